@@ -1,0 +1,62 @@
+import type { IndexUpdate } from '@toolplane/model'
+import { z } from 'zod'
+import type { Channel } from './bus.ts'
+
+/*
+ * A bridge opens a session with an empty index and a new random id, and listens on `indexChannel`.
+ * The syncer answers `join` once it has pushed the whole index, and from then on pushes each change
+ * and waits for the reply. A session that misses a push or a renewal is over for good.
+ */
+
+const leaseRequest = z.object({
+  action: z.enum(['join', 'renew', 'leave']),
+  bridge: z.string(),
+  session: z.uuid(),
+  /** Whether it checks signed agent contexts. */
+  verifiesAgents: z.boolean(),
+})
+
+const leaseReply = z.object({
+  /** Counted from when the request was sent. Zero: the session is over. */
+  ttlMs: z.number(),
+})
+
+export type LeaseRequest = z.infer<typeof leaseRequest>
+
+export const leaseChannel: Channel<LeaseRequest, z.infer<typeof leaseReply>> = {
+  subject: 'toolplane.bridge.lease',
+  schema: leaseRequest,
+  reply: leaseReply,
+}
+
+export interface IndexPush extends IndexUpdate {
+  revision: number
+  /** In a session's first push. */
+  store?: { storeId: string; modelId: string }
+  /** The syncer is stepping down: the lease ends now, before the reply. */
+  end?: true
+}
+
+/** A push is JSON text, cut to fit NATS. Join the pieces, and apply the whole before replying to the last. */
+const indexPiece = z.object({ text: z.string(), last: z.boolean() })
+
+export type IndexPiece = z.infer<typeof indexPiece>
+
+/** The reply is false from a bridge that has left the session. */
+export const indexChannel = (session: string): Channel<IndexPiece, boolean> => ({
+  subject: `toolplane.bridge.index.${session}`,
+  schema: indexPiece,
+  reply: z.boolean(),
+})
+
+// Escaped as JSON, a character takes at most six bytes.
+const pieceLength = 128 * 1024
+
+export function toPieces(push: IndexPush): IndexPiece[] {
+  const text = JSON.stringify(push)
+  const count = Math.ceil(text.length / pieceLength)
+  return Array.from({ length: count }, (_, index) => ({
+    text: text.slice(index * pieceLength, (index + 1) * pieceLength),
+    last: index === count - 1,
+  }))
+}

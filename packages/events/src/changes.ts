@@ -1,0 +1,69 @@
+import type { Change, ChangeAction, Revision } from '@toolplane/model'
+import { actionOf } from '@toolplane/model'
+import { z } from 'zod'
+import type { Channel } from './bus.ts'
+import { changeStream } from './streams.ts'
+
+type ChangedObject = Omit<Change, 'before'> & { action: ChangeAction }
+
+/** A CloudEvent with one part of a revision. Most revisions have one part. */
+const changeEvent = z.object({
+  specversion: z.literal('1.0'),
+  type: z.literal('dev.toolplane.revision.v1'),
+  source: z.string(),
+  id: z.string(),
+  time: z.string(),
+  datacontenttype: z.literal('application/json'),
+  data: z.object({
+    revision: z.int(),
+    /** Tells apart two revisions that got the same number, before and after a restore from backup. */
+    revisionId: z.string(),
+    parentId: z.string(),
+    actor: z.string(),
+    reason: z.string().optional(),
+    part: z.int(),
+    parts: z.int(),
+    changes: z.custom<ChangedObject[]>(Array.isArray),
+  }),
+})
+
+export type ChangeEvent = z.infer<typeof changeEvent>
+
+export const changeChannel: Channel<ChangeEvent> = { subject: changeStream.subjects[0], schema: changeEvent }
+
+const partBytes = 256 * 1024
+
+export function toChangeEvents(revision: Revision): ChangeEvent[] {
+  const parts: ChangedObject[][] = []
+  let room = 0
+  for (const change of revision.changes) {
+    const { before: _, ...rest } = change
+    const changed = { ...rest, action: actionOf(change) }
+    const bytes = Buffer.byteLength(JSON.stringify(changed))
+    if (bytes > room) {
+      parts.push([])
+      room = partBytes
+    }
+    parts.at(-1)?.push(changed)
+    room -= bytes
+  }
+  const { number, id, parentId, time, actor, reason } = revision
+  return parts.map((changes, index) => ({
+    specversion: '1.0',
+    type: 'dev.toolplane.revision.v1',
+    source: '/toolplane/route-service',
+    id: `${id}-${index + 1}`,
+    time: time.toISOString(),
+    datacontenttype: 'application/json',
+    data: {
+      revision: number,
+      revisionId: id,
+      parentId,
+      actor,
+      reason,
+      part: index + 1,
+      parts: parts.length,
+      changes,
+    },
+  }))
+}

@@ -1,0 +1,53 @@
+import { AckPolicy } from '@nats-io/jetstream'
+import { nanos } from '@nats-io/transport-node'
+import { type DecisionBatch, decisionBatch } from '@toolplane/model'
+import type { Bus } from './bus.ts'
+import { decisionStream, ensureStream } from './streams.ts'
+
+/** Resolves once JetStream has the batch, which must fit in a message. Sending one twice does no harm. */
+export async function publishDecisions(bus: Bus, batch: DecisionBatch): Promise<void> {
+  await bus.jetstream.publish(decisionStream.subjects[0], JSON.stringify(batch))
+}
+
+const consumerName = 'route-service'
+
+/** Hands each batch to `store`, at least once, until the signal or a failure ends it. */
+export async function consumeDecisions(
+  bus: Bus,
+  signal: AbortSignal,
+  store: (batch: DecisionBatch) => Promise<void>,
+  discard: (error: unknown) => void,
+): Promise<void> {
+  await ensureStream(bus, decisionStream)
+  const { consumers } = await bus.manager()
+  await consumers.add(decisionStream.name, {
+    durable_name: consumerName,
+    ack_policy: AckPolicy.Explicit,
+    ack_wait: nanos(10_000),
+  })
+  const consumer = await bus.jetstream.consumers.get(decisionStream.name, consumerName)
+  const messages = await consumer.consume({ max_messages: 8, expires: 2000, abort_on_missing_resource: true })
+  const stop = () => messages.stop()
+  // After a reconnection the stream may be gone, and starting over is what creates it.
+  const stopWatching = bus.onConnect(stop)
+  signal.addEventListener('abort', stop)
+  if (signal.aborted) stop()
+  try {
+    for await (const message of messages) {
+      let batch: DecisionBatch
+      try {
+        batch = decisionBatch.parse(message.json())
+      } catch (error) {
+        discard(error)
+        message.term()
+        continue
+      }
+      await store(batch)
+      message.ack()
+    }
+  } finally {
+    stop()
+    stopWatching()
+    signal.removeEventListener('abort', stop)
+  }
+}

@@ -1,0 +1,123 @@
+import { uniq } from 'es-toolkit'
+import { isGlob } from '../glob.ts'
+import type { Stored } from '../resources/stored.ts'
+import type { ResolvedRoute } from '../routing/resolve-route.ts'
+import type { World } from '../state/world.ts'
+import { anonymous, everyUser, parseSubject } from '../subjects.ts'
+import { compileLinks, type GrantSummary, type IndexedRoute, wholeRouteEntry } from './access-index.ts'
+import {
+  agentObject,
+  configObject,
+  entryObject,
+  granteeOf,
+  mcpObject,
+  platformObject,
+  subjectObject,
+  toolObject,
+} from './ids.ts'
+import { type Tuple, tupleId } from './tuple.ts'
+
+interface GrantSpec {
+  subjects: string[]
+  expiresAt?: string
+}
+
+const inForce = <Spec>(grants: Iterable<{ spec?: Spec; expired?: true }>): Spec[] =>
+  [...grants].flatMap(({ spec, expired }) => (spec && !expired ? [spec] : []))
+
+export const expiryOf = ({ expiresAt }: { expiresAt?: string }): number | undefined =>
+  expiresAt === undefined ? undefined : Date.parse(expiresAt)
+
+const isAgent = (subject: string): boolean => subject.startsWith('agent:')
+
+function summarise(grants: GrantSpec[]): GrantSummary {
+  const subjects = grants.flatMap((grant) => grant.subjects.map(parseSubject))
+  return {
+    groups: uniq(subjects.flatMap((subject) => (subject?.type === 'group' ? subject.id : []))),
+    expiries: uniq(grants.flatMap((grant) => expiryOf(grant) ?? [])).sort((one, other) => one - other),
+  }
+}
+
+/** Two grants that give the same tuple keep it until the later one ends. */
+function merged(tuples: Tuple[]): Tuple[] {
+  const byId = new Map<string, Tuple>()
+  for (const tuple of tuples) {
+    const id = tupleId(tuple)
+    const held = byId.get(id)
+    if (!held || (held.expiresAt ?? Infinity) < (tuple.expiresAt ?? Infinity)) byId.set(id, tuple)
+  }
+  return [...byId.values()]
+}
+
+/** `*` alone stands for the whole route, so an agent's grant of every tool, and no more, is spelt `**`. */
+const agentEntries = (tools?: string[]): string[] =>
+  tools?.map((entry) => (entry === wholeRouteEntry ? '**' : entry)) ?? [wholeRouteEntry]
+
+/** A served route's tuples, and its item in the bridges' index. */
+export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple[]; indexed: IndexedRoute } {
+  const { serverId, fingerprint } = route.planned
+  const mcp = mcpObject(serverId)
+  const grants = inForce(world.objects.grantsOfRoute(route.key))
+  if (route.gateway.access.auth.mode === 'none')
+    grants.push({ route: route.planned.name, subjects: [anonymous, everyUser] })
+  const entries = {
+    people: uniq(grants.flatMap((grant) => (grant.subjects.every(isAgent) ? [] : (grant.tools ?? [])))),
+    agents: uniq(grants.flatMap((grant) => (grant.subjects.some(isAgent) ? agentEntries(grant.tools) : []))),
+  }
+  const indexed = { route: route.key, fingerprint, filter: route.filter, entries, ...summarise(grants) }
+  const linksOf = compileLinks(indexed)
+
+  const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
+  for (const grant of grants) {
+    const expiresAt = expiryOf(grant)
+    for (const subject of grant.subjects) {
+      const user = granteeOf(subject)
+      if (!isAgent(subject)) {
+        tuples.push({ user, relation: grant.tools ? 'tool_caller' : 'caller', object: mcp, expiresAt })
+      }
+      for (const entry of isAgent(subject) ? agentEntries(grant.tools) : (grant.tools ?? [])) {
+        if (!isGlob(entry) && !linksOf(entry)) continue
+        tuples.push({ user, relation: 'caller', object: entryObject(serverId, entry), expiresAt })
+      }
+    }
+  }
+  for (const { name } of world.catalog(route) ?? []) {
+    const links = linksOf(name)
+    if (!links) continue
+    const object = toolObject(serverId, name)
+    tuples.push({ user: mcp, relation: 'exposed_by', object })
+    for (const glob of [...links.people, ...links.agents].filter(isGlob)) {
+      tuples.push({ user: entryObject(serverId, glob), relation: 'pattern', object })
+    }
+  }
+  return { tuples: merged(tuples), indexed }
+}
+
+export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; indexed?: GrantSummary } {
+  const grants = inForce(world.objects.grantsOfAgent(agent))
+  const tuples = grants.flatMap((grant) =>
+    grant.subjects.map((subject) => ({
+      user: granteeOf(subject),
+      relation: 'user',
+      object: agentObject(agent),
+      expiresAt: expiryOf(grant),
+    })),
+  )
+  return { tuples: merged(tuples), indexed: grants.length > 0 ? summarise(grants) : undefined }
+}
+
+export const teamObject = (name: string): string => subjectObject({ type: 'team', id: name })
+
+export const deriveTeam = (team: Stored<'Team'>): Tuple[] =>
+  uniq(team.spec?.members ?? []).map((member) => ({
+    user: granteeOf(member),
+    relation: 'member',
+    object: teamObject(team.name),
+  }))
+
+export const deriveBlocks = (world: World): Tuple[] =>
+  uniq(world.objects.all('Block').flatMap((block) => block.spec?.subjects ?? [])).map((subject) => ({
+    user: granteeOf(subject),
+    relation: 'blocked',
+    object: platformObject,
+  }))

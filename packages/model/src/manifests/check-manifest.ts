@@ -1,0 +1,114 @@
+import { isEmptyObject, omit } from 'es-toolkit'
+import type { z } from 'zod'
+import type { WriteResult } from '../api/objects.ts'
+import { limits } from '../limits.ts'
+import {
+  agenticLayerApi,
+  defaultNamespace,
+  isKind,
+  type Kind,
+  kindNames,
+  kinds,
+  toolplaneApi,
+} from '../resources/kind-names.ts'
+import type { Declared } from '../resources/stored.ts'
+import { type FieldPath, isRecord } from './documents.ts'
+import { manifestSchemas } from './manifest-schema.ts'
+
+export interface Fault {
+  path: FieldPath
+  message: string
+}
+
+export interface CheckedManifest {
+  object: Declared<Kind>
+  /** The revision that the writer last saw. */
+  expectedRevision?: number
+}
+
+export type ManifestCheck =
+  CheckedManifest | { foreign: WriteResult['skipped'][number] } | { faults: Fault[] }
+
+const groupOf = (apiVersion: string) => apiVersion.split('/')[0]
+
+/** A misspelt kind of ours must be an error. Skipping it could leave a filter or a Block unapplied. */
+function isForeign(apiVersion: string, kind: string): boolean {
+  const group = groupOf(apiVersion)
+  if (group === groupOf(toolplaneApi)) return false
+  if (group === groupOf(agenticLayerApi))
+    return !isKind(kind) && (kind === 'ToolGatewayClass' || !/^tool/i.test(kind))
+  return !isKind(kind) || (apiVersion.includes('/') && !/toolplane|agentic/.test(apiVersion))
+}
+
+/** Finds text that Postgres or the proxy cannot hold, and nesting that later steps would recurse into. */
+function unstorable(value: unknown, path: FieldPath): Fault | undefined {
+  if (typeof value === 'string') {
+    return value.includes('\0') || !value.isWellFormed()
+      ? { path, message: 'must not hold a NUL character or an unpaired surrogate' }
+      : undefined
+  }
+  if (typeof value !== 'object' || value === null) return undefined
+  if (path.length >= limits.nestingDepth)
+    return { path, message: `is nested deeper than ${limits.nestingDepth}` }
+  for (const [key, item] of Object.entries(value)) {
+    const fault =
+      unstorable(key, path) ?? unstorable(item, [...path, Array.isArray(value) ? Number(key) : key])
+    if (fault) return fault
+  }
+  return undefined
+}
+
+function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined
+  if (issue.input === undefined) return 'is required'
+  return issue.input === null ? 'has no value; give it one or remove it' : undefined
+}
+
+export const faultsOf = (error: z.ZodError): Fault[] =>
+  error.issues.flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map((key) => ({ path: [...issue.path, key], message: 'unknown field' }))
+      : { path: issue.path, message: issue.message },
+  )
+
+const nonEmpty = (map?: Record<string, string> | null) => (map && !isEmptyObject(map) ? map : undefined)
+
+const textOf = (value: unknown) => (typeof value === 'string' ? value : undefined)
+
+/** What a document calls itself, before anything about it is known to be right. */
+export function namesOf(value: unknown): { kind?: string; namespace?: string; name?: string } {
+  const metadata = isRecord(value) && isRecord(value.metadata) ? value.metadata : {}
+  const kind = isRecord(value) ? textOf(value.kind) : undefined
+  return { kind, namespace: textOf(metadata.namespace), name: textOf(metadata.name) }
+}
+
+export function checkManifest(value: unknown): ManifestCheck {
+  const fault = (message: string, ...path: FieldPath) => ({ faults: [{ path, message }] })
+  if (!isRecord(value)) return fault('must be a mapping with apiVersion, kind and metadata')
+  const { apiVersion, kind } = value
+  if (typeof kind !== 'string') return fault('is required', 'kind')
+  if (typeof apiVersion !== 'string') return fault('is required', 'apiVersion')
+  if (isForeign(apiVersion, kind)) return { foreign: { ...namesOf(value), apiVersion, kind } }
+  if (!isKind(kind)) return fault(`unknown kind; Toolplane has ${kindNames.join(', ')}`, 'kind')
+
+  const bad = unstorable(value, [])
+  if (bad) return { faults: [bad] }
+  const { data, error } = manifestSchemas[kind].safeParse(value, { error: plainMessage })
+  if (error) return { faults: faultsOf(error) }
+
+  const { name, namespace = defaultNamespace, labels, annotations, revision } = data.metadata
+  const object = {
+    kind,
+    // Kubernetes drops the namespace of a cluster kind too, and tools that stamp one on everything rely on it.
+    namespace: kinds[kind].namespaced ? namespace : '',
+    name,
+    labels: nonEmpty(labels),
+    annotations: nonEmpty(omit(annotations ?? {}, ['kubectl.kubernetes.io/last-applied-configuration'])),
+    spec: data.spec ?? {},
+    url: (kind === 'ToolServer' && data.status?.url) || undefined,
+  } as Declared<Kind>
+  if (Buffer.byteLength(JSON.stringify(object)) > limits.objectBytes) {
+    return fault(`is larger than ${limits.objectBytes} bytes`)
+  }
+  return { object, expectedRevision: revision }
+}

@@ -1,0 +1,37 @@
+export type FieldPath = readonly PropertyKey[]
+
+/** One would-be manifest, not yet checked. */
+export interface SourceDocument {
+  value: unknown
+  /** The line of a field, or of the nearest thing around it that the text has. */
+  lineOf?: (path: FieldPath) => number | undefined
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+
+function itemsOf(value: unknown): { items: unknown[]; path: FieldPath } | undefined {
+  if (Array.isArray(value)) return { items: value, path: [] }
+  const isList = isRecord(value) && (value.kind === undefined || String(value.kind).endsWith('List'))
+  return isList && Array.isArray(value.items) ? { items: value.items, path: ['items'] } : undefined
+}
+
+/** Opens an array, a Kubernetes `List` or a page of the API into its items. */
+export function unwrapList(document: SourceDocument): SourceDocument[] {
+  const list = itemsOf(document.value)
+  if (!list) return [document]
+  return list.items.map((value, index) => ({
+    value,
+    lineOf: (path) => document.lineOf?.([...list.path, index, ...path]),
+  }))
+}
+
+export const formatPath = (path: FieldPath): string =>
+  path
+    .map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`))
+    .join('')
+    .replace(/^\./, '')
+
+/** The inverse of `formatPath`, for finding the line of a field that the API named. */
+export const parsePath = (field: string): FieldPath =>
+  Array.from(field.matchAll(/\[(\d+)\]|[^.[]+/g), ([part, index]) => (index ? Number(index) : part))

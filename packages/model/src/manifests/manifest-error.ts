@@ -1,0 +1,19 @@
+import type { FieldProblem } from '../api/problem.ts'
+import { limits } from '../limits.ts'
+
+export function describeProblem({ document, object, line, field, message }: FieldProblem): string {
+  const where = [document && `document ${document}`, object && `(${object})`, line && `at line ${line}`]
+  return [where.filter(Boolean).join(' '), field, message].filter(Boolean).join(': ')
+}
+
+/** Input that cannot be stored. Each problem names the document, the field and the cause. */
+export class ManifestError extends Error {
+  readonly problems: FieldProblem[]
+
+  constructor(problems: FieldProblem[]) {
+    const shown = problems.slice(0, limits.problemsPerAnswer)
+    const more = problems.length > shown.length ? [`and ${problems.length - shown.length} more`] : []
+    super([...shown.map(describeProblem), ...more].join('\n'))
+    this.problems = shown
+  }
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod'
+import { httpUrl, namespaceName, objectName, stringMap } from '../resources/fields.ts'
+import { type Kind, kindNames, kinds } from '../resources/kind-names.ts'
+import { specs } from '../resources/specs.ts'
+
+// What Kubernetes and this API add on the way out. Taking them back lets a `get` be applied as it is.
+const addedMetadata = [
+  'creationTimestamp',
+  'deletionGracePeriodSeconds',
+  'deletionTimestamp',
+  'finalizers',
+  'generateName',
+  'generation',
+  'managedFields',
+  'manager',
+  'ownerReferences',
+  'resourceVersion',
+  'selfLink',
+  'uid',
+] as const
+
+const metadata = z.strictObject({
+  name: objectName,
+  namespace: namespaceName.optional(),
+  labels: stringMap.nullish(),
+  annotations: stringMap.nullish(),
+  revision: z.int().optional(),
+  ...(Object.fromEntries(addedMetadata.map((field) => [field, z.unknown().optional()])) as object),
+})
+
+function manifestSchema(kind: Kind) {
+  const spec = specs[kind]
+  return z.strictObject({
+    apiVersion: z.literal(kinds[kind].apiVersion),
+    kind: z.literal(kind),
+    metadata,
+    spec: spec.safeParse({}).success ? spec.nullish() : spec,
+    // Another operator reports where a ToolServer runs. Every other status is Toolplane's to write.
+    status: z
+      .looseObject(kind === 'ToolServer' ? { url: httpUrl.or(z.literal('')).optional() } : {})
+      .nullish(),
+  })
+}
+
+export const manifestSchemas = Object.fromEntries(
+  kindNames.map((kind) => [kind, manifestSchema(kind)]),
+) as Record<Kind, ReturnType<typeof manifestSchema>>

@@ -1,0 +1,67 @@
+import { z } from 'zod'
+import { limits } from '../limits.ts'
+import { globs, httpUrl, namespaceName, objectName, stringMap } from './fields.ts'
+
+/** A Kubernetes ObjectReference. As in other implementations, only name and namespace count. */
+const reference = z.strictObject({
+  name: objectName,
+  namespace: z
+    .string()
+    .refine((name) => name === '' || namespaceName.safeParse(name).success, 'must be a namespace name')
+    .optional(),
+  kind: z.string().optional(),
+  apiVersion: z.string().optional(),
+  uid: z.string().optional(),
+  resourceVersion: z.string().optional(),
+  fieldPath: z.string().optional(),
+})
+
+const podFields = {
+  env: z.array(z.looseObject({ name: z.string() })).optional(),
+  envFrom: z.array(z.looseObject({})).optional(),
+  commonMetadata: z.strictObject({ labels: stringMap, annotations: stringMap }).partial().optional(),
+  podMetadata: z.strictObject({ labels: stringMap, annotations: stringMap }).partial().optional(),
+}
+
+export const toolRouteSpec = z.strictObject({
+  toolGatewayRef: reference.optional().describe('Absent: the oldest gateway in namespace tool-gateway.'),
+  upstream: z
+    .strictObject({
+      toolServerRef: reference.optional(),
+      external: z.strictObject({ url: httpUrl }).optional(),
+    })
+    .refine(
+      ({ toolServerRef, external }) => !toolServerRef !== !external,
+      'exactly one of toolServerRef or external must be set',
+    ),
+  toolFilter: z
+    .strictObject({
+      allow: globs.optional().describe('Absent or empty: every tool.'),
+      deny: globs.optional().describe('Beats allow, and every grant.'),
+    })
+    .optional(),
+})
+
+export const toolServerSpec = z.strictObject({
+  protocol: z.literal('mcp').optional(),
+  transportType: z.enum(['http', 'sse']).optional(),
+  image: z.string().min(1),
+  port: z.int().min(1).max(65535).optional(),
+  path: z
+    .string()
+    .max(limits.urlLength)
+    .regex(/^\/[^\p{Cc} ?#%\\]*$/u, 'must start with / and hold no space, control character, ?, #, % or \\')
+    .optional(),
+  replicas: z.int().min(0).optional(),
+  command: z.array(z.string()).optional(),
+  args: z.array(z.string()).optional(),
+  resources: z.looseObject({}).optional(),
+  imagePullSecrets: z.array(z.looseObject({})).optional(),
+  ...podFields,
+})
+
+export const toolGatewaySpec = z.strictObject({
+  toolGatewayClassName: z.string().optional(),
+  guardrails: z.array(reference).optional(),
+  ...podFields,
+})

@@ -1,0 +1,35 @@
+import { z } from 'zod'
+import { limits } from '../limits.ts'
+import type { SubjectType } from '../subjects.ts'
+import { agentId, globs, objectName, reason, subject, timestamp } from './fields.ts'
+
+const people: SubjectType[] = ['user', 'service_account', 'team', 'group', 'anonymous']
+
+const subjects = (item: z.ZodString) => z.array(item).min(1).max(limits.subjectsPerGrant)
+
+export const toolGrantSpec = z.strictObject({
+  subjects: subjects(subject([...people, 'agent'], { allowEveryUser: true })),
+  route: objectName.describe('A ToolRoute in the same namespace.'),
+  tools: globs
+    .min(1, 'must not be empty; leave it out to grant the whole route')
+    .optional()
+    .describe('Names or globs. Absent: the whole route, with its prompts and resources.'),
+  expiresAt: timestamp.optional(),
+  reason: reason.optional(),
+})
+
+export const agentGrantSpec = z.strictObject({
+  subjects: subjects(subject(people, { allowEveryUser: true })),
+  agent: agentId.describe('The agent that these subjects may act through.'),
+  expiresAt: timestamp.optional(),
+  reason: reason.optional(),
+})
+
+export const teamSpec = z.strictObject({
+  members: z.array(subject(['user', 'service_account'])).max(limits.membersPerTeam),
+})
+
+export const blockSpec = z.strictObject({
+  subjects: subjects(subject(['user', 'service_account', 'agent'])),
+  reason: reason.optional(),
+})

@@ -1,0 +1,108 @@
+import type { CatalogSpec } from './catalog.ts'
+import type { Kind, Manager } from './kind-names.ts'
+import type { GatewayPolicySpec } from './policies.ts'
+import type { Spec } from './specs.ts'
+
+/** Besides users' kinds, Toolplane stores two of its own, so that access follows from history alone. */
+type StoredSpecs = { [K in Kind]: Spec<K> } & { ToolCatalog: CatalogSpec; GatewayDefaults: GatewayPolicySpec }
+
+export type StoredKind = keyof StoredSpecs
+
+export interface ObjectRef<K extends StoredKind = StoredKind> {
+  kind: K
+  /** Empty for a cluster kind. */
+  namespace: string
+  name: string
+}
+
+/** Why something is not in force: a documented reason, and a sentence with the remedy. */
+export interface Refusal {
+  reason: string
+  message: string
+}
+
+/** What a route was given when it was written, and keeps while other objects come and go. */
+export interface RouteClaim {
+  serverId: string
+  /** The revision that first claimed this id. The earliest claim is served. */
+  since: number
+  /** The name of the default gateway, for a route that names none. */
+  defaultGateway?: string
+}
+
+interface DeclaredOf<K extends StoredKind> extends ObjectRef<K> {
+  labels?: Record<string, string>
+  annotations?: Record<string, string>
+  /** Absent when withdrawn. */
+  spec?: StoredSpecs[K]
+  /** A ToolServer's `status.url`. */
+  url?: string
+  /** Set when a manager that cannot take a refusal, such as a cluster, holds an unusable version. */
+  withdrawn?: Refusal
+  /** Which version of its source, such as a cluster object, this is. */
+  source?: { uid: string; generation: number; createdAt: string }
+}
+
+interface StoredOf<K extends StoredKind> extends DeclaredOf<K> {
+  manager: Manager
+  /** Counts changes to the spec. */
+  generation: number
+  /** The revision of the last change, and the ETag. */
+  revision: number
+  createdAt: string
+  claim?: RouteClaim
+  /** A grant whose expiry has been recorded. It gives no tuples. */
+  expired?: true
+}
+
+/** An object as its writer states it. */
+export type Declared<K extends StoredKind = StoredKind> = { [P in K]: DeclaredOf<P> }[K]
+
+export type Stored<K extends StoredKind = StoredKind> = { [P in K]: StoredOf<P> }[K]
+
+/** One object's part in a revision. `before` is absent on creation, and `after` on deletion. */
+export interface Change extends ObjectRef {
+  before?: Stored
+  after?: Stored
+  /** Who made it, when that is not the revision's actor. */
+  actor?: string
+}
+
+export type ChangeAction = 'create' | 'update' | 'delete'
+
+export const actionOf = ({ before, after }: Change): ChangeAction =>
+  after ? (before ? 'update' : 'create') : 'delete'
+
+export const keyOf = ({ namespace, name }: { namespace: string; name: string }): string =>
+  namespace ? `${namespace}/${name}` : name
+
+export function splitKey(key: string): { namespace: string; name: string } {
+  const slash = key.indexOf('/')
+  return { namespace: key.slice(0, Math.max(slash, 0)), name: key.slice(slash + 1) }
+}
+
+export const describeRef = (ref: { kind: string; namespace: string; name: string }): string =>
+  `${ref.kind} ${keyOf(ref)}`
+
+export const gatewayDefaultsRef: ObjectRef<'GatewayDefaults'> = {
+  kind: 'GatewayDefaults',
+  namespace: '',
+  name: 'installation',
+}
+
+/** The name of the route, in the object's own namespace, that an object is part of. */
+export function routeNameOf(object: Declared): string | undefined {
+  if (object.kind === 'ToolGrant') return object.spec?.route
+  return ['ToolRoute', 'RoutePolicy', 'ToolCatalog'].includes(object.kind) ? object.name : undefined
+}
+
+export interface Revision {
+  number: number
+  /** Random. After a restore from backup a number is used again, but an id never is. */
+  id: string
+  parentId: string
+  time: Date
+  actor: string
+  reason?: string
+  changes: Change[]
+}

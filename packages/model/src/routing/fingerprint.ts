@@ -1,0 +1,15 @@
+import stringify from 'safe-stable-stringify'
+import { shortHash } from '../hash.ts'
+import type { GatewayAccess, GatewayPlan, PlannedRoute } from './gateway-plan.ts'
+
+/** Where the keys come from is left out: moving them changes no one's identity. */
+export const accessFingerprint = (gateway: string, access: GatewayAccess): string =>
+  shortHash(stringify({ gateway, ...access, auth: { ...access.auth, jwksUrl: undefined } } as object))
+
+/** JSON with sorted keys, which a Helm template can make too. */
+export const routeFingerprint = (accessPrint: string, route: Omit<PlannedRoute, 'fingerprint'>): string =>
+  shortHash(accessPrint + stringify(route))
+
+/** Names a plan by its content, without serialising its routes. */
+export const planDigest = ({ routes, ...rest }: GatewayPlan): string =>
+  shortHash(stringify(rest) + routes.map((route) => route.fingerprint).join(''))

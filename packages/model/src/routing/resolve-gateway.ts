@@ -1,0 +1,71 @@
+import { defaultClaimNames } from '../caller.ts'
+import type { GatewayPolicySpec } from '../resources/policies.ts'
+import { gatewayDefaultsRef, type Refusal } from '../resources/stored.ts'
+import type { ObjectIndex } from '../state/object-index.ts'
+import { accessFingerprint } from './fingerprint.ts'
+import type { GatewayAccess, GatewayAuth } from './gateway-plan.ts'
+import { clusterLocalHosts } from './hosts.ts'
+
+export interface ResolvedGateway {
+  key: string
+  access: GatewayAccess
+  accessPrint: string
+  allowedNamespaces?: string[]
+  allowedUpstreams: string[]
+  trustedUpstreams: string[]
+}
+
+export type Resolution<Served> = { served: Served; refusal?: never } | { served?: never; refusal: Refusal }
+
+export const refused = (reason: string, message: string): { refusal: Refusal } => ({
+  refusal: { reason, message },
+})
+
+type AuthSpec = GatewayPolicySpec['auth']
+
+function resolveAuth(defaults: AuthSpec = {}, own: AuthSpec = {}): GatewayAuth | undefined {
+  // One issuer's keys must never vouch for another's name.
+  const inherited =
+    own.issuer && own.issuer !== defaults.issuer ? { ...defaults, jwksUrl: undefined } : defaults
+  // A policy that names an issuer wants tokens, even where the installation's default is to ask for none.
+  const mode = own.mode ?? (own.issuer ? 'jwt' : defaults.mode) ?? 'jwt'
+  if (mode === 'none') return { mode }
+  const { issuer, audiences, ...rest } = { ...defaultClaimNames, ...inherited, ...own }
+  return issuer && audiences ? { ...rest, mode, issuer, audiences } : undefined
+}
+
+/** A GatewayPolicy overrides the installation's default field by field. */
+export function resolveGateway(objects: ObjectIndex, key: string): Resolution<ResolvedGateway> {
+  const gateway = objects.get('ToolGateway', key)
+  if (!gateway) return refused('GatewayNotFound', `ToolGateway ${key} does not exist`)
+  const own = objects.get('GatewayPolicy', key)
+  if (gateway.withdrawn) return { refusal: gateway.withdrawn }
+  if (own?.withdrawn) return refused('PolicyInvalid', `GatewayPolicy ${key}: ${own.withdrawn.message}`)
+  if (gateway.spec?.guardrails?.length) {
+    return refused('GuardrailsUnsupported', 'Toolplane runs no guardrails, and will not serve without them')
+  }
+  const defaults = objects.get('GatewayDefaults', gatewayDefaultsRef.name)?.spec
+  const auth = resolveAuth(defaults?.auth, own?.spec?.auth)
+  if (!auth) {
+    return refused(
+      'AuthNotConfigured',
+      `give GatewayPolicy ${key} auth.issuer and auth.audiences, or auth.mode: none`,
+    )
+  }
+  const policy = { ...defaults, ...own?.spec }
+  const access = {
+    auth,
+    agentContext: policy.agentContext ?? 'required',
+    agentClients: policy.agentClients ?? {},
+  }
+  return {
+    served: {
+      key,
+      access,
+      accessPrint: accessFingerprint(key, access),
+      allowedNamespaces: policy.allowedNamespaces,
+      allowedUpstreams: policy.allowedUpstreams ?? [],
+      trustedUpstreams: policy.trustedUpstreams ?? clusterLocalHosts,
+    },
+  }
+}

@@ -1,0 +1,81 @@
+import type { ToolFilter } from '../filter.ts'
+import { keyOf, type Stored } from '../resources/stored.ts'
+import type { ObjectIndex } from '../state/object-index.ts'
+import { routeFingerprint } from './fingerprint.ts'
+import type { PlannedRoute } from './gateway-plan.ts'
+import { hostAllowed, hostListed, hostOf } from './hosts.ts'
+import { idsClaimed } from './paths.ts'
+import { gatewayKeyOf, serverIdOf } from './references.ts'
+import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
+import { resolveUpstream } from './resolve-upstream.ts'
+
+export interface ResolvedRoute {
+  key: string
+  gateway: ResolvedGateway
+  planned: PlannedRoute
+  filter: ToolFilter
+}
+
+const claimedEarlier = (one: Stored<'ToolRoute'>, other: Stored<'ToolRoute'>): boolean => {
+  const lead = (other.claim?.since ?? 0) - (one.claim?.since ?? 0)
+  return lead > 0 || (lead === 0 && keyOf(one) < keyOf(other))
+}
+
+/** A route that is not served still holds its claim, or a passing fault would hand its id to another. */
+const lostClaim = (objects: ObjectIndex, route: Stored<'ToolRoute'>): string | undefined =>
+  idsClaimed(route, serverIdOf(route)).find((id) =>
+    [...objects.routesClaiming(id)].some((rival) => claimedEarlier(rival, route)),
+  )
+
+export function resolveRoute(
+  objects: ObjectIndex,
+  gatewayAt: (key: string) => Resolution<ResolvedGateway>,
+  route: Stored<'ToolRoute'>,
+): Resolution<ResolvedRoute> {
+  const key = keyOf(route)
+  const { namespace, name } = route
+  if (route.withdrawn) return { refusal: route.withdrawn }
+  const policy = objects.get('RoutePolicy', key)
+  if (policy?.withdrawn) return refused('PolicyInvalid', `RoutePolicy ${key}: ${policy.withdrawn.message}`)
+
+  const gatewayKey = gatewayKeyOf(route)
+  if (!gatewayKey) {
+    return refused('GatewayNotFound', 'the route names no gateway, and namespace tool-gateway has none')
+  }
+  const { served: gateway, refusal } = gatewayAt(gatewayKey)
+  if (refusal?.reason === 'GatewayNotFound') return { refusal }
+  if (refusal) return refused('GatewayNotServed', `ToolGateway ${gatewayKey}: ${refusal.message}`)
+  if (gateway.allowedNamespaces?.includes(namespace) === false) {
+    return refused(
+      'NamespaceNotAllowed',
+      `GatewayPolicy ${gatewayKey} does not list ${namespace} in allowedNamespaces`,
+    )
+  }
+
+  const lost = lostClaim(objects, route)
+  if (lost)
+    return refused(
+      'ServerIdTaken',
+      `another route claimed /mcp/${lost} first; choose another name or serverId`,
+    )
+
+  const upstream = resolveUpstream(objects, route)
+  if (upstream.refusal) return upstream
+  const host = hostOf(upstream.served.url)
+  if (!hostAllowed(gateway.allowedUpstreams, host)) {
+    return refused(
+      'UpstreamNotAllowed',
+      `${host} is a loopback, link-local or unspecified address, and GatewayPolicy ${gatewayKey} does not list it in allowedUpstreams`,
+    )
+  }
+
+  const fields = {
+    namespace,
+    name,
+    serverId: serverIdOf(route),
+    upstream: upstream.served,
+    forwardBearer: hostListed(gateway.trustedUpstreams, host),
+  }
+  const planned = { ...fields, fingerprint: routeFingerprint(gateway.accessPrint, fields) }
+  return { served: { key, gateway, planned, filter: route.spec?.toolFilter ?? {} } }
+}

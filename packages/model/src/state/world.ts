@@ -1,0 +1,147 @@
+import { sortBy } from 'es-toolkit'
+import type { CatalogTool } from '../resources/catalog.ts'
+import { type Change, keyOf, routeNameOf, type Stored } from '../resources/stored.ts'
+import { planDigest } from '../routing/fingerprint.ts'
+import type { GatewayPlan } from '../routing/gateway-plan.ts'
+import { idsClaimed } from '../routing/paths.ts'
+import { serverIdOf } from '../routing/references.ts'
+import { type Resolution, type ResolvedGateway, resolveGateway } from '../routing/resolve-gateway.ts'
+import { type ResolvedRoute, resolveRoute } from '../routing/resolve-route.ts'
+import { ObjectIndex } from './object-index.ts'
+
+/** What a revision may have changed downstream. */
+export interface Effect {
+  changes: Change[]
+  /** Keys of the routes whose resolution, grants or catalog may differ. */
+  routes: Set<string>
+  /** The server ids that those routes had before, and have now. */
+  serverIds: Set<string>
+  /** Keys of the gateways whose plan may differ. */
+  gateways: Set<string>
+}
+
+export type RouteState = Resolution<ResolvedRoute> & {
+  /** The revision since which the route has had this fingerprint. */
+  since: number
+}
+
+/** Every object at one revision, with routes and gateways resolved. It moves on by whole revisions. */
+export class World {
+  readonly objects = new ObjectIndex()
+  revision = 0
+  readonly #routes = new Map<string, RouteState>()
+  readonly #served = new Map<string, ResolvedRoute>()
+  readonly #gateways = new Map<string, Resolution<ResolvedGateway>>()
+  readonly #plans = new Map<string, { plan: GatewayPlan; digest: string }>()
+
+  static of(revision: number, objects: Iterable<Stored>): World {
+    const world = new World()
+    world.apply(
+      revision,
+      Array.from(objects, (after) => ({
+        kind: after.kind,
+        namespace: after.namespace,
+        name: after.name,
+        after,
+      })),
+    )
+    return world
+  }
+
+  route = (key: string): RouteState | undefined => this.#routes.get(key)
+  servedAs = (serverId: string): ResolvedRoute | undefined => this.#served.get(serverId)
+  servedRoutes = (): Iterable<ResolvedRoute> => this.#served.values()
+
+  gateway = (key: string): Resolution<ResolvedGateway> =>
+    this.#gateways.get(key) ?? resolveGateway(this.objects, key)
+
+  /** Absent until the route's present upstream has listed its tools. */
+  catalog(route: ResolvedRoute): CatalogTool[] | undefined {
+    const spec = this.objects.get('ToolCatalog', route.key)?.spec
+    return spec?.upstream === route.planned.upstream.url ? spec.tools : undefined
+  }
+
+  plan(gateway: string): { plan: GatewayPlan; digest: string } {
+    const known = this.#plans.get(gateway)
+    if (known) return known
+    const routes = [...this.objects.routesOfGateway(gateway)].flatMap(
+      (route) => this.route(keyOf(route))?.served?.planned ?? [],
+    )
+    const plan = {
+      gateway,
+      access: this.gateway(gateway).served?.access,
+      routes: sortBy(routes, ['serverId']),
+    }
+    const made = { plan, digest: planDigest(plan) }
+    if (plan.access) this.#plans.set(gateway, made)
+    return made
+  }
+
+  apply(revision: number, updates: Omit<Change, 'before'>[]): Effect {
+    this.revision = revision
+    const changes = updates.map((update) => ({ ...update, before: this.objects.set(update, update.after) }))
+    const effect: Effect = { changes, routes: new Set(), serverIds: new Set(), gateways: new Set() }
+    const stale = new Set<string>()
+    for (const { before, after } of changes) {
+      if (before) this.#collect(before, effect, stale)
+      if (after) this.#collect(after, effect, stale)
+    }
+    for (const key of effect.gateways) {
+      if (this.objects.get('ToolGateway', key)) this.#gateways.set(key, resolveGateway(this.objects, key))
+      else this.#gateways.delete(key)
+      for (const route of this.objects.routesOfGateway(key)) stale.add(keyOf(route))
+    }
+    for (const key of stale) this.#resolve(key, effect)
+    for (const key of effect.routes) {
+      const served = this.route(key)?.served
+      if (served) effect.serverIds.add(served.planned.serverId)
+    }
+    for (const key of effect.gateways) this.#plans.delete(key)
+    return effect
+  }
+
+  /** Notes what depends on an object: in `stale`, the routes to resolve again. */
+  #collect(object: Stored, effect: Effect, stale: Set<string>): void {
+    const key = keyOf(object)
+    const route = routeNameOf(object)
+    if (route) effect.routes.add(keyOf({ namespace: object.namespace, name: route }))
+    switch (object.kind) {
+      case 'ToolRoute':
+        stale.add(key)
+        for (const id of idsClaimed(object, serverIdOf(object))) {
+          for (const rival of this.objects.routesClaiming(id)) stale.add(keyOf(rival))
+        }
+        break
+      case 'RoutePolicy':
+        stale.add(key)
+        break
+      case 'ToolServer':
+        for (const user of this.objects.routesOfServer(key)) stale.add(keyOf(user))
+        break
+      case 'ToolGateway':
+      case 'GatewayPolicy':
+        effect.gateways.add(key)
+        break
+      case 'GatewayDefaults':
+        for (const gateway of this.objects.all('ToolGateway')) effect.gateways.add(keyOf(gateway))
+    }
+  }
+
+  #resolve(key: string, effect: Effect): void {
+    const before = this.#routes.get(key)
+    const route = this.objects.get('ToolRoute', key)
+    const after = route && resolveRoute(this.objects, this.gateway, route)
+    const [was, now] = [before?.served, after?.served]
+    const moved = was?.planned.fingerprint !== now?.planned.fingerprint
+    effect.routes.add(key)
+    if (after) this.#routes.set(key, { ...after, since: before && !moved ? before.since : this.revision })
+    else this.#routes.delete(key)
+    if (was) {
+      effect.serverIds.add(was.planned.serverId)
+      // Another route may have taken the id earlier in this same pass.
+      if (this.#served.get(was.planned.serverId) === was) this.#served.delete(was.planned.serverId)
+    }
+    if (now) this.#served.set(now.planned.serverId, now)
+    for (const side of moved ? [was, now] : []) if (side) effect.gateways.add(side.gateway.key)
+  }
+}

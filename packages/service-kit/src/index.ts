@@ -1,0 +1,7 @@
+export * from './jwks-url.ts'
+export * from './leadership.ts'
+export * from './monitoring.ts'
+export * from './service.ts'
+export * from './service-token.ts'
+export * from './settings.ts'
+export * from './worker.ts'

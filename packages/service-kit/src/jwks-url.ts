@@ -1,0 +1,13 @@
+import { z } from 'zod'
+
+const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.url() })
+
+/** Where an issuer keeps its keys, by OpenID discovery. */
+export async function discoverJwksUrl(issuer: string): Promise<string> {
+  const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
+  const response = await fetch(url, { signal: AbortSignal.timeout(5000) })
+  if (!response.ok) throw new Error(`${url} answered ${response.status}`)
+  const document = discoveryDocument.parse(await response.json())
+  if (document.issuer !== issuer) throw new Error(`${url} names another issuer, ${document.issuer}`)
+  return document.jwks_uri
+}
