@@ -1,0 +1,7 @@
+import type { LocalContext } from '@toolplane/model'
+import type { ApiRequest, CallOptions } from './request.ts'
+
+export const localContext = (request: ApiRequest) => ({
+  /** The headers with which the token's holder calls tools from their own client, with no agent. */
+  localContext: (options: CallOptions = {}) => request<LocalContext>('POST', ['agent-context'], options),
+})

@@ -1,0 +1,83 @@
+import type { Kind, Manifest, Page, Resource, WriteOptions, WriteResult } from '@toolplane/model'
+import { defaultNamespace, kinds } from '@toolplane/model/resources/kind-names'
+import { allItems, type PageOptions } from './pages.ts'
+import type { ApiRequest, CallOptions } from './request.ts'
+
+export type ApplyOptions = WriteOptions & CallOptions
+
+export interface GetOptions extends CallOptions {
+  /** Default: `default`. A cluster kind ignores it. */
+  namespace?: string
+}
+
+export interface ListOptions extends PageOptions {
+  /** Absent: every namespace. */
+  namespace?: string
+}
+
+export interface PutOptions extends ApplyOptions {
+  /** Write only if the object is still at this `metadata.revision`. */
+  ifRevision?: number
+  /** Write only if there is no such object. */
+  ifAbsent?: boolean
+}
+
+export type DeleteOptions = GetOptions & Omit<PutOptions, 'ifAbsent'>
+
+const listPath = (kind: Kind, namespace?: string) =>
+  kinds[kind].namespaced && namespace !== undefined
+    ? ['namespaces', namespace, kinds[kind].plural]
+    : [kinds[kind].plural]
+
+const objectPath = (kind: Kind, name: string, namespace = defaultNamespace) => [
+  ...listPath(kind, namespace),
+  name,
+]
+
+const writeRequest = ({ ifRevision, ifAbsent, signal, ...query }: PutOptions) => ({
+  query,
+  signal,
+  headers: {
+    ...(ifRevision !== undefined && { 'if-match': `"${ifRevision}"` }),
+    ...(ifAbsent && { 'if-none-match': '*' }),
+  },
+})
+
+export function objects(request: ApiRequest) {
+  /** One page of a kind. */
+  const list = <K extends Kind>(kind: K, { namespace, signal, ...query }: ListOptions = {}) =>
+    request<Page<Resource<K>>>('GET', listPath(kind, namespace), { query, signal })
+
+  return {
+    /** Stores YAML text or manifests as one revision, whole or not at all. */
+    apply: (manifests: string | object | readonly unknown[], { signal, ...query }: ApplyOptions = {}) =>
+      request<WriteResult>('POST', ['apply'], {
+        query,
+        signal,
+        body: manifests,
+        headers: typeof manifests === 'string' ? { 'content-type': 'application/yaml' } : {},
+      }),
+
+    get: <K extends Kind>(kind: K, name: string, { namespace, signal }: GetOptions = {}) =>
+      request<Resource<K>>('GET', objectPath(kind, name, namespace), { signal }),
+
+    list,
+
+    /** Every object of a kind, page after page. */
+    listAll: <K extends Kind>(kind: K, options: ListOptions = {}) =>
+      allItems((page: ListOptions) => list(kind, page), options),
+
+    put: <K extends Kind>(manifest: Manifest<K> & { kind: K }, options: PutOptions = {}) =>
+      request<Resource<K>>(
+        'PUT',
+        objectPath(manifest.kind, manifest.metadata.name, manifest.metadata.namespace),
+        {
+          ...writeRequest(options),
+          body: manifest,
+        },
+      ),
+
+    delete: (kind: Kind, name: string, { namespace, ...options }: DeleteOptions = {}) =>
+      request<WriteResult>('DELETE', objectPath(kind, name, namespace), writeRequest(options)),
+  }
+}
