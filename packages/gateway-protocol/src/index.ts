@@ -1,0 +1,7 @@
+export * from './call-unary.ts'
+export * from './ext-authz.ts'
+export * from './ext-mcp.ts'
+export * from './health.ts'
+export * from './metadata.ts'
+export * from './route-context.ts'
+export * from './struct.ts'

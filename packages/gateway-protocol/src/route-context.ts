@@ -1,0 +1,77 @@
+import {
+  type AuthMode,
+  agentContextModes,
+  authModes,
+  type ClaimNames,
+  defaultClaimNames,
+  type GatewayAccess,
+  type PlannedRoute,
+} from '@toolplane/model'
+import stringify from 'safe-stable-stringify'
+import { z } from 'zod'
+
+/** All that a bridge needs to know of a route and its gateway. It comes with each request. */
+export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentContext'> {
+  server: string
+  fingerprint: string
+  auth: AuthMode
+  /** OAuth client id to agent id. */
+  agentClients: ReadonlyMap<string, string>
+}
+
+export function routeContextOf(
+  { serverId, fingerprint }: Pick<PlannedRoute, 'serverId' | 'fingerprint'>,
+  { auth, agentContext, agentClients }: GatewayAccess,
+): RouteContext {
+  const { identityClaim, groupsClaim } = auth.mode === 'none' ? defaultClaimNames : auth
+  return {
+    server: serverId,
+    fingerprint,
+    auth: auth.mode,
+    identityClaim,
+    groupsClaim,
+    agentContext,
+    agentClients: new Map(Object.entries(agentClients)),
+  }
+}
+
+const defaults = { ...defaultClaimNames, agentContext: 'required', agentClients: '{}' }
+
+/** As ext_authz `context_extensions`. Defaults are left out, since every route repeats the rest. */
+export function encodeRouteContext(context: RouteContext): Record<string, string> {
+  const fields = { ...context, agentClients: stringify(Object.fromEntries(context.agentClients)) }
+  return Object.fromEntries(
+    Object.entries(fields).filter(([key, value]) => value !== defaults[key as keyof typeof defaults]),
+  )
+}
+
+const text = z.string().min(1)
+
+// A key from a newer renderer may be a restriction, so it is refused and not ignored.
+const encoded = z.strictObject({
+  server: text,
+  fingerprint: text,
+  auth: z.enum(authModes),
+  identityClaim: text,
+  groupsClaim: text,
+  agentContext: z.enum(agentContextModes),
+  agentClients: text,
+})
+
+function parseAgentClients(json: string): Map<string, string> | undefined {
+  try {
+    const clients = JSON.parse(json)
+    if (Object.getPrototypeOf(clients) !== Object.prototype) return undefined
+    const entries = Object.entries<string>(clients)
+    return entries.every(([, agent]) => typeof agent === 'string' && agent) ? new Map(entries) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** Gives nothing when a value is missing or unknown, and the request must then be refused. */
+export function decodeRouteContext(extensions: Readonly<Record<string, unknown>>): RouteContext | undefined {
+  const { data } = encoded.safeParse({ ...defaults, ...extensions })
+  const agentClients = data && parseAgentClients(data.agentClients)
+  return agentClients && { ...data, agentClients }
+}
