@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto'
+import { join } from 'node:path'
+import { clusterLocalHosts, type GatewayPolicySpec, loopbackHosts } from '@toolplane/model'
+import type { Environment } from '@toolplane/service-kit'
+import { apiAudience, gatewayAudience } from '../issuer/issuer.ts'
+import { loopback } from '../ports.ts'
+import { readState, writeState } from '../state-file.ts'
+import type { BootContext } from './context.ts'
+
+export const adminSubject = 'user:admin'
+
+/** OpenFGA may be shared, and a syncer refuses the store of another installation. */
+async function storeNameOf(dir: string): Promise<string> {
+  const file = join(dir, 'store-name.json')
+  const saved = await readState<string>(file)
+  if (saved) return saved
+  const name = `toolplane-dev-${randomBytes(6).toString('hex')}`
+  await writeState(file, name)
+  return name
+}
+
+/** The user's environment, with what makes the services find each other and trust the dev issuer. */
+export async function devSettings(
+  { dir, environment, ports }: BootContext,
+  { issuer, jwksUrl }: { issuer: string; jwksUrl: string },
+): Promise<Environment> {
+  const gatewayDefaults: GatewayPolicySpec = {
+    auth: { issuer, jwksUrl, audiences: [gatewayAudience] },
+    allowedUpstreams: loopbackHosts,
+    trustedUpstreams: [...clusterLocalHosts, ...loopbackHosts],
+  }
+  const bridge = `${loopback}:${await ports.take('bridge')}`
+  return {
+    ...environment,
+    OPENFGA_STORE_NAME: environment.OPENFGA_STORE_NAME || (await storeNameOf(dir)),
+    TOOLPLANE_SERVICE_SECRET: environment.TOOLPLANE_SERVICE_SECRET || randomBytes(32).toString('hex'),
+    TOOLPLANE_GATEWAY_DEFAULTS: environment.TOOLPLANE_GATEWAY_DEFAULTS || JSON.stringify(gatewayDefaults),
+    TOOLPLANE_WAIT_FOR_GATEWAYS: environment.TOOLPLANE_WAIT_FOR_GATEWAYS || 'true',
+    TOOLPLANE_ADMINS: [adminSubject, environment.TOOLPLANE_ADMINS].filter(Boolean).join(','),
+    TOOLPLANE_API_ADDRESS: `${loopback}:${await ports.take('api')}`,
+    TOOLPLANE_API_ISSUER: issuer,
+    TOOLPLANE_API_JWKS_URL: jwksUrl,
+    TOOLPLANE_API_AUDIENCE: apiAudience,
+    EXT_AUTHZ_GRPC_BIND: bridge,
+    TOOLPLANE_BRIDGE_ADDRESS: bridge,
+  }
+}

@@ -1,0 +1,37 @@
+// Every client command loads this file, so it must not import the services.
+import { join } from 'node:path'
+import envPaths from 'env-paths'
+import type { TokenOptions } from './issuer/issuer.ts'
+import { isLocked } from './process-lock.ts'
+import { readState } from './state-file.ts'
+
+export { DevError } from './dev-error.ts'
+
+export interface DevEndpoints {
+  api: string
+  gateway: string
+  /** An administrator's, for the API. */
+  token: string
+}
+
+/** The API's port. The default gateway takes the next one. */
+export const defaultDevPort = 7400
+
+export const defaultDevDirectory = (): string => join(envPaths('toolplane', { suffix: '' }).data, 'dev')
+
+export const endpointsFile = (dir: string): string => join(dir, 'running.json')
+
+/** A killed `dev` leaves its file behind, and its port may be another program's by now. */
+export async function readRunningDev(dir = defaultDevDirectory()): Promise<DevEndpoints | undefined> {
+  const endpoints = await readState<DevEndpoints>(endpointsFile(dir))
+  return endpoints && (await isLocked(dir)) ? endpoints : undefined
+}
+
+/** Works whether or not `dev` is running, or has ever run. */
+export async function mintDevToken(dir: string, subject: string, options?: TokenOptions): Promise<string> {
+  const [{ loadIdentity }, { mintToken }] = await Promise.all([
+    import('./issuer/identity.ts'),
+    import('./issuer/issuer.ts'),
+  ])
+  return mintToken(await loadIdentity(dir), subject, options)
+}

@@ -1,0 +1,41 @@
+import { join } from 'node:path'
+import which from 'which'
+import { runToEnd } from '../child.ts'
+import type { InstallContext, Source } from './program.ts'
+
+export async function onPath(
+  commands: string[],
+  { environment }: InstallContext,
+): Promise<string | undefined> {
+  const path = environment.PATH
+  const found = path ? await Promise.all(commands.map((name) => which(name, { path, nothrow: true }))) : []
+  return found.find((command) => command !== null)
+}
+
+/** A source that runs the first of these tools that the machine has. */
+function throughTool(
+  description: string,
+  tools: string[],
+  invocation: (prefix: string) => { args: string[]; env?: Record<string, string> },
+): Source {
+  return {
+    description,
+    lacks: async (context) => ((await onPath(tools, context)) ? undefined : tools.join(' or ')),
+    async install(prefix, context) {
+      const { args, env } = invocation(prefix)
+      const tool = (await onPath(tools, context)) as string
+      await runToEnd(tool, args, { env: { ...context.environment, ...env } })
+    },
+  }
+}
+
+export const goInstall = (target: string): Source =>
+  throughTool('with go install', ['go'], (prefix) => ({
+    args: ['install', target],
+    env: { GOBIN: join(prefix, 'bin'), CGO_ENABLED: '0' },
+  }))
+
+export const condaForge = (spec: string): Source =>
+  throughTool('from conda-forge', ['micromamba', 'mamba', 'conda'], (prefix) => ({
+    args: ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', spec],
+  }))

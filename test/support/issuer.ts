@@ -1,0 +1,22 @@
+import { createKey } from '@toolplane/dev-env/issuer/identity'
+import { mintToken, serveIssuer, type TokenOptions } from '@toolplane/dev-env/issuer/issuer'
+import { freePort, loopbackUrl } from '@toolplane/dev-env/ports'
+
+/** An identity provider of the test's own, which can change its key and have an outage. */
+export async function startIssuer() {
+  const port = await freePort()
+  const identity = { issuer: loopbackUrl(port), key: await createKey() }
+  let server = await serveIssuer(identity, port)
+  return {
+    url: identity.issuer,
+    jwksUrl: server.jwksUrl,
+    token: (subject: string, options?: TokenOptions) => mintToken(identity, subject, options),
+    async rotateKey() {
+      identity.key = await createKey()
+    },
+    stop: () => server.stop(),
+    async start() {
+      server = await serveIssuer(identity, port)
+    },
+  }
+}

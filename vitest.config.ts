@@ -1,0 +1,14 @@
+import { availableParallelism } from 'node:os'
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  test: {
+    include: ['{packages,services}/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
+    // Tests wait on conditions, so these only bound a hang, with room for a busy machine.
+    testTimeout: 90_000,
+    hookTimeout: 180_000,
+    // Most test files spend their time waiting for servers.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
+  },
+})
