@@ -1,0 +1,140 @@
+import { Pool } from 'undici'
+import { type Check, type Item, toBatches } from './checker-batches.ts'
+import { registerObject } from './registers.ts'
+import type { StoreRef } from './settings.ts'
+
+export type { Check }
+
+/** Without a model id, OpenFGA uses the store's newest model. */
+export type CheckedStore = Pick<StoreRef, 'storeId'> & Partial<StoreRef>
+
+export interface CheckerOptions {
+  url: string
+  token?: string
+  /** For each request. */
+  timeoutMs: number
+}
+
+interface Outcome {
+  allowed?: unknown
+  error?: unknown
+}
+
+class StatusError extends Error {
+  readonly status: number
+
+  constructor(status: number, body: string) {
+    super(`OpenFGA answered ${status}: ${body.slice(0, 300)}`)
+    this.status = status
+  }
+}
+
+const connections = 64
+const consistency = 'HIGHER_CONSISTENCY'
+
+/** The reads that a decision needs. The SDK would cost several times the rest of the decision. */
+export class Checker {
+  readonly #pool: Pool
+  readonly #base: string
+  readonly #headers: Record<string, string>
+  readonly #timeoutMs: number
+
+  constructor({ url, token, timeoutMs }: CheckerOptions) {
+    const { origin, pathname } = new URL(url)
+    this.#pool = new Pool(origin, { connections })
+    this.#base = `${pathname.replace(/\/+$/, '')}/stores`
+    this.#headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) }
+    this.#timeoutMs = Math.ceil(timeoutMs)
+  }
+
+  /** Answers in the order asked. If any one check fails, the whole call does. */
+  async check(store: CheckedStore, checks: readonly Check[], now: number): Promise<boolean[]> {
+    const answers = checks.map(() => false)
+    await Promise.all(
+      toBatches(checks, now).map(async (batch) => {
+        const outcomes = await this.#send(store, batch)
+        for (const [index, { position }] of batch.entries()) {
+          const outcome = outcomes?.[index]
+          if (outcome?.error || typeof outcome?.allowed !== 'boolean') {
+            throw new Error(`OpenFGA failed a check: ${JSON.stringify(outcome?.error ?? 'no answer')}`)
+          }
+          answers[position] ||= outcome.allowed
+        }
+      }),
+    )
+    return answers
+  }
+
+  /** Names are not unique. Stores are listed oldest first, and the first of the name is taken. */
+  async findStore(name: string): Promise<string | undefined> {
+    let next = ''
+    do {
+      const page = await this.#request<{
+        stores: { id: string; name: string }[]
+        continuation_token?: string
+      }>(`?${new URLSearchParams({ name, continuation_token: next })}`)
+      const store = page.stores.find((candidate) => candidate.name === name)
+      if (store) return store.id
+      next = page.continuation_token ?? ''
+    } while (next)
+    return undefined
+  }
+
+  async newestModel(storeId: string): Promise<string | undefined> {
+    const page = await this.#request<{ authorization_models: { id: string }[] }>(
+      `/${storeId}/authorization-models?page_size=1`,
+    )
+    return page.authorization_models[0]?.id
+  }
+
+  /** OpenFGA goes on answering checks for a store that was deleted. */
+  async storeExists(storeId: string): Promise<boolean> {
+    try {
+      await this.#request(`/${storeId}`)
+      return true
+    } catch (error) {
+      if (error instanceof StatusError && error.status === 404) return false
+      throw error
+    }
+  }
+
+  /** What a register holds, as text to compare. Empty when it holds nothing. */
+  async readRegister(storeId: string, name: string): Promise<string> {
+    const { tuples } = await this.#request<{ tuples: { key: { user: string } }[] }>(
+      `/${storeId}/read`,
+      JSON.stringify({ tuple_key: { object: registerObject(name) }, consistency }),
+    )
+    return tuples.map(({ key }) => key.user).join(' ')
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy()
+  }
+
+  async #send({ storeId, modelId }: CheckedStore, batch: Item[]): Promise<Record<number, Outcome>> {
+    const shared = JSON.stringify({ authorization_model_id: modelId, consistency }).slice(0, -1)
+    const [lone] = batch
+    if (lone && batch.length === 1) {
+      return [await this.#request<Outcome>(`/${storeId}/check`, `${shared},${lone.members}}`)]
+    }
+    const checks = batch.map(({ members }, index) => `{${members},"correlation_id":"${index}"}`)
+    const { result } = await this.#request<{ result: Record<number, Outcome> }>(
+      `/${storeId}/batch-check`,
+      `${shared},"checks":[${checks.join(',')}]}`,
+    )
+    return result
+  }
+
+  async #request<Answer>(path: string, body?: string): Promise<Answer> {
+    const response = await this.#pool.request({
+      method: body ? 'POST' : 'GET',
+      path: this.#base + path,
+      headers: this.#headers,
+      body,
+      signal: AbortSignal.timeout(this.#timeoutMs),
+    })
+    const text = await response.body.text()
+    if (response.statusCode !== 200) throw new StatusError(response.statusCode, text)
+    return JSON.parse(text)
+  }
+}

@@ -1,0 +1,87 @@
+import { isUtf8 } from 'node:buffer'
+import type { CheckRequest } from '@toolplane/gateway-protocol'
+import { limits } from '@toolplane/model'
+import { type JsonNode, outlineJson, sourceOf } from './json-outline.ts'
+
+/** A request by what it takes. `session` is what any client needs to connect and stay connected. */
+export type Message =
+  | { kind: 'session' | 'list' | 'other'; method: string }
+  | { kind: 'call'; method: string; tool: string; idJson: string }
+
+/** The problem never quotes the body. */
+export interface Unreadable {
+  kind: 'unreadable'
+  problem: string
+}
+
+type HttpRequest = Pick<CheckRequest, 'method' | 'headers' | 'size' | 'body'>
+
+const lifecycle = new Set(['initialize', 'ping', 'server/discover'])
+
+const unreadable = (problem: string): Unreadable => ({ kind: 'unreadable', problem })
+
+export const isToolName = (name: unknown): name is string =>
+  typeof name === 'string' && name !== '' && name.length <= limits.toolNameLength && name.isWellFormed()
+
+/** The proxy takes a request with any other id for a notification, and forwards it past its hooks. */
+const isSafeId = (id: string): boolean =>
+  id.startsWith('"') || (/^(0|-?[1-9]\d{0,18})$/.test(id) && BigInt.asIntN(64, BigInt(id)) === BigInt(id))
+
+/** Some upstreams match keys whatever their case, Go's by Unicode's rules. */
+function hasLookalike({ members }: JsonNode, names: string[]): boolean {
+  for (const key of members?.keys() ?? []) {
+    if (names.includes(key)) continue
+    if (names.includes(key.replaceAll('İ', 'i').toUpperCase().toLowerCase())) return true
+  }
+  return false
+}
+
+function readJsonRpc(text: string): Message | Unreadable {
+  let root: JsonNode
+  let parsed: { method?: unknown; params?: { name?: unknown } }
+  try {
+    root = outlineJson(text, 2)
+    parsed = JSON.parse(text)
+  } catch {
+    return unreadable('The body is not JSON, repeats a key or is nested too deeply.')
+  }
+  const { members } = root
+  if (!members) return unreadable('The body must be one JSON-RPC message, not a batch.')
+  if (hasLookalike(root, ['id', 'method', 'params'])) return unreadable('A key is in the wrong case.')
+
+  const { method } = parsed
+  const isReply = members.has('result') || members.has('error')
+  if (isReply && method === undefined) return { kind: 'session', method: 'response' }
+  if (isReply || typeof method !== 'string') return unreadable('The body is neither a request nor a reply.')
+
+  const idNode = members.get('id')
+  if (!idNode && method.startsWith('notifications/')) return { kind: 'session', method }
+  const id = idNode && sourceOf(text, idNode)
+  if (!id || !isSafeId(id)) return unreadable('A request needs an id that is a string or a 64-bit integer.')
+  if (method === 'tools/list') return { kind: 'list', method }
+  if (method !== 'tools/call') return { kind: lifecycle.has(method) ? 'session' : 'other', method }
+
+  const params = members.get('params')
+  const tool = parsed.params?.name
+  if (!params || hasLookalike(params, ['name']) || !isToolName(tool)) {
+    return unreadable(`A call needs one params.name of 1 to ${limits.toolNameLength} characters.`)
+  }
+  return { kind: 'call', method, tool, idJson: id }
+}
+
+/** Reads a request only if the proxy and every upstream must read it the same way. */
+export function readMessage({ method, headers, size, body }: HttpRequest): Message | Unreadable {
+  // Older proxies cut a body and report a size of 0, which only the client's own length gives away.
+  const declared = Number(headers['content-length'] ?? body.length)
+  if ((size !== 0 && size !== body.length) || declared !== body.length) {
+    return unreadable('The gateway did not pass on the whole body.')
+  }
+  if (method === 'GET' || method === 'DELETE') {
+    return body.length > 0 ? unreadable(`${method} takes no body.`) : { kind: 'session', method }
+  }
+  if (method !== 'POST') return unreadable('MCP uses POST, GET and DELETE only.')
+  if (body.length === 0) return unreadable('The body is missing.')
+  if (body.length > limits.mcpBodyBytes) return unreadable(`The body is over ${limits.mcpBodyBytes} bytes.`)
+  if (!/^(identity)?$/i.test(headers['content-encoding'] ?? '')) return unreadable('The body is encoded.')
+  return isUtf8(body) ? readJsonRpc(body.toString()) : unreadable('The body is not UTF-8.')
+}

@@ -1,0 +1,25 @@
+import type { Deadline } from '../decision/deadline.ts'
+import type { DecisionMetrics } from '../decision/metrics.ts'
+import type { Lease } from './lease.ts'
+import { leasedSource } from './leased-source.ts'
+import type { Question } from './question.ts'
+import type { Need } from './rules.ts'
+import type { Source, Verdicts } from './source.ts'
+
+export type Decide = (question: Question, needs: Need[], deadline: Deadline) => Promise<Verdicts>
+
+/** Decides until nothing changed meanwhile. Every failure, the deadline's too, is a refusal. */
+export const decider =
+  (lease: Pick<Lease, 'current'>, stored: Source, metrics: Pick<DecisionMetrics, 'failed'>): Decide =>
+  async (question, needs, deadline) => {
+    try {
+      for (;;) {
+        const leased = lease.current()
+        const verdicts = await (leased ? leasedSource(leased) : stored)(question, needs, deadline)
+        if (verdicts) return verdicts
+      }
+    } catch (error) {
+      metrics.failed(error)
+      return { reasons: needs.map(() => 'check_failed'), groups: [] }
+    }
+  }

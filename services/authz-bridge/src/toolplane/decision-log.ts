@@ -1,0 +1,58 @@
+import { type Bus, decisionStream, ensureStream, publishDecisions } from '@toolplane/events'
+import { type DecisionBatch, type DecisionRecord, limits } from '@toolplane/model'
+import type { Logger } from '@toolplane/service-kit'
+import { sumBy } from 'es-toolkit'
+import { v7 as uuidv7 } from 'uuid'
+import type { DecisionMetrics } from '../decision/metrics.ts'
+import { type Outbox, startOutbox } from '../decision/outbox.ts'
+
+const textFields = ['caller', 'displayName', 'agent', 'route', 'method', 'tool'] as const
+const mostGroups = 50
+
+/** Postgres takes no NUL. The copy lets go of the long text, which a slice would keep alive. */
+const fit = (text: string): string =>
+  (text.length > limits.toolNameLength ? Buffer.from(text.slice(0, limits.toolNameLength)).toString() : text)
+    .replaceAll('\0', '\uFFFD')
+    .toWellFormed()
+
+function fitted(record: DecisionRecord): DecisionRecord {
+  const copy = { ...record, groups: record.groups.slice(0, mostGroups).map(fit) }
+  for (const field of textFields) copy[field] &&= fit(copy[field])
+  return copy
+}
+
+// Escaped as JSON, a character takes at most six bytes.
+const bytesOf = (record: DecisionRecord): number =>
+  350 +
+  6 * sumBy(textFields, (field) => record[field]?.length ?? 0) +
+  6 * sumBy(record.groups, (group) => group.length + 1)
+
+export function startDecisionLog(
+  bus: Bus,
+  bridge: string,
+  metrics: DecisionMetrics,
+  log: Logger,
+): Outbox<DecisionRecord> {
+  let dropped: DecisionBatch['dropped']
+  const outbox = startOutbox<DecisionRecord>({
+    task: 'publish decisions',
+    log,
+    bytesOf,
+    onDropped(count) {
+      metrics.dropped(count)
+      dropped ??= { id: uuidv7(), count: 0, from: Date.now(), to: 0 }
+      dropped.count += count
+      dropped.to = Date.now()
+    },
+    prepare(decisions) {
+      const batch = { bridge, decisions, dropped }
+      dropped = undefined
+      return () =>
+        publishDecisions(bus, batch).catch(async () => {
+          await ensureStream(bus, decisionStream)
+          await publishDecisions(bus, batch)
+        })
+    },
+  })
+  return { add: (record) => outbox.add(fitted(record)), stop: outbox.stop }
+}

@@ -1,0 +1,38 @@
+import { mcpObject } from '@toolplane/model'
+import { startWorker } from '@toolplane/service-kit'
+import { type LeaseOptions, Session } from './lease-session.ts'
+import type { Leased } from './leased-source.ts'
+import type { RouteIndex } from './route-index.ts'
+
+export interface Lease {
+  current(): Leased | undefined
+  /** `namespace/name`, as last heard, for the log alone. */
+  routeName(server: string): string | undefined
+  /** Gives the lease up, so that no revision waits for it to run out. */
+  stop(): Promise<void>
+}
+
+const renewEveryMs = 500
+
+/** Holds a lease whenever a syncer will give one. */
+export function startLease(options: LeaseOptions): Lease {
+  let session: Session | undefined
+  let previous: RouteIndex | undefined
+  const worker = startWorker({ task: 'hold a lease', log: options.log, everyMs: renewEveryMs }, () => {
+    if (!session || session.over) {
+      previous = session?.latest?.index ?? previous
+      void session?.leave()
+      session = new Session(options, worker.wake)
+    }
+    return session.extend()
+  })
+  return {
+    current: () => session?.leased,
+    routeName: (server) => (session?.latest?.index ?? previous)?.routes.get(mcpObject(server))?.route,
+    async stop() {
+      // A join under way is not waited for: closing the bus ends it.
+      void worker.stop()
+      await session?.leave()
+    },
+  }
+}

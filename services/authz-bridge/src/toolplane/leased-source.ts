@@ -1,0 +1,74 @@
+import { agentObject, type DecisionReason, entryObject, mcpObject, subjectObject } from '@toolplane/model'
+import { memoize, union, uniq } from 'es-toolkit'
+import { type Answers, checksOf, firstUnmet, refusal } from '../decision/requirements.ts'
+import type { Question } from './question.ts'
+import type { Grants, RouteIndex } from './route-index.ts'
+import { rulesFor } from './rules.ts'
+import type { Source } from './source.ts'
+
+export interface Leased {
+  index: RouteIndex
+  answers: Answers
+  revision: number
+  /** Whether the syncer still waits for this bridge before it calls a revision enforced. */
+  held(): boolean
+}
+
+const namedGroups = ({ caller }: Question, grants?: Grants): string[] =>
+  grants?.groups.size ? uniq(caller.groups.filter((group) => grants.groups.has(group))).sort() : []
+
+export const groupObjects = (groups: string[]): string[] =>
+  groups.map((id) => subjectObject({ type: 'group', id }))
+
+/** The index settles all that it can. OpenFGA is asked only who holds each grant. */
+export const leasedSource =
+  (lease: Leased): Source =>
+  async (question, needs, deadline) => {
+    const { index, answers, revision } = lease
+    const { tick } = index
+    const { server } = question
+    const mcp = mcpObject(server)
+    const caller = subjectObject(question.caller)
+    const agent = question.agent === undefined ? undefined : agentObject(question.agent)
+    const parties = agent ? [caller, agent] : [caller]
+    const route = index.routes.get(mcp)
+    const routeGroups = namedGroups(question, route)
+    const agentGroups = namedGroups(question, agent ? index.agents.get(agent) : undefined)
+
+    let barred: DecisionReason | undefined
+    if (!route) barred = 'unknown_route'
+    else if (route.fingerprint !== question.fingerprint) barred = 'stale_config'
+    else if (parties.some((party) => index.blocked.has(party))) barred = 'blocked'
+
+    const onRoute = checksOf(caller, groupObjects(routeGroups))
+    const wholeRoute = onRoute('caller', mcp)
+    const callerEntry = memoize((entry: string) => onRoute('caller', entryObject(server, entry)))
+    const agentEntry =
+      agent && memoize((entry: string) => checksOf(agent)('caller', entryObject(server, entry)))
+    const rules = rulesFor(question, {
+      admission: barred ? [refusal(barred)] : [],
+      onRoute,
+      onAgent: checksOf(caller, groupObjects(agentGroups)),
+      tool(name) {
+        const links = route?.links()(name)
+        return (
+          links && {
+            caller: [wholeRoute, ...links.people.map(callerEntry)],
+            agent: agentEntry ? links.agents.map(agentEntry) : [],
+          }
+        )
+      },
+    })
+    const unmet = await firstUnmet(needs.map(rules), {
+      known: answers.known,
+      ask: (checks) => deadline.within(() => answers.ask(checks)),
+    })
+
+    // Pushes are acknowledged without waiting for decisions, so this one must not outlive what it read.
+    if (!lease.held() || [mcp, ...parties].some((name) => index.touchedSince(tick, name))) return undefined
+    return {
+      reasons: unmet.map((rule) => rule?.reason ?? 'allowed'),
+      groups: union(routeGroups, agentGroups),
+      revision,
+    }
+  }

@@ -1,0 +1,92 @@
+import { Bus, natsSettings } from '@toolplane/events'
+import { Checker } from '@toolplane/fga/checker'
+import { fgaSettings } from '@toolplane/fga/settings'
+import { defineService, replicaName, setting } from '@toolplane/service-kit'
+import { z } from 'zod'
+import { deadlineSettings } from '../decision/deadline.ts'
+import { decisionMetrics } from '../decision/metrics.ts'
+import { watchReadiness } from '../decision/readiness.ts'
+import { grpcSettings, type RunningBridge, serveGrpc } from '../grpc-server.ts'
+import { agentContextSettings, contextVerifier } from '../request/agent-context.ts'
+import { type AskOpenFga, cachedAnswers } from './answer-cache.ts'
+import { requestChecker } from './check-request.ts'
+import { decider } from './decide.ts'
+import { startDecisionLog } from './decision-log.ts'
+import { startLease } from './lease.ts'
+import { profileMetrics } from './metrics.ts'
+import { sightingReporter } from './sightings.ts'
+import { storedSource, toolplaneStore } from './stored-source.ts'
+import { listTrimmer } from './trim-list.ts'
+
+const settingsSchema = z.object({
+  ...grpcSettings,
+  ...natsSettings,
+  ...fgaSettings,
+  ...agentContextSettings,
+  ...deadlineSettings,
+  TOOLPLANE_DECISION_CACHE: setting.flag
+    .prefault('on')
+    .describe("Whether to keep OpenFGA's answers until a change touches them."),
+})
+
+export const toolplaneProfile = defineService(
+  'authz-bridge',
+  settingsSchema,
+  async (settings, runtime): Promise<RunningBridge> => {
+    const { log } = runtime
+    const bridge = replicaName()
+    const deadlineSeconds = settings.TOOLPLANE_DECISION_DEADLINE_SECONDS
+    const verify = contextVerifier(settings)
+    const leased = () => lease.current() !== undefined
+    const metrics = decisionMetrics(runtime)
+    const { cache, listRefusals } = profileMetrics(runtime.metrics, leased)
+    const checker = new Checker({
+      url: settings.OPENFGA_URL,
+      token: settings.OPENFGA_TOKEN,
+      timeoutMs: deadlineSeconds * 1000,
+    })
+    const stores = toolplaneStore(checker, settings.OPENFGA_STORE_NAME)
+    const bus = new Bus(settings, log)
+    const decisionLog = startDecisionLog(bus, bridge, metrics, log)
+    const readiness = watchReadiness(stores, log)
+    const lease = startLease({
+      bus,
+      log,
+      bridge,
+      verifiesAgents: verify !== undefined,
+      answersFor(index, store) {
+        const ask: AskOpenFga = (checks, now) => checker.check(store, checks, now)
+        return settings.TOOLPLANE_DECISION_CACHE
+          ? cachedAnswers(index, ask, cache)
+          : { ask: (checks) => ask(checks, Date.now()) }
+      },
+    })
+    const decide = decider(lease, storedSource(checker, stores), metrics)
+
+    const served = await serveGrpc(settings.EXT_AUTHZ_GRPC_BIND, log, {
+      check: requestChecker({
+        decide,
+        deadlineSeconds,
+        verify,
+        routeName: (server) => lease.routeName(server) ?? server,
+        record(decision) {
+          metrics.decided(decision.allowed, decision.reason, decision.durationMs)
+          decisionLog.add(decision)
+        },
+      }),
+      trimList: listTrimmer({
+        decide,
+        deadlineSeconds,
+        reportSighting: sightingReporter(bus, log),
+        onRefused: (reason) => listRefusals.inc({ reason }),
+      }),
+      unready: () => (leased() ? undefined : readiness.unready()),
+      async release() {
+        await Promise.all([lease.stop(), decisionLog.stop(), readiness.stop()])
+        await Promise.all([bus.close(), checker.close()])
+      },
+    })
+    log.info({ profile: 'toolplane', address: served.address }, 'deciding requests')
+    return { ...served, leased }
+  },
+)

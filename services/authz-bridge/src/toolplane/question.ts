@@ -1,0 +1,47 @@
+import { type CheckRequest, credentialsOf, type RouteContext } from '@toolplane/gateway-protocol'
+import { anonymousCaller, type Caller, callerFromClaims } from '@toolplane/model'
+import type { ContextVerifier } from '../request/agent-context.ts'
+
+/** Who acts for the caller. */
+export interface Agency {
+  agent?: string
+  /** The agent is known, so a Block holds, but it needs no grants. */
+  exempt?: boolean
+  problem?: 'agent_context_missing' | 'agent_context_invalid'
+}
+
+/** Who is asking, on which route. All of it has been verified. */
+export interface Question extends Agency, Pick<RouteContext, 'server' | 'fingerprint'> {
+  caller: Caller
+}
+
+export function readCaller({ metadata }: CheckRequest, route: RouteContext): Caller | { problem: string } {
+  if (route.auth === 'none') return anonymousCaller
+  const credentials = credentialsOf(metadata)
+  if (typeof credentials === 'object') return callerFromClaims(credentials, route)
+  return credentials && route.auth === 'optional'
+    ? anonymousCaller
+    : { problem: 'the gateway sent no claims' }
+}
+
+export function readAgency(
+  { headers }: CheckRequest,
+  route: RouteContext,
+  caller: Caller,
+  verify: ContextVerifier | undefined,
+): Agency {
+  const context = verify?.(headers, [caller.id, caller.sub], Date.now())
+  const signed = typeof context === 'object' ? context : undefined
+  const signedAgent = signed?.kind === 'dynamic' ? signed.agent_id : undefined
+  if (route.auth === 'none') return { agent: signedAgent, exempt: true }
+
+  const tokenAgent = caller.client === undefined ? undefined : route.agentClients.get(caller.client)
+  const agent = tokenAgent ?? signedAgent
+  // Whoever held an unbound `local` context could shed their agent with it.
+  const unbound = signed?.kind === 'local' && signed.sub === undefined
+  if (context === 'invalid' || unbound || (signedAgent !== undefined && signedAgent !== agent)) {
+    return { agent, problem: 'agent_context_invalid' }
+  }
+  const missing = context === 'missing' && agent === undefined && route.agentContext === 'required'
+  return missing ? { problem: 'agent_context_missing' } : { agent }
+}

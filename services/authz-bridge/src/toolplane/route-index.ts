@@ -1,0 +1,81 @@
+import {
+  agentObject,
+  compileLinks,
+  type GrantSummary,
+  type IndexedRoute,
+  type IndexUpdate,
+  mcpObject,
+} from '@toolplane/model'
+import { once, xor } from 'es-toolkit'
+
+export interface Grants {
+  groups: ReadonlySet<string>
+  expiries: readonly number[]
+}
+
+export interface Route extends Grants, Pick<IndexedRoute, 'route' | 'fingerprint'> {
+  /** Compiled on first use, so that a push is answered at once however large it is. */
+  links(): ReturnType<typeof compileLinks>
+}
+
+const mostStamps = 50_000
+
+const grantsOf = ({ groups, expiries }: GrantSummary): Grants => ({ groups: new Set(groups), expiries })
+
+/** What the syncer has told one session, and when each scope and subject last changed. */
+export class RouteIndex {
+  /** Both are keyed by scope. */
+  readonly routes = new Map<string, Route>()
+  readonly agents = new Map<string, Grants>()
+  blocked: ReadonlySet<string> = new Set()
+  /** Counts pushes. */
+  tick = 0
+  readonly #stamps = new Map<string, number>()
+  #everythingAt = 0
+
+  apply({ routes = [], agents = [], blocked, touched = [] }: IndexUpdate): void {
+    this.tick++
+    for (const [serverId, indexed] of routes) {
+      const scope = this.#touch(mcpObject(serverId))
+      if (indexed) {
+        const { route, fingerprint } = indexed
+        this.routes.set(scope, {
+          ...grantsOf(indexed),
+          route,
+          fingerprint,
+          links: once(() => compileLinks(indexed)),
+        })
+      } else this.routes.delete(scope)
+    }
+    for (const [agent, summary] of agents) {
+      const scope = this.#touch(agentObject(agent))
+      if (summary) this.agents.set(scope, grantsOf(summary))
+      else this.agents.delete(scope)
+    }
+    if (blocked) {
+      for (const subject of xor([...this.blocked], blocked)) this.#touch(subject)
+      this.blocked = new Set(blocked)
+    }
+    if (touched !== 'all') for (const name of touched) this.#touch(name)
+    if (touched === 'all' || this.#stamps.size > mostStamps) {
+      this.#stamps.clear()
+      this.#everythingAt = this.tick
+    }
+  }
+
+  /** Whether a push since `tick` concerned this scope or subject. */
+  touchedSince(tick: number, name: string): boolean {
+    return tick !== this.tick && (this.#stamps.get(name) ?? this.#everythingAt) > tick
+  }
+
+  /** The first moment after `now` at which a grant in this scope ends. */
+  nextExpiry(scope: string, now: number): number {
+    const grants = this.routes.get(scope) ?? this.agents.get(scope)
+    return grants?.expiries.find((expiry) => expiry > now) ?? Infinity
+  }
+
+  #touch(name: string): string {
+    this.#stamps.set(name, this.tick)
+    return name
+  }
+}

@@ -1,0 +1,12 @@
+import type { DecisionReason, DecisionRecord } from '@toolplane/model'
+import type { Deadline } from '../decision/deadline.ts'
+import type { Question } from './question.ts'
+import type { Need } from './rules.ts'
+
+export interface Verdicts extends Pick<DecisionRecord, 'groups' | 'revision'> {
+  /** One for each need. */
+  reasons: DecisionReason[]
+}
+
+/** Gives nothing when access changed meanwhile, so that what it read may belong to no one revision. */
+export type Source = (question: Question, needs: Need[], deadline: Deadline) => Promise<Verdicts | undefined>

@@ -1,0 +1,67 @@
+import {
+  authzMetadataKey,
+  type McpResponse,
+  type McpResponseResult,
+  mcpErrorCodes,
+  type Struct,
+} from '@toolplane/gateway-protocol'
+import { type DecisionReason, decisionReasons } from '@toolplane/model'
+import { attempt } from 'es-toolkit'
+import { z } from 'zod'
+import { Deadline } from '../decision/deadline.ts'
+import { readToolList } from '../request/tool-list.ts'
+import type { Decide } from './decide.ts'
+import type { Question } from './question.ts'
+import type { ReportSighting } from './sightings.ts'
+
+export interface TrimOptions {
+  decide: Decide
+  deadlineSeconds: number
+  reportSighting: ReportSighting
+  onRefused(reason: DecisionReason): void
+}
+
+// Strict, since a field from a newer bridge may be a restriction.
+const listMetadata = z.strictObject({
+  server: z.string(),
+  fingerprint: z.string(),
+  caller: z.object({
+    type: z.enum(['user', 'service_account', 'anonymous']),
+    id: z.string(),
+    groups: z.array(z.string()),
+  }),
+  agent: z.string().optional(),
+  exempt: z.boolean().optional(),
+  problem: z.literal('agent_context_missing').optional(),
+})
+
+/** The list hook sees no headers, so the proxy carries the verified question over to it. */
+export const toListMetadata = ({ caller: { type, id, groups }, ...rest }: Question): Struct => ({
+  ...rest,
+  caller: { type, id, groups },
+})
+
+/** The gateway's ExtMcp hook: leaves in a list exactly the tools that a call would be let through to. */
+export function listTrimmer({ decide, deadlineSeconds, reportSighting, onRefused }: TrimOptions) {
+  function refuse(reason: DecisionReason): McpResponseResult {
+    onRefused(reason)
+    return {
+      error: { code: mcpErrorCodes.permissionDenied, reason: `${reason}: ${decisionReasons[reason]}` },
+    }
+  }
+
+  return async ({ method, metadata, result }: McpResponse): Promise<McpResponseResult> => {
+    const deadline = new Deadline(deadlineSeconds)
+    const question = listMetadata.safeParse(metadata[authzMetadataKey]).data
+    if (!question) return refuse('no_identity')
+    const [, list] = attempt(() => readToolList(result.toString()))
+    if (!list || method !== 'tools/list') return refuse('unreadable_request')
+
+    // The upstream may have taken its time, so what admitted the request is checked again.
+    const { reasons } = await decide(question, ['list', ...list.names.map((tool) => ({ tool }))], deadline)
+    const [admission = 'check_failed', ...tools] = reasons
+    if (admission !== 'allowed') return refuse(admission)
+    reportSighting(question, list.names)
+    return { mutated: Buffer.from(list.keeping((position) => tools[position] === 'allowed')) }
+  }
+}
