@@ -1,56 +1,65 @@
-import { type Document, isNode, isPair, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml'
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml'
 import { limits } from '../limits.ts'
 import { type FieldPath, type SourceDocument, unwrapList } from './documents.ts'
 import { ManifestError } from './manifest-error.ts'
+import { tidyDocument, YamlFault } from './tidy-yaml.ts'
 
-const numericFields = new Set<unknown>(['port', 'replicas', 'revision', 'generation'])
-
-/** A name such as `007` or `1.10` means its text, which reading it as a number would lose. */
-function keepNumbersAsWritten(document: Document): void {
-  visit(document, {
-    Scalar(_, scalar, ancestors) {
-      if (typeof scalar.value !== 'number') return
-      const parent = ancestors.at(-1)
-      const numeric = isPair(parent) && isScalar(parent.key) && numericFields.has(parent.key.value)
-      if (!numeric) scalar.value = scalar.source
-    },
-  })
+const parserOptions = {
+  // Whatever a %YAML directive says, and with no sets, dates or binaries: JSON would lose their content.
+  schema: 'core',
+  resolveKnownTags: false,
+  merge: true,
+  prettyErrors: false,
+  // The parser's own check takes quadratic time.
+  uniqueKeys: false,
 }
 
-function lineIn(document: Document, lines: LineCounter, path: FieldPath): number | undefined {
-  for (let length = path.length; length >= 0; length--) {
-    const node = length > 0 ? document.getIn(path.slice(0, length), true) : document.contents
-    if (isNode(node) && node.range) return lines.linePos(node.range[0]).line
+/** Where the path's last key or item is written, as far as the document has it. */
+function offsetOf(document: Document, path: FieldPath): number | undefined {
+  let node: unknown = document.contents
+  let offset = document.contents?.range?.[0]
+  for (const part of path) {
+    const pair = isMap(node) && node.items.find(({ key }) => isScalar(key) && key.value === part)
+    node = pair ? pair.value : isSeq(node) ? node.items[Number(part)] : undefined
+    const written = pair ? pair.key : node
+    if (!isNode(written)) break
+    offset = written.range?.[0]
   }
-  return undefined
+  return offset
+}
+
+function contentOf(document: Document.Parsed): unknown {
+  // An unknown tag is only a warning to the parser, but it would silently drop part of a value.
+  const [error] = [...document.errors, ...document.warnings]
+  if (error) throw new YamlFault(error.message, error.pos[0])
+  tidyDocument(document)
+  return document.toJS({ maxAliasCount: limits.yamlAliases })
 }
 
 /** Reads YAML documents, and so JSON too. Empty documents are dropped and lists are opened. */
-export function readYaml(text: string): SourceDocument[] {
+export function readYaml(saved: string): SourceDocument[] {
+  // Joining files leaves their byte-order marks at the start of lines.
+  const text = saved.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '')
   const lines = new LineCounter()
+  const lineAt = (offset = 0) => lines.linePos(offset).line
+  const undecoded = text.search(/[\0\uFFFD]/)
+  if (undecoded >= 0) {
+    const line = text.slice(0, undecoded).split('\n').length
+    throw new ManifestError([{ line, message: 'holds bytes that are not UTF-8 text; save it as UTF-8' }])
+  }
   const documents: SourceDocument[] = []
-  for (const document of parseAllDocuments(text, { lineCounter: lines, merge: true, prettyErrors: false })) {
-    const broken = (cause: string, offset: number) =>
-      new ManifestError([
-        {
-          document: documents.length + 1,
-          line: lines.linePos(offset).line,
-          message: `invalid YAML: ${cause}`,
-        },
-      ])
-    // An unknown tag is only a warning to the parser, but it would silently drop part of a value.
-    const [error] = [...document.errors, ...document.warnings]
-    if (error) throw broken(error.message, error.pos[0])
-    let value: unknown
+  for (const document of parseAllDocuments(text, { ...parserOptions, lineCounter: lines })) {
     try {
-      keepNumbersAsWritten(document)
-      value = document.toJS({ maxAliasCount: limits.yamlAliases })
-    } catch (cause) {
-      throw broken((cause as Error).message, document.range[0])
+      const value = contentOf(document)
+      if (value === null) continue
+      for (const item of unwrapList({ value, lineOf: (path) => lineAt(offsetOf(document, path)) })) {
+        documents.push(item)
+      }
+    } catch (error) {
+      const line = lineAt(error instanceof YamlFault ? error.offset : document.range[0])
+      const message = `invalid YAML: ${(error as Error).message}`
+      throw new ManifestError([{ document: documents.length + 1, line, message }])
     }
-    if (value === null) continue
-    for (const item of unwrapList({ value, lineOf: (path) => lineIn(document, lines, path) }))
-      documents.push(item)
   }
   return documents
 }
