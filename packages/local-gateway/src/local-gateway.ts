@@ -1,0 +1,76 @@
+import { once } from 'node:events'
+import { createServer, type RequestListener, type Server } from 'node:http'
+import { markerOf, markerPath, synchronizedGauge } from '@toolplane/proxy-config'
+import { type Address, type Logger, setting } from '@toolplane/service-kit'
+import { Agent } from 'undici'
+import { Bridges } from './bridges.ts'
+import { handleRequest } from './handle-request.ts'
+import { Sessions } from './sessions.ts'
+import { watchConfig } from './watch-config.ts'
+
+export interface LocalGatewayOptions {
+  configFile: string
+  log: Logger
+  /** Where MCP clients are served. The marker is always on loopback. */
+  host?: string
+}
+
+const serveText =
+  (path: string, text: () => string): RequestListener =>
+  (request, response) => {
+    const found = request.url === path
+    response
+      .writeHead(found ? 200 : 404, { 'content-type': 'text/plain' })
+      .end(found ? text() : 'route not found')
+  }
+
+/** Stands in for agentgateway, on the file that the gateway agent writes. */
+export async function startLocalGateway({
+  configFile,
+  log,
+  host = '127.0.0.1',
+}: LocalGatewayOptions): Promise<{ stop(): Promise<void> }> {
+  const config = await watchConfig(configFile, log)
+  // A tool may take as long as its caller will wait, and a stream may be silent.
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
+  const parts = { log, dispatcher, bridges: new Bridges(), sessions: new Sessions() }
+  const servers: Server[] = []
+
+  async function listen({ host, port }: Address, listener: RequestListener): Promise<void> {
+    const server = createServer({ keepAliveTimeout: 600_000, maxHeaderSize: 256 * 1024 }, listener)
+    await once(server.listen(port, host), 'listening')
+    servers.push(server)
+  }
+
+  async function stop(): Promise<void> {
+    const closed = servers.splice(0).map((server) => {
+      server.close().closeAllConnections()
+      return once(server, 'close')
+    })
+    parts.sessions.clear()
+    parts.bridges.close()
+    await Promise.all([...closed, config.stop(), dispatcher.destroy()])
+  }
+
+  const { binds, config: addresses } = config.current.file
+  try {
+    await listen({ host, port: binds[0].port }, (request, response) =>
+      handleRequest(parts, config.current, request, response),
+    )
+    await listen(
+      setting.address.parse(addresses.statsAddr),
+      serveText(
+        '/metrics',
+        () => `# TYPE ${synchronizedGauge} gauge\n${synchronizedGauge} ${+config.synchronized}\n`,
+      ),
+    )
+    await listen(
+      { host: '127.0.0.1', port: binds[1].port },
+      serveText(markerPath, () => markerOf(config.current.file)),
+    )
+  } catch (error) {
+    await stop()
+    throw error
+  }
+  return { stop }
+}

@@ -1,0 +1,98 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Struct } from '@toolplane/gateway-protocol'
+import type { ProxyRoute } from '@toolplane/proxy-config'
+import type { Logger } from '@toolplane/service-kit'
+import type { Dispatcher } from 'undici'
+import type { Bridges } from './bridges.ts'
+import { readClientMessage } from './client-message.ts'
+import { httpUpstream } from './http-upstream.ts'
+import { checkMethod, checkProtocol, requireSessionVersion } from './protocol.ts'
+import { mcpRefusal, Refusal, type RequestId, sendFailure } from './refusal.ts'
+import { relay } from './relay.ts'
+import type { Sessions } from './sessions.ts'
+import { sseUpstream } from './sse-upstream.ts'
+import { type Call, dialler, hasType, type Upstream } from './upstream.ts'
+
+export interface GatewayParts {
+  log: Logger
+  dispatcher: Dispatcher
+  bridges: Bridges
+  sessions: Sessions
+}
+
+/** A request that the bridge has allowed. */
+interface Exchange {
+  route: ProxyRoute
+  request: IncomingMessage
+  response: ServerResponse
+  body: Buffer
+  authz?: Struct
+  call: Call
+}
+
+const accepts = ({ headers }: IncomingMessage, type: string): boolean => !!headers.accept?.includes(type)
+
+const upstreamFailed = (id?: RequestId) => (error: Error) => {
+  throw error instanceof Refusal
+    ? error
+    : sendFailure(id, `http upstream error: http request failed: ${error.message}`)
+}
+
+function openUpstream(dispatcher: Dispatcher, route: ProxyRoute): Upstream {
+  const [target] = route.backends[0].mcp.targets
+  const dial = dialler(dispatcher, target)
+  return 'sse' in target ? sseUpstream(dial, target.sse.path) : httpUpstream(dial)
+}
+
+async function post({ dispatcher, bridges, sessions }: GatewayParts, exchange: Exchange): Promise<void> {
+  const { route, request, response, authz, call } = exchange
+  if (!accepts(request, 'application/json') || !accepts(request, 'text/event-stream')) {
+    throw mcpRefusal(406, 'client must accept both application/json and text/event-stream')
+  }
+  if (!hasType(request, 'application/json')) throw mcpRefusal(415, 'client must send application/json')
+  const message = readClientMessage(exchange.body)
+  const { id, method } = message
+  const { modern } = checkProtocol(request.headers, message)
+  const session = request.headers['mcp-session-id']?.toString()
+  if (modern && session !== undefined) throw mcpRefusal(400, 'invalid session ID header')
+  const opens = !modern && session === undefined
+  if (opens && (method !== 'initialize' || id === undefined)) {
+    throw mcpRefusal(400, 'session header is required for non-initialize requests')
+  }
+
+  const upstream = session === undefined ? openUpstream(dispatcher, route) : sessions.get(route, session)
+  let kept = session !== undefined
+  try {
+    checkMethod(message, modern)
+    const messages = await upstream.send(message, call).catch(upstreamFailed(id))
+    if (opens) {
+      response.setHeader('mcp-session-id', sessions.add(route, upstream))
+      kept = true
+    }
+    if (!messages || id === undefined) return void response.writeHead(202).end()
+    const trim = (tools: unknown[]) => bridges.trimList(route, authz, id, tools, modern)
+    await relay(response, call.signal, messages, method === 'tools/list' ? { id, trim } : { id })
+  } finally {
+    if (!kept) upstream.close()
+  }
+}
+
+export async function serveMcp(parts: GatewayParts, exchange: Exchange): Promise<void> {
+  const { route, request, response, call } = exchange
+  if (request.method === 'POST') return post(parts, exchange)
+  if (request.method !== 'GET' && request.method !== 'DELETE') {
+    throw mcpRefusal(405, 'method not allowed; must be GET, POST, or DELETE')
+  }
+  requireSessionVersion(request.headers)
+  if (request.method === 'GET' && !accepts(request, 'text/event-stream')) {
+    throw mcpRefusal(406, 'client must accept text/event-stream')
+  }
+  const session = request.headers['mcp-session-id']?.toString()
+  if (session === undefined) throw mcpRefusal(400, 'session ID is required')
+  const upstream = parts.sessions.get(route, session)
+  if (request.method === 'GET')
+    return relay(response, call.signal, await upstream.listen(call).catch(upstreamFailed()))
+  parts.sessions.delete(route, session)
+  await upstream.end(call).catch(upstreamFailed())
+  response.writeHead(202).end()
+}

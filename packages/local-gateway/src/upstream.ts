@@ -1,0 +1,73 @@
+import type { IncomingHttpHeaders } from 'node:http'
+import { limits } from '@toolplane/model'
+import type { ProxyTarget } from '@toolplane/proxy-config'
+import { formatAddress } from '@toolplane/service-kit'
+import { createParser, type EventSourceMessage } from 'eventsource-parser'
+import getStream from 'get-stream'
+import type { Dispatcher } from 'undici'
+import type { ClientMessage } from './client-message.ts'
+import { Refusal } from './refusal.ts'
+
+/** What one client request lends to the upstream request made for it. */
+export interface Call {
+  headers: IncomingHttpHeaders
+  signal: AbortSignal
+}
+
+/** JSON-RPC messages from an upstream, each as JSON. */
+export type Messages = AsyncIterable<string> | Iterable<string>
+
+/** One MCP session with an upstream. */
+export interface Upstream {
+  /** Gives nothing when the upstream accepts the message without an answer. */
+  send(message: ClientMessage, call: Call): Promise<Messages | undefined>
+  listen(call: Call): Promise<Messages>
+  /** Tells the upstream that the session is over. */
+  end(call: Call): Promise<void>
+  /** Lets go of any connection that it holds. */
+  close(): void
+}
+
+export type Dial = (
+  options: Call & { method: 'GET' | 'POST' | 'DELETE'; path?: string; body?: string },
+) => Promise<Dispatcher.ResponseData>
+
+const maxMessageLength = limits.probeBytes
+
+export const readText = (body: AsyncIterable<Buffer>): Promise<string> =>
+  getStream(body, { maxBuffer: maxMessageLength })
+
+/** Requests go to the target's origin and no other: a redirect is a failure, and its Location is dropped. */
+export function dialler(dispatcher: Dispatcher, target: ProxyTarget): Dial {
+  const endpoint = 'mcp' in target ? target.mcp : target.sse
+  const origin = `${target.policies?.backendTLS ? 'https' : 'http'}://${formatAddress(endpoint)}`
+  return async ({ path = endpoint.path, ...options }) => {
+    const answer = await dispatcher.request({ ...options, origin, path })
+    if (answer.statusCode < 300) return answer
+    const kept = Object.entries(answer.headers).filter(([name]) =>
+      ['content-type', 'www-authenticate', 'retry-after', 'allow'].includes(name),
+    )
+    // A failure's body passes no hook, so it must not hold a tool list.
+    const body = await readText(answer.body)
+    throw new Refusal(answer.statusCode, /"tools"\s*:\s*\[/.test(body) ? '' : body, Object.fromEntries(kept))
+  }
+}
+
+export const hasType = ({ headers }: { headers: IncomingHttpHeaders }, type: string): boolean =>
+  String(headers['content-type']).startsWith(type)
+
+export async function* readEvents(body: AsyncIterable<Buffer>): AsyncGenerator<EventSourceMessage> {
+  const events: EventSourceMessage[] = []
+  const parser = createParser({ onEvent: (event) => events.push(event) })
+  const decoder = new TextDecoder()
+  let unfinished = 0
+  for await (const chunk of body) {
+    parser.feed(decoder.decode(chunk, { stream: true }))
+    unfinished = events.length > 0 ? 0 : unfinished + chunk.length
+    if (unfinished > maxMessageLength) throw new Error(`an event is over ${maxMessageLength} bytes`)
+    yield* events.splice(0)
+  }
+}
+
+export const isMessage = ({ event = 'message', data }: EventSourceMessage): boolean =>
+  event === 'message' && data !== ''

@@ -1,0 +1,3 @@
+export * from './proxy-config.ts'
+export * from './render-proxy-config.ts'
+export * from './serialise.ts'

@@ -1,0 +1,81 @@
+import { Bus } from '@toolplane/events'
+import type { ProxySite } from '@toolplane/proxy-config'
+import { defineService, formatAddress, replicaName, startWorker } from '@toolplane/service-kit'
+import { Counter } from 'prom-client'
+import { ConfigLoader } from './config-loader.ts'
+import { followPlan } from './follow-plan.ts'
+import { KeyKeeper } from './key-keeper.ts'
+import { type CurrentPlan, ProxyDirectory } from './proxy-directory.ts'
+import { proxyProbe } from './proxy-probe.ts'
+import { startReporter } from './reporter.ts'
+import { closedConfig, Rollout } from './rollout.ts'
+import { settings } from './settings.ts'
+
+const checkEveryMs = 200
+
+/** Runs beside one proxy: writes its config, confirms that it serves it, and says so. */
+export const gatewayAgent = defineService('gateway-agent', settings, async (given, { log, metrics }) => {
+  const gateway = given.TOOLPLANE_GATEWAY
+  const directory = new ProxyDirectory(given.TOOLPLANE_PROXY_DIR)
+  const site: ProxySite = {
+    port: given.TOOLPLANE_PROXY_PORT,
+    markerPort: given.TOOLPLANE_PROXY_MARKER_PORT,
+    bridgeAddress: formatAddress(given.TOOLPLANE_BRIDGE_ADDRESS),
+    jwksFile: directory.jwksFile,
+    statsAddress: formatAddress(given.TOOLPLANE_PROXY_STATS_ADDRESS),
+    readinessAddress: formatAddress(given.TOOLPLANE_PROXY_READINESS_ADDRESS),
+  }
+  const found = await directory.open(closedConfig(site))
+  let saved = found.saved?.plan.gateway === gateway ? found.saved : undefined
+
+  // Several agents may share a process, and so a registry.
+  const name = 'toolplane_proxy_config_writes_total'
+  const writes =
+    (metrics.getSingleMetric(name) as Counter | undefined) ??
+    new Counter({ name, help: "Writes of the proxy's config, repeats included.", registers: [metrics] })
+
+  const bus = new Bus(given, log)
+  const probe = proxyProbe(site.markerPort, given.TOOLPLANE_PROXY_STATS_ADDRESS)
+  const loader = new ConfigLoader(directory, probe, () => writes.inc(), found)
+  const refreshMs = given.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000
+  const keys = new KeyKeeper({ log, refreshMs, saved: found.keys, changed: () => worker.wake() })
+  const rollout = new Rollout(site, loader, keys)
+
+  const worker = startWorker({ task: 'configure the proxy', log, everyMs: checkEveryMs }, async (signal) => {
+    await rollout.advance(signal).catch((error) => {
+      if (!signal.aborted) rollout.problem = `cannot write the proxy's config: ${error.message}`
+      throw error
+    })
+    reporter.reportIfChanged()
+    const { confirmed } = rollout
+    if (confirmed && confirmed.plan !== saved?.plan) await directory.writePlan(confirmed)
+    saved = confirmed ?? saved
+  })
+
+  function take(current: CurrentPlan): void {
+    rollout.wanted = current
+    keys.follow(current.plan)
+    worker.wake()
+  }
+  if (saved) take(saved)
+  const follower = followPlan({ bus, gateway, log }, saved, take)
+
+  const replica = replicaName()
+  const reporter = startReporter(bus, () => ({
+    gateway,
+    replica,
+    serving: rollout.serving,
+    problem: follower.problem() ?? rollout.problem ?? keys.problem,
+    url: given.TOOLPLANE_GATEWAY_URL,
+  }))
+
+  return {
+    unready: () => rollout.unready(),
+    async stop() {
+      await Promise.all([follower.stop(), worker.stop()])
+      keys.stop()
+      reporter.leave()
+      await Promise.all([bus.close(), probe.close()])
+    },
+  }
+})

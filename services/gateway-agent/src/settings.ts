@@ -1,0 +1,43 @@
+import { isIP } from 'node:net'
+import { natsSettings } from '@toolplane/events'
+import { setting } from '@toolplane/service-kit'
+import { z } from 'zod'
+
+const port = setting.count.min(1).max(65535)
+
+const listenAddress = setting.address.refine(
+  ({ host }) => isIP(host) !== 0,
+  'must be an IP address and a port',
+)
+
+export const settings = z
+  .object({
+    ...natsSettings,
+    TOOLPLANE_GATEWAY: z
+      .string()
+      .regex(/^[^/]+\/[^/]+$/, 'must be namespace/name')
+      .describe('The ToolGateway that this proxy serves, as namespace/name.'),
+    TOOLPLANE_PROXY_DIR: z
+      .string()
+      .describe('A directory that the proxy sees at the same path. It loads config.json.'),
+    TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe('Where the proxy reaches the authz bridge.'),
+    TOOLPLANE_PROXY_PORT: port.prefault('4000').describe('Where the proxy serves MCP clients.'),
+    TOOLPLANE_PROXY_MARKER_PORT: port
+      .prefault('4001')
+      .describe('Where the proxy says which config it serves. Keep it out of the Service.'),
+    TOOLPLANE_PROXY_STATS_ADDRESS: listenAddress.prefault('127.0.0.1:15020').describe("The proxy's metrics."),
+    TOOLPLANE_PROXY_READINESS_ADDRESS: listenAddress
+      .prefault('0.0.0.0:15021')
+      .describe("The proxy's readiness probe."),
+    TOOLPLANE_GATEWAY_URL: setting.url
+      .optional()
+      .describe("Where clients reach this replica, when that is not the gateway's Service."),
+    TOOLPLANE_JWKS_REFRESH_SECONDS: setting.seconds
+      .max(86_400)
+      .prefault('30')
+      .describe("How often the issuer's keys are fetched."),
+  })
+  .refine((given) => given.TOOLPLANE_PROXY_PORT !== given.TOOLPLANE_PROXY_MARKER_PORT, {
+    path: ['TOOLPLANE_PROXY_MARKER_PORT'],
+    error: 'must differ from TOOLPLANE_PROXY_PORT',
+  })
