@@ -95,10 +95,10 @@ export class Bus {
     return (channel.reply ? channel.reply.parse(answer.json()) : undefined) as Reply
   }
 
-  /** Subscribers that share a `queue` share the messages. Returns the way to unsubscribe. */
+  /** Subscribers that share a `queue` share the messages. A handler that gives nothing sends no reply. */
   subscribe<Message, Reply>(
     channel: Channel<Message, Reply>,
-    handle: (message: Message) => Reply | Promise<Reply>,
+    handle: (message: Message) => Reply | undefined | Promise<Reply | undefined>,
     queue?: string,
   ): () => void {
     let subscription: Subscription | undefined
@@ -106,7 +106,7 @@ export class Bus {
       try {
         if (failure) throw failure
         const reply = await handle(channel.schema.parse(message.json()))
-        if (channel.reply) message.respond(JSON.stringify(reply))
+        if (reply !== undefined && channel.reply) message.respond(JSON.stringify(reply))
       } catch (err) {
         this.#log.warn({ err, subject: channel.subject }, 'could not handle a message')
       }

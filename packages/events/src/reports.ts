@@ -54,7 +54,7 @@ export const gatewayReportChannel = (gateway?: string): Channel<GatewayReport> =
   schema: gatewayReport,
 })
 
-const recheck = z.object({ revision: z.int(), scopes: z.union([z.array(z.string()), z.literal('all')]) })
+const recheck = z.object({ scopes: z.union([z.array(z.string()), z.literal('all')]) })
 
 export type Recheck = z.infer<typeof recheck>
 

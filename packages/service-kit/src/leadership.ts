@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { hostname } from 'node:os'
 import type { Logger } from 'pino'
+import type { RunningService } from './service.ts'
 import { startWorker } from './worker.ts'
 
 /** Names one run of one service, for leases and acknowledgements. */
@@ -19,11 +20,6 @@ export interface Term {
   remainingMs(): number
 }
 
-export interface Leadership {
-  unready(): string | undefined
-  stop(): Promise<void>
-}
-
 const leaseMs = 4000
 const attemptEveryMs = 300
 // The holder's clock may run slower than the database's.
@@ -32,10 +28,10 @@ const clockMarginMs = 100
 /** Runs `lead` on one replica at a time. Its work is stopped when another takes the lease, or on `stop`. */
 export function whileLeading(
   { leases, name, log }: { leases: LeaseStore; name: string; log: Logger },
-  lead: (term: Term) => { stop(): Promise<void> },
-): Leadership {
+  lead: (term: Term) => RunningService,
+): RunningService {
   const holder = replicaName()
-  let current: { epoch: number; until: number; work?: { stop(): Promise<void> } } | undefined
+  let current: { epoch: number; until: number; work?: RunningService } | undefined
   let heardAt = -Infinity
 
   async function stepDown(): Promise<void> {
@@ -64,7 +60,8 @@ export function whileLeading(
   )
 
   return {
-    unready: () => (performance.now() - heardAt > leaseMs ? 'cannot reach Postgres' : undefined),
+    unready: () =>
+      performance.now() - heardAt > leaseMs ? 'cannot reach Postgres' : current?.work?.unready(),
     async stop() {
       await worker.stop()
       if (!current) return

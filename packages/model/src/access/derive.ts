@@ -1,6 +1,5 @@
 import { uniq } from 'es-toolkit'
 import { isGlob } from '../glob.ts'
-import type { Stored } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
@@ -54,7 +53,7 @@ const agentEntries = (tools?: string[]): string[] =>
   tools?.map((entry) => (entry === wholeRouteEntry ? '**' : entry)) ?? [wholeRouteEntry]
 
 /** A served route's tuples, and its item in the bridges' index. */
-export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple[]; indexed: IndexedRoute } {
+export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple[]; route: IndexedRoute } {
   const { serverId, fingerprint } = route.planned
   const mcp = mcpObject(serverId)
   const grants = inForce(world.objects.grantsOfRoute(route.key))
@@ -90,10 +89,10 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
       tuples.push({ user: entryObject(serverId, glob), relation: 'pattern', object })
     }
   }
-  return { tuples: merged(tuples), indexed }
+  return { tuples: merged(tuples), route: indexed }
 }
 
-export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; indexed?: GrantSummary } {
+export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; agent?: GrantSummary } {
   const grants = inForce(world.objects.grantsOfAgent(agent))
   const tuples = grants.flatMap((grant) =>
     grant.subjects.map((subject) => ({
@@ -103,16 +102,16 @@ export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; ind
       expiresAt: expiryOf(grant),
     })),
   )
-  return { tuples: merged(tuples), indexed: grants.length > 0 ? summarise(grants) : undefined }
+  return { tuples: merged(tuples), agent: grants.length > 0 ? summarise(grants) : undefined }
 }
 
 export const teamObject = (name: string): string => subjectObject({ type: 'team', id: name })
 
-export const deriveTeam = (team: Stored<'Team'>): Tuple[] =>
-  uniq(team.spec?.members ?? []).map((member) => ({
+export const deriveTeam = (world: World, name: string): Tuple[] =>
+  uniq(world.objects.get('Team', name)?.spec?.members ?? []).map((member) => ({
     user: granteeOf(member),
     relation: 'member',
-    object: teamObject(team.name),
+    object: teamObject(name),
   }))
 
 export const deriveBlocks = (world: World): Tuple[] =>

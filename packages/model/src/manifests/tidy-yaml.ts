@@ -1,4 +1,5 @@
 import { type Document, isPair, isScalar, type Node, visit } from 'yaml'
+import { limits } from '../limits.ts'
 
 export class YamlFault extends Error {
   readonly offset?: number
@@ -29,6 +30,7 @@ export function tidyDocument(document: Document): void {
   const anchors = new Map<string, Node>()
   const noteAnchor = (node: Node) => void (node.anchor && anchors.set(node.anchor, node))
   const maps: { items: { key: unknown }[] }[] = []
+  let aliases = 0
   visit(document, {
     Seq: (_, seq) => noteAnchor(seq),
     Map(_, map) {
@@ -36,6 +38,8 @@ export function tidyDocument(document: Document): void {
       maps.push(map)
     },
     Alias(_, { source, range }, ancestors) {
+      // The parser searches the document for each one.
+      if (++aliases > limits.yamlAliases) throw new YamlFault(`a document takes at most ${limits.yamlAliases} aliases`, range?.[0])
       const anchored = anchors.get(source)
       if (!anchored)
         throw new YamlFault(`*${source} names no anchor; quote a glob that starts with *`, range?.[0])

@@ -73,6 +73,8 @@ export type ChangeAction = 'create' | 'update' | 'delete'
 export const actionOf = ({ before, after }: Change): ChangeAction =>
   after ? (before ? 'update' : 'create') : 'delete'
 
+export const refOf = ({ kind, namespace, name }: ObjectRef): ObjectRef => ({ kind, namespace, name })
+
 export const keyOf = ({ namespace, name }: { namespace: string; name: string }): string =>
   namespace ? `${namespace}/${name}` : name
 

@@ -26,6 +26,7 @@ export class ObjectIndex {
     return [...(this.#objects.get(kind)?.values() ?? [])] as Stored<K>[]
   }
 
+  everything = (): Stored[] => [...this.#objects.keys()].flatMap((kind) => this.all(kind))
   routesOfGateway = (key: string) => this.#routesByGateway.get(key)
   routesWithoutGateway = () => this.#routesByGateway.get(noGateway)
   routesOfServer = (key: string) => this.#routesByServer.get(key)

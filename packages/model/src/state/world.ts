@@ -1,6 +1,6 @@
 import { sortBy } from 'es-toolkit'
 import type { CatalogTool } from '../resources/catalog.ts'
-import { type Change, keyOf, routeNameOf, type Stored } from '../resources/stored.ts'
+import { type Change, keyOf, refOf, routeNameOf, type Stored } from '../resources/stored.ts'
 import { planDigest } from '../routing/fingerprint.ts'
 import type { GatewayPlan } from '../routing/gateway-plan.ts'
 import { idsClaimed } from '../routing/paths.ts'
@@ -23,6 +23,8 @@ export interface Effect {
 export type RouteState = Resolution<ResolvedRoute> & {
   /** The revision since which the route has had this fingerprint. */
   since: number
+  /** The revision since which it has been on this gateway, and so has had this URL. */
+  servedSince: number
 }
 
 /** Every object at one revision, with routes and gateways resolved. It moves on by whole revisions. */
@@ -34,17 +36,9 @@ export class World {
   readonly #gateways = new Map<string, Resolution<ResolvedGateway>>()
   readonly #plans = new Map<string, { plan: GatewayPlan; digest: string }>()
 
-  static of(revision: number, objects: Iterable<Stored>): World {
+  static of(revision: number, objects: Stored[]): World {
     const world = new World()
-    world.apply(
-      revision,
-      Array.from(objects, (after) => ({
-        kind: after.kind,
-        namespace: after.namespace,
-        name: after.name,
-        after,
-      })),
-    )
+    world.replace(revision, objects)
     return world
   }
 
@@ -75,6 +69,22 @@ export class World {
     const made = { plan, digest: planDigest(plan) }
     if (plan.access) this.#plans.set(gateway, made)
     return made
+  }
+
+  /** As if everything had been created by the current revision. */
+  asOneEffect = (): Effect => ({
+    changes: this.objects.everything().map((after) => ({ ...refOf(after), after })),
+    routes: new Set(this.#routes.keys()),
+    serverIds: new Set(this.#served.keys()),
+    gateways: new Set(this.#gateways.keys()),
+  })
+
+  /** Moves to any other revision, an earlier one included. */
+  replace(revision: number, objects: Stored[]): Effect {
+    for (const state of this.#routes.values())
+      Object.assign(state, { since: revision, servedSince: revision })
+    const deletions = this.objects.everything().map(refOf)
+    return this.apply(revision, [...deletions, ...objects.map((after) => ({ ...refOf(after), after }))])
   }
 
   apply(revision: number, updates: Omit<Change, 'before'>[]): Effect {
@@ -134,7 +144,9 @@ export class World {
     const [was, now] = [before?.served, after?.served]
     const moved = was?.planned.fingerprint !== now?.planned.fingerprint
     effect.routes.add(key)
-    if (after) this.#routes.set(key, { ...after, since: before && !moved ? before.since : this.revision })
+    const since = before && !moved ? before.since : this.revision
+    const servedSince = before && was?.gateway.key === now?.gateway.key ? before.servedSince : this.revision
+    if (after) this.#routes.set(key, { ...after, since, servedSince })
     else this.#routes.delete(key)
     if (was) {
       effect.serverIds.add(was.planned.serverId)

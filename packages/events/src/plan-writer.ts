@@ -1,0 +1,58 @@
+import { type KV, Kvm } from '@nats-io/kv'
+import { type ObjectStore, Objm } from '@nats-io/obj'
+import type { GatewayPlan } from '@toolplane/model'
+import type { Bus } from './bus.ts'
+import { type PlanPointer, planBucket, planChannel, pointerBucket, readPointer } from './plan-store.ts'
+import { gatewayToken } from './reports.ts'
+
+// An agent may still be reading a plan whose pointer has just moved on.
+const replacedPlanGraceMs = 60_000
+
+/** The publisher's side of the plan store. Open another after a failure: the buckets may have been wiped. */
+export class PlanWriter {
+  readonly #bus: Bus
+  readonly #plans: ObjectStore
+  readonly #pointers: KV
+
+  private constructor(bus: Bus, plans: ObjectStore, pointers: KV) {
+    this.#bus = bus
+    this.#plans = plans
+    this.#pointers = pointers
+  }
+
+  static async open(bus: Bus): Promise<PlanWriter> {
+    const { replicas } = bus
+    const plans = await new Objm(bus.jetstream).create(planBucket, { replicas })
+    return new PlanWriter(bus, plans, await new Kvm(bus.jetstream).create(pointerBucket, { replicas }))
+  }
+
+  /** `stillLeading` is asked between reading the pointer and swapping it, so a deposed publisher loses the swap. */
+  async publish(plan: GatewayPlan, pointer: PlanPointer, stillLeading = () => true): Promise<boolean> {
+    const token = gatewayToken(pointer.gateway)
+    const [{ pointer: current, version }, stored] = await Promise.all([
+      readPointer(this.#bus, token),
+      this.#plans.info(pointer.digest),
+    ])
+    if (!stored || stored.deleted)
+      await this.#plans.putBlob({ name: pointer.digest }, Buffer.from(JSON.stringify(plan)))
+    if (current?.digest === pointer.digest && current.revision <= pointer.revision) return false
+    if (!stillLeading()) throw new Error('the lease has run out')
+    await this.#pointers.put(token, JSON.stringify(pointer), { previousSeq: version })
+    this.#bus.publish(planChannel(pointer.gateway), pointer)
+    return true
+  }
+
+  async pointers(): Promise<PlanPointer[]> {
+    const tokens: string[] = []
+    for await (const token of await this.#pointers.keys()) tokens.push(token)
+    const entries = await Promise.all(tokens.map((token) => readPointer(this.#bus, token)))
+    return entries.flatMap(({ pointer }) => pointer ?? [])
+  }
+
+  async deletePlansOtherThan(digests: ReadonlySet<string>): Promise<void> {
+    for (const { name, mtime } of await this.#plans.list()) {
+      if (!digests.has(name) && Date.now() - Date.parse(mtime) > replacedPlanGraceMs)
+        await this.#plans.delete(name)
+    }
+  }
+}

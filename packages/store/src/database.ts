@@ -1,0 +1,67 @@
+import type { SQL } from 'drizzle-orm'
+import { drizzle } from 'drizzle-orm/node-postgres'
+import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core'
+import pg from 'pg'
+import { z } from 'zod'
+
+export const databaseSettings = {
+  DATABASE_URL: z
+    .string()
+    .regex(/^(postgres(ql)?:\/\/|pglite:)/, 'must start with postgres:// or pglite:')
+    .describe(
+      'Postgres 15 or later, directly or through PgBouncer. `pglite:DIRECTORY` runs one in this process.',
+    ),
+}
+
+/** The database or a transaction on it. */
+export type Queries = PgDatabase<PgQueryResultHKT>
+
+export interface Database {
+  db: Queries
+  close(): Promise<void>
+}
+
+export const rowsOf = async <Row>(db: Queries, query: SQL): Promise<Row[]> =>
+  ((await db.execute(query)) as { rows: Row[] }).rows
+
+function openServer(connectionString: string): Database {
+  const pool = new pg.Pool({
+    connectionString,
+    connectionTimeoutMillis: 3000,
+    query_timeout: 60_000,
+    keepAlive: true,
+  })
+  // A lost connection fails its query too. Unheard, the event would end the process.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
+  return { db: drizzle(pool), close: () => pool.end() }
+}
+
+async function openPglite(directory: string): Promise<Database> {
+  const [{ PGlite }, embedded] = await Promise.all([
+    import('@electric-sql/pglite'),
+    import('drizzle-orm/pglite'),
+  ])
+  const client = await PGlite.create(directory)
+  return { db: embedded.drizzle(client), close: () => client.close() }
+}
+
+const embeddedByDirectory = new Map<string, { opened: Promise<Database>; users: number }>()
+
+/** A PGlite directory can be open only once, so the services of a process share it. */
+async function sharePglite(directory: string): Promise<Database> {
+  const shared = embeddedByDirectory.get(directory) ?? { opened: openPglite(directory), users: 0 }
+  embeddedByDirectory.set(directory, shared)
+  shared.users++
+  const { db, close } = await shared.opened
+  return {
+    db,
+    async close() {
+      if (--shared.users > 0) return
+      embeddedByDirectory.delete(directory)
+      await close()
+    },
+  }
+}
+
+export const openDatabase = async ({ DATABASE_URL: url }: { DATABASE_URL: string }): Promise<Database> =>
+  url.startsWith('pglite:') ? sharePglite(url.slice('pglite:'.length)) : openServer(url)

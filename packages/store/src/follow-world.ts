@@ -1,0 +1,86 @@
+import { type Bus, changeChannel } from '@toolplane/events'
+import { type Effect, type Revision, World } from '@toolplane/model'
+import { type Logger, startWorker } from '@toolplane/service-kit'
+import type { Database, Queries } from './database.ts'
+import { assertSchemaCurrent } from './migrate.ts'
+import { type Head, readHead } from './queries/head.ts'
+import { readRevisions } from './queries/read-revisions.ts'
+import { readSnapshot } from './queries/read-snapshot.ts'
+
+export interface WorldFollower {
+  /** Empty until `loaded`. */
+  readonly world: World
+  loaded(): boolean
+  /** Resolves when the world is at least as new as the database was on the call. */
+  catchUp(db?: Queries, head?: Head): Promise<World>
+  /** Takes a revision, if it is the next one. */
+  advance(revision: Pick<Revision, 'number' | 'id' | 'parentId' | 'changes'>): boolean
+  stop(): Promise<void>
+}
+
+/** `reloaded`: the world was read afresh, at start or after a restore, and its revision may have gone down. */
+export type WorldListener = (world: World, effect: Effect, reloaded: boolean) => void
+
+const pollEveryMs = 1000
+const longestReplay = 500
+
+/** Keeps a world current from change events. On a gap, and on a timer, it asks Postgres instead. */
+export function followWorld(
+  { database, bus, log }: { database: Database; bus: Bus; log: Logger },
+  listener: WorldListener,
+): WorldFollower {
+  const world = new World()
+  let revisionId: string | undefined
+
+  const advance: WorldFollower['advance'] = ({ number, id, parentId, changes }) => {
+    if (parentId !== revisionId) return false
+    revisionId = id
+    listener(world, world.apply(number, changes), false)
+    return true
+  }
+
+  async function reload(db: Queries): Promise<void> {
+    const from = revisionId
+    await assertSchemaCurrent(db)
+    const snapshot = await readSnapshot(db)
+    if (revisionId !== from) return
+    revisionId = snapshot.revisionId
+    listener(world, world.replace(snapshot.revision, snapshot.objects), true)
+  }
+
+  // There is no lock, since a writer calls this inside its transaction. Each step checks that it is still next.
+  async function catchUp(db = database.db, locked?: Head): Promise<World> {
+    for (;;) {
+      const from = revisionId
+      const head = locked ?? (await readHead(db))
+      if (head.revisionId === from) return world
+      if (revisionId !== from) continue
+      const behind = head.revision - world.revision
+      if (from && behind > 0 && behind <= longestReplay) {
+        for (const revision of await readRevisions(db, world.revision, longestReplay)) advance(revision)
+        if (revisionId !== from && world.revision >= head.revision) return world
+      }
+      if (revisionId === from) await reload(db)
+    }
+  }
+
+  const poller = startWorker({ task: 'read changes from Postgres', log, everyMs: pollEveryMs }, async () => {
+    await catchUp()
+  })
+  const unsubscribe = bus.subscribe(changeChannel, ({ data }) => {
+    if (data.revisionId === revisionId) return
+    const whole = data.parts === 1 && advance({ ...data, number: data.revision, id: data.revisionId })
+    if (!whole) poller.wake()
+  })
+
+  return {
+    world,
+    loaded: () => revisionId !== undefined,
+    catchUp,
+    advance,
+    stop() {
+      unsubscribe()
+      return poller.stop()
+    },
+  }
+}

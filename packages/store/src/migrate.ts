@@ -1,0 +1,47 @@
+import { sql } from 'drizzle-orm'
+import { type MigrationMeta, readMigrationFiles } from 'drizzle-orm/migrator'
+import { dir } from 'empathic/find'
+import { type Database, type Queries, rowsOf } from './database.ts'
+
+function shippedMigrations(): MigrationMeta[] {
+  const migrationsFolder = dir('migrations', { cwd: import.meta.dirname })
+  if (!migrationsFolder) throw new Error('the migrations folder is missing from this installation')
+  return readMigrationFiles({ migrationsFolder })
+}
+
+async function pendingMigrations(db: Queries): Promise<{ version: number; statements: string[] }[]> {
+  const shipped = shippedMigrations().map((migration, index) => ({
+    version: index + 1,
+    statements: migration.sql,
+  }))
+  const [{ version } = { version: 0 }] = await rowsOf<{ version: number }>(
+    db,
+    sql`select coalesce(max(version), 0) as version from schema_migrations`,
+  )
+  if (version > shipped.length) {
+    throw new Error(
+      `the database has schema ${version}, and this build knows only ${shipped.length}; upgrade Toolplane`,
+    )
+  }
+  return shipped.slice(version)
+}
+
+/** drizzle's own migrator reads its table before it locks anything, so two replicas would both run a step. */
+export function migrate({ db }: Database): Promise<{ applied: number }> {
+  return db.transaction(async (tx) => {
+    await tx.execute(sql`select pg_advisory_xact_lock(hashtext('toolplane migrations'))`)
+    await tx.execute(sql`create table if not exists schema_migrations (version integer primary key)`)
+    const pending = await pendingMigrations(tx)
+    for (const { version, statements } of pending) {
+      for (const statement of statements) await tx.execute(sql.raw(statement))
+      await tx.execute(sql`insert into schema_migrations values (${version})`)
+    }
+    return { applied: pending.length }
+  })
+}
+
+export async function assertSchemaCurrent(db: Queries): Promise<void> {
+  if ((await pendingMigrations(db)).length > 0) {
+    throw new Error('the database is not migrated; start the route service or run `toolplane migrate`')
+  }
+}

@@ -1,0 +1,32 @@
+import type { Revision } from '@toolplane/model'
+import { sql } from 'drizzle-orm'
+import type { Queries } from '../database.ts'
+
+/** One statement with one JSON parameter, so that a revision of any size takes a single round trip. */
+export async function appendRevision(tx: Queries, revision: Revision): Promise<void> {
+  const { number, id, parentId, actor, reason = null } = revision
+  const time = revision.time.toISOString()
+  const changes = JSON.stringify(revision.changes.map((change, position) => ({ ...change, position })))
+  await tx.execute(sql`
+    with given as materialized (
+      select * from jsonb_to_recordset(${changes}::text::jsonb)
+        as change(position integer, kind text, namespace text, name text, actor text, before jsonb, after jsonb)
+    ), numbered as (
+      insert into revisions (number, id, parent_id, time, actor, reason)
+      values (${number}, ${id}, ${parentId}, ${time}, ${actor}, ${reason})
+    ), recorded as (
+      insert into changes (revision, position, kind, namespace, name, actor, before, after)
+      select ${number}, position, kind, namespace, name, actor, before, after from given
+    ), written as (
+      insert into objects (kind, namespace, name, body)
+      select kind, namespace, name, after from given where after is not null
+      on conflict (kind, namespace, name) do update set body = excluded.body
+    ), deleted as (
+      -- Row by row through the key: the planner guesses 100 rows for any JSON, and would scan the table.
+      delete from objects where ctid = any (array(
+        select (select ctid from objects where (kind, namespace, name) = (given.kind, given.namespace, given.name))
+        from given where after is null
+      ))
+    )
+    update head set revision = ${number}, revision_id = ${id}, time = ${time}`)
+}

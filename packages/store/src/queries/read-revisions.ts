@@ -1,0 +1,46 @@
+import type { Revision } from '@toolplane/model'
+import { asc, between, gt, gte } from 'drizzle-orm'
+import type { Queries } from '../database.ts'
+import { changes, revisions } from '../schema/history.ts'
+
+/** The revisions that follow `after`, in order, with their changes. History never changes, so two reads agree. */
+export async function readRevisions(db: Queries, after: number, limit: number): Promise<Revision[]> {
+  const rows = await db
+    .select()
+    .from(revisions)
+    .where(gt(revisions.number, after))
+    .orderBy(asc(revisions.number))
+    .limit(limit)
+  const last = rows.at(-1)
+  if (!last) return []
+  const found = new Map<number, Revision>(
+    rows.map((row) => [row.number, { ...row, reason: row.reason ?? undefined, changes: [] }]),
+  )
+  const parts = await db
+    .select()
+    .from(changes)
+    .where(between(changes.revision, after + 1, last.number))
+    .orderBy(asc(changes.revision), asc(changes.position))
+  for (const { revision, kind, namespace, name, actor, before, after } of parts) {
+    const change = {
+      kind,
+      namespace,
+      name,
+      actor: actor ?? undefined,
+      before: before ?? undefined,
+      after: after ?? undefined,
+    }
+    found.get(revision)?.changes.push(change)
+  }
+  return [...found.values()]
+}
+
+export async function firstRevisionSince(db: Queries, time: Date): Promise<number | undefined> {
+  const [row] = await db
+    .select({ number: revisions.number })
+    .from(revisions)
+    .where(gte(revisions.time, time))
+    .orderBy(asc(revisions.time), asc(revisions.number))
+    .limit(1)
+  return row?.number
+}

@@ -1,0 +1,67 @@
+import type { Stored, StoredKind } from '@toolplane/model'
+import {
+  bigint,
+  boolean,
+  index,
+  integer,
+  jsonb,
+  pgTable,
+  primaryKey,
+  text,
+  timestamp,
+  uuid,
+} from 'drizzle-orm/pg-core'
+
+const revisionNumber = (name: string) => bigint(name, { mode: 'number' }).notNull()
+
+const identity = () => ({
+  kind: text('kind').$type<StoredKind>().notNull(),
+  namespace: text('namespace').notNull(),
+  name: text('name').notNull(),
+})
+
+/** One row. Writers lock it until they commit, so revisions have no gaps and follow commit order. */
+export const head = pgTable('head', {
+  only: boolean('only').primaryKey().default(true),
+  installation: uuid('installation').notNull().defaultRandom(),
+  revision: revisionNumber('revision').default(0),
+  revisionId: uuid('revision_id').notNull().defaultRandom(),
+  time: timestamp('time', { withTimezone: true, precision: 3 }).notNull().defaultNow(),
+})
+
+export const revisions = pgTable(
+  'revisions',
+  {
+    number: revisionNumber('number').primaryKey(),
+    id: uuid('id').notNull(),
+    parentId: uuid('parent_id').notNull(),
+    time: timestamp('time', { withTimezone: true, precision: 3 }).notNull(),
+    actor: text('actor').notNull(),
+    reason: text('reason'),
+  },
+  (table) => [index('revisions_by_time').on(table.time, table.number)],
+)
+
+/** The history, and the outbox. A trigger refuses every update and delete, here and on `revisions`. */
+export const changes = pgTable(
+  'changes',
+  {
+    revision: revisionNumber('revision'),
+    position: integer('position').notNull(),
+    ...identity(),
+    actor: text('actor'),
+    before: jsonb('before').$type<Stored>(),
+    after: jsonb('after').$type<Stored>(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.revision, table.position] }),
+    index('changes_by_object').on(table.kind, table.namespace, table.name, table.revision),
+  ],
+)
+
+/** The latest `after` of each object that exists. */
+export const objects = pgTable(
+  'objects',
+  { ...identity(), body: jsonb('body').$type<Stored>().notNull() },
+  (table) => [primaryKey({ columns: [table.kind, table.namespace, table.name] })],
+)

@@ -1,0 +1,64 @@
+import { PlanWriter } from '@toolplane/events'
+import { keyOf } from '@toolplane/model'
+import { type RunningService, startWorker } from '@toolplane/service-kit'
+import { followWorld, type Leading } from '@toolplane/store'
+import type { Counter } from 'prom-client'
+
+const auditEveryMs = 2000
+
+/** Keeps each gateway's pointer at its newest plan. Revisions that arrive during a push share the next one. */
+export function publishPlans(leading: Leading, published: Counter): RunningService {
+  const { bus, log, term } = leading
+  const stale = new Set<string>()
+  let writer: PlanWriter | undefined
+  let auditedAt = -Infinity
+
+  const follower = followWorld(leading, (_, effect, reloaded) => {
+    for (const gateway of effect.gateways) stale.add(gateway)
+    if (reloaded || stale.size > 0) worker.wake()
+  })
+  const { world } = follower
+
+  async function publishStale(to: PlanWriter): Promise<void> {
+    for (const gateway of stale) {
+      stale.delete(gateway)
+      const { plan, digest } = world.plan(gateway)
+      const pointer = { gateway, digest, revision: world.revision }
+      if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) published.inc()
+    }
+  }
+
+  /** Repairs a wiped NATS, and empties the plan of a gateway that was deleted while no publisher ran. */
+  async function audit(of: PlanWriter): Promise<void> {
+    const pointers = await of.pointers()
+    const gateways = [
+      ...world.objects.all('ToolGateway').map(keyOf),
+      ...pointers.map(({ gateway }) => gateway),
+    ]
+    for (const gateway of gateways) stale.add(gateway)
+    await publishStale(of)
+    const wanted = gateways.map((gateway) => world.plan(gateway).digest)
+    await of.deletePlansOtherThan(new Set([...wanted, ...pointers.map(({ digest }) => digest)]))
+    auditedAt = performance.now()
+  }
+
+  const worker = startWorker({ task: 'publish gateway plans', log, everyMs: auditEveryMs }, async () => {
+    if (!follower.loaded()) return
+    try {
+      writer ??= await PlanWriter.open(bus)
+      await publishStale(writer)
+      if (performance.now() - auditedAt >= auditEveryMs) await audit(writer)
+    } catch (error) {
+      writer = undefined
+      auditedAt = -Infinity
+      throw error
+    }
+  })
+
+  return {
+    unready: () => (writer ? undefined : 'has not reached JetStream'),
+    async stop() {
+      await Promise.all([follower.stop(), worker.stop()])
+    },
+  }
+}

@@ -1,0 +1,96 @@
+import { recheckChannel, reportEveryMs, rollCallChannel, syncReportChannel } from '@toolplane/events'
+import { claimStore, connectFga } from '@toolplane/fga/owner'
+import { type RunningService, startWorker } from '@toolplane/service-kit'
+import { followWorld, type Leading, readHead } from '@toolplane/store'
+import type { SyncerMetrics } from './metrics.ts'
+import type { SyncerSettings } from './settings.ts'
+import { StoreSync } from './store-sync.ts'
+
+const storeCheckEveryMs = 2000
+
+/** One term as the leading syncer: it decides when passes, scans and reports happen. */
+export function leadSync(
+  leading: Leading,
+  settings: SyncerSettings,
+  metrics: SyncerMetrics,
+): RunningService & { storeId(): string | undefined } {
+  const { bus, database, log, term } = leading
+  const api = connectFga(settings)
+  let sync: StoreSync | undefined
+  let startOver = false
+  let checkedAt = 0
+  let problem: string | undefined = 'has not synced yet'
+  const rechecks: ((done?: true) => void)[] = []
+
+  const follower = followWorld(leading, (_, effect, reloaded) => {
+    if (reloaded) startOver = true
+    else sync?.note(effect)
+    worker.wake()
+  })
+
+  function report(): void {
+    const progress = sync?.report()
+    // Past the lease another syncer may have its own bridges, of which this one knows nothing.
+    if (progress && !startOver && term.remainingMs() > 0) bus.publish(syncReportChannel, progress)
+  }
+
+  async function currentSync(): Promise<StoreSync> {
+    if (sync && performance.now() - checkedAt > storeCheckEveryMs) {
+      if (!(await sync.intact())) startOver = true
+      checkedAt = performance.now()
+    }
+    if (sync && !startOver) return sync
+    await sync?.close()
+    sync = undefined
+    const { installation } = await readHead(database.db)
+    const store = await claimStore(api, settings.OPENFGA_STORE_NAME, installation)
+    startOver = false
+    sync = new StoreSync({ ...leading, api, world: follower.world, metrics }, store)
+    return sync
+  }
+
+  const worker = startWorker({ task: 'sync tuples', log, everyMs: storeCheckEveryMs }, async (signal) => {
+    if (!follower.loaded()) return
+    const asked = rechecks.length
+    try {
+      const current = await currentSync()
+      await current.pass(signal, report)
+      problem = undefined
+      if (!current.settled()) return worker.wake()
+    } catch (error) {
+      problem = (error as Error).message
+      throw error
+    }
+    for (const answer of rechecks.splice(0, asked)) answer(true)
+  })
+
+  const scanEveryMs = settings.TOOLPLANE_DRIFT_SCAN_SECONDS * 1000
+  const scanner = startWorker({ task: 'scan for drift', log, everyMs: scanEveryMs }, async (signal) => {
+    await sync?.scan(signal)
+    worker.wake()
+  })
+
+  const reporter = setInterval(report, reportEveryMs)
+  const subscriptions = [
+    bus.onConnect(report),
+    bus.subscribe(rollCallChannel, report),
+    bus.subscribe(recheckChannel, async ({ scopes }) => {
+      // While passes fail no one would be answered, and the list of those who wait would only grow.
+      if (problem) return undefined
+      sync?.doubt(scopes)
+      worker.wake()
+      return new Promise((answer) => rechecks.push(answer))
+    }),
+  ]
+
+  return {
+    storeId: () => sync?.store.storeId,
+    unready: () => problem,
+    async stop() {
+      clearInterval(reporter)
+      for (const unsubscribe of subscriptions) unsubscribe()
+      await Promise.all([follower.stop(), worker.stop(), scanner.stop()])
+      await sync?.close()
+    },
+  }
+}
