@@ -13,9 +13,6 @@ export const readSharedJson = (path: string) => JSON.parse(readShared(path))
 
 export const agentgatewayBin = process.env.AGENTGATEWAY_BIN || undefined
 
-/** The one reason for a skip that CI accepts. */
-export const needsAgentgateway = 'needs the real agentgateway: set AGENTGATEWAY_BIN'
-
 const testIf = (possible: boolean, reason: string) =>
   test.extend({
     prerequisite: [
@@ -31,4 +28,7 @@ const testIf = (possible: boolean, reason: string) =>
 export const sharedTest = testIf(hasShared, 'needs the folder ../shared')
 
 /** `test`, for one that runs the real proxy. */
-export const agentgatewayTest = testIf(agentgatewayBin !== undefined, needsAgentgateway)
+export const agentgatewayTest = testIf(
+  agentgatewayBin !== undefined,
+  'needs the real agentgateway: set AGENTGATEWAY_BIN',
+)

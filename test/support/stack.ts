@@ -13,7 +13,6 @@ import { type Credentials, connectMcp, openRawSession, postMcp } from './mcp-cli
 import { openFgaStore } from './openfga.ts'
 import { testResolver } from './resolver.ts'
 import { createDatabase, openFgaUrl, uniqueName } from './servers.ts'
-import { agentgatewayBin } from './shared.ts'
 import { temporaryDirectory } from './temporary-directory.ts'
 
 export interface StackOptions {
@@ -40,7 +39,7 @@ export async function startStack({ environment: given, embedded, log = testLog }
       environment: {
         PATH: process.env.PATH,
         HOME: process.env.HOME,
-        AGENTGATEWAY_BIN: agentgatewayBin,
+        AGENTGATEWAY_BIN: process.env.AGENTGATEWAY_BIN,
         ...shared,
         ...given,
       },

@@ -25,12 +25,10 @@ export async function startUpstream(given: UpstreamScript = {}) {
     server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
       const start = Number(params?.cursor ?? 0)
       const end = start + (script.pageSize ?? Infinity)
-      const tools = script.tools
-        .slice(start, end)
-        .map((tool) => ({
-          inputSchema: { type: 'object' },
-          ...(typeof tool === 'string' ? { name: tool } : tool),
-        }))
+      const tools = script.tools.slice(start, end).map((tool) => ({
+        inputSchema: { type: 'object' },
+        ...(typeof tool === 'string' ? { name: tool } : tool),
+      }))
       return { tools, nextCursor: end < script.tools.length ? String(end) : undefined }
     })
     server.setRequestHandler(

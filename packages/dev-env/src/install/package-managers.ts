@@ -1,12 +1,11 @@
+import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import which from 'which'
 import { runToEnd } from '../child.ts'
 import type { InstallContext, Source } from './program.ts'
+import { unpack } from './release-archive.ts'
 
-export async function onPath(
-  commands: string[],
-  { environment }: InstallContext,
-): Promise<string | undefined> {
+async function onPath(commands: string[], { environment }: InstallContext): Promise<string | undefined> {
   const path = environment.PATH
   const found = path ? await Promise.all(commands.map((name) => which(name, { path, nothrow: true }))) : []
   return found.find((command) => command !== null)
@@ -39,3 +38,24 @@ export const condaForge = (spec: string): Source =>
   throughTool('from conda-forge', ['micromamba', 'mamba', 'conda'], (prefix) => ({
     args: ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', spec],
   }))
+
+/** A tar file that holds one folder, named as `group:artifact:version:packaging`. */
+export function mavenArchive(coordinates: string): Source {
+  const copy = throughTool('from Maven Central', ['mvn'], (prefix) => ({
+    args: [
+      '--batch-mode',
+      '--strict-checksums',
+      'dependency:copy',
+      `-Dartifact=${coordinates}`,
+      `-DoutputDirectory=${prefix}`,
+    ],
+  }))
+  return {
+    ...copy,
+    async install(prefix, context) {
+      await copy.install(prefix, context)
+      const file = join(prefix, ...(await readdir(prefix)))
+      await unpack(file, prefix, 1)
+    },
+  }
+}

@@ -30,6 +30,11 @@ function publishedDigest(checksums: string, file: string): string | undefined {
   return rows.find(([, name]) => name === file || (!name && rows.length === 1))?.[0]?.toLowerCase()
 }
 
+export async function unpack(file: string, cwd: string, strip: number): Promise<void> {
+  await extract({ file, cwd, strip, preserveOwner: false, strict: true })
+  await rm(file)
+}
+
 /** Nothing is unpacked until the whole archive matches its maker's checksum. */
 export const releaseArchive = ({
   url,
@@ -67,7 +72,6 @@ export const releaseArchive = ({
     } finally {
       await dispatcher.destroy()
     }
-    await extract({ file, cwd: target, strip, preserveOwner: false, strict: true })
-    await rm(file)
+    await unpack(file, target, strip)
   },
 })

@@ -1,0 +1,2 @@
+export * from './dev-directory.ts'
+export * from './start-dev.ts'

@@ -1,0 +1,13 @@
+// Installs what the tests need before they start, so that no test's time limit covers a first build.
+import { DevError } from '@toolplane/dev-env/dev-error'
+import { findProgram } from '@toolplane/dev-env/install/find-program'
+import { natsProgram } from '@toolplane/dev-env/programs/nats'
+import { openFgaProgram } from '@toolplane/dev-env/programs/openfga'
+import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
+
+for (const program of [postgresProgram, natsProgram, openFgaProgram]) {
+  await findProgram(program, { onProgress: console.error }).catch((error) => {
+    console.error(error instanceof DevError ? error.message : error)
+    process.exit(1)
+  })
+}

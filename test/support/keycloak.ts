@@ -1,0 +1,54 @@
+import { randomUUID } from 'node:crypto'
+import { startKeycloak } from '@toolplane/dev-env/programs/keycloak'
+import { temporaryDirectory } from './temporary-directory.ts'
+
+/** For the hook that calls `startTestKeycloak`, which may have to install it first. */
+export const keycloakTimeout = 900_000
+
+async function succeed(url: string, request: RequestInit) {
+  const response = await fetch(url, request)
+  const text = await response.text()
+  if (!response.ok) throw new Error(`${url} answered ${response.status}: ${text}`)
+  return text ? JSON.parse(text) : undefined
+}
+
+/** A real Keycloak with one realm, given in its export format. */
+export async function startTestKeycloak(realm) {
+  const adminPassword = randomUUID()
+  const { url, stop } = await startKeycloak({
+    dir: await temporaryDirectory(),
+    realm: { enabled: true, ...realm },
+    adminPassword,
+    onProgress: console.error,
+  })
+
+  async function token(form: Record<string, string>, realmName = realm.realm): Promise<string> {
+    const endpoint = `${url}/realms/${realmName}/protocol/openid-connect/token`
+    return (await succeed(endpoint, { method: 'POST', body: new URLSearchParams(form) })).access_token
+  }
+
+  return {
+    url,
+    issuer: `${url}/realms/${realm.realm}`,
+    /** Posts this form to the token endpoint, and gives the access token. */
+    token,
+    /** Calls the admin API, at a path under the realm. */
+    async admin(method: string, path: string, body?: object) {
+      const login = {
+        grant_type: 'password',
+        client_id: 'admin-cli',
+        username: 'admin',
+        password: adminPassword,
+      }
+      return succeed(`${url}/admin/realms/${realm.realm}${path}`, {
+        method,
+        headers: {
+          authorization: `Bearer ${await token(login, 'master')}`,
+          'content-type': 'application/json',
+        },
+        body: body && JSON.stringify(body),
+      })
+    },
+    stop,
+  }
+}
