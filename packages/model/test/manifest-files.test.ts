@@ -94,6 +94,7 @@ test.each([
   ['a bare glob', `${clean}  tools:\n    - *_issue\n`, 11, 'quote a glob'],
   ['an alias of itself', `${clean}  tools: &all [*all]\n`, 10, 'inside its own anchor'],
   ['a value that JSON would lose', `${clean}  tools: !!set {a}\n`, 10, 'tag'],
+  ['a flood of aliases', `${clean}  tools: [&a a${', *a '.repeat(1001)}]\n`, 10, 'at most 1000 aliases'],
   ['a template', clean.replace('github', '{{ route }}'), 6, 'template'],
   ['a tab', clean.replace('  route', '\troute'), 6, 'Tabs'],
   ['a misspelt field', `${clean}---\n${clean}  tool:\n    - get\n`, 20, 'unknown field'],

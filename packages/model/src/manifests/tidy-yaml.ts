@@ -39,7 +39,8 @@ export function tidyDocument(document: Document): void {
     },
     Alias(_, { source, range }, ancestors) {
       // The parser searches the document for each one.
-      if (++aliases > limits.yamlAliases) throw new YamlFault(`a document takes at most ${limits.yamlAliases} aliases`, range?.[0])
+      if (++aliases > limits.yamlAliases)
+        throw new YamlFault(`a document takes at most ${limits.yamlAliases} aliases`, range?.[0])
       const anchored = anchors.get(source)
       if (!anchored)
         throw new YamlFault(`*${source} names no anchor; quote a glob that starts with *`, range?.[0])

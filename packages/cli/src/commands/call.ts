@@ -1,0 +1,44 @@
+import type { Command } from 'commander'
+import { parseSeconds } from '../arguments.ts'
+import { Failure } from '../failure.ts'
+import { type CallerFlags, withCallerFlags } from '../gateway/caller.ts'
+import { toolArguments } from '../gateway/tool-arguments.ts'
+import { examples } from '../terminal/help.ts'
+import { print, printData, printProse } from '../terminal/output.ts'
+
+interface Flags extends CallerFlags {
+  timeout?: number
+}
+
+export const call = (program: Command) =>
+  withCallerFlags(
+    program
+      .command('call')
+      .summary('call a tool through the gateway')
+      .description('Call a tool through the gateway. A refusal shows its reason and the id of the decision.')
+      .argument('<route>', 'NAME or NAMESPACE/NAME')
+      .argument('<tool>', "the tool's name")
+      .argument('[arguments...]', "one JSON object, or key=value words, typed by the tool's schema")
+      .option('--timeout <duration>', 'how long to wait for the answer (default: 60s)', parseSeconds),
+  )
+    .addHelpText(
+      'after',
+      examples('call github get_issue number=7 --as user:alice', `call github search '{"labels": ["bug"]}'`),
+    )
+    .action(async (route: string, name: string, words: string[], flags: Flags) => {
+      const { inSession } = await import('../gateway/session.ts')
+      const result = await inSession(route, flags, async (session) => {
+        const findTool = async () => (await session.listTools()).tools.find((tool) => tool.name === name)
+        const timeout = flags.timeout && flags.timeout * 1000
+        return session.callTool({ name, arguments: await toolArguments(words, findTool) }, { timeout })
+      })
+      if (flags.output) await printData(result, flags.output)
+      else if (result.content.length === 0) await printData(result.structuredContent ?? {}, 'json')
+      else {
+        for (const part of result.content) {
+          if (part.type === 'text') printProse(part.text)
+          else print(`[${part.type}: -o json shows it]`)
+        }
+      }
+      if (result.isError) throw new Failure(`${name} reported an error`)
+    })

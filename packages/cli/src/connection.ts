@@ -1,0 +1,53 @@
+import { type Client, createClient } from '@toolplane/client'
+import type { Command } from 'commander'
+import { Option } from 'commander'
+import { Failure } from './failure.ts'
+import type { Format } from './terminal/output.ts'
+
+export interface ClientFlags {
+  dir?: string
+  output?: Format
+}
+
+/** Adds the options of every command that talks to the API. */
+export const withClientFlags = (command: Command): Command =>
+  command
+    .addOption(new Option('-o, --output <format>', 'print data for programs').choices(['json', 'yaml']))
+    .option('--dir <dir>', 'use the dev that runs in this directory, and not TOOLPLANE_API')
+
+export interface Connection {
+  client: Client
+  url: string
+  token: string
+}
+
+export async function findDev(dir?: string) {
+  const { defaultDevDirectory, readRunningDev } = await import('@toolplane/dev-env/dev-directory')
+  const directory = dir ?? defaultDevDirectory()
+  const running = await readRunningDev(directory)
+  return running && { ...running, directory }
+}
+
+export const sameOrigin = (a: string, b: string): boolean => new URL(a).origin === new URL(b).origin
+
+/** The API of TOOLPLANE_API, else the running dev. Neither is ever sent the token that belongs to the other. */
+export async function connect({ dir }: ClientFlags): Promise<Connection> {
+  const to = (url: string, token: string) => ({ client: createClient({ url, token }), url, token })
+  const url = dir ? undefined : process.env.TOOLPLANE_API?.trim()
+  const token = process.env.TOOLPLANE_TOKEN?.trim()
+  if (url && !(/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url))) {
+    throw new Failure('TOOLPLANE_API must be an http:// or https:// URL, with no user name')
+  }
+  if (url && token) return to(url, token)
+  const dev = await findDev(dir)
+  if (url) {
+    if (dev && sameOrigin(url, dev.api)) return to(url, dev.token)
+    throw new Failure('TOOLPLANE_API is set, so TOOLPLANE_TOKEN must be too')
+  }
+  if (dev) return to(dev.api, (!process.env.TOOLPLANE_API && token) || dev.token)
+  throw new Failure(
+    dir
+      ? `no dev is running in ${dir}`
+      : 'no dev is running; start `toolplane dev`, or set TOOLPLANE_API and TOOLPLANE_TOKEN',
+  )
+}

@@ -1,0 +1,46 @@
+import { ApiError } from '@toolplane/client'
+import { warn } from './terminal/output.ts'
+
+export const exitCodes = {
+  done: { code: 0, meaning: 'done' },
+  failed: { code: 1, meaning: 'failed: bad usage or input, a conflict, no answer, or an error from a tool' },
+  changes: { code: 2, meaning: 'reserved for a plan that has changes' },
+  denied: { code: 3, meaning: 'the API or the gateway refused the caller' },
+  unconfirmed: { code: 4, meaning: 'the change is stored, but was not confirmed as enforced in time' },
+} as const
+
+type Outcome = keyof typeof exitCodes
+
+/** A failure that the user can act on. Each line is printed as one, whatever it holds. */
+export class Failure extends Error {
+  readonly lines: string[]
+  readonly outcome: Outcome
+
+  constructor(lines: string | string[], outcome: Outcome = 'failed') {
+    super([lines].flat().join('\n'))
+    this.lines = [lines].flat()
+    this.outcome = outcome
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
+  error instanceof ApiError && statuses.includes(error.status)
+
+/** For `.catch`, where a missing object is an answer. */
+export function ignoreMissing(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error
+}
+
+function asFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error
+  const lines = (error instanceof Error ? error.message || error.name : String(error)).split('\n')
+  if (hasStatus(error, 401, 403)) return new Failure(lines, 'denied')
+  const unconfirmed = hasStatus(error, 504) && error.problem.revision !== undefined
+  return new Failure(lines, unconfirmed ? 'unconfirmed' : 'failed')
+}
+
+export function reportFailure(error: unknown): void {
+  const { lines, outcome } = asFailure(error)
+  warn(lines.map((line, index) => (index === 0 ? `error: ${line}` : line)))
+  process.exitCode = exitCodes[outcome].code
+}

@@ -1,0 +1,71 @@
+import { ApiError, type Client, createClient } from '@toolplane/client'
+import { anonymous } from '@toolplane/model/subjects'
+import { type Command, Option } from 'commander'
+import { checkSubject, type NamespaceFlag, namespaceOption } from '../arguments.ts'
+import { type ClientFlags, type Connection, findDev, sameOrigin, withClientFlags } from '../connection.ts'
+import { Failure } from '../failure.ts'
+
+export interface CallerFlags extends ClientFlags, NamespaceFlag {
+  as?: string
+  group?: string[]
+  token?: string
+}
+
+/** Adds the options of every command that goes through a gateway. */
+export const withCallerFlags = (command: Command): Command =>
+  withClientFlags(
+    command
+      .option('--as <subject>', 'act as this subject, with a token from the running dev', checkSubject)
+      .option('--group <name...>', 'with --as: the groups in the token')
+      .addOption(
+        new Option('--token <jwt>', 'a gateway token (default: TOOLPLANE_GATEWAY_TOKEN)').conflicts('as'),
+      )
+      .addOption(namespaceOption()),
+  )
+
+/** A gateway that asks for agent contexts takes a local one from a person. An API with no secret has none. */
+async function localContextHeaders(client: Client): Promise<Record<string, string>> {
+  try {
+    return (await client.localContext()).headers
+  } catch (error) {
+    if (error instanceof ApiError) return {}
+    throw error
+  }
+}
+
+async function devHeaders({ url }: Connection, routeUrl: string, subject: string, flags: CallerFlags) {
+  const dev = await findDev(flags.dir)
+  // Each gateway of a dev has its own port on the one loopback address.
+  if (!dev || !sameOrigin(url, dev.api) || new URL(routeUrl).hostname !== new URL(dev.gateway).hostname) {
+    throw new Failure('--as works only with a running dev; elsewhere give --token or TOOLPLANE_GATEWAY_TOKEN')
+  }
+  const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
+  const mint = (api: boolean) => mintDevToken(dev.directory, subject, { api, groups: flags.group })
+  const context = await localContextHeaders(createClient({ url, token: await mint(true) }))
+  return { ...context, authorization: `Bearer ${await mint(false)}` }
+}
+
+/** The headers that say who is calling a route. */
+export async function callerHeaders(
+  connection: Connection,
+  routeUrl: string,
+  flags: CallerFlags,
+): Promise<Record<string, string>> {
+  if (flags.group && !flags.as) throw new Failure('--group needs --as')
+  if (flags.as === anonymous) return {}
+  if (flags.as) return devHeaders(connection, routeUrl, flags.as, flags)
+  const token = (flags.token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim()
+  if (!token) return {}
+  if (token === connection.token) {
+    throw new Failure(
+      "that is the API's token, which a gateway could pass on to an upstream; give a gateway token",
+    )
+  }
+  const { decodeJwt } = await import('jose/jwt/decode')
+  // A local context is bound to the holder of the API token, and would get anyone else refused.
+  const samePerson = decodeJwt(token).sub === decodeJwt(connection.token).sub
+  return {
+    ...(samePerson && (await localContextHeaders(connection.client))),
+    authorization: `Bearer ${token}`,
+  }
+}

@@ -1,0 +1,65 @@
+import { readFile, stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
+import { limits } from '@toolplane/model/limits'
+import { isRecord } from '@toolplane/model/manifests/documents'
+import { ManifestError } from '@toolplane/model/manifests/manifest-error'
+import { readYaml } from '@toolplane/model/manifests/read-yaml'
+import { isKind, kinds } from '@toolplane/model/resources/kind-names'
+import { Failure } from '../failure.ts'
+import { describeAt, type FileDocument, problemsIn, refusal } from './file-problems.ts'
+
+const standardInput = '-'
+
+async function filesAt(path: string): Promise<string[]> {
+  if (path === standardInput) return [path]
+  const found = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'ENOENT' ? new Failure(`${path}: no such file or directory`) : error
+  })
+  if (!found.isDirectory()) return [path]
+  const { glob } = await import('tinyglobby')
+  const names = await glob('**/*.{yaml,yml,json}', {
+    cwd: path,
+    caseSensitiveMatch: false,
+    ignore: ['**/node_modules'],
+  })
+  if (names.length === 0) throw new Failure(`${path} holds no .yaml, .yml or .json file`)
+  return names.sort().map((name) => join(path, name))
+}
+
+/** Gives the namespace to documents that name none. One that names another was not meant for this apply. */
+function placeIn(namespace: string, documents: FileDocument[]): void {
+  const problems = documents.flatMap(({ value }, index) => {
+    if (!isRecord(value) || !isRecord(value.metadata)) return []
+    const kind = String(value.kind)
+    if (!isKind(kind) || !kinds[kind].namespaced) return []
+    if ((value.metadata.namespace ?? namespace) !== namespace) {
+      return { document: index + 1, field: 'metadata.namespace', message: `differs from -n ${namespace}` }
+    }
+    value.metadata = { ...value.metadata, namespace }
+    return []
+  })
+  if (problems.length > 0) throw problemsIn(documents, problems)
+}
+
+/** The documents of files, directories and standard input, each knowing where it came from. */
+export async function readManifestFiles(paths: string[], namespace?: string): Promise<FileDocument[]> {
+  const documents: FileDocument[] = []
+  const problems: string[] = []
+  for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
+    const file = path === standardInput ? '<stdin>' : path
+    const bytes = await (path === standardInput ? buffer(process.stdin) : readFile(path))
+    if (bytes.length > limits.requestBytes) throw new Failure(`${file} is over ${limits.requestBytes} bytes`)
+    try {
+      for (const document of readYaml(legacyHookDecode(bytes))) documents.push({ ...document, file })
+    } catch (error) {
+      if (!(error instanceof ManifestError)) throw error
+      problems.push(...error.problems.map((problem) => describeAt(file, problem)))
+    }
+  }
+  if (problems.length > 0) throw refusal(problems)
+  if (documents.length === 0) throw new Failure(`there are no documents in ${paths.join(', ')}`)
+  if (namespace !== undefined) placeIn(namespace, documents)
+  return documents
+}

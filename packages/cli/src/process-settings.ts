@@ -1,0 +1,15 @@
+import { setting } from '@toolplane/service-kit'
+import { z } from 'zod'
+
+export const logLevel = z
+  .string()
+  .toLowerCase()
+  .pipe(z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']))
+
+/** What `serve` reads for the process as a whole. */
+export const processSettings = z.object({
+  LOG_LEVEL: logLevel.default('info').describe('The least severe level that is logged.'),
+  TOOLPLANE_MONITORING_ADDRESS: setting.address
+    .optional()
+    .describe('Where to serve /healthz, /readyz and /metrics, as host:port. Unset: nowhere.'),
+})

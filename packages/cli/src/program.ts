@@ -1,0 +1,51 @@
+import addCompletion from '@bomb.sh/tab/commander'
+import { Command } from 'commander'
+import { version } from '../package.json'
+import { add } from './commands/add.ts'
+import { apply } from './commands/apply.ts'
+import { block } from './commands/block.ts'
+import { call } from './commands/call.ts'
+import { deleteObjects } from './commands/delete.ts'
+import { dev } from './commands/dev.ts'
+import { get } from './commands/get.ts'
+import { grant } from './commands/grant.ts'
+import { migrate } from './commands/migrate.ts'
+import { revoke } from './commands/revoke.ts'
+import { serve } from './commands/serve.ts'
+import { tools } from './commands/tools.ts'
+import { unblock } from './commands/unblock.ts'
+import { exitCodes } from './failure.ts'
+import { examples, helpSection } from './terminal/help.ts'
+
+const commandGroups = {
+  'Run it:': [dev, serve, migrate],
+  'Manifests:': [apply, get, deleteObjects],
+  'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
+  'Use a route:': [tools, call],
+}
+
+const variables = [
+  ['TOOLPLANE_API', 'the URL of the API; default: that of the running dev'],
+  ['TOOLPLANE_TOKEN', 'a token for the API; never sent to a gateway'],
+  ['TOOLPLANE_GATEWAY_TOKEN', 'a token for the gateway, for tools and call'],
+]
+
+export function createProgram(): Command {
+  const program = new Command('toolplane')
+    .description('Decide which people and AI agents may call which MCP tools.')
+    .version(version)
+  for (const [heading, commands] of Object.entries(commandGroups)) {
+    program.commandsGroup(heading)
+    for (const register of commands) register(program)
+  }
+  program.commandsGroup('Other:').helpCommand(true)
+  addCompletion(program, { completionCommandName: 'completion' })
+  program.commands
+    .find((command) => command.name() === 'completion')
+    ?.description('print a script that completes commands in a shell')
+    .addHelpText('after', examples('completion bash > ~/.local/share/bash-completion/completions/toolplane'))
+  const codes = Object.values(exitCodes).map(({ code, meaning }) => [String(code), meaning])
+  return program
+    .addHelpText('after', helpSection('Environment', variables))
+    .addHelpText('after', helpSection('Exit codes', codes))
+}

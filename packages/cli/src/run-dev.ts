@@ -1,0 +1,66 @@
+import { resolve } from 'node:path'
+import { type RunningDev, startDev } from '@toolplane/dev-env'
+import { demoRef } from '@toolplane/dev-env/demo/demo-manifests'
+import { defaultDevDirectory } from '@toolplane/dev-env/dev-directory'
+import { createLogger, readSettings } from '@toolplane/service-kit'
+import { z } from 'zod'
+import { logLevel } from './process-settings.ts'
+import { untilAborted } from './shutdown.ts'
+import { suggestion } from './terminal/help.ts'
+import { print, warn } from './terminal/output.ts'
+
+export interface DevFlags {
+  dir?: string
+  port?: number
+  demo: boolean
+  json?: boolean
+}
+
+const devSettings = z.object({ LOG_LEVEL: logLevel.default('warn') })
+
+const demoSteps = [
+  ['get', 'routes'],
+  ['tools', demoRef.name, '--as', 'user:alice'],
+  ['call', demoRef.name, 'get_doc', 'name=welcome', '--as', 'user:alice'],
+  ['grant', 'user:bob', demoRef.name, '--tools', 'list_*', '--for', '1h'],
+  ['tools', demoRef.name, '--as', 'user:bob'],
+  ['revoke', 'user:bob', demoRef.name],
+]
+
+function welcome({ api, gateway }: RunningDev, { dir, demo }: DevFlags): string[] {
+  const directory = resolve(dir ?? defaultDevDirectory())
+  // Without --dir, a command would go to TOOLPLANE_API.
+  const flags = { dir: dir || process.env.TOOLPLANE_API ? directory : undefined }
+  const steps = demo
+    ? demoSteps
+    : [
+        ['get', 'gateways', '-A'],
+        ['add', '--help'],
+      ]
+  return [
+    'Toolplane is ready.',
+    `  API      ${api}`,
+    `  Gateway  ${gateway}`,
+    `  Data     ${directory}`,
+    '',
+    'In another terminal, try:',
+    ...steps.map((words) => suggestion(words, flags)),
+    '',
+    'Ctrl-C stops it.',
+  ]
+}
+
+export async function runDev(flags: DevFlags, shutdown: AbortSignal): Promise<void> {
+  const { dir, port, demo, json } = flags
+  const log = createLogger(readSettings(devSettings, process.env).LOG_LEVEL)
+  // A first start installs programs, which is too long to wait for. Child processes end with this one.
+  const giveUp = () => process.exit(1)
+  if (shutdown.aborted) giveUp()
+  shutdown.addEventListener('abort', giveUp)
+  const running = await startDev({ dir, port, demo, environment: process.env, log, onProgress: warn })
+  shutdown.removeEventListener('abort', giveUp)
+  const { stop, ...endpoints } = running
+  print(json ? JSON.stringify(endpoints) : welcome(running, flags))
+  await untilAborted(shutdown)
+  await stop()
+}

@@ -1,0 +1,36 @@
+import { createLogger, type RunningService, readSettings, serveMonitoring } from '@toolplane/service-kit'
+import { collectDefaultMetrics, Registry } from 'prom-client'
+import { Failure } from './failure.ts'
+import { processSettings } from './process-settings.ts'
+import { type ServiceName, services } from './services.ts'
+import { untilAborted } from './shutdown.ts'
+
+/** Runs services in this process until it is told to end, then lets each finish its work. */
+export async function runServices(names: ServiceName[], shutdown: AbortSignal): Promise<void> {
+  const { LOG_LEVEL, TOOLPLANE_MONITORING_ADDRESS: address } = readSettings(processSettings, process.env)
+  const log = createLogger(LOG_LEVEL)
+  const metrics = new Registry()
+  collectDefaultMetrics({ register: metrics })
+  const running = new Map<string, RunningService>()
+  let monitoring: Awaited<ReturnType<typeof serveMonitoring>> | undefined
+  try {
+    for (const name of new Set(names)) {
+      const service = await services[name]()
+      const started = await service.start(process.env, { log, metrics }).catch((error: Error) => {
+        throw new Failure([`${name} cannot start`, ...error.message.split('\n')])
+      })
+      running.set(name, started)
+    }
+    monitoring = address && (await serveMonitoring(address, metrics, running))
+    log.info({ services: [...running.keys()], monitoring: monitoring?.address }, 'started')
+    await untilAborted(shutdown)
+    log.info('draining')
+  } finally {
+    const stopping = [...running.values()].map((service) => service.stop())
+    for (const name of running.keys())
+      running.set(name, { unready: () => 'is stopping', stop: async () => {} })
+    await Promise.allSettled(stopping)
+    await monitoring?.stop()
+    await Promise.all(stopping)
+  }
+}

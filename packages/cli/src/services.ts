@@ -1,0 +1,11 @@
+import type { Service } from '@toolplane/service-kit'
+
+export const services = {
+  'route-service': async () => (await import('@toolplane/route-service')).routeService,
+  'tuple-syncer': async () => (await import('@toolplane/tuple-syncer')).tupleSyncer,
+  'config-publisher': async () => (await import('@toolplane/config-publisher')).configPublisher,
+  'gateway-agent': async () => (await import('@toolplane/gateway-agent')).gatewayAgent,
+  'authz-bridge': async () => (await import('@toolplane/authz-bridge')).authzBridge,
+} satisfies Record<string, () => Promise<Service>>
+
+export type ServiceName = keyof typeof services

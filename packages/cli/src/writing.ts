@@ -1,0 +1,50 @@
+import type { WriteOptions, WriteResult } from '@toolplane/client'
+import { describeRef } from '@toolplane/model/resources/stored'
+import type { Command } from 'commander'
+import { parseSeconds } from './arguments.ts'
+import { type ClientFlags, withClientFlags } from './connection.ts'
+import { print, printData, warn } from './terminal/output.ts'
+import { withProgress } from './terminal/progress.ts'
+
+export interface WriteFlags extends ClientFlags {
+  message?: string
+  wait: boolean
+  timeout?: number
+  takeOver?: boolean
+}
+
+/** Adds the options of every command that writes. */
+export const withWriteFlags = (command: Command): Command =>
+  withClientFlags(
+    command
+      .option('-m, --message <reason>', 'why, for the history')
+      .option('--no-wait', 'return once the change is stored, before it is enforced')
+      .option('--timeout <duration>', 'how long to wait until it is enforced (default: 30s)', parseSeconds),
+  )
+
+export function write<Result>(
+  { message, wait, timeout, takeOver }: WriteFlags,
+  work: (options: WriteOptions) => Promise<Result>,
+): Promise<Result> {
+  return withProgress(wait ? 'Waiting until the change is enforced' : 'Storing the change', () =>
+    work({ reason: message, wait: wait ? 'enforced' : undefined, timeout, takeOver }),
+  )
+}
+
+/** Several writes as one result. Revisions are enforced in order, so the last stands for all. */
+export const combined = (results: WriteResult[]): WriteResult => ({
+  revision: results.reduce((last, { revision }) => Math.max(last, revision), 0),
+  changes: results.flatMap(({ changes }) => changes),
+  skipped: results.flatMap(({ skipped }) => skipped),
+})
+
+export const describe = ({ kind = '', namespace = '', name = '' }): string =>
+  describeRef({ kind, namespace, name }).trim()
+
+export async function printWrite(result: WriteResult, { output, wait }: WriteFlags): Promise<void> {
+  if (output) return printData(result, output)
+  const { revision, changes, skipped } = result
+  warn(skipped.map((other) => `skipped ${describe(other)}: not a kind of Toolplane's (${other.apiVersion})`))
+  print(changes.map((change) => `${describe(change)} ${change.action}d`))
+  print(changes.length > 0 ? `Revision ${revision} is ${wait ? 'enforced' : 'stored'}.` : 'Nothing changed.')
+}
