@@ -35,7 +35,7 @@ export class PlanWriter {
     ])
     if (!stored || stored.deleted)
       await this.#plans.putBlob({ name: pointer.digest }, Buffer.from(JSON.stringify(plan)))
-    if (current?.digest === pointer.digest && current.revision <= pointer.revision) return false
+    if (current?.digest === pointer.digest && current.revision === pointer.revision) return false
     if (!stillLeading()) throw new Error('the lease has run out')
     await this.#pointers.put(token, JSON.stringify(pointer), { previousSeq: version })
     this.#bus.publish(planChannel(pointer.gateway), pointer)

@@ -65,3 +65,14 @@ async function sharePglite(directory: string): Promise<Database> {
 
 export const openDatabase = async ({ DATABASE_URL: url }: { DATABASE_URL: string }): Promise<Database> =>
   url.startsWith('pglite:') ? sharePglite(url.slice('pglite:'.length)) : openServer(url)
+
+/** Whether an error says that Postgres is away, rather than that a query is wrong. */
+export function isDatabaseOutage(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError) return /^(08|53|57|25P03)/.test(error.code ?? '')
+  if (!(error instanceof Error)) return false
+  return (
+    'syscall' in error ||
+    /connect|timeout|queryable/i.test(error.cause ? '' : error.message) ||
+    isDatabaseOutage(error.cause)
+  )
+}

@@ -10,11 +10,16 @@ const auditEveryMs = 2000
 export function publishPlans(leading: Leading, published: Counter): RunningService {
   const { bus, log, term } = leading
   const stale = new Set<string>()
+  const changedAt = new Map<string, number>()
   let writer: PlanWriter | undefined
   let auditedAt = -Infinity
 
   const follower = followWorld(leading, (_, effect, reloaded) => {
-    for (const gateway of effect.gateways) stale.add(gateway)
+    if (reloaded) changedAt.clear()
+    for (const gateway of effect.gateways) {
+      stale.add(gateway)
+      changedAt.set(gateway, world.revision)
+    }
     if (reloaded || stale.size > 0) worker.wake()
   })
   const { world } = follower
@@ -23,7 +28,8 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
     for (const gateway of stale) {
       stale.delete(gateway)
       const { plan, digest } = world.plan(gateway)
-      const pointer = { gateway, digest, revision: world.revision }
+      const pointer = { gateway, digest, revision: changedAt.get(gateway) ?? world.revision }
+      changedAt.set(gateway, pointer.revision)
       if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) published.inc()
     }
   }

@@ -35,14 +35,14 @@ const servedMetadata = z.object({
   creationTimestamp: z.string(),
 })
 
-export const resourceSchema = (kind: Kind) =>
+export const resourceSchema = (kind: Kind): z.ZodType<Resource> =>
   z.object({
     apiVersion: z.literal(kinds[kind].apiVersion),
     kind: z.literal(kind),
     metadata: servedMetadata,
     spec: specs[kind].optional().describe('Absent when the object is withdrawn.'),
     status: objectStatus,
-  })
+  }) as z.ZodType<Resource>
 
 export const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(limits.pageSize).default(100),
@@ -55,7 +55,10 @@ export const pageOf = <Item extends z.ZodType>(item: Item) =>
 export const writeQuery = z.strictObject({
   wait: z.literal('enforced').optional(),
   timeout: z.coerce.number().positive().max(limits.waitSeconds).default(30).describe('Seconds to wait.'),
-  reason: reason.optional().describe('Why, for the history.'),
+  reason: reason
+    .regex(/^[^\0]*$/, 'must not hold a NUL character')
+    .optional()
+    .describe('Why, for the history.'),
   takeOver: z.stringbool().optional().describe("Become the manager of another manager's objects."),
 })
 

@@ -1,0 +1,25 @@
+import type { IncomingMessage, Server, ServerResponse } from 'node:http'
+import { problem } from '@toolplane/model'
+import type { FastifyBaseLogger, FastifyInstance } from 'fastify'
+import type { ZodTypeProvider } from 'fastify-type-provider-zod'
+import type { Principal } from './authenticate.ts'
+
+export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    principal: Principal
+  }
+  interface FastifyContextConfig {
+    /** Who may call the endpoint. Without it, administrators alone. */
+    openTo?: 'anyone signed in'
+  }
+}
+
+const problemAnswer = {
+  description: 'A problem document.',
+  content: { 'application/problem+json': { schema: problem } },
+}
+
+/** Every endpoint's other answers, for its `response` schema. */
+export const problems = { '4xx': problemAnswer, '5xx': problemAnswer }

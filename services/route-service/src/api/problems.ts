@@ -1,0 +1,60 @@
+import { STATUS_CODES } from 'node:http'
+import { describeProblem, limits, ManifestError, type Problem } from '@toolplane/model'
+import { isDatabaseOutage } from '@toolplane/store'
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
+
+/** A refusal that the client can act on. `code` becomes the last part of the problem's `type`. */
+export class ApiProblem extends Error {
+  readonly problem: Problem
+
+  constructor(status: number, code: string, detail: string, more: Partial<Problem> = {}) {
+    super(detail)
+    this.problem = {
+      type: `urn:toolplane:problem:${code}`,
+      title: STATUS_CODES[status] ?? code,
+      status,
+      detail,
+      ...more,
+    }
+  }
+}
+
+export const notFound = (what: string) => new ApiProblem(404, 'not-found', `${what} does not exist`)
+
+function classify(error: FastifyError): ApiProblem | undefined {
+  if (error instanceof ApiProblem) return error
+  if (error instanceof ManifestError)
+    return new ApiProblem(422, 'invalid-manifest', error.message, { errors: error.problems })
+  if (error.validation) {
+    const errors = error.validation
+      .slice(0, limits.problemsPerAnswer)
+      .map(({ instancePath, message = 'is invalid' }) => ({
+        field: `${error.validationContext}${instancePath.replace(/\/$/, '').replaceAll('/', '.')}`,
+        message,
+      }))
+    return new ApiProblem(400, 'invalid-request', errors.map(describeProblem).join('\n'), { errors })
+  }
+  if (error.statusCode === 413)
+    return new ApiProblem(413, 'too-large', `a request holds at most ${limits.requestBytes} bytes`)
+  if (error.statusCode === 415)
+    return new ApiProblem(415, 'media-type', 'send application/yaml or application/json')
+  if (error.statusCode && error.statusCode < 500)
+    return new ApiProblem(error.statusCode, 'invalid-request', error.message)
+  return undefined
+}
+
+export function sendProblem(error: FastifyError, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const known = classify(error)
+  if (!known) request.log.error({ err: error }, 'a request failed')
+  const { problem } =
+    known ??
+    (isDatabaseOutage(error)
+      ? new ApiProblem(
+          503,
+          'unavailable',
+          'Postgres is not answering; a write may or may not be stored, and is safe to repeat',
+        )
+      : new ApiProblem(500, 'internal', "the request failed; the route service's log has the cause"))
+  if (problem.status === 401) reply.header('www-authenticate', 'Bearer')
+  return reply.code(problem.status).type('application/problem+json').send(JSON.stringify(problem))
+}

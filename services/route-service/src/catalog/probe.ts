@@ -1,0 +1,115 @@
+import { isIP } from 'node:net'
+import {
+  Client,
+  type FetchLike,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client'
+import { type CatalogTool, hostAllowed, hostListed, hostOf, limits, type Refusal } from '@toolplane/model'
+import type { Resolver } from '@toolplane/service-kit'
+import pTimeout from 'p-timeout'
+import { Agent, fetch, type RequestInit } from 'undici'
+import type { ProbeTarget } from './probe-target.ts'
+
+export interface ProbeResult extends Refusal {
+  tools?: CatalogTool[]
+}
+
+class ProbeRefusal extends Error {
+  readonly reason: string
+
+  constructor(reason: string, message: string) {
+    super(message)
+    this.reason = reason
+  }
+}
+
+/** Connects only to the addresses that were checked, so a second lookup cannot give others. */
+async function pinnedAgent({ upstream, allowedUpstreams }: ProbeTarget, resolve: Resolver): Promise<Agent> {
+  const { port, protocol } = new URL(upstream.url)
+  const host = hostOf(upstream.url)
+  const addresses = await resolve(host, Number(port || (protocol === 'https:' ? 443 : 80)))
+  const refused = addresses.find((address) => !hostAllowed(allowedUpstreams, address))
+  if (refused && !hostListed(allowedUpstreams, host)) {
+    throw new ProbeRefusal(
+      'UpstreamNotAllowed',
+      `${host} resolves to ${refused}, which allowedUpstreams does not list`,
+    )
+  }
+  if (addresses.length === 0) throw new ProbeRefusal('UpstreamUnreachable', `${host} has no address`)
+  const found = addresses.map((address) => ({ address, family: isIP(address) }))
+  return new Agent({
+    maxResponseSize: limits.probeBytes,
+    connect: { autoSelectFamily: true, lookup: (_host, _options, done) => done(null, found) },
+  })
+}
+
+/** Never quotes the upstream: whoever may write a route could otherwise read any page that this service reaches. */
+function describeFailure(error: unknown, status: number | undefined): Refusal {
+  if (error instanceof ProbeRefusal) return { reason: error.reason, message: error.message }
+  if (status === 401 || status === 403) {
+    return {
+      reason: 'CredentialsRequired',
+      message: `the upstream answered ${status}; its tools are learnt from callers' lists`,
+    }
+  }
+  if (status && status >= 300) return { reason: 'UpstreamNotMcp', message: `the upstream answered ${status}` }
+  if (status)
+    return { reason: 'UpstreamNotMcp', message: 'the upstream gave no MCP tool list within the limits' }
+  let code: unknown
+  for (let cause = error; cause instanceof Error; cause = cause.cause)
+    code = (cause as { code?: unknown }).code ?? code
+  return { reason: 'UpstreamUnreachable', message: `cannot connect to the upstream (${code ?? 'no answer'})` }
+}
+
+/** Lists an upstream's tools, every page, without credentials. It does not throw. */
+export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortSignal): Promise<ProbeResult> {
+  const url = new URL(target.upstream.url)
+  const client = new Client(
+    { name: 'toolplane', version: '1' },
+    {
+      listMaxPages: limits.probePages,
+      versionNegotiation: { mode: target.upstream.transport === 'sse' ? 'legacy' : 'auto' },
+    },
+  )
+  let dispatcher: Agent | undefined
+  let status: number | undefined
+  let networkError: unknown
+
+  // The proxy follows no redirect and stays on the upstream's origin, so a probe does the same.
+  const guardedFetch: FetchLike = async (input, init) => {
+    if (new URL(input).origin !== url.origin)
+      throw new ProbeRefusal('UpstreamNotMcp', 'the upstream points at another origin')
+    const response = await fetch(input, { ...(init as RequestInit), dispatcher, redirect: 'manual' }).catch(
+      (error) => {
+        networkError = error
+        throw error
+      },
+    )
+    if (init?.method === 'POST' || status === undefined) status = response.status
+    if (response.status >= 300 && response.status < 400)
+      throw new ProbeRefusal('UpstreamNotMcp', 'the upstream redirects')
+    return response as unknown as Response
+  }
+
+  async function list(): Promise<CatalogTool[]> {
+    dispatcher = await pinnedAgent(target, resolve)
+    const Transport = target.upstream.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport
+    const transport = new Transport(url, { fetch: guardedFetch })
+    await client.connect(transport)
+    const tools = client.getServerCapabilities()?.tools ? (await client.listTools()).tools : []
+    if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {})
+    return tools.map(({ name }) => ({ name }))
+  }
+
+  try {
+    const tools = await pTimeout(list(), { milliseconds: limits.probeSeconds * 1000, signal: stop })
+    const cut = tools.length > limits.toolsPerRoute ? `, of which ${limits.toolsPerRoute} are catalogued` : ''
+    return { reason: 'Listed', message: `the upstream lists ${tools.length} tools${cut}`, tools }
+  } catch (error) {
+    return describeFailure(error instanceof ProbeRefusal ? error : (networkError ?? error), status)
+  } finally {
+    await client.close().catch(() => {})
+    await dispatcher?.destroy()
+  }
+}

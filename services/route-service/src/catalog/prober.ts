@@ -1,0 +1,106 @@
+import { setMaxListeners } from 'node:events'
+import { MultiMap, type World } from '@toolplane/model'
+import { startWorker } from '@toolplane/service-kit'
+import { keepOnlyProbes, saveProbes } from '@toolplane/store'
+import { chunk } from 'es-toolkit'
+import type { Context } from '../context.ts'
+import { systemAuthor } from '../writes/writer.ts'
+import { afterProbe, catalogChange } from './catalog-change.ts'
+import { type ProbeResult, probe } from './probe.ts'
+import { targetIdOf, targetOf } from './probe-target.ts'
+
+const probesAtOnce = 16
+const firstRetryMs = 1000
+// Short revisions, so that a revocation never waits long for the writers' lock.
+const routesPerRevision = 200
+
+/** Probes each upstream when a route to it appears or changes, and on a timer. */
+export function startProber(context: Context): { stop(): Promise<void> } {
+  const { follower, writer, database, resolve, log, settings } = context
+  const { world } = follower
+  const periodMs = settings.TOOLPLANE_PROBE_SECONDS * 1000
+  const targetByRoute = new Map<string, string>()
+  const routesByTarget = new MultiMap<string>()
+  const schedule = new Map<string, { dueAt: number; failures: number }>()
+  const running = new Map<string, Promise<void>>()
+  const results = new Map<string, ProbeResult>()
+  const stopping = new AbortController()
+  setMaxListeners(0, stopping.signal)
+  let anyTargetGone = true
+
+  function track(routes: Iterable<string>): void {
+    for (const key of routes) {
+      const route = world.route(key)?.served
+      const [before, target] = [targetByRoute.get(key), route && targetIdOf(route)]
+      if (before === target) continue
+      if (before) routesByTarget.delete(before, key)
+      if (before && routesByTarget.get(before).size === 0)
+        anyTargetGone = schedule.delete(before) || anyTargetGone
+      if (!target) targetByRoute.delete(key)
+      else {
+        targetByRoute.set(key, target)
+        routesByTarget.add(target, key)
+        schedule.set(target, { dueAt: 0, failures: 0 })
+        scheduler.wake()
+      }
+    }
+  }
+
+  const scheduler = startWorker(
+    { task: 'probe upstreams', log, everyMs: Math.min(periodMs, firstRetryMs) },
+    async () => {
+      for (const [target, turn] of schedule) {
+        if (running.size >= probesAtOnce) return
+        if (turn.dueAt > Date.now() || running.has(target)) continue
+        const [key = ''] = routesByTarget.get(target)
+        const route = world.route(key)?.served
+        if (!route) continue
+        const probing = probe(targetOf(route), resolve, stopping.signal).then((result) => {
+          running.delete(target)
+          if (stopping.signal.aborted) return
+          const failed = !result.tools && result.reason !== 'CredentialsRequired'
+          turn.failures = failed ? turn.failures + 1 : 0
+          turn.dueAt =
+            Date.now() + (failed ? Math.min(firstRetryMs * 2 ** (turn.failures - 1), periodMs) : periodMs)
+          // To the back of the line, so that failing upstreams cannot keep others waiting.
+          if (schedule.get(target) === turn && schedule.delete(target)) schedule.set(target, turn)
+          results.set(target, result)
+          recorder.wake()
+          scheduler.wake()
+        })
+        running.set(target, probing)
+      }
+    },
+  )
+
+  const recorder = startWorker({ task: 'record probes', log, everyMs: 10_000 }, async () => {
+    const batch = [...results]
+    const listings = batch.flatMap(([target, { tools }]) =>
+      tools ? Array.from(routesByTarget.get(target), (key) => ({ key, target, tools })) : [],
+    )
+    for (const some of chunk(listings, routesPerRevision)) {
+      const plan = (current: World, now: Date) =>
+        some.flatMap(({ key, target, tools }) => {
+          const route = current.route(key)?.served
+          if (!route || targetIdOf(route) !== target) return []
+          return catalogChange(current, route, now, (known) => afterProbe(known, tools))
+        })
+      await writer.commit(systemAuthor('catalog', 'tools listed by the upstream'), plan)
+    }
+    const outcomes = batch.map(([target, { reason, message }]) => ({ target, reason, message }))
+    if (outcomes.length > 0) await saveProbes(database.db, outcomes)
+    for (const [target, result] of batch) if (results.get(target) === result) results.delete(target)
+    if (anyTargetGone) await keepOnlyProbes(database.db, [...schedule.keys()])
+    anyTargetGone = false
+  })
+
+  track(world.asOneEffect().routes)
+  const unsubscribe = context.onRevision(({ routes }) => track(routes))
+  return {
+    async stop() {
+      unsubscribe()
+      stopping.abort()
+      await Promise.all([scheduler.stop(), recorder.stop(), ...running.values()])
+    },
+  }
+}

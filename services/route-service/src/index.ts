@@ -1,0 +1,83 @@
+import type { AddressInfo } from 'node:net'
+import { gatewayDefaultsRef, planWrite } from '@toolplane/model'
+import {
+  defineService,
+  formatAddress,
+  type RunningService,
+  startWorker,
+  whileLeading,
+} from '@toolplane/service-kit'
+import { leaseStore, migrate } from '@toolplane/store'
+import { createApi } from './api/server.ts'
+import { startProber } from './catalog/prober.ts'
+import { takeSightings } from './catalog/sightings.ts'
+import { type Context, openContext } from './context.ts'
+import { storeDecisions } from './decision-log/store-decisions.ts'
+import { recordExpiries } from './expiry/record-expiries.ts'
+import { startRelay } from './relay/relay.ts'
+import { routeServiceSettings } from './settings.ts'
+import { systemAuthor } from './writes/writer.ts'
+
+interface Job {
+  stop(): unknown
+}
+
+const stopAll = async (jobs: Job[]) => void (await Promise.all(jobs.map((job) => job.stop())))
+
+/** The default policy is stored like any object, so that every service and every past answer agrees on it. */
+async function prepareDatabase({ database, writer, settings }: Context): Promise<void> {
+  await migrate(database)
+  const object = { ...gatewayDefaultsRef, spec: settings.TOOLPLANE_GATEWAY_DEFAULTS }
+  await writer.commit(systemAuthor('settings'), (world, now) =>
+    planWrite(world, { manager: 'api', edits: [{ ref: object, object }] }, now),
+  )
+}
+
+function startJobs(context: Context): Job[] {
+  const lease = { leases: leaseStore(context.database), name: 'route-service', log: context.log }
+  const singletons = whileLeading(lease, (): RunningService => {
+    const jobs = [startProber(context), recordExpiries(context)]
+    return { unready: () => undefined, stop: () => stopAll(jobs) }
+  })
+  return [singletons, startRelay(context), takeSightings(context), storeDecisions(context)]
+}
+
+export const routeService = defineService(
+  'route-service',
+  routeServiceSettings,
+  async (settings, runtime) => {
+    const context = await openContext(settings, runtime)
+    let jobs: Job[] | undefined
+    let unready: string | undefined = 'has not reached Postgres'
+    const api = await createApi(context, () => jobs !== undefined)
+    await api.listen(settings.TOOLPLANE_API_ADDRESS).catch(async (error) => {
+      await context.close()
+      throw error
+    })
+
+    const watcher = startWorker({ task: 'use Postgres', log: runtime.log, everyMs: 2000 }, async () => {
+      try {
+        if (!jobs) await prepareDatabase(context)
+        jobs ??= startJobs(context)
+        await context.follower.catchUp()
+        unready = undefined
+      } catch (error) {
+        unready = 'cannot use Postgres'
+        throw error
+      }
+    })
+
+    const { port } = api.server.address() as AddressInfo
+    return {
+      url: `http://${formatAddress({ ...settings.TOOLPLANE_API_ADDRESS, port })}`,
+      // Writes are stored without NATS, so its absence is no reason to turn requests away.
+      unready: () => unready,
+      async stop() {
+        await watcher.stop()
+        await api.close()
+        await stopAll(jobs ?? [])
+        await context.close()
+      },
+    }
+  },
+)

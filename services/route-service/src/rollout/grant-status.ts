@@ -1,0 +1,87 @@
+import {
+  clusterScopeOf,
+  expiryOf,
+  keyOf,
+  mcpObject,
+  parseSubject,
+  type ResolvedGateway,
+  type Stored,
+  type World,
+} from '@toolplane/model'
+import { type Finding, no, yes } from './conditions.ts'
+import type { Rollout } from './rollout.ts'
+import { tuplesProblem } from './route-status.ts'
+
+type Grant = Stored<'ToolGrant' | 'AgentGrant'>
+
+const inForce = yes('Enforced', 'it is in force')
+
+export const clusterObjectReadiness = (rollout: Rollout, object: Stored): Finding =>
+  tuplesProblem(rollout, clusterScopeOf(object)?.[0] ?? '', object.revision) ?? inForce
+
+const routeOf = (world: World, grant: Stored<'ToolGrant'>) =>
+  world.route(keyOf({ namespace: grant.namespace, name: grant.spec?.route ?? '' }))
+
+function readiness(world: World, rollout: Rollout, grant: Grant): Finding {
+  if (grant.expired || (expiryOf(grant.spec ?? {}) ?? Infinity) <= Date.now()) {
+    return no('Expired', `it ended at ${grant.spec?.expiresAt}`)
+  }
+  if (grant.kind === 'AgentGrant') return clusterObjectReadiness(rollout, grant)
+  const route = routeOf(world, grant)
+  const name = `ToolRoute ${grant.namespace}/${grant.spec?.route}`
+  if (!route)
+    return no('RouteNotFound', `${name} does not exist; the grant will apply to a route of that name`)
+  if (route.refusal) return no('RouteNotServed', `${name} is not served: ${route.refusal.message}`)
+  return (
+    tuplesProblem(rollout, mcpObject(route.served.planned.serverId), Math.max(grant.revision, route.since)) ??
+    inForce
+  )
+}
+
+/** A grant to or of an agent binds no one unless some gateway can tell that a request is that agent's. */
+function agentEnforcement(
+  world: World,
+  rollout: Rollout,
+  grant: Grant,
+  agents: string[],
+): Finding | undefined {
+  const gateways =
+    grant.kind === 'ToolGrant'
+      ? [routeOf(world, grant)?.served?.gateway]
+      : world.objects.all('ToolGateway').map((gateway) => world.gateway(keyOf(gateway)).served)
+  const bridges = rollout.sync?.bridges ?? []
+  const signed = bridges.length > 0 && bridges.every((bridge) => bridge.verifiesAgents)
+  const recognises = (agent: string) => (gateway?: ResolvedGateway) =>
+    gateway &&
+    gateway.access.auth.mode !== 'none' &&
+    (signed || Object.values(gateway.access.agentClients).includes(agent))
+  const unseen = agents.find((agent) => !gateways.some(recognises(agent)))
+  if (!unseen)
+    return agents.length > 0 ? yes('AgentRecognised', "gateways can tell the agent's requests") : undefined
+  if (bridges.length === 0)
+    return { reason: 'NoBridge', message: 'no bridge has said whether it checks agent contexts' }
+  return no(
+    'AgentNotRecognised',
+    `nothing marks a request as agent ${unseen}'s; on a gateway that takes tokens, set CAIPE_AGENT_CONTEXT_HMAC_SECRET or list its client in agentClients`,
+  )
+}
+
+export function grantFindings(
+  world: World,
+  rollout: Rollout,
+  grant: Grant,
+): Record<string, Finding | undefined> {
+  const subjects = (grant.spec?.subjects ?? []).flatMap((text) => parseSubject(text) ?? [])
+  const agents =
+    grant.kind === 'AgentGrant'
+      ? [grant.spec?.agent ?? '']
+      : subjects.flatMap(({ type, id }) => (type === 'agent' ? id : []))
+  const missing = subjects.find(({ type, id }) => type === 'team' && !world.objects.get('Team', id))
+  return {
+    Ready: readiness(world, rollout, grant),
+    ResolutionFailed: missing
+      ? yes('TeamNotFound', `Team ${missing.id} does not exist`)
+      : no('Resolved', 'no team is missing'),
+    AgentEnforced: agentEnforcement(world, rollout, grant, agents),
+  }
+}

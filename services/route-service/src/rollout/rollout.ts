@@ -1,0 +1,104 @@
+import { EventEmitter, once } from 'node:events'
+import {
+  type Bus,
+  gatewayReportChannel,
+  reportEveryMs,
+  rollCallChannel,
+  type SyncReport,
+  syncReportChannel,
+} from '@toolplane/events'
+import type { Effect, World } from '@toolplane/model'
+import { isEqual } from 'es-toolkit'
+import { GatewayReplicas } from './gateway-replicas.ts'
+
+const revisionsRemembered = 1000
+
+export interface Confirmation {
+  name: string
+  confirmed: boolean
+}
+
+/** How far each revision has got, from the reports of the syncer and the gateways. */
+export class Rollout {
+  readonly gateways: GatewayReplicas
+  /** The syncer's last report. What it says stays true when the syncer falls silent. */
+  sync?: SyncReport
+  /** Emits `change` whenever the answer of `confirmations`, or an object's status, may differ. */
+  readonly events = new EventEmitter<{ change: [] }>().setMaxListeners(0)
+  readonly #world: World
+  readonly #waitForGateways: boolean
+  readonly #gatewaysChanged = new Map<number, ReadonlySet<string>>()
+  readonly #stops: (() => void)[]
+
+  constructor(bus: Bus, world: World, waitForGateways: boolean) {
+    this.#world = world
+    this.#waitForGateways = waitForGateways
+    this.gateways = new GatewayReplicas(world)
+    const changed = () => void this.events.emit('change')
+    const expiry = setInterval(() => this.gateways.expire().length > 0 && changed(), reportEveryMs)
+    this.#stops = [
+      () => clearInterval(expiry),
+      bus.subscribe(syncReportChannel, (report) => {
+        const news = !isEqual(report, this.sync)
+        this.sync = report
+        if (news) changed()
+      }),
+      bus.subscribe(gatewayReportChannel(), (report) => {
+        if (this.gateways.hear(report)) changed()
+      }),
+      bus.onConnect(() => bus.publish(rollCallChannel, null)),
+    ]
+  }
+
+  noteRevision({ gateways }: Effect, reloaded: boolean): void {
+    const { revision } = this.#world
+    if (reloaded) {
+      if (this.sync && this.sync.through > revision) this.sync = undefined
+      this.#gatewaysChanged.clear()
+      this.gateways.forgetProgress()
+    } else {
+      this.#gatewaysChanged.set(revision, gateways)
+      for (const gateway of gateways) this.gateways.planChanged(gateway)
+    }
+    this.#gatewaysChanged.delete(revision - revisionsRemembered)
+    this.events.emit('change')
+  }
+
+  tuplesWritten = (revision: number): boolean =>
+    !!this.sync && (this.sync.through >= revision || this.sync.overtaken.includes(revision))
+
+  /** Everyone who must confirm a revision: of the gateways, those whose config it changed, and any in `also`. */
+  confirmations(revision: number, also: Iterable<string> = []): Confirmation[] {
+    const bridges = (this.sync?.bridges ?? []).map(({ name, revision: told }) => ({
+      name: `authz-bridge ${name}`,
+      // The syncer waits for bridges before it reports, and a bridge that has joined since has all of it.
+      confirmed: this.tuplesWritten(revision) || told >= revision,
+    }))
+    const gateways = new Set([...(this.#gatewaysChanged.get(revision) ?? this.gateways.gateways()), ...also])
+    const replicas = [...gateways].flatMap((gateway) => {
+      const live = this.gateways.live(gateway)
+      const expected = live.length === 0 && this.#waitForGateways && this.#world.gateway(gateway).served
+      if (expected) return { name: `gateway ${gateway}`, confirmed: false }
+      return live.map(({ replica, through }) => ({
+        name: `gateway ${gateway} ${replica}`,
+        confirmed: through >= revision,
+      }))
+    })
+    return [{ name: 'tuple-syncer', confirmed: this.tuplesWritten(revision) }, ...bridges, ...replicas]
+  }
+
+  /** Resolves with no names once the revision is enforced, or with those who have not confirmed when the signal fires. */
+  async waitUntilEnforced(revision: number, also: string[], signal: AbortSignal): Promise<string[]> {
+    for (;;) {
+      const unconfirmed = this.confirmations(revision, also).flatMap(({ name, confirmed }) =>
+        confirmed ? [] : name,
+      )
+      if (unconfirmed.length === 0 || signal.aborted) return unconfirmed
+      await once(this.events, 'change', { signal }).catch(() => {})
+    }
+  }
+
+  close(): void {
+    for (const stop of this.#stops) stop()
+  }
+}

@@ -1,0 +1,90 @@
+import {
+  clusterGatewayUrl,
+  compileFilter,
+  gatewayKeyOf,
+  keyOf,
+  mcpObject,
+  type ObjectStatus,
+  type Refusal,
+  type ResolvedRoute,
+  type RouteState,
+  routePath,
+  type Stored,
+  serverIdOf,
+  splitKey,
+  type World,
+} from '@toolplane/model'
+import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
+import type { Rollout } from './rollout.ts'
+
+const unresolvedReasons = ['GatewayNotFound', 'UpstreamUnresolved']
+
+export const gatewayUrl = (rollout: Rollout, gateway: string): string =>
+  rollout.gateways.reached(gateway)?.url ?? clusterGatewayUrl(splitKey(gateway))
+
+/** Whether some replica serves the gateway's plan as of a revision, and if none does, why. */
+export function gatewayServes(rollout: Rollout, gateway: string, revision: number): Finding {
+  const replicas = rollout.gateways.live(gateway)
+  if (replicas.length === 0)
+    return no('GatewayUnavailable', `no replica of ToolGateway ${gateway} is running`)
+  if (replicas.some(({ through }) => through >= revision))
+    return yes('Serving', `ToolGateway ${gateway} serves it`)
+  const problem = replicas.find((replica) => replica.problem)?.problem
+  return problem
+    ? no('GatewayFailing', problem)
+    : no('GatewayPending', `ToolGateway ${gateway} has not confirmed this version yet`)
+}
+
+/** Whether a served route's tuples are in OpenFGA as of a revision, and if not, why. */
+export function tuplesProblem(rollout: Rollout, scope: string, revision: number): Finding | undefined {
+  const rejection = rollout.sync?.rejected[scope]
+  if (rejection) return no('TuplesRejected', `OpenFGA refused its tuples: ${rejection}`)
+  return rollout.tuplesWritten(revision) ? undefined : tuplesPending
+}
+
+export function routeReadiness(rollout: Rollout, state: RouteState, revision: number): Finding {
+  if (state.refusal) return refusedBy(state.refusal)
+  const { planned, gateway } = state.served
+  return (
+    tuplesProblem(rollout, mcpObject(planned.serverId), Math.max(revision, state.since)) ??
+    gatewayServes(rollout, gateway.key, state.since)
+  )
+}
+
+function catalogFinding(world: World, route: ResolvedRoute, probed: Refusal | undefined): Finding {
+  const known = world.catalog(route)
+  if (probed && probed.reason !== 'Listed') return refusedBy(probed)
+  if (known) return yes('Listed', `${known.length} tools are known`)
+  return { reason: 'ProbePending', message: 'the upstream has not been asked for its tools yet' }
+}
+
+export function routeStatus(
+  world: World,
+  rollout: Rollout,
+  route: Stored<'ToolRoute'>,
+  probed?: Refusal,
+): ObjectStatus {
+  const state = world.route(keyOf(route))
+  if (!state) return { conditions: [] }
+  const { served, refusal } = state
+  const unresolved = refusal && unresolvedReasons.includes(refusal.reason) ? refusal : undefined
+  const ready = routeReadiness(rollout, state, route.revision)
+  const conditions = conditionsOf(route, {
+    Accepted: refusal && !unresolved ? refusedBy(refusal) : yes('Accepted', 'the route is valid'),
+    ResolutionFailed: unresolved ? { ...unresolved, holds: true } : no('Resolved', 'no reference is missing'),
+    Ready: ready,
+    Catalogued: served && catalogFinding(world, served, probed),
+  })
+  const status = { conditions, serverId: serverIdOf(route), gateway: gatewayKeyOf(route) }
+  if (!served) return status
+
+  // Once a route has served, its URL stays through passing faults and pending changes.
+  const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
+  const hasServed = ready.holds || (reached >= state.servedSince && rollout.tuplesWritten(state.servedSince))
+  const judge = compileFilter(served.filter)
+  return {
+    ...status,
+    url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
+    tools: world.catalog(served)?.flatMap(({ name }) => (judge(name).passes ? name : [])),
+  }
+}

@@ -1,0 +1,59 @@
+import { natsSettings } from '@toolplane/events'
+import { defaultClaimNames, fields, gatewayPolicySpec } from '@toolplane/model'
+import { serviceSecret, setting } from '@toolplane/service-kit'
+import { databaseSettings } from '@toolplane/store'
+import { z } from 'zod'
+
+export const routeServiceSettings = z
+  .object({
+    ...databaseSettings,
+    ...natsSettings,
+    TOOLPLANE_API_ADDRESS: setting.address.prefault('0.0.0.0:8080').describe('Where the API listens.'),
+    TOOLPLANE_API_ISSUER: setting.url.optional().describe('The OpenID issuer of API tokens.'),
+    TOOLPLANE_API_AUDIENCE: z
+      .string()
+      .default('toolplane-api')
+      .describe("The API's own audience. No gateway may share it."),
+    TOOLPLANE_API_JWKS_URL: setting.url
+      .optional()
+      .describe("Default: found by the issuer's discovery document."),
+    TOOLPLANE_API_IDENTITY_CLAIM: z
+      .string()
+      .default(defaultClaimNames.identityClaim)
+      .describe('Names the person in an API token.'),
+    TOOLPLANE_API_GROUPS_CLAIM: z
+      .string()
+      .default(defaultClaimNames.groupsClaim)
+      .describe('Lists their groups.'),
+    TOOLPLANE_ADMINS: setting.list
+      .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
+      .prefault('')
+      .describe('The administrators, as subjects separated by commas: `user:alice,group:platform`.'),
+    TOOLPLANE_SERVICE_SECRET: serviceSecret.optional(),
+    TOOLPLANE_GATEWAY_DEFAULTS: setting
+      .json(gatewayPolicySpec)
+      .prefault('{}')
+      .describe(
+        "A GatewayPolicy's spec, as JSON. It supplies each field that a gateway's own policy leaves out.",
+      ),
+    TOOLPLANE_WAIT_FOR_GATEWAYS: setting.flag
+      .prefault('false')
+      .describe('Makes `wait=enforced` also wait for the first replica of a gateway that has none.'),
+    TOOLPLANE_PROBE_SECONDS: setting.seconds
+      .prefault('300')
+      .describe('How often each upstream is asked for its tools.'),
+    CAIPE_AGENT_CONTEXT_HMAC_SECRET: z
+      .string()
+      .optional()
+      .describe("Signs `local` agent contexts. The same as the bridge's."),
+    CAIPE_AGENT_CONTEXT_LOCAL_MAX_AGE_SECONDS: setting.count
+      .min(1)
+      .optional()
+      .describe('Their lifetime. Default: 8 hours.'),
+  })
+  .refine((settings) => settings.TOOLPLANE_API_ISSUER ?? settings.TOOLPLANE_SERVICE_SECRET, {
+    path: ['TOOLPLANE_API_ISSUER'],
+    error: 'must be set, or TOOLPLANE_SERVICE_SECRET; otherwise no one could use the API',
+  })
+
+export type RouteServiceSettings = z.output<typeof routeServiceSettings>
