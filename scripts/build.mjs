@@ -30,6 +30,8 @@ const { outputFiles } = await build({
   target: 'node20.19',
   // PGlite finds its WebAssembly and data files beside its own code.
   external: ['@electric-sql/pglite'],
+  // Its default entry hides its imports from a bundler.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   // CommonJS dependencies expect these.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

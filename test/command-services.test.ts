@@ -1,16 +1,15 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { buildCommand, repositoryRoot, runCommand, startCommand } from './support/command.ts'
 import { eventually } from './support/eventually.ts'
+import { repositoryRoot, runCommand, startCommand } from './support/run-command.ts'
 import { createDatabase, freePort } from './support/servers.ts'
-import { startStack } from './support/stack.ts'
+import { type Stack, startStack } from './support/stack.ts'
 import { temporaryDirectory } from './support/temporary-directory.ts'
 
-let stack
+let stack: Stack
 
 beforeAll(async () => {
-  await buildCommand()
   stack = await startStack()
 })
 afterAll(() => stack?.stop())

@@ -1,10 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { createProgram } from '@toolplane/cli/program'
-import { beforeAll, expect, test } from 'vitest'
-import { buildCommand, repositoryRoot, runCommand } from './support/command.ts'
-
-beforeAll(() => buildCommand())
+import { expect, test } from 'vitest'
+import { repositoryRoot, runCommand } from './support/run-command.ts'
 
 function helpOf(command): string {
   let help = ''
@@ -27,7 +25,7 @@ const sectionsUnder = (parent, prefix = '') =>
 
 const introduction = `# The command
 
-<!-- Generated from packages/cli. To refresh: npx vitest run test/command-usage.test.ts --update -->
+<!-- Generated from packages/cli. To refresh: npm run build && npx vitest run test/command-usage.test.ts --update -->
 
 From a clone, \`npm run build\` writes the command to \`dist/toolplane.js\`.
 

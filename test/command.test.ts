@@ -1,26 +1,26 @@
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { createClient } from '@toolplane/client'
+import { type Client, createClient } from '@toolplane/client'
+import type { DevEndpoints } from '@toolplane/dev-env'
 import { signServiceToken } from '@toolplane/service-kit'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse, stringify } from 'yaml'
-import { buildCommand, runCommand, startCommand } from './support/command.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
+import { runCommand, startCommand } from './support/run-command.ts'
 import { temporaryDirectory } from './support/temporary-directory.ts'
 import { startUpstream } from './support/upstream.ts'
 
 const serviceSecret = 's'.repeat(32)
 const typed = { type: 'object', properties: { id: { type: 'string' }, count: { type: 'number' } } }
 let HOME: string
-let dev
-let endpoints
-let client
-let cluster
-let upstream
+let dev: Awaited<ReturnType<typeof startCommand>>
+let endpoints: DevEndpoints
+let client: Client
+let cluster: Client
+let upstream: Awaited<ReturnType<typeof startUpstream>>
 
 beforeAll(async () => {
-  await buildCommand()
   HOME = await temporaryDirectory()
   const dir = join(
     HOME,

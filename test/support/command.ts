@@ -10,7 +10,7 @@ export const builtCommand = fileURLToPath(new URL('../../dist/toolplane.js', imp
 const { PATH, HOME, XDG_CACHE_HOME, AGENTGATEWAY_BIN } = process.env
 const inherited = { PATH, HOME, XDG_CACHE_HOME, AGENTGATEWAY_BIN }
 
-/** Runs the built command to its end, in a home where it cannot find the user's own dev. */
+/** Runs the built command to its end. */
 export const toolplane = (args: string[], environment = {}) =>
   new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
     const options = { env: { ...inherited, ...environment }, timeout: 60_000 }

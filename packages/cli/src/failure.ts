@@ -26,6 +26,9 @@ export class Failure extends Error {
 export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiError =>
   error instanceof ApiError && statuses.includes(error.status)
 
+export const isUnconfirmed = (error: unknown): boolean =>
+  hasStatus(error, 504) && error.problem.revision !== undefined
+
 /** For `.catch`, where a missing object is an answer. */
 export function ignoreMissing(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error
@@ -35,8 +38,7 @@ function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error
   const lines = (error instanceof Error ? error.message || error.name : String(error)).split('\n')
   if (hasStatus(error, 401, 403)) return new Failure(lines, 'denied')
-  const unconfirmed = hasStatus(error, 504) && error.problem.revision !== undefined
-  return new Failure(lines, unconfirmed ? 'unconfirmed' : 'failed')
+  return new Failure(lines, isUnconfirmed(error) ? 'unconfirmed' : 'failed')
 }
 
 export function reportFailure(error: unknown): void {

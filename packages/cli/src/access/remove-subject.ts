@@ -1,7 +1,7 @@
 import type { Client, Manifest, Resource, WriteOptions, WriteResult } from '@toolplane/client'
 import { limits } from '@toolplane/model/limits'
 import pRetry from 'p-retry'
-import { hasStatus } from '../failure.ts'
+import { hasStatus, isUnconfirmed } from '../failure.ts'
 import { combined } from '../writing.ts'
 
 type ListKind = 'ToolGrant' | 'AgentGrant' | 'Block'
@@ -45,6 +45,7 @@ export async function removeSubject(
   options: WriteOptions,
 ): Promise<{ result: WriteResult; before: SubjectList[] }> {
   const results: WriteResult[] = []
+  let unconfirmed: unknown
   const isOurs = (object: SubjectList) => object.metadata.manager === 'api'
   const attempt = async () => {
     const objects = await select(client, selection)
@@ -56,7 +57,8 @@ export async function removeSubject(
     )
     const errors = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? outcome.reason : []))
     // A wait that ran out says "stored", which must not hide a removal that was not.
-    if (errors.length > 0) throw errors.find((error) => !hasStatus(error, 504)) ?? errors[0]
+    unconfirmed ??= errors.find(isUnconfirmed)
+    for (const error of errors) if (!isUnconfirmed(error)) throw error
     return objects
   }
   const before = await pRetry(attempt, {
@@ -65,5 +67,6 @@ export async function removeSubject(
     randomize: true,
     shouldRetry: ({ error }) => hasStatus(error, 404, 412),
   })
+  if (unconfirmed) throw unconfirmed
   return { result: combined(results), before }
 }
