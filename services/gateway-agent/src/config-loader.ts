@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ConfigFile, KeySet, ProxyDirectory } from './proxy-directory.ts'
+import type { ConfigFile, ProxyDirectory } from './proxy-directory.ts'
 import type { ProxyProbe } from './proxy-probe.ts'
 
 export type Outcome = 'served' | 'refused' | 'missed' | 'down'
@@ -16,16 +16,14 @@ export class ConfigLoader {
   /** The last file that the proxy was seen to serve, or the one that it booted from. */
   good: ConfigFile
   onDisk: ConfigFile
-  #keysOnDisk?: KeySet
 
   constructor(
     private readonly directory: ProxyDirectory,
     private readonly probe: ProxyProbe,
     private readonly onWrite: () => void,
-    found: { config: ConfigFile; keys?: KeySet },
+    found: ConfigFile,
   ) {
-    this.good = this.onDisk = found.config
-    this.#keysOnDisk = found.keys
+    this.good = this.onDisk = found
   }
 
   async observe(): Promise<void> {
@@ -33,17 +31,15 @@ export class ConfigLoader {
   }
 
   /** A refused file is replaced by the last good one, or the proxy's next start would fail. */
-  async load(file: ConfigFile, keys: KeySet | undefined, signal: AbortSignal): Promise<Outcome> {
-    if (keys && keys !== this.#keysOnDisk) {
-      await this.directory.writeKeys(keys)
-      this.#keysOnDisk = keys
-    }
+  async load(file: ConfigFile, signal: AbortSignal): Promise<Outcome> {
     if (file.text !== this.onDisk.text) await this.#write(file)
     for (let attempt = 1; ; attempt++) {
       await this.#await(file, patienceMs(file) * attempt, signal)
       if (this.seen === undefined) return 'down'
       if (this.seen === file.marker) {
+        const { keys } = this.good
         this.good = this.onDisk = file
+        if (keys !== file.keys) await this.directory.removeKeysOtherThan(file.keys)
         return 'served'
       }
       // After one write the gauge may still speak of an earlier file.

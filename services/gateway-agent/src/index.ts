@@ -5,7 +5,7 @@ import { Counter } from 'prom-client'
 import { ConfigLoader } from './config-loader.ts'
 import { followPlan } from './follow-plan.ts'
 import { KeyKeeper } from './key-keeper.ts'
-import { type CurrentPlan, ProxyDirectory } from './proxy-directory.ts'
+import { type CurrentPlan, type KeySet, ProxyDirectory } from './proxy-directory.ts'
 import { proxyProbe } from './proxy-probe.ts'
 import { startReporter } from './reporter.ts'
 import { closedConfig, Rollout } from './rollout.ts'
@@ -17,15 +17,15 @@ const checkEveryMs = 200
 export const gatewayAgent = defineService('gateway-agent', settings, async (given, { log, metrics }) => {
   const gateway = given.TOOLPLANE_GATEWAY
   const directory = new ProxyDirectory(given.TOOLPLANE_PROXY_DIR)
-  const site: ProxySite = {
+  const siteWith = (keys?: KeySet): ProxySite => ({
     port: given.TOOLPLANE_PROXY_PORT,
     markerPort: given.TOOLPLANE_PROXY_MARKER_PORT,
     bridgeAddress: formatAddress(given.TOOLPLANE_BRIDGE_ADDRESS),
-    jwksFile: directory.jwksFile,
+    jwksFile: directory.jwksFile(keys),
     statsAddress: formatAddress(given.TOOLPLANE_PROXY_STATS_ADDRESS),
     readinessAddress: formatAddress(given.TOOLPLANE_PROXY_READINESS_ADDRESS),
-  }
-  const found = await directory.open(closedConfig(site))
+  })
+  const found = await directory.open(closedConfig(siteWith()))
   let saved = found.saved?.plan.gateway === gateway ? found.saved : undefined
 
   // Several agents may share a process, and so a registry.
@@ -35,11 +35,11 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     new Counter({ name, help: "Writes of the proxy's config, repeats included.", registers: [metrics] })
 
   const bus = new Bus(given, log)
-  const probe = proxyProbe(site.markerPort, given.TOOLPLANE_PROXY_STATS_ADDRESS)
-  const loader = new ConfigLoader(directory, probe, () => writes.inc(), found)
+  const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
+  const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
   const refreshMs = given.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000
-  const keys = new KeyKeeper({ log, refreshMs, saved: found.keys, changed: () => worker.wake() })
-  const rollout = new Rollout(site, loader, keys)
+  const keys = new KeyKeeper({ log, refreshMs, saved: found.config.keys, changed: () => worker.wake() })
+  const rollout = new Rollout(siteWith, loader, keys)
 
   const worker = startWorker({ task: 'configure the proxy', log, everyMs: checkEveryMs }, async (signal) => {
     await rollout.advance(signal).catch((error) => {

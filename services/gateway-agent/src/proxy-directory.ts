@@ -1,16 +1,14 @@
-import { mkdir, readFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { PlanPointer } from '@toolplane/events'
-import { type GatewayPlan, gatewayPlan, planDigest } from '@toolplane/model'
+import { type GatewayPlan, gatewayPlan, planDigest, shortHash } from '@toolplane/model'
 import { markerOf, proxyConfig } from '@toolplane/proxy-config'
 import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 
 /** A JWKS that says whose it is. The proxy ignores the extra member. */
-const keySet = z.object({ issuer: z.string().optional(), keys: z.array(z.looseObject({})) })
-
 export interface KeySet {
-  issuer?: string
+  issuer: string
   keys: object[]
 }
 
@@ -18,7 +16,7 @@ export interface ConfigFile {
   text: string
   /** Unknown in a file that something else rendered. */
   marker?: string
-  issuer?: string
+  keys?: KeySet
 }
 
 export interface CurrentPlan {
@@ -26,8 +24,8 @@ export interface CurrentPlan {
   plan: GatewayPlan
 }
 
+const keySet = z.object({ issuer: z.string(), keys: z.array(z.looseObject({})) })
 const savedPlan = z.object({ revision: z.int(), plan: gatewayPlan })
-
 const anyConfig = z.object({ binds: z.array(z.unknown()) })
 
 function parse<Value>(schema: z.ZodType<Value>, text = ''): Value | undefined {
@@ -40,46 +38,55 @@ function parse<Value>(schema: z.ZodType<Value>, text = ''): Value | undefined {
 
 /** The files that the proxy loads, and the plan behind them. Each is replaced by rename. */
 export class ProxyDirectory {
-  readonly jwksFile: string
+  constructor(private readonly path: string) {}
 
-  constructor(private readonly path: string) {
-    this.jwksFile = resolve(path, 'jwks.json')
-  }
+  /**
+   * Keys are named by their content. The proxy caches a JWKS file and reloads it apart from the config, so under
+   * one name it could miss a rotation unseen, or check one issuer's tokens with another's keys.
+   */
+  jwksFile = (keys?: KeySet): string =>
+    resolve(this.path, `jwks-${shortHash(JSON.stringify(keys ?? null))}.json`)
 
   /** Gives what an earlier run left. Where that is nothing loadable, it writes `closed`. */
-  async open(closed: ConfigFile): Promise<{ config: ConfigFile; keys?: KeySet; saved?: CurrentPlan }> {
+  async open(closed: ConfigFile): Promise<{ config: ConfigFile; saved?: CurrentPlan }> {
     await mkdir(this.path, { recursive: true })
-    const keys = parse(keySet, await this.#read('jwks.json'))
-    if (!keys) await this.writeKeys({ keys: [] })
-    const text = await this.#read('config.json')
-    if (!text || !parse(anyConfig, text)) {
+    const config = await this.#readConfig()
+    if (!config) {
       await this.writeConfig(closed)
-      return { config: closed, keys }
-    }
-    const ours = parse(proxyConfig, text)
-    // A file that we cannot read may check tokens too, and the empty name equals no issuer's.
-    if (!ours) return { config: { text, issuer: '' }, keys }
-    const config = {
-      text,
-      marker: markerOf(ours),
-      issuer: ours.binds[0].listeners[0].policies?.jwtAuth.issuer,
+      return { config: closed }
     }
     const { plan, revision = 0 } = parse(savedPlan, await this.#read('plan.json')) ?? {}
-    if (!plan || !config.marker.startsWith(planDigest(plan))) return { config, keys }
-    return {
-      config,
-      keys,
-      saved: { plan, pointer: { gateway: plan.gateway, digest: planDigest(plan), revision } },
-    }
+    const digest = plan && planDigest(plan)
+    if (!plan || !digest || !config.marker?.startsWith(digest)) return { config }
+    return { config, saved: { plan, pointer: { gateway: plan.gateway, digest, revision } } }
   }
 
-  writeConfig = ({ text }: ConfigFile): Promise<void> => this.#write('config.json', text)
-
-  writeKeys = (keys: KeySet): Promise<void> => this.#write('jwks.json', JSON.stringify(keys))
+  async writeConfig({ text, keys }: ConfigFile): Promise<void> {
+    const jwksFile = this.jwksFile(keys)
+    if (keys && !(await this.#read(jwksFile))) await this.#write(jwksFile, JSON.stringify(keys))
+    await this.#write('config.json', text)
+  }
 
   /** Lets a restarted agent refresh keys and report what it serves before NATS is back. */
   writePlan = ({ pointer, plan }: CurrentPlan): Promise<void> =>
     this.#write('plan.json', JSON.stringify({ revision: pointer.revision, plan }))
+
+  async removeKeysOtherThan(keys?: KeySet): Promise<void> {
+    const names = (await readdir(this.path)).filter((name) => /^jwks-[0-9a-f]{32}\.json$/.test(name))
+    for (const file of names.map((name) => resolve(this.path, name))) {
+      if (file !== this.jwksFile(keys)) await rm(file, { force: true })
+    }
+  }
+
+  async #readConfig(): Promise<ConfigFile | undefined> {
+    const text = await this.#read('config.json')
+    if (!text || !parse(anyConfig, text)) return undefined
+    const ours = parse(proxyConfig, text)
+    if (!ours) return { text }
+    const jwksFile = ours.binds[0].listeners[0].policies?.jwtAuth.jwks.file
+    const jwks = jwksFile && (await this.#read(jwksFile))
+    return jwksFile && !jwks ? undefined : { text, marker: markerOf(ours), keys: parse(keySet, jwks) }
+  }
 
   #read(name: string): Promise<string | undefined> {
     return readFile(resolve(this.path, name), 'utf8').catch((error) =>
@@ -87,7 +94,7 @@ export class ProxyDirectory {
     )
   }
 
-  // No fsync: a file that a power cut tears is replaced at the next start.
+  // No fsync: a file that a power cut empties is replaced at the next start.
   #write(name: string, text: string): Promise<void> {
     return writeFileAtomic(resolve(this.path, name), text, { fsync: false })
   }

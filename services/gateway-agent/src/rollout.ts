@@ -3,7 +3,7 @@ import { type GatewayPlan, shortHash } from '@toolplane/model'
 import { type ProxySite, renderProxyConfig, serialiseProxyConfig } from '@toolplane/proxy-config'
 import type { ConfigLoader, Outcome } from './config-loader.ts'
 import type { KeyKeeper } from './key-keeper.ts'
-import type { ConfigFile, CurrentPlan } from './proxy-directory.ts'
+import type { ConfigFile, CurrentPlan, KeySet } from './proxy-directory.ts'
 
 const closedMarker = 'closed'
 const retryRefusedMs = 30_000
@@ -31,10 +31,9 @@ export class Rollout {
   confirmed?: CurrentPlan
   #rendered?: ConfigFile
   #refused?: { marker: string; at: number }
-  #keyless = false
 
   constructor(
-    private readonly site: ProxySite,
+    private readonly siteWith: (keys?: KeySet) => ProxySite,
     private readonly loader: ConfigLoader,
     private readonly keys: KeyKeeper,
   ) {}
@@ -50,37 +49,26 @@ export class Rollout {
     if (seen === undefined) return problems.down
     if (seen === closedMarker) return 'the proxy serves no plan yet'
     if (good.marker && seen !== good.marker && seen !== onDisk.marker) return 'the proxy serves another file'
-    return this.#keyless ? 'the proxy has no keys to check tokens with' : undefined
+    return good.keys?.keys.length === 0 ? 'the proxy has no keys to check tokens with' : undefined
   }
 
   async advance(signal: AbortSignal): Promise<void> {
     const { wanted, loader } = this
     if (!wanted) return loader.observe()
     const { current: keys, expected } = this.keys
-    const issuer = keys?.issuer
-
-    // The keys and the config are two files. Between two issuers the proxy serves nothing,
-    // so that it never reads one's keys with the other's config.
-    if (keys && [loader.good, loader.onDisk].some((file) => (file.issuer ?? issuer) !== issuer)) {
-      this.problem = problems[await loader.load(closedConfig(this.site), undefined, signal)]
-      if (this.problem) return
-    }
-
+    const site = this.siteWith(keys)
     // The marker covers the keys, so a rotation is confirmed like any other change.
-    const marker = `${wanted.pointer.digest}.${shortHash(JSON.stringify([this.site, keys]))}`
+    const marker = `${wanted.pointer.digest}.${shortHash(JSON.stringify(site))}`
     if (this.#refused?.marker === marker && performance.now() - this.#refused.at < retryRefusedMs) {
       return loader.observe()
     }
     if (this.#rendered?.marker !== marker) {
-      this.#rendered = { marker, issuer, text: render(wanted.plan, this.site, marker) }
+      this.#rendered = { marker, keys, text: render(wanted.plan, site, marker) }
     }
-    if (loader.good.marker === closedMarker) this.#keyless = keys?.keys.length === 0
-    const outcome = await loader.load(this.#rendered, keys, signal)
+    const outcome = await loader.load(this.#rendered, signal)
     this.problem = problems[outcome]
     this.#refused = outcome === 'refused' ? { marker, at: performance.now() } : undefined
-    if (outcome !== 'served') return
-    this.#keyless = keys?.keys.length === 0
     // A caller who waited for this plan would otherwise meet a 401 just before the keys arrive.
-    if (!expected) this.confirmed = wanted
+    if (outcome === 'served' && !expected) this.confirmed = wanted
   }
 }
