@@ -37,7 +37,7 @@ export function connectBridge(address: string) {
 export async function routeContext(stack: Stack, route: string) {
   const database = await openDatabase({ DATABASE_URL: stack.environment.DATABASE_URL })
   const { revision, objects } = await readSnapshot(database.db).finally(() => database.close())
-  const { planned, gateway } = World.of(revision, objects).served(keyOf(named(route)))
+  const { planned, gateway } = World.of(revision, objects).route(keyOf(named(route))).served
   return encodeRouteContext(routeContextOf(planned, gateway.access))
 }
 

@@ -10,7 +10,7 @@ import { goInstall } from '../src/install/package-managers.ts'
 import { releaseArchive } from '../src/install/release-archive.ts'
 import { serveHttp } from '../src/serve-http.ts'
 
-const describe = printedBy('--version')
+const describe = printedBy(['--version'])
 
 async function writeWidget(dir, version) {
   await mkdir(dir, { recursive: true })

@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises'
+import { mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Bus, gatewayToken, natsSettings } from '@toolplane/events'
 import { gatewayAgent } from '@toolplane/gateway-agent'
@@ -33,6 +33,8 @@ export async function startGatewayReplica(
   const configFile = join(dir, 'config.json')
   const port = await ports.take(gatewayPortName(name))
   const url = loopbackUrl(port)
+  // The last run's file may name other ports, and a proxy cannot move once it has started.
+  await rm(dir, { recursive: true, force: true })
   await mkdir(dir, { recursive: true })
 
   const agent = servicePart(context, gatewayAgent, {

@@ -3,8 +3,8 @@ import { promisify } from 'node:util'
 
 /** For a program that prints its version when given these arguments. */
 export const printedBy =
-  (...args: string[]) =>
+  (args: string[], user?: { uid: number; gid: number }) =>
   async (path: string): Promise<string> => {
-    const { stdout, stderr } = await promisify(execFile)(path, args, { timeout: 60_000 })
+    const { stdout, stderr } = await promisify(execFile)(path, args, { ...user, timeout: 60_000 })
     return stdout + stderr
   }

@@ -12,7 +12,7 @@ export interface FindOptions extends Partial<InstallContext> {
   cache?: string
 }
 
-export const programCache = (): string => join(envPaths('toolplane', { suffix: '' }).cache, 'programs')
+const programCache = (): string => join(envPaths('toolplane', { suffix: '' }).cache, 'programs')
 
 const progressEverySeconds = 15
 
@@ -59,11 +59,12 @@ async function install(program: Program, prefix: string, context: InstallContext
 
 /** The path of a copy that is new enough: the machine's own, or else the pinned version in the user's cache. */
 export async function findProgram(program: Program, options: FindOptions = {}): Promise<string> {
-  const { environment = process.env, onProgress = () => {}, cache = programCache() } = options
+  const { environment = process.env, onProgress = () => {} } = options
   const context = { environment, onProgress }
   const own = await findOnMachine(program, context)
   if (own) return own
 
+  const cache = options.cache ?? (await program.cache?.()) ?? programCache()
   const home = join(cache, `${program.command}-${program.version}`)
   // A conda environment cannot be moved into place, so a marker tells a whole install from an interrupted one.
   const [prefix, marker] = [join(home, 'prefix'), join(home, 'installed')]

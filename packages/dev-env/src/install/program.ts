@@ -24,6 +24,8 @@ export interface Program {
   describe(path: string): Promise<string>
   /** Where to look after PATH. */
   directories?(): Promise<string[]>
+  /** In place of the usual cache, when that will not do. */
+  cache?(): Promise<string>
   /** Tried in order. */
   sources: Source[]
 }

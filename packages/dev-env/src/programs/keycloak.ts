@@ -17,7 +17,7 @@ export const javaProgram: Program = {
   command: 'java',
   version: '21',
   oldestVersion: '17.0.0',
-  describe: printedBy('-version'),
+  describe: printedBy(['-version']),
   sources: [condaForge('openjdk=21')],
 }
 

@@ -15,7 +15,7 @@ export const natsProgram: Program = {
   command: 'nats-server',
   version,
   oldestVersion: '2.11.0',
-  describe: printedBy('--version'),
+  describe: printedBy(['--version']),
   sources: [
     goInstall(`github.com/nats-io/nats-server/v2@v${version}`),
     releaseArchive({

@@ -13,7 +13,7 @@ const release = `https://${module}/releases/download/v${version}`
 
 /** A copy made by `go install` calls itself "dev", but Go records the module's version in the file. */
 async function describe(path: string): Promise<string> {
-  const printed = /version `v?(\d[^`]*)`/.exec(await printedBy('version')(path))?.[1]
+  const printed = /version `v?(\d[^`]*)`/.exec(await printedBy(['version'])(path))?.[1]
   if (printed) return printed
   const [binary, label] = [await readFile(path), `\nmod\t${module}\t`]
   const at = binary.indexOf(label)

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { existsSync } from 'node:fs'
-import { chmod, chown, cp, mkdir, readdir, realpath, writeFile } from 'node:fs/promises'
+import { chmod, chown, lstat, mkdir, readdir, realpath, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { type Child, runToEnd, startChild, untilAnswering } from '../child.ts'
+import { DevError } from '../dev-error.ts'
 import { printedBy } from '../install/describe.ts'
 import { type FindOptions, findProgram } from '../install/find-program.ts'
 import { condaForge } from '../install/package-managers.ts'
@@ -13,11 +13,24 @@ import { readState, writeState } from '../state-file.ts'
 const version = '18.6'
 const debianHome = '/usr/lib/postgresql'
 
+// Postgres refuses to run as root.
+const nobody = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined
+
+/** Root's home is closed to the user that Postgres runs as, and an installed Postgres cannot be moved. */
+async function rootsOpenCache(): Promise<string> {
+  const cache = '/var/tmp/toolplane-root'
+  await mkdir(cache, { recursive: true, mode: 0o755 })
+  const { uid, mode } = await lstat(cache)
+  if (uid !== 0 || mode & 0o022) throw new DevError(`others can write to ${cache}. Remove it, and try again.`)
+  return cache
+}
+
 export const postgresProgram: Program = {
   command: 'postgres',
   version,
   oldestVersion: '15.0.0',
-  describe: printedBy('--version'),
+  describe: printedBy(['--version'], nobody),
+  cache: nobody && rootsOpenCache,
   directories: async () =>
     (await readdir(debianHome).catch(() => [])).reverse().map((major) => join(debianHome, major, 'bin')),
   sources: [condaForge(`postgresql=${version}`)],
@@ -30,19 +43,6 @@ export interface PostgresOptions extends FindOptions {
   settings?: Record<string, string | number>
 }
 
-// Postgres refuses to run as root.
-const nobody = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined
-
-/** The programs' directory, or a copy of it when it lies in a home that only root may enter. */
-async function reachableBin(postgres: string, dir: string): Promise<string> {
-  const bin = dirname(await realpath(postgres))
-  if (!nobody || (await startChild(join(bin, 'postgres'), ['--version'], nobody).exited) === 0) return bin
-  const copy = join(dir, 'programs')
-  if (!existsSync(copy)) await cp(dirname(bin), copy, { recursive: true, verbatimSymlinks: true })
-  await runToEnd('chmod', ['-R', 'a+rX', copy])
-  return join(copy, 'bin')
-}
-
 /** Its `url` is the superuser's, on database `postgres`. Started again on the same directory, it has the same data. */
 export async function startPostgres(
   options: PostgresOptions,
@@ -51,7 +51,7 @@ export async function startPostgres(
   const home = join(dir, 'server')
   await mkdir(home, { recursive: true, mode: 0o700 })
   if (nobody) await Promise.all([chmod(dir, 0o711), chown(home, nobody.uid, nobody.gid)])
-  const bin = await reachableBin(await findProgram(postgresProgram, options), dir)
+  const bin = dirname(await realpath(await findProgram(postgresProgram, options)))
   const asOwner = { ...nobody, cwd: home, env: { PATH: '/usr/bin:/bin', LC_ALL: 'C' } }
 
   // A superuser can run commands, so other users of this machine must not get in.
