@@ -72,7 +72,7 @@ sharedTest('answers every recorded exchange as agentgateway did', async () => {
     const body = await text(request)
     seen.push({ method: request.method, path: request.url, headers: request.headers, body })
     if (request.method === 'GET')
-      return response.writeHead(200, { 'content-type': 'text/event-stream' }).end()
+      return response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders()
     const { id, method, params } = JSON.parse(body || '{}')
     if (id === undefined) return response.writeHead(202).end()
     response.writeHead(200, { 'content-type': 'application/json', 'mcp-session-id': 'theirs' })
@@ -112,7 +112,10 @@ sharedTest('answers every recorded exchange as agentgateway did', async () => {
         {
           status: response.status,
           headers: comparable(Object.fromEntries(response.headers)),
-          body: withoutCause(await response.text()),
+          body:
+            request.method === 'GET'
+              ? ((await response.body.cancel()) ?? '')
+              : withoutCause(await response.text()),
           bridgeCalled: rig.bridge.checks.length > 0,
           upstreamSaw: seen.map(comparableRequest),
         },

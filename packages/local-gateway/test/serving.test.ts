@@ -54,6 +54,17 @@ describe('upstreams', () => {
     },
   )
 
+  test.each(['127.0.0.1', 'localhost'])(
+    'an upstream at %s is sent its own Host, port and all',
+    async (host) => {
+      await serve({ url: `http://${host}:${upstream.port}/mcp` })
+      await openRawSession(rig.url('docs'))
+      expect(upstream.requests.map(({ headers }) => headers.host)).toEqual(
+        Array(2).fill(`${host}:${upstream.port}`),
+      )
+    },
+  )
+
   test('MCP 2026-07-28 needs no session', async () => {
     const handler = createMcpHandler(() => {
       const server = new McpServer({ name: 'modern', version: '1' })
@@ -217,7 +228,8 @@ describe('tool lists', () => {
       stream(response, ...(headers['last-event-id'] ? [fullList(1)] : []))
     const headers = { accept: 'text/event-stream', 'mcp-session-id': id, 'last-event-id': '1' }
     const response = await fetch(rig.url('docs'), { headers })
-    expect([response.status, await response.text()]).toEqual([200, ''])
+    expect([response.status, await response.text()]).toEqual([200, expect.not.stringContaining('get_secret')])
+    expect(upstream.requests.at(-1).headers).not.toHaveProperty('last-event-id')
   })
 
   // agentgateway hooks only the answer to tools/list itself.

@@ -65,6 +65,7 @@ const route = object({
     extAuthz,
     mcpGuardrails: object({ processors: one(listHook) }),
     backendAuth: object({ passthrough: object({}) }).optional(),
+    urlRewrite: object({ authority: object({ full: z.string() }) }),
     requestHeaderModifier: object({ remove: z.array(z.string()) }),
   }),
   backends: one(object({ mcp: object({ statefulMode: literal('stateful'), targets: one(target) }) })),

@@ -23,8 +23,7 @@ const neverForwarded = [agentContextHeader, agentSignatureHeader, 'last-event-id
 const credentialHeaders = ['authorization', 'proxy-authorization', 'cookie', 'x-caipe-provider-token']
 
 /** Given as a URL, a target would lose its query, and an IPv6 address would be looked up as a name. */
-function renderTarget({ fingerprint, upstream }: PlannedRoute): ProxyTarget {
-  const url = new URL(upstream.url)
+function renderTarget({ fingerprint, upstream }: PlannedRoute, url: URL): ProxyTarget {
   const secure = url.protocol === 'https:'
   const endpoint = {
     host: url.hostname.replace(/^\[|\]$/g, ''),
@@ -40,6 +39,7 @@ function renderTarget({ fingerprint, upstream }: PlannedRoute): ProxyTarget {
 }
 
 export function renderRoute(route: PlannedRoute, access: GatewayAccess, bridge: string): ProxyRoute {
+  const url = new URL(route.upstream.url)
   return {
     // Open sessions keep their old upstream and credentials until the route's name changes.
     name: `${route.name}-${route.fingerprint}`,
@@ -77,10 +77,12 @@ export function renderRoute(route: PlannedRoute, access: GatewayAccess, bridge: 
         ],
       },
       ...(route.forwardBearer && { backendAuth: { passthrough: {} } }),
+      // Otherwise an upstream named by address gets the caller's Host, who could so pick another virtual host.
+      urlRewrite: { authority: { full: url.host } },
       requestHeaderModifier: {
         remove: [...neverForwarded, ...(route.forwardBearer ? [] : credentialHeaders)],
       },
     },
-    backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route)] } }],
+    backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route, url)] } }],
   }
 }

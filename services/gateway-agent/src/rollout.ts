@@ -30,7 +30,7 @@ export class Rollout {
   /** The last plan that the proxy was seen to serve. */
   confirmed?: CurrentPlan
   #rendered?: ConfigFile
-  #refused?: { marker: string; at: number }
+  #refused?: { digest: string; at: number }
 
   constructor(
     private readonly siteWith: (keys?: KeySet) => ProxySite,
@@ -53,22 +53,28 @@ export class Rollout {
   }
 
   async advance(signal: AbortSignal): Promise<void> {
-    const { wanted, loader } = this
+    const { wanted, confirmed, loader } = this
     if (!wanted) return loader.observe()
     const { current: keys, expected } = this.keys
-    const site = this.siteWith(keys)
-    // The marker covers the keys, so a rotation is confirmed like any other change.
-    const marker = `${wanted.pointer.digest}.${shortHash(JSON.stringify(site))}`
-    if (this.#refused?.marker === marker && performance.now() - this.#refused.at < retryRefusedMs) {
-      return loader.observe()
+    const { digest } = wanted.pointer
+    if (this.#refused?.digest === digest && performance.now() - this.#refused.at < retryRefusedMs) {
+      // The plan that still serves must go on losing the keys that its issuer withdraws.
+      const sameIssuer = keys?.issuer === loader.good.keys?.issuer
+      if (!confirmed || !this.serving || !sameIssuer) return loader.observe()
+      return void (await loader.load(this.#fileFor(confirmed, keys), signal))
     }
-    if (this.#rendered?.marker !== marker) {
-      this.#rendered = { marker, keys, text: render(wanted.plan, site, marker) }
-    }
-    const outcome = await loader.load(this.#rendered, signal)
+    const outcome = await loader.load(this.#fileFor(wanted, keys), signal)
     this.problem = problems[outcome]
-    this.#refused = outcome === 'refused' ? { marker, at: performance.now() } : undefined
+    this.#refused = outcome === 'refused' ? { digest, at: performance.now() } : undefined
     // A caller who waited for this plan would otherwise meet a 401 just before the keys arrive.
     if (outcome === 'served' && !expected) this.confirmed = wanted
+  }
+
+  #fileFor({ pointer, plan }: CurrentPlan, keys?: KeySet): ConfigFile {
+    const site = this.siteWith(keys)
+    // The site names the keys, so a rotation is confirmed like any other change.
+    const marker = `${pointer.digest}.${shortHash(JSON.stringify(site))}`
+    if (this.#rendered?.marker !== marker) this.#rendered = { marker, keys, text: render(plan, site, marker) }
+    return this.#rendered
   }
 }

@@ -20,7 +20,12 @@ export const settings = z
     TOOLPLANE_PROXY_DIR: z
       .string()
       .describe('A directory that the proxy sees at the same path. It loads config.json.'),
-    TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe('Where the proxy reaches the authz bridge.'),
+    TOOLPLANE_BRIDGE_ADDRESS: setting.address
+      .refine(
+        ({ host }) => !host.includes(':'),
+        'must be a name or an IPv4 address; agentgateway takes no IPv6 address here',
+      )
+      .describe('Where the proxy reaches the authz bridge.'),
     TOOLPLANE_PROXY_PORT: port.prefault('4000').describe('Where the proxy serves MCP clients.'),
     TOOLPLANE_PROXY_MARKER_PORT: port
       .prefault('4001')

@@ -68,6 +68,29 @@ test("a new issuer that never answers holds up nothing, and does not get the old
   expect(agent.unready()).toMatch(/no keys/)
 })
 
+test('keys still rotate while the newest plan is refused', async () => {
+  const [rig, issuer] = await Promise.all([startRig(), startIssuer()])
+  onTestFinished(issuer.stop)
+  await rig.startAgent()
+  const loaded = []
+  await rig.startScriptedProxy((text) => {
+    if (text.includes('team-a.broken')) return 'refuse'
+    loaded.push(/jwks-\w+/.exec(text)?.[0])
+    return 'load'
+  })
+  await rig.publish(planOf(jwtAuth(issuer.url), [rig.route('docs')]), 1)
+  await rig.serves(1)
+  await rig.publish(planOf(jwtAuth(issuer.url), [rig.route('broken')]), 2)
+  await rig.hasProblem(/refused/)
+  const before = loaded.at(-1)
+  await issuer.rotateKey()
+  await eventually(() => loaded.at(-1) !== before)
+  expect(rig.reports.at(-1)).toMatchObject({
+    serving: { revision: 1 },
+    problem: expect.stringMatching(/refused/),
+  })
+})
+
 test('only public keys that the proxy can load are kept', async () => {
   const jwk = (type, options?) => generateKeyPairSync(type, options).privateKey.export({ format: 'jwk' })
   const rsa = jwk('rsa', { modulusLength: 2048 })
