@@ -62,6 +62,7 @@ test('exit codes tell a refusal and an unconfirmed change from other failures', 
 test('the commands that dev prints work as printed', async () => {
   const dev = await startCommand(['dev', '--port', '0', '--dir', await temporaryDirectory()], /Ctrl-C/)
   onTestFinished(() => dev.stop())
+  expect(dev.lines.join('\n')).not.toContain('retrying')
   const commands = dev.lines.filter((line) => line.startsWith('  ./dist/toolplane.js'))
   expect(commands.join('\n')).toContain(' call ')
   for (const command of commands) await promisify(execFile)('sh', ['-c', command], { cwd: repositoryRoot })

@@ -274,11 +274,11 @@ describe('manifests', () => {
       code: 1,
       stderr: `error: nothing was changed
 b.yaml:10: ToolRoute f/bad: spec.filter: unknown field
-b.yaml:15: ToolRoute f/good: metadata.name: is a duplicate of a.yaml:1
+b.yaml:16: ToolRoute f/good: metadata.name: is a duplicate of a.yaml:1
 `,
     })
     expect((await run('apply -f a.yaml -n g', files)).stderr).toContain(
-      'a.yaml:5: metadata.namespace: differs',
+      'a.yaml:4: metadata.namespace: differs',
     )
     expect((await client.list('ToolRoute', { namespace: 'f' })).items).toEqual([])
   })

@@ -1,6 +1,6 @@
+import { setFlagsFromString } from 'node:v8'
 import { type Client, createClient } from '@toolplane/client'
-import type { Command } from 'commander'
-import { Option } from 'commander'
+import { type Command, Option } from 'commander'
 import { Failure } from './failure.ts'
 import type { Format } from './terminal/output.ts'
 
@@ -32,6 +32,8 @@ export const sameOrigin = (a: string, b: string): boolean => new URL(a).origin =
 
 /** The API of TOOLPLANE_API, else the running dev. Neither is ever sent the token that belongs to the other. */
 export async function connect({ dir }: ClientFlags): Promise<Connection> {
+  // Node would optimise fetch's WebAssembly parser and wait for that before it exits: a fifth of a command's time.
+  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering')
   const to = (url: string, token: string) => ({ client: createClient({ url, token }), url, token })
   const url = dir ? undefined : process.env.TOOLPLANE_API?.trim()
   const token = process.env.TOOLPLANE_TOKEN?.trim()

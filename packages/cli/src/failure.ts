@@ -34,9 +34,17 @@ export function ignoreMissing(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error
 }
 
+function linesOf(error: unknown): string[] {
+  // A shortcut writes its manifest itself, so the number of the document would mean nothing.
+  const problems = error instanceof ApiError ? (error.problem.errors ?? []) : []
+  if (problems.length > 0)
+    return problems.map(({ object, field, message }) => [object, field, message].filter(Boolean).join(': '))
+  return (error instanceof Error ? error.message || error.name : String(error)).split('\n')
+}
+
 function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error
-  const lines = (error instanceof Error ? error.message || error.name : String(error)).split('\n')
+  const lines = linesOf(error)
   if (hasStatus(error, 401, 403)) return new Failure(lines, 'denied')
   return new Failure(lines, isUnconfirmed(error) ? 'unconfirmed' : 'failed')
 }

@@ -16,7 +16,7 @@ export interface DevFlags {
   json?: boolean
 }
 
-const devSettings = z.object({ LOG_LEVEL: logLevel.default('warn') })
+const devSettings = z.object({ LOG_LEVEL: logLevel.optional() })
 
 const demoSteps = [
   ['get', 'routes'],
@@ -52,13 +52,16 @@ function welcome({ api, gateway }: RunningDev, { dir, demo }: DevFlags): string[
 
 export async function runDev(flags: DevFlags, shutdown: AbortSignal): Promise<void> {
   const { dir, port, demo, json } = flags
-  const log = createLogger(readSettings(devSettings, process.env).LOG_LEVEL)
+  const { LOG_LEVEL } = readSettings(devSettings, process.env)
+  // Services start in any order, and warn until they have found each other.
+  const log = createLogger(LOG_LEVEL ?? 'error')
   // A first start installs programs, which is too long to wait for. Child processes end with this one.
   const giveUp = () => process.exit(1)
   if (shutdown.aborted) giveUp()
   shutdown.addEventListener('abort', giveUp)
   const running = await startDev({ dir, port, demo, environment: process.env, log, onProgress: warn })
   shutdown.removeEventListener('abort', giveUp)
+  log.level = LOG_LEVEL ?? 'warn'
   const { stop, ...endpoints } = running
   print(json ? JSON.stringify(endpoints) : welcome(running, flags))
   await untilAborted(shutdown)

@@ -1,6 +1,7 @@
 import type { WriteOptions, WriteResult } from '@toolplane/client'
+import { limits } from '@toolplane/model/limits'
 import { describeRef } from '@toolplane/model/resources/stored'
-import type { Command } from 'commander'
+import { type Command, InvalidArgumentError } from 'commander'
 import { parseSeconds } from './arguments.ts'
 import { type ClientFlags, withClientFlags } from './connection.ts'
 import { print, printData, warn } from './terminal/output.ts'
@@ -13,13 +14,20 @@ export interface WriteFlags extends ClientFlags {
   takeOver?: boolean
 }
 
+function parseWait(text: string): number {
+  const seconds = parseSeconds(text)
+  if (seconds > limits.waitSeconds)
+    throw new InvalidArgumentError(`The longest wait is ${limits.waitSeconds}s.`)
+  return seconds
+}
+
 /** Adds the options of every command that writes. */
 export const withWriteFlags = (command: Command): Command =>
   withClientFlags(
     command
       .option('-m, --message <reason>', 'why, for the history')
       .option('--no-wait', 'return once the change is stored, before it is enforced')
-      .option('--timeout <duration>', 'how long to wait until it is enforced (default: 30s)', parseSeconds),
+      .option('--timeout <duration>', 'how long to wait until it is enforced (default: 30s)', parseWait),
   )
 
 export function write<Result>(

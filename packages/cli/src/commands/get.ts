@@ -7,7 +7,7 @@ import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { resourceTable } from '../resource-table.ts'
 import { examples } from '../terminal/help.ts'
-import { print, printData, warn } from '../terminal/output.ts'
+import { columns, print, printData, warn } from '../terminal/output.ts'
 
 interface Flags extends ClientFlags, NamespaceFlag {
   allNamespaces?: boolean
@@ -19,8 +19,13 @@ async function showOne(kind: Kind, key: string, flags: Flags): Promise<void> {
   const resource = await (await connect(flags)).client.get(kind, name, { namespace })
   if (flags.output) return printData(resource, flags.output)
   print(resourceTable(kind, [resource], false))
-  const unmet = resource.status.conditions.filter(({ status }) => status !== 'True')
-  print(unmet.map(({ type, status, reason, message }) => `${type} is ${status}: ${message} (${reason})`))
+  const rows = resource.status.conditions.map(({ type, status, reason, message }) => [
+    type,
+    status,
+    reason,
+    message,
+  ])
+  print(['', ...columns([['CONDITION', 'STATUS', 'REASON', 'MESSAGE'], ...rows])])
 }
 
 async function showAll(kind: Kind, flags: Flags): Promise<void> {

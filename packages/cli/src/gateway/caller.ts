@@ -62,8 +62,15 @@ export async function callerHeaders(
     )
   }
   const { decodeJwt } = await import('jose/jwt/decode')
+  const holderOf = (jwt: string, which: string) => {
+    try {
+      return decodeJwt(jwt).sub
+    } catch {
+      throw new Failure(`the ${which} token is not a JWT`)
+    }
+  }
   // A local context is bound to the holder of the API token, and would get anyone else refused.
-  const samePerson = decodeJwt(token).sub === decodeJwt(connection.token).sub
+  const samePerson = holderOf(token, 'gateway') === holderOf(connection.token, 'API')
   return {
     ...(samePerson && (await localContextHeaders(connection.client))),
     authorization: `Bearer ${token}`,

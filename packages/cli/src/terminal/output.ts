@@ -9,7 +9,7 @@ const partOfProse = new Set(['\n', '\t', '\u200c', '\u200d'])
 const escaped = (character: string) =>
   character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
-const oneLine = (text: string): string => text.replace(unprintable, escaped)
+export const oneLine = (text: string): string => text.replace(unprintable, escaped)
 
 const joined = (lines: string | string[]) =>
   [lines]
@@ -36,14 +36,6 @@ export const columns = (rows: string[][]): string[] =>
 export type Format = 'json' | 'yaml'
 
 export async function printData(data: unknown, format: Format): Promise<void> {
-  if (format === 'json') return print(JSON.stringify(data, null, 2).split('\n'))
-  const { Document, visit } = await import('yaml')
-  const document = new Document(data, { aliasDuplicateObjects: false, compat: 'yaml-1.1' })
-  visit(document, {
-    Scalar(_, scalar) {
-      // Escapes mean something only between double quotes.
-      if (oneLine(String(scalar.value)) !== String(scalar.value)) scalar.type = 'QUOTE_DOUBLE'
-    },
-  })
-  print(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd().split('\n'))
+  const text = format === 'json' ? JSON.stringify(data, null, 2) : (await import('./to-yaml.ts')).toYaml(data)
+  print(text.split('\n'))
 }

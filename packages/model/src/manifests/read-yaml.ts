@@ -14,6 +14,13 @@ const parserOptions = {
   uniqueKeys: false,
 }
 
+/** What comes along when a manifest is copied from a page or a chat. The parser names only the effect. */
+const pastingFaults: [RegExp, string][] = [
+  [/\u00a0/, 'this line holds a no-break space; type a plain one'],
+  [/^\s*```/, 'remove the Markdown fence'],
+  [/^\s*\/[/*]/, 'a comment starts with #'],
+]
+
 /** Where the path's last key or item is written, as far as the document has it. */
 function offsetOf(document: Document, path: FieldPath): number | undefined {
   let node: unknown = document.contents
@@ -57,7 +64,9 @@ export function readYaml(saved: string): SourceDocument[] {
       }
     } catch (error) {
       const line = lineAt(error instanceof YamlFault ? error.offset : document.range[0])
-      const message = `invalid YAML: ${(error as Error).message}`
+      const written = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line])
+      const hints = pastingFaults.flatMap(([pattern, hint]) => (pattern.test(written) ? hint : []))
+      const message = [`invalid YAML: ${(error as Error).message}`, ...hints].join('; ')
       throw new ManifestError([{ document: documents.length + 1, line, message }])
     }
   }

@@ -1,0 +1,14 @@
+import { Document, visit } from 'yaml'
+import { oneLine } from './output.ts'
+
+/** YAML that older parsers read alike, and whose meaning survives the escaping of control characters. */
+export function toYaml(data: unknown): string {
+  const document = new Document(data, { aliasDuplicateObjects: false, compat: 'yaml-1.1' })
+  visit(document, {
+    Scalar(_, scalar) {
+      // Escapes mean something only between double quotes.
+      if (oneLine(String(scalar.value)) !== String(scalar.value)) scalar.type = 'QUOTE_DOUBLE'
+    },
+  })
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd()
+}
