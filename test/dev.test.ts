@@ -59,6 +59,13 @@ test('the ready line says where everything is', async () => {
   expect(dev.ready).toMatchObject(await readRunningDev(dir))
 })
 
+test("no web page may read OpenFGA's answers", async () => {
+  const { headers } = await fetch(`${dev.ready.openfga.url}/stores`, {
+    headers: { origin: 'https://page.example' },
+  })
+  expect(headers.get('access-control-allow-origin')).toBeNull()
+})
+
 test('a route that was just applied serves a call', async () => {
   const file = join(await temporaryDirectory(), 'docs.json')
   await writeFile(file, JSON.stringify([route('docs', upstream.url), grant('bob', 'docs', ['user:bob'])]))

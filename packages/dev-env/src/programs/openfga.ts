@@ -58,6 +58,8 @@ export async function startOpenFga(options: OpenFgaOptions): Promise<Child & { u
   const flags = [
     ...['--http-addr', `${loopback}:${port}`, '--grpc-addr', `${loopback}:${grpcPort}`],
     ...['--playground-enabled=false', '--metrics-enabled=false', '--log-level', 'warn'],
+    // It asks for no credentials, and by default lets any web page read its answers.
+    '--http-cors-allowed-origins=https://none.invalid',
   ]
   const child = startChild(command, ['run', ...flags, ...args], { cwd: dir, env })
   const url = loopbackUrl(port)
