@@ -1,3 +1,4 @@
+import getStream from 'get-stream'
 import { z } from 'zod'
 
 const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.url() })
@@ -7,7 +8,9 @@ export async function discoverJwksUrl(issuer: string): Promise<string> {
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
   const response = await fetch(url, { signal: AbortSignal.timeout(5000) })
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
-  const document = discoveryDocument.parse(await response.json())
+  const document = discoveryDocument.parse(
+    JSON.parse(await getStream(response.body ?? new ReadableStream(), { maxBuffer: 1024 * 1024 })),
+  )
   if (document.issuer !== issuer) throw new Error(`${url} names another issuer, ${document.issuer}`)
   return document.jwks_uri
 }

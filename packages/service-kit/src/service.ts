@@ -33,11 +33,15 @@ export interface Service<Running extends RunningService = RunningService> {
 export const systemResolver: Resolver = async (host) =>
   (await lookup(host, { all: true })).map(({ address }) => address)
 
-/** Errors of HTTP clients carry their request, headers and all, so only these fields are logged. */
-const describeError = (error: unknown): unknown =>
-  error instanceof Error
-    ? { message: error.message, stack: error.stack, cause: error.cause && describeError(error.cause) }
-    : error
+/** HTTP clients' errors carry their request's headers, and a failed query's message its parameters. Neither is logged. */
+function describeError(error: unknown): unknown {
+  if (!(error instanceof Error)) return error
+  return {
+    message: 'params' in error ? 'a query failed' : error.message,
+    stack: error.stack?.slice(error.stack.indexOf(error.message) + error.message.length).trim(),
+    cause: error.cause && describeError(error.cause),
+  }
+}
 
 export const createLogger = (level = 'info'): Logger =>
   pino({ level, serializers: { err: describeError } }, pino.destination(2))

@@ -17,6 +17,8 @@ export interface WorkerOptions {
 
 const firstRetryMs = 50
 const longestRetryMs = 1000
+// Services start in any order, so the first second or two of failures is nothing to report.
+const failuresBeforeWarning = 6
 
 /** Runs a pass at once, then on a timer and on request, one at a time. A failed pass is retried for ever. */
 export function startWorker(
@@ -45,10 +47,11 @@ export function startWorker(
       wanted = false
       try {
         await pass(signal)
-        if (failures > 0) log.info(`able to ${task} again`)
+        if (failures >= failuresBeforeWarning) log.info(`able to ${task} again`)
         failures = 0
       } catch (err) {
-        if (failures++ % 60 === 0 && !signal.aborted) log.warn({ err }, `failed to ${task}; retrying`)
+        const level = ++failures % 60 === failuresBeforeWarning ? 'warn' : 'debug'
+        if (!signal.aborted) log[level]({ err }, `failed to ${task}; retrying`)
       }
       if (signal.aborted) break
       if (failures > 0) await pause(Math.min(firstRetryMs * 2 ** (failures - 1), longestRetryMs))

@@ -130,6 +130,13 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
       `was changed in revision ${current.revision}, after it was read; read it again`,
     )
   }
+  if (!current && after && edit.expectedRevision !== undefined) {
+    throw new WriteConflict(
+      edit,
+      'stale',
+      'was deleted after it was read; remove metadata.revision to create it again',
+    )
+  }
   draft.set(edit.ref, after, edit.actor)
 }
 

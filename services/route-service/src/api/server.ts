@@ -8,16 +8,11 @@ import {
   validatorCompiler,
 } from 'fastify-type-provider-zod'
 import type { Context } from '../context.ts'
-import { agentContextEndpoint } from './agent-context.ts'
 import type { Api } from './api.ts'
-import { applyEndpoint } from './apply.ts'
 import { createAuthenticator } from './authenticate.ts'
+import { endpoints } from './endpoints.ts'
 import { acceptManifests } from './manifest-body.ts'
-import { objectEndpoints } from './objects.ts'
 import { ApiProblem, notFound, sendProblem } from './problems.ts'
-import { revisionEndpoints } from './revisions.ts'
-
-const endpoints = [applyEndpoint, objectEndpoints, revisionEndpoints, agentContextEndpoint]
 
 export async function createApi(context: Context, prepared: () => boolean): Promise<Api> {
   const app: Api = fastify({

@@ -1,0 +1,94 @@
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { eventually } from './support/eventually.ts'
+import { grant, manifest, route } from './support/manifests.ts'
+import { toolNames } from './support/mcp-client.ts'
+import { allowUpstream } from './support/resolver.ts'
+import { startStack } from './support/stack.ts'
+import { startUpstream } from './support/upstream.ts'
+
+let stack
+beforeAll(async () => {
+  stack = await startStack({ environment: { TOOLPLANE_PROBE_SECONDS: '0.3' } })
+})
+afterAll(() => stack?.stop())
+
+const statusOf = async (key) => (await stack.get('ToolRoute', key)).status
+const catalogued = (key, tools) => eventually(async () => expect((await statusOf(key)).tools).toEqual(tools))
+const shows = (key, reason) =>
+  eventually(async () => {
+    const { conditions } = await statusOf(key)
+    expect(conditions).toContainEqual(expect.objectContaining({ type: 'Catalogued', reason }))
+    return conditions
+  })
+const serve = async (key, script, url = 'url') => {
+  const upstream = stack.keep(await startUpstream(script))
+  await stack.apply(route(key, upstream[url]), grant(key, key, ['user:alice']))
+  return upstream
+}
+
+test('every page is read, and the timer follows changes, each as a revision', async () => {
+  const upstream = await serve('paged', { tools: ['a', 'b', 'c', 'd', 'e'], pageSize: 2 })
+  await catalogued('paged', ['a', 'b', 'c', 'd', 'e'])
+  upstream.tools = ['a', 'f']
+  await catalogued('paged', ['a', 'f'])
+  const [latest] = (await stack.client.revisions({ limit: 1 })).items
+  expect(latest.actor).toBe('system:catalog')
+
+  const probes = upstream.received('tools/list').length
+  await eventually(() => upstream.received('tools/list').length > probes + 2)
+  expect((await stack.client.revisions({ limit: 1 })).items).toEqual([latest])
+  expect(await stack.fga.check('user:alice', 'can_call', 'tool:paged/b')).toBe(false)
+})
+
+test('an SSE upstream is listed, and a new upstream replaces the catalog', async () => {
+  await serve('moving', { tools: ['old'] }, 'sseUrl')
+  await catalogued('moving', ['old'])
+  await serve('moving', { tools: ['new'] })
+  await catalogued('moving', ['new'])
+})
+
+test('an upstream that is down is shown, blocks nothing and keeps its tools', async () => {
+  const upstream = await serve('flaky', { tools: ['a'] })
+  await catalogued('flaky', ['a'])
+  await upstream.stop()
+  expect(await shows('flaky', 'UpstreamUnreachable')).toContainEqual(
+    expect.objectContaining({ type: 'Ready', status: 'True' }),
+  )
+  expect((await statusOf('flaky')).tools).toEqual(['a'])
+  await upstream.start()
+  await shows('flaky', 'Listed')
+})
+
+test("an upstream that wants credentials is shown, and callers' lists fill its catalog", async () => {
+  const bearer = await stack.token('alice')
+  await serve('private', { tools: ['a', 'b'], bearer })
+  await shows('private', 'CredentialsRequired')
+  expect(await toolNames(await stack.mcp('private', undefined, { token: bearer }))).toEqual(['a', 'b'])
+  await catalogued('private', ['a', 'b'])
+  await eventually(() => stack.fga.check('user:alice', 'can_call', 'tool:private/a'))
+})
+
+test('a redirect is not followed, and a page that is not MCP is not quoted', async () => {
+  const elsewhere = stack.keep(await startUpstream())
+  await serve('redirects', {
+    intercept: (_, response) => !!response.writeHead(307, { location: elsewhere.url }).end(),
+  })
+  await serve('page', { intercept: (_, response) => !!response.writeHead(500).end('internal secret') })
+  await shows('redirects', 'UpstreamNotMcp')
+  expect(JSON.stringify(await shows('page', 'UpstreamNotMcp'))).not.toContain('internal secret')
+  expect(elsewhere.requests).toEqual([])
+})
+
+test('a name that resolves to loopback is not probed where loopback is not allowed', async () => {
+  const upstream = stack.keep(await startUpstream())
+  allowUpstream(upstream.port, 'rebinding.example')
+  await stack.apply(
+    manifest('ToolGateway', 'strict/gateway'),
+    manifest('GatewayPolicy', 'strict/gateway', { allowedUpstreams: [] }),
+    route('strict/named', `http://rebinding.example:${upstream.port}/mcp`, {
+      toolGatewayRef: { name: 'gateway' },
+    }),
+  )
+  await shows('strict/named', 'UpstreamNotAllowed')
+  expect(upstream.requests).toEqual([])
+})

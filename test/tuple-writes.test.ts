@@ -1,0 +1,99 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { text } from 'node:stream/consumers'
+import { range } from 'es-toolkit'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { eventually } from './support/eventually.ts'
+import { grant, route } from './support/manifests.ts'
+import { startStack } from './support/stack.ts'
+
+let stack
+let relay
+/** Sees each Write of the syncer's. It may change the body, and gives nothing to drop the connection. */
+let onWrite
+const passOn = async (body) => body
+const nowhere = 'http://nowhere.example/mcp'
+
+beforeAll(async () => {
+  stack = await startStack()
+  relay = createServer(async (request, response) => {
+    let body = (await text(request)) || undefined
+    if (request.url.endsWith('/write')) {
+      body = await (onWrite ?? passOn)(body)
+      if (!body) return response.destroy()
+    }
+    const answer = await fetch(stack.endpoints.openfga.url + request.url, { method: request.method, body })
+    response.writeHead(answer.status, { 'content-type': 'application/json' }).end(await answer.text())
+  })
+  await once(relay.listen(0, '127.0.0.1'), 'listening')
+  await stack.services.tupleSyncer.stop()
+  await stack.services.tupleSyncer.start({ OPENFGA_URL: `http://127.0.0.1:${relay.address().port}` })
+  await stack.apply(route('docs', nowhere))
+})
+afterAll(async () => {
+  await stack?.stop()
+  relay?.close()
+})
+
+const canCall = (user, server = 'docs') => stack.fga.check(`user:${user}`, 'can_call', `mcp:${server}`)
+
+test('a Write that seemed lost cannot land later and bring back a revoked tuple', async () => {
+  let lost
+  onWrite = async (body) => {
+    if (lost || !body.includes('user:alice')) return body
+    lost = body
+  }
+  await stack.apply(grant('alice', 'docs', ['user:alice']))
+  expect(await canCall('alice')).toBe(true)
+  await stack.delete('ToolGrant', 'alice')
+  await expect(stack.fga.post('write', JSON.parse(lost))).rejects.toThrow('400')
+  expect(await canCall('alice')).toBe(false)
+})
+
+test('removals are written before additions, and the barrier moves between them', async () => {
+  await stack.apply(grant('swap', 'docs', ['user:before']))
+  const writes = []
+  onWrite = async (body) => writes.push(body) && body
+  await stack.apply(grant('swap', 'docs', ['user:after']))
+  const mentions = (body) => ['user:before', 'user:after', 'barrier'].filter((word) => body.includes(word))
+  expect(writes.map(mentions)).toEqual([['user:before'], ['user:after', 'barrier']])
+})
+
+test('a revocation is enforced while a bulk load is still being written', async () => {
+  await stack.apply(grant('leaver', 'docs', ['user:leaver']))
+  // Each bulk Write is held back until a Write that revokes has been seen, or for a moment.
+  let revoked = false
+  onWrite = async (body) => {
+    revoked ||= body.includes('user:leaver')
+    await eventually(() => revoked, 300).catch(() => {})
+    return body
+  }
+  const bulk = range(8).map((part) =>
+    grant(
+      `bulk-${part}`,
+      'bulk',
+      range(1000).map((id) => `user:u${part}-${id}`),
+    ),
+  )
+  const { revision } = await stack.client.apply([route('bulk', nowhere), ...bulk])
+  await stack.delete('ToolGrant', 'leaver')
+  const { replicas } = await stack.client.revision(revision)
+  expect(replicas[0]).toEqual({ name: 'tuple-syncer', confirmed: false })
+  expect(await canCall('leaver')).toBe(false)
+  await eventually(() => canCall('u7-999', 'bulk'))
+})
+
+test('a route whose tuples OpenFGA rejects is set aside, and the others go on', async () => {
+  onWrite = async (body) => body.replaceAll('user:poison', 'nonsense:poison')
+  await stack.apply(
+    route('bad', nowhere),
+    grant('bad', 'bad', ['user:poison', 'user:bob']),
+    grant('good', 'docs', ['user:bob']),
+  )
+  expect([await canCall('bob'), await canCall('bob', 'bad')]).toEqual([true, false])
+  const ready = async () =>
+    (await stack.get('ToolRoute', 'bad')).status.conditions.find(({ type }) => type === 'Ready')
+  expect(await ready()).toMatchObject({ status: 'False', reason: 'TuplesRejected' })
+  await stack.apply(grant('bad', 'bad', ['user:bob']))
+  expect([(await ready()).status, await canCall('bob', 'bad')]).toEqual(['True', true])
+})
