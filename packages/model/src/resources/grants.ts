@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { limits } from '../limits.ts'
 import type { SubjectType } from '../subjects.ts'
 import { agentId, globs, objectName, reason, subject, timestamp } from './fields.ts'
+import { roles } from './kind-names.ts'
 
 const people: SubjectType[] = ['user', 'service_account', 'team', 'group', 'anonymous']
 
@@ -32,4 +33,9 @@ export const teamSpec = z.strictObject({
 export const blockSpec = z.strictObject({
   subjects: subjects(subject(['user', 'service_account', 'agent'])),
   reason: reason.optional(),
+})
+
+export const roleGrantSpec = z.strictObject({
+  subjects: subjects(subject(['user', 'service_account', 'team', 'group'], { allowEveryUser: true })),
+  role: z.enum(roles).describe('A viewer reads, an editor also writes, and an admin also grants roles.'),
 })

@@ -13,6 +13,8 @@ export const kinds = {
   AgentGrant: { apiVersion: toolplaneApi, plural: 'agentgrants', namespaced: false },
   Team: { apiVersion: toolplaneApi, plural: 'teams', namespaced: false },
   Block: { apiVersion: toolplaneApi, plural: 'blocks', namespaced: false },
+  RoleGrant: { apiVersion: toolplaneApi, plural: 'rolegrants', namespaced: true },
+  ClusterRoleGrant: { apiVersion: toolplaneApi, plural: 'clusterrolegrants', namespaced: false },
 } as const
 
 export type Kind = keyof typeof kinds
@@ -26,3 +28,7 @@ export const gatewayNamespace = 'tool-gateway'
 
 export const managers = ['api', 'kubernetes', 'helm', 'caipe'] as const
 export type Manager = (typeof managers)[number]
+
+/** Who may use the API, from least to most. */
+export const roles = ['viewer', 'editor', 'admin'] as const
+export type Role = (typeof roles)[number]

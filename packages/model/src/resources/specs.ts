@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import { toolGatewaySpec, toolRouteSpec, toolServerSpec } from './agentic-layer.ts'
-import { agentGrantSpec, blockSpec, teamSpec, toolGrantSpec } from './grants.ts'
+import { agentGrantSpec, blockSpec, roleGrantSpec, teamSpec, toolGrantSpec } from './grants.ts'
 import type { Kind } from './kind-names.ts'
 import { gatewayPolicySpec, routePolicySpec } from './policies.ts'
 
@@ -14,6 +14,8 @@ export const specs = {
   AgentGrant: agentGrantSpec,
   Team: teamSpec,
   Block: blockSpec,
+  RoleGrant: roleGrantSpec,
+  ClusterRoleGrant: roleGrantSpec,
 } satisfies Record<Kind, z.ZodType>
 
 export type Spec<K extends Kind> = z.infer<(typeof specs)[K]>

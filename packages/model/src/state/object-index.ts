@@ -5,6 +5,11 @@ import { gatewayKeyOf, serverIdOf, serverKeyOf } from '../routing/references.ts'
 
 const noGateway = ''
 
+function subjectsOf({ spec }: Stored): string[] {
+  if (spec && 'members' in spec) return spec.members
+  return spec && 'subjects' in spec ? spec.subjects : []
+}
+
 /** The objects at one revision, and who refers to whom, so that a change costs what it touches. */
 export class ObjectIndex {
   readonly #objects = new Map<StoredKind, Map<string, Stored>>()
@@ -13,6 +18,9 @@ export class ObjectIndex {
   readonly #routesByClaim = new MultiMap<Stored<'ToolRoute'>>()
   readonly #grantsByRoute = new MultiMap<Stored<'ToolGrant'>>()
   readonly #grantsByAgent = new MultiMap<Stored<'AgentGrant'>>()
+  readonly #bySubject = new MultiMap<Stored>()
+  /** Counts writes. Unlike a revision's number, it never repeats after a restore. */
+  version = 0
 
   get<K extends StoredKind>(kind: K, key: string): Stored<K> | undefined {
     return this.#objects.get(kind)?.get(key) as Stored<K> | undefined
@@ -35,10 +43,16 @@ export class ObjectIndex {
   grantsOfAgent = (agent: string) => this.#grantsByAgent.get(agent)
   grantedAgents = () => this.#grantsByAgent.keys()
 
+  /** The objects of a kind that list a subject, among their subjects or as a member. */
+  naming<K extends StoredKind>(kind: K, subject: string): ReadonlySet<Stored<K>> {
+    return this.#bySubject.get(`${kind} ${subject}`) as ReadonlySet<Stored<K>>
+  }
+
   /** Stores an object, or with none deletes it. Returns what was there. */
   set(ref: ObjectRef, object: Stored | undefined): Stored | undefined {
     const ofKind = this.#objects.get(ref.kind) ?? new Map<string, Stored>()
     this.#objects.set(ref.kind, ofKind)
+    this.version++
     const before = ofKind.get(keyOf(ref))
     if (before) this.#link(before, 'delete')
     if (object) {
@@ -49,6 +63,7 @@ export class ObjectIndex {
   }
 
   #link(object: Stored, edit: 'add' | 'delete'): void {
+    for (const subject of subjectsOf(object)) this.#bySubject[edit](`${object.kind} ${subject}`, object)
     if (object.kind === 'ToolRoute') {
       this.#routesByGateway[edit](gatewayKeyOf(object) ?? noGateway, object)
       const server = serverKeyOf(object)

@@ -3,16 +3,18 @@ import { problem } from '@toolplane/model'
 import type { FastifyBaseLogger, FastifyInstance } from 'fastify'
 import type { ZodTypeProvider } from 'fastify-type-provider-zod'
 import type { Principal } from './authenticate.ts'
+import type { Rights } from './rights.ts'
 
 export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>
 
 declare module 'fastify' {
   interface FastifyRequest {
     principal: Principal
+    rights: Rights
   }
   interface FastifyContextConfig {
-    /** Who may call the endpoint. Without it, administrators alone. */
-    openTo?: 'anyone signed in'
+    /** Who may call the endpoint. Without it, cluster admins alone; with it, the endpoint checks `rights` itself. */
+    openTo?: 'anyone signed in' | 'role holders'
   }
 }
 

@@ -1,6 +1,6 @@
 import swagger from '@fastify/swagger'
 import { limits } from '@toolplane/model'
-import fastify, { type FastifyBaseLogger } from 'fastify'
+import fastify, { type FastifyBaseLogger, type FastifyRequest } from 'fastify'
 import {
   jsonSchemaTransform,
   jsonSchemaTransformObject,
@@ -13,6 +13,18 @@ import { createAuthenticator } from './authenticate.ts'
 import { endpoints } from './endpoints.ts'
 import { acceptManifests } from './manifest-body.ts'
 import { ApiProblem, notFound, sendProblem } from './problems.ts'
+import { Rights } from './rights.ts'
+
+function admit({ principal: { actor }, rights, routeOptions }: FastifyRequest): void {
+  const { openTo } = routeOptions.config
+  if (rights.blocked()) throw new ApiProblem(403, 'forbidden', `${actor} is blocked`)
+  if (openTo === 'anyone signed in') return
+  if (rights.held().size === 0) {
+    const detail = `${actor} has no role, by a RoleGrant, a ClusterRoleGrant or TOOLPLANE_ADMINS`
+    throw new ApiProblem(403, 'forbidden', detail)
+  }
+  if (!openTo) rights.require('admin')
+}
 
 export async function createApi(context: Context, prepared: () => boolean): Promise<Api> {
   const app: Api = fastify({
@@ -48,9 +60,10 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
       if (!prepared())
         throw new ApiProblem(503, 'unavailable', 'the route service has not reached Postgres yet')
       request.principal = await authenticate(request.headers.authorization)
-      if (!request.principal.administrator && !request.routeOptions.config.openTo) {
-        throw new ApiProblem(403, 'forbidden', `${request.principal.actor} is not listed in TOOLPLANE_ADMINS`)
-      }
+      // Another replica may have revoked a role a moment ago.
+      if (!request.principal.administrator) await context.follower.catchUp()
+      request.rights = new Rights(request.principal, context.follower.world)
+      admit(request)
     })
     acceptManifests(api)
     for (const register of endpoints) register(api, context)

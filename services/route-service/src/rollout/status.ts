@@ -37,6 +37,9 @@ function findingsOf(
     case 'ToolGrant':
     case 'AgentGrant':
       return grantFindings(world, rollout, object)
+    case 'RoleGrant':
+    case 'ClusterRoleGrant':
+      return { Ready: yes('Enforced', 'it is in force') }
     default:
       return { Ready: clusterObjectReadiness(rollout, object) }
   }

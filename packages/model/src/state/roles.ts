@@ -1,0 +1,32 @@
+import type { Caller } from '../caller.ts'
+import { type Role, roles } from '../resources/kind-names.ts'
+import { everyUser, formatSubject } from '../subjects.ts'
+import type { ObjectIndex } from './object-index.ts'
+
+/** A grant to any of these subjects is a grant to this one. Groups come from a token, so the asker supplies them. */
+export function identitiesOf(objects: ObjectIndex, subject: string, groups: string[] = []): Set<string> {
+  const teams = [...objects.naming('Team', subject)].map(({ name }) => `team:${name}`)
+  const everyone = subject.startsWith('user:') ? [everyUser] : []
+  return new Set([subject, ...teams, ...groups.map((group) => `group:${group}`), ...everyone])
+}
+
+export const isBlocked = (objects: ObjectIndex, subject: string): boolean =>
+  objects.naming('Block', subject).size > 0
+
+/** Each role includes those before it. */
+export const roleCovers = (held: Role | undefined, needed: Role): boolean =>
+  held !== undefined && roles.indexOf(held) >= roles.indexOf(needed)
+
+/** The highest role that a caller holds in each namespace. The cluster's is under the empty name. */
+export function rolesOf(objects: ObjectIndex, caller: Caller): Map<string, Role> {
+  const held = new Map<string, Role>()
+  const subject = formatSubject(caller)
+  if (isBlocked(objects, subject)) return held
+  for (const identity of identitiesOf(objects, subject, caller.groups)) {
+    const grants = [...objects.naming('RoleGrant', identity), ...objects.naming('ClusterRoleGrant', identity)]
+    for (const { namespace, spec } of grants) {
+      if (spec && !roleCovers(held.get(namespace), spec.role)) held.set(namespace, spec.role)
+    }
+  }
+  return held
+}

@@ -1,0 +1,53 @@
+import type { Role, World } from '@toolplane/model'
+import { isBlocked, roleCovers, rolesOf } from '@toolplane/model/state/roles'
+import type { Principal } from './authenticate.ts'
+import { ApiProblem } from './problems.ts'
+
+/**
+ * What a request's sender may do. Every answer comes from the world as it is at that moment, so it
+ * holds inside a write's transaction and throughout a stream. No namespace means cluster-wide.
+ */
+export class Rights {
+  readonly #principal: Principal
+  readonly #world: World
+  #known?: { version: number; roles: Map<string, Role> }
+
+  constructor(principal: Principal, world: World) {
+    this.#principal = principal
+    this.#world = world
+  }
+
+  /** The highest role in each namespace. The cluster's is under the empty name. */
+  held(): ReadonlyMap<string, Role> {
+    const { administrator, caller } = this.#principal
+    const { objects } = this.#world
+    if (this.#known?.version !== objects.version) {
+      const granted = caller && !administrator ? rolesOf(objects, caller) : new Map<string, Role>()
+      this.#known = { version: objects.version, roles: administrator ? granted.set('', 'admin') : granted }
+    }
+    return this.#known.roles
+  }
+
+  /** The administrators in the settings are exempt, so that someone can always lift a Block. */
+  blocked(): boolean {
+    return !this.#principal.administrator && isBlocked(this.#world.objects, this.#principal.actor)
+  }
+
+  can(role: Role, namespace = ''): boolean {
+    const held = this.held()
+    return roleCovers(held.get(''), role) || roleCovers(held.get(namespace), role)
+  }
+
+  /** Call it before looking anything up, so that the refusal is the same whether or not the thing exists. */
+  require(role: Role, namespace = '', purpose = 'this'): void {
+    if (this.can(role, namespace)) return
+    const where = namespace ? `in namespace ${namespace}` : 'across the cluster'
+    const detail = `${purpose} takes the ${role} role ${where}, which ${this.#principal.actor} lacks`
+    throw new ApiProblem(403, 'forbidden', detail)
+  }
+
+  namespaces(role: Role): 'all' | string[] {
+    if (this.can(role)) return 'all'
+    return [...this.held()].flatMap(([namespace, held]) => (roleCovers(held, role) ? namespace : [])).sort()
+  }
+}
