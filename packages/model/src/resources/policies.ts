@@ -1,7 +1,7 @@
-import ipaddr from 'ipaddr.js'
 import { z } from 'zod'
 import { limits } from '../limits.ts'
 import { agentId, httpUrl, namespaceName, serverId } from './fields.ts'
+import { credentials, hostPatterns, upstreamAuth, upstreamTls } from './upstream-security.ts'
 
 export const authModes = ['jwt', 'optional', 'none'] as const
 export type AuthMode = (typeof authModes)[number]
@@ -10,16 +10,15 @@ export const agentContextModes = ['required', 'optional'] as const
 
 const printable = z.string().regex(/^[\x21-\x7e]{1,256}$/, 'must be printable ASCII with no space')
 
-const hostPatterns = z
-  .array(
-    z
-      .string()
-      .refine(
-        (entry) => /^[a-z0-9*?._-]+$/.test(entry) || ipaddr.isValid(entry) || ipaddr.isValidCIDR(entry),
-        'must be a lower-case host name or glob, an address or a CIDR range, with no scheme or port',
-      ),
-  )
-  .max(limits.globsPerList)
+const publicUrl = httpUrl.refine(
+  (text) => /^https?:\/\/[a-z0-9._:[\]-]+\/?$/i.test(text),
+  'must be a scheme, a host and perhaps a port, with no path',
+)
+
+const origin = httpUrl.refine(
+  (text) => URL.canParse(text) && new URL(text).origin === text,
+  'must be an origin as a browser sends it, such as https://app.example.com',
+)
 
 export const gatewayPolicySpec = z.strictObject({
   auth: z
@@ -47,10 +46,22 @@ export const gatewayPolicySpec = z.strictObject({
   trustedUpstreams: hostPatterns
     .optional()
     .describe("Hosts that receive the caller's bearer. Default: cluster-local Services."),
+  publicUrl: publicUrl.optional().describe('Where clients reach the gateway. Turns on OAuth discovery.'),
+  corsOrigins: z
+    .array(origin)
+    .max(limits.globsPerList)
+    .optional()
+    .describe('The web pages that may call the gateway. Default: none.'),
+  credentials: credentials.optional().describe('What routes may present to upstreams, by name.'),
 })
 
 export type GatewayPolicySpec = z.infer<typeof gatewayPolicySpec>
 
 export const routePolicySpec = z.strictObject({
   serverId: serverId.optional().describe('Replaces the id in /mcp/<id> and in OpenFGA.'),
+  upstreamAuth: upstreamAuth.optional().describe('Default: forward to trustedUpstreams, else none.'),
+  tls: upstreamTls.optional().describe('For an https upstream.'),
+  pinTools: z.boolean().optional().describe('Hides and refuses a new or changed tool until it is approved.'),
 })
+
+export type RoutePolicySpec = z.infer<typeof routePolicySpec>

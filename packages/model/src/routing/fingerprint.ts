@@ -2,8 +2,11 @@ import stringify from 'safe-stable-stringify'
 import { shortHash } from '../hash.ts'
 import type { GatewayAccess, GatewayPlan, PlannedRoute } from './gateway-plan.ts'
 
-/** Where the keys come from is left out: moving them changes no one's identity. */
-export const accessFingerprint = (gateway: string, access: GatewayAccess): string =>
+/** Where the keys and the clients come from is left out: it changes no one's identity. */
+export const accessFingerprint = (
+  gateway: string,
+  { publicUrl, corsOrigins, ...access }: GatewayAccess,
+): string =>
   shortHash(stringify({ gateway, ...access, auth: { ...access.auth, jwksUrl: undefined } } as object))
 
 /** JSON with sorted keys, which a Helm template can make too. */

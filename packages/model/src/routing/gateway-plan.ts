@@ -1,6 +1,13 @@
 import { z } from 'zod'
 import { httpUrl, namespaceName, objectName, serverId } from '../resources/fields.ts'
 import { agentContextModes } from '../resources/policies.ts'
+import {
+  caCertificates,
+  credentialHeader,
+  credentialPath,
+  credentialPrefix,
+  movedHeader,
+} from '../resources/upstream-security.ts'
 
 export const gatewayAuth = z.discriminatedUnion('mode', [
   z.object({ mode: z.literal('none') }),
@@ -19,9 +26,14 @@ export const gatewayAccess = z.object({
   auth: gatewayAuth,
   agentContext: z.enum(agentContextModes),
   agentClients: z.record(z.string(), z.string()),
+  publicUrl: httpUrl.optional(),
+  corsOrigins: z.array(httpUrl).optional(),
 })
 
 export const upstream = z.object({ url: httpUrl, transport: z.enum(['http', 'sse']) })
+
+/** Names a value that only the gateway agent can read. */
+const credentialFile = z.object({ name: objectName, file: credentialPath })
 
 export const plannedRoute = z.object({
   namespace: namespaceName,
@@ -31,6 +43,16 @@ export const plannedRoute = z.object({
   fingerprint: z.string().regex(/^[0-9a-f]{32}$/),
   upstream,
   forwardBearer: z.boolean(),
+  /** The caller's header whose value is sent as the bearer. */
+  bearerFrom: movedHeader.optional(),
+  credential: credentialFile.extend({ header: credentialHeader, prefix: credentialPrefix }).optional(),
+  tls: z
+    .object({
+      ca: caCertificates.optional(),
+      caCredential: credentialFile.optional(),
+      clientCertificate: credentialFile.extend({ keyFile: credentialPath }).optional(),
+    })
+    .optional(),
 })
 
 /** All of a gateway's static config that is the same on every replica. */

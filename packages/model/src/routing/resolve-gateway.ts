@@ -1,6 +1,7 @@
 import { defaultClaimNames } from '../caller.ts'
 import type { GatewayPolicySpec } from '../resources/policies.ts'
 import { gatewayDefaultsRef, type Refusal } from '../resources/stored.ts'
+import type { CredentialSpec } from '../resources/upstream-security.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { accessFingerprint } from './fingerprint.ts'
 import type { GatewayAccess, GatewayAuth } from './gateway-plan.ts'
@@ -13,6 +14,7 @@ export interface ResolvedGateway {
   allowedNamespaces?: string[]
   allowedUpstreams: string[]
   trustedUpstreams: string[]
+  credentials?: CredentialSpec[]
 }
 
 export type Resolution<Served> = { served: Served; refusal?: never } | { served?: never; refusal: Refusal }
@@ -57,6 +59,8 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
     auth,
     agentContext: policy.agentContext ?? 'required',
     agentClients: policy.agentClients ?? {},
+    ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
+    ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),
   }
   return {
     served: {
@@ -66,6 +70,7 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
       allowedNamespaces: policy.allowedNamespaces,
       allowedUpstreams: policy.allowedUpstreams ?? [],
       trustedUpstreams: policy.trustedUpstreams ?? clusterLocalHosts,
+      credentials: policy.credentials,
     },
   }
 }

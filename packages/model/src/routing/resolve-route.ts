@@ -3,10 +3,11 @@ import { keyOf, type Stored } from '../resources/stored.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { routeFingerprint } from './fingerprint.ts'
 import type { PlannedRoute } from './gateway-plan.ts'
-import { hostAllowed, hostListed, hostOf } from './hosts.ts'
+import { hostAllowed, hostOf } from './hosts.ts'
 import { idsClaimed } from './paths.ts'
 import { gatewayKeyOf, serverIdOf } from './references.ts'
 import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
+import { resolveSecurity } from './resolve-security.ts'
 import { resolveUpstream } from './resolve-upstream.ts'
 
 export interface ResolvedRoute {
@@ -14,6 +15,7 @@ export interface ResolvedRoute {
   gateway: ResolvedGateway
   planned: PlannedRoute
   filter: ToolFilter
+  pinTools: boolean
 }
 
 const claimedEarlier = (one: Stored<'ToolRoute'>, other: Stored<'ToolRoute'>): boolean => {
@@ -69,13 +71,17 @@ export function resolveRoute(
     )
   }
 
+  const security = resolveSecurity(gateway, namespace, upstream.served.url, policy?.spec)
+  if (security.refusal) return security
+
   const fields = {
     namespace,
     name,
     serverId: serverIdOf(route),
     upstream: upstream.served,
-    forwardBearer: hostListed(gateway.trustedUpstreams, host),
+    ...security.served,
   }
   const planned = { ...fields, fingerprint: routeFingerprint(gateway.accessPrint, fields) }
-  return { served: { key, gateway, planned, filter: route.spec?.toolFilter ?? {} } }
+  const pinTools = policy?.spec?.pinTools ?? false
+  return { served: { key, gateway, planned, filter: route.spec?.toolFilter ?? {}, pinTools } }
 }

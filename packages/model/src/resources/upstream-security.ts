@@ -1,0 +1,126 @@
+import ipaddr from 'ipaddr.js'
+import { z } from 'zod'
+import { agentContextHeader, agentSignatureHeader } from '../agent-context.ts'
+import { limits } from '../limits.ts'
+import { namespaceName, objectName } from './fields.ts'
+
+export const hostPatterns = z
+  .array(
+    z
+      .string()
+      .refine(
+        (entry) => /^[a-z0-9*?._-]+$/.test(entry) || ipaddr.isValid(entry) || ipaddr.isValidCIDR(entry),
+        'must be a lower-case host name or glob, an address or a CIDR range, with no scheme or port',
+      ),
+  )
+  .max(limits.globsPerList)
+
+const protocolHeaders =
+  /^(host|accept.*|connection|content-.*|expect|keep-alive|last-event-id|mcp-.*|te|trailer|transfer-encoding|upgrade)$/
+const callersOwnHeaders = ['proxy-authorization', 'cookie', agentContextHeader, agentSignatureHeader]
+
+const headerOtherThan = (refused: string[]) =>
+  z
+    .string()
+    .regex(/^[A-Za-z][A-Za-z0-9-]{0,127}$/, 'must be a header name: letters, digits and hyphens')
+    .refine((name) => !protocolHeaders.test(name.toLowerCase()), 'must not be a header of HTTP or MCP itself')
+    .refine((name) => !refused.includes(name.toLowerCase()), `must be none of ${refused.join(', ')}`)
+
+export const credentialHeader = headerOtherThan(callersOwnHeaders)
+export const movedHeader = headerOtherThan(['authorization', ...callersOwnHeaders])
+export const credentialPrefix = z
+  .string()
+  .regex(/^([!-~][ -~]{0,63})?$/, 'must be up to 64 printable ASCII characters')
+
+// No leading dot, so no `..` and none of the kubelet's own entries.
+const fileName = '[A-Za-z0-9_][A-Za-z0-9._-]{0,252}'
+
+export const credentialPath = z
+  .string()
+  .max(1024)
+  .regex(
+    new RegExp(`^${fileName}(/${fileName})*$`),
+    'must be a path inside the credentials directory, such as github/token',
+  )
+
+export const credentialTypes = ['token', 'clientCertificate', 'ca'] as const
+
+const credential = z
+  .strictObject({
+    name: objectName,
+    type: z.enum(credentialTypes).optional().describe('Default: token.'),
+    file: credentialPath
+      .optional()
+      .describe(
+        "Relative to the gateway agent's credentials directory. A client certificate's holds its key too.",
+      ),
+    secret: z
+      .strictObject({
+        name: objectName,
+        key: z
+          .string()
+          .regex(new RegExp(`^${fileName}$`), 'must be letters, digits, dots, hyphens and underscores')
+          .optional()
+          .describe('Default: token, ca.crt, or tls.crt with tls.key.'),
+      })
+      .optional()
+      .describe("A Secret in the gateway's namespace."),
+    namespaces: z.array(namespaceName).min(1).max(limits.globsPerList).describe('Whose routes may use it.'),
+    hosts: hostPatterns.min(1).describe('The upstream hosts that it may be used with.'),
+    header: credentialHeader.optional().describe('Where a token goes. Default: Authorization.'),
+    prefix: credentialPrefix
+      .optional()
+      .describe('Put before a token. Default: "Bearer " in Authorization, else none.'),
+    allowInsecure: z
+      .boolean()
+      .optional()
+      .describe("Lets a token go outside trustedUpstreams over plain HTTP, or under a route's own CA."),
+  })
+  .superRefine((given, context) => {
+    if (!given.file === !given.secret) {
+      context.addIssue({ code: 'custom', message: 'must have either file or secret' })
+    }
+    for (const field of ['header', 'prefix', 'allowInsecure'] as const) {
+      if (given[field] !== undefined && (given.type ?? 'token') !== 'token')
+        context.addIssue({ code: 'custom', path: [field], message: 'is for a token only' })
+    }
+  })
+
+export type CredentialSpec = z.infer<typeof credential>
+
+export const credentials = z
+  .array(credential)
+  .max(limits.globsPerList)
+  .refine((list) => new Set(list.map(({ name }) => name)).size === list.length, 'must not repeat a name')
+
+export const upstreamAuth = z
+  .strictObject({
+    mode: z
+      .enum(['forward', 'none', 'credential', 'header'])
+      .describe("The caller's bearer, nothing, a credential of the gateway's, or a header of the caller's."),
+    credential: objectName.optional().describe('With mode credential: a token in the GatewayPolicy.'),
+    header: movedHeader.optional().describe('With mode header: its value is sent as the bearer.'),
+  })
+  .superRefine((given, context) => {
+    for (const field of ['credential', 'header'] as const) {
+      if ((given.mode === field) === (given[field] !== undefined)) continue
+      const message = given.mode === field ? `is needed with mode ${field}` : `is for mode ${field} only`
+      context.addIssue({ code: 'custom', path: [field], message })
+    }
+  })
+
+export const caCertificates = z
+  .string()
+  .max(65_536)
+  .regex(
+    /^\s*(-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----\s*)+$/,
+    'must be PEM certificates and nothing else',
+  )
+
+export const upstreamTls = z
+  .strictObject({
+    ca: caCertificates.optional().describe("PEM certificates, trusted in place of the system's."),
+    caCredential: objectName.optional().describe('The same, from a ca in the GatewayPolicy.'),
+    clientCertificate: objectName.optional().describe('A clientCertificate in the GatewayPolicy.'),
+  })
+  .refine(({ ca, caCredential }) => !(ca && caCredential), 'must not have both ca and caCredential')

@@ -1,0 +1,82 @@
+import type { RoutePolicySpec } from '../resources/policies.ts'
+import type { CredentialSpec } from '../resources/upstream-security.ts'
+import { fileOf, keyFileOf } from './credentials.ts'
+import type { PlannedRoute } from './gateway-plan.ts'
+import { hostListed, hostOf } from './hosts.ts'
+import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
+
+type Security = Pick<PlannedRoute, 'forwardBearer' | 'bearerFrom' | 'credential' | 'tls'>
+
+const fileFor = (credential: CredentialSpec) => ({ name: credential.name, file: fileOf(credential) })
+
+function tokenFor(credential: CredentialSpec): PlannedRoute['credential'] {
+  const header = credential.header?.toLowerCase() ?? 'authorization'
+  const prefix = credential.prefix ?? (header === 'authorization' ? 'Bearer ' : '')
+  return { ...fileFor(credential), header, prefix }
+}
+
+/** What a route presents to its upstream, and whom it trusts. A field at its default is left out. */
+export function resolveSecurity(
+  gateway: ResolvedGateway,
+  namespace: string,
+  url: string,
+  { upstreamAuth, tls = {} }: RoutePolicySpec = {},
+): Resolution<Security> {
+  const host = hostOf(url)
+  const secure = url.startsWith('https:')
+  const trusted = hostListed(gateway.trustedUpstreams, host)
+  const policy = `GatewayPolicy ${gateway.key}`
+  if (upstreamAuth?.mode === 'forward' && !trusted) {
+    return refused('UpstreamNotTrusted', `${policy} does not list ${host} in trustedUpstreams`)
+  }
+  const hasTls = Object.values(tls).some(Boolean)
+  if (hasTls && !secure) return refused('PolicyInvalid', 'tls is set, but the upstream is not https')
+
+  const wanted = {
+    token: upstreamAuth?.credential,
+    ca: tls.caCredential,
+    clientCertificate: tls.clientCertificate,
+  }
+  const found: Record<string, CredentialSpec | undefined> = {}
+  for (const [type, name] of Object.entries(wanted)) {
+    if (!name) continue
+    const credential = gateway.credentials?.find((one) => one.name === name)
+    // One answer for all three, so that a tenant learns nothing of other tenants' credentials.
+    if (!credential?.namespaces.includes(namespace) || (credential.type ?? 'token') !== type) {
+      return refused(
+        'CredentialNotAllowed',
+        `${policy} has no ${type} named ${name} for namespace ${namespace}`,
+      )
+    }
+    if (!hostListed(credential.hosts, host)) {
+      return refused('CredentialNotAllowed', `${policy} does not list ${host} in the hosts of ${name}`)
+    }
+    found[type] = credential
+  }
+
+  const { token, ca, clientCertificate } = found
+  // The admin chose the host. Without these, the route's author would choose who may pose as it.
+  if (token && !trusted && !token.allowInsecure && (!secure || tls.ca)) {
+    const how = secure ? "under a route's own CA; use tls.caCredential" : 'over plain HTTP; use https'
+    return refused(
+      'CredentialNotAllowed',
+      `${token.name} is not sent ${how}, or give it allowInsecure in ${policy}`,
+    )
+  }
+  return {
+    served: {
+      forwardBearer: trusted && (upstreamAuth?.mode ?? 'forward') === 'forward',
+      ...(upstreamAuth?.header && { bearerFrom: upstreamAuth.header.toLowerCase() }),
+      ...(token && { credential: tokenFor(token) }),
+      ...(hasTls && {
+        tls: {
+          ...(tls.ca && { ca: tls.ca }),
+          ...(ca && { caCredential: fileFor(ca) }),
+          ...(clientCertificate && {
+            clientCertificate: { ...fileFor(clientCertificate), keyFile: keyFileOf(clientCertificate) },
+          }),
+        },
+      }),
+    },
+  }
+}
