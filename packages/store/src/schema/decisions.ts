@@ -1,12 +1,31 @@
-import { bigint, boolean, index, pgTable, real, text, timestamp, uuid } from 'drizzle-orm/pg-core'
+import { type SQL, type SQLWrapper, sql } from 'drizzle-orm'
+import {
+  bigint,
+  boolean,
+  index,
+  integer,
+  pgTable,
+  primaryKey,
+  real,
+  text,
+  timestamp,
+  uuid,
+} from 'drizzle-orm/pg-core'
 
 const moment = (name: string) => timestamp(name, { withTimezone: true, precision: 3 }).notNull()
+const count = (name: string) => bigint(name, { mode: 'number' }).notNull()
+
+/** Callers choose some of these texts, and a long one would not fit in an index. */
+export const hashed = (value: SQLWrapper): SQL => sql`hashtext(${value})`
+export const namespaceOf = (route: SQLWrapper): SQL => sql`split_part(${route}, '/', 1)`
 
 export const decisions = pgTable(
   'decisions',
   {
     id: uuid('id').primaryKey(),
     time: moment('time'),
+    /** The order of storing, which followers go by: bridges deliver late and out of turn. */
+    position: count('position').default(0),
     bridge: text('bridge').notNull(),
     caller: text('caller'),
     displayName: text('display_name'),
@@ -21,14 +40,97 @@ export const decisions = pgTable(
     durationMs: real('duration_ms').notNull(),
     traceId: text('trace_id'),
   },
-  (table) => [index('decisions_by_time').on(table.time, table.id)],
+  ({ id, time, position, allowed, ...table }) => {
+    const caller = hashed(table.caller)
+    const agent = hashed(table.agent)
+    const route = hashed(table.route)
+    const tool = hashed(table.tool)
+    const namespace = hashed(namespaceOf(table.route))
+    // Each filter's index ends with the other filters, so a combination is settled without reading rows.
+    return [
+      index('decisions_by_time').on(time, id),
+      index('decisions_by_position').on(position),
+      index('decisions_by_caller').on(caller, time, namespace, route, agent, tool, allowed),
+      index('decisions_by_route').on(route, time, caller, agent, tool, allowed),
+      index('decisions_by_namespace').on(namespace, time, caller, agent, tool, allowed),
+      index('decisions_by_agent')
+        .on(agent, time, namespace, route, caller, tool, allowed)
+        .where(sql`${agent} is not null`),
+      index('decisions_by_tool')
+        .on(tool, time, namespace, route, caller, agent, allowed)
+        .where(sql`${tool} is not null`),
+      index('decisions_refused').on(time, namespace, route, caller, agent, tool).where(sql`not ${allowed}`),
+    ]
+  },
 )
 
 /** Where the log is incomplete: decisions that a bridge made but could not keep. */
-export const decisionGaps = pgTable('decision_gaps', {
-  id: uuid('id').primaryKey(),
-  bridge: text('bridge').notNull(),
-  count: bigint('count', { mode: 'number' }).notNull(),
-  from: moment('from'),
-  to: moment('to'),
+export const decisionGaps = pgTable(
+  'decision_gaps',
+  {
+    id: uuid('id').primaryKey(),
+    position: count('position').default(0),
+    bridge: text('bridge').notNull(),
+    count: count('count'),
+    from: moment('from'),
+    to: moment('to'),
+  },
+  (table) => [
+    index('decision_gaps_by_end').on(table.to),
+    index('decision_gaps_by_position').on(table.position),
+  ],
+)
+
+/** One row. Storing a batch locks it, so positions follow commit order and rollups cannot deadlock. */
+export const decisionHead = pgTable('decision_head', {
+  only: boolean('only').primaryKey().default(true),
+  position: count('position').default(0),
+  /** Retention has taken, or is taking, everything older. */
+  trimmedBefore: timestamp('trimmed_before', { withTimezone: true, precision: 3 }),
+})
+
+/** Verdicts by the minute and by the hour. A scope is a route, a namespace, or empty for all decisions. */
+export const decisionCounts = pgTable(
+  'decision_counts',
+  {
+    scope: text('scope').notNull(),
+    seconds: integer('seconds').notNull(),
+    start: moment('start'),
+    allowed: count('allowed'),
+    refused: count('refused'),
+  },
+  (table) => [
+    primaryKey({ columns: [table.scope, table.seconds, table.start] }),
+    index('decision_counts_by_start').on(table.start),
+  ],
+)
+
+/** The last time that each distinct request was allowed. No index holds `last`, so updates stay on their page. */
+export const decisionUses = pgTable(
+  'decision_uses',
+  {
+    /** A digest of the other columns but `last`. */
+    key: uuid('key').primaryKey(),
+    route: text('route').notNull(),
+    caller: text('caller').notNull(),
+    groups: text('groups').array().notNull(),
+    agent: text('agent'),
+    /** Absent unless a tool was called. */
+    tool: text('tool'),
+    /** The method takes a grant of the whole route. */
+    wholeRoute: boolean('whole_route').notNull(),
+    last: moment('last'),
+  },
+  (table) => [
+    index('decision_uses_by_route').on(table.route),
+    index('decision_uses_by_agent')
+      .on(hashed(table.agent))
+      .where(sql`${hashed(table.agent)} is not null`),
+  ],
+)
+
+/** Every caller, agent and group in the log, with the hour in which it last appeared. */
+export const decisionSubjects = pgTable('decision_subjects', {
+  subject: text('subject').primaryKey(),
+  hour: moment('hour'),
 })

@@ -1,0 +1,55 @@
+import { Readable } from 'node:stream'
+import type { ExportFormat } from '@toolplane/model/api/export'
+import { stringify } from 'csv-stringify/sync'
+import type { FastifyReply } from 'fastify'
+import { z } from 'zod'
+
+const mediaTypes = { jsonl: 'application/jsonl', csv: 'text/csv' }
+const rowsPerChunk = 200
+
+/** The 200 of an export, for its `response` schema. */
+export const rowsAnswer = {
+  description: 'One row a line. A failure midway breaks the connection.',
+  content: Object.fromEntries(Object.values(mediaTypes).map((type) => [type, { schema: z.string() }])),
+}
+
+// Quotes keep a semicolon or a tab from starting a cell, where a spreadsheet would split on those.
+const csvOptions = { escape_formulas: true, quoted_string: true, record_delimiter: 'windows' } as const
+
+const toCsv = (lines: unknown[][]) => stringify(lines, { ...csvOptions, cast: { boolean: String } })
+
+async function* chunksOf<Row>(
+  format: ExportFormat,
+  columns: readonly (keyof Row & string)[],
+  rows: AsyncIterable<Row> | Iterable<Row>,
+): AsyncGenerator<string> {
+  const encode = (batch: Row[]) =>
+    format === 'csv'
+      ? toCsv(batch.map((row) => columns.map((column) => row[column])))
+      : batch.map((row) => `${JSON.stringify(row)}\n`).join('')
+  // The header waits for the first rows, so that an early failure can still be a problem document.
+  let header = format === 'csv' ? toCsv([[...columns]]) : ''
+  const batch: Row[] = []
+  for await (const row of rows) {
+    if (batch.push(row) < rowsPerChunk) continue
+    yield header + encode(batch.splice(0))
+    header = ''
+  }
+  yield header + encode(batch)
+}
+
+/**
+ * Streams rows as fast as the client reads them. JSON Lines has whole rows; CSV has `columns`, with lists and
+ * objects as JSON. If `rows` throws midway, the connection is cut before the last chunk, which clients report.
+ */
+export function sendRows<Row>(
+  reply: FastifyReply,
+  format: ExportFormat,
+  columns: readonly (keyof Row & string)[],
+  rows: AsyncIterable<Row> | Iterable<Row>,
+): FastifyReply {
+  return reply
+    .type(`${mediaTypes[format]}; charset=utf-8`)
+    .headers({ 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' })
+    .send(Readable.from(chunksOf(format, columns, rows), { objectMode: false }))
+}
