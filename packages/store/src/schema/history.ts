@@ -38,6 +38,8 @@ export const revisions = pgTable(
     time: timestamp('time', { withTimezone: true, precision: 3 }).notNull(),
     actor: text('actor').notNull(),
     reason: text('reason'),
+    /** Those of its changes. The empty name stands for the cluster. */
+    namespaces: text('namespaces').array().notNull().default([]),
   },
   (table) => [index('revisions_by_time').on(table.time, table.number)],
 )
@@ -56,6 +58,8 @@ export const changes = pgTable(
   (table) => [
     primaryKey({ columns: [table.revision, table.position] }),
     index('changes_by_object').on(table.kind, table.namespace, table.name, table.revision),
+    index('changes_by_namespace').on(table.namespace, table.revision, table.position),
+    index('changes_by_actor').on(table.actor, table.revision, table.position),
   ],
 )
 
@@ -65,3 +69,8 @@ export const objects = pgTable(
   { ...identity(), body: jsonb('body').$type<Stored>().notNull() },
   (table) => [primaryKey({ columns: [table.kind, table.namespace, table.name] })],
 )
+
+/** Which objects have ever had each term of `termsOf`. A question about the past reads only their history. */
+export const mentions = pgTable('mentions', { term: text('term').notNull(), ...identity() }, (table) => [
+  primaryKey({ columns: [table.term, table.kind, table.namespace, table.name] }),
+])
