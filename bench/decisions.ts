@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { freePort, loopback } from '@toolplane/dev-env/ports'
+import { range } from 'es-toolkit'
+import pMap from 'p-map'
+import type { Section } from './section.ts'
+import { asking, type Question, questioner } from './support/check-requests.ts'
+import { connectGrpc } from './support/grpc-driver.ts'
+import { startHelperProcess } from './support/helper-process.ts'
+import { median, paced, percentile, sample, throughput, until } from './support/timing.ts'
+import { openFgaRate, uncachedInFlight, withBridge } from './support/uncached.ts'
+import { manifest } from './support/workload.ts'
+
+const inFlight = 32
+
+async function idleServerRate(questions: Question[], seconds: number): Promise<number> {
+  const address = `${loopback}:${await freePort()}`
+  const server = startHelperProcess('idle-bridge', address)
+  const allAllowed = questions.map((question) => ({ ...question, allowed: true }))
+  await until('the idle server answers', async () => {
+    const trial = connectGrpc(address)
+    return asking(
+      trial,
+      allAllowed,
+    )(0)
+      .then(() => true)
+      .finally(trial.close)
+  })
+  const driver = connectGrpc(address)
+  await throughput(2, inFlight, asking(driver, allAllowed))
+  const rate = await throughput(seconds, inFlight, asking(driver, allAllowed))
+  driver.close()
+  await server.stop()
+  return rate
+}
+
+export const decisions: Section = {
+  name: 'decisions',
+  async run({ installation, workload, options, report }) {
+    const running = await installation()
+    const { environment, services, client } = running
+    const seconds = Number(options.seconds)
+    const toQuestion = await questioner(running)
+    const questions = workload.calls(20_000).map((call) => toQuestion(call))
+    const bridge = connectGrpc(environment.EXT_AUTHZ_GRPC_BIND)
+    const ask = asking(bridge, questions)
+
+    async function measured(work: () => Promise<number>): Promise<{ value: number; note: string }> {
+      const counts = () =>
+        Promise.all(
+          ['{result="hit"}', ''].map((label) =>
+            services['authz-bridge'].metric(`toolplane_bridge_cache_checks_total${label}`),
+          ),
+        )
+      const [hitsBefore = 0, allBefore = 0] = await counts()
+      const value = await work()
+      const [hits = 0, all = 0] = await counts()
+      return {
+        value,
+        note: `${((100 * (hits - hitsBefore)) / (all - allBefore)).toFixed(1)}% of checks from the cache`,
+      }
+    }
+
+    const cold = await measured(async () => {
+      const start = performance.now()
+      await pMap(range(questions.length), ask, { concurrency: uncachedInFlight })
+      return (questions.length * 1000) / (performance.now() - start)
+    })
+    report({ work: 'Decisions, first 20,000 from an empty cache', unit: '/s', ...cold })
+    await throughput(2, inFlight, ask)
+    const quiet = await measured(() => throughput(seconds, inFlight, ask))
+    const idle = { name: 'gRPC server that does nothing', value: await idleServerRate(questions, seconds) }
+    report({ work: 'Decisions, repeat callers', unit: '/s', ...quiet, against: idle })
+    const latencies = await paced(seconds, quiet.value / 2, ask)
+    report({
+      work: 'The same at half load, p99',
+      unit: 'ms',
+      value: percentile(latencies, 0.99),
+      note: `median ${median(latencies).toPrecision(2)} ms`,
+    })
+
+    const churned = await measured(async () => {
+      const change = async (index: number) => {
+        const [namespace, route] = workload.keyOf((index * 7919) % workload.routes).split('/')
+        await sleep(index * 100)
+        await client.apply([
+          manifest('ToolGrant', namespace, 'churn', { route, subjects: [`user:visitor-${index}`] }),
+        ])
+      }
+      return (await Promise.all([throughput(seconds, inFlight, ask), ...range(seconds * 10).map(change)]))[0]
+    })
+    report({
+      work: 'The same during 10 grant changes a second',
+      unit: '/s',
+      ...churned,
+      against: { name: 'quiet', value: quiet.value },
+    })
+    bridge.close()
+
+    const uncached = (OPENFGA_URL: string) => ({
+      ...environment,
+      OPENFGA_URL,
+      TOOLPLANE_DECISION_CACHE: 'off',
+    })
+    const floor = await openFgaRate(environment.OPENFGA_URL, uncached, questions, seconds)
+    await withBridge(uncached(environment.OPENFGA_URL), async (driver) => {
+      await throughput(2, uncachedInFlight, asking(driver, questions))
+      const value = await throughput(seconds, uncachedInFlight, asking(driver, questions))
+      const note = `median ${median(await sample(200, asking(driver, questions))).toPrecision(2)} ms alone`
+      report({
+        work: 'Decisions, nothing cached',
+        unit: '/s',
+        value,
+        against: { name: 'OpenFGA alone', value: floor },
+        note,
+      })
+    })
+  },
+}

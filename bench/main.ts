@@ -1,0 +1,77 @@
+import { cpus, loadavg, totalmem } from 'node:os'
+import { parseArgs } from 'node:util'
+import { once } from 'es-toolkit'
+import { caipe } from './caipe.ts'
+import { changes } from './changes.ts'
+import { decisions } from './decisions.ts'
+import { interfaces } from './interfaces.ts'
+import { lists } from './lists.ts'
+import { memory } from './memory.ts'
+import { rebuild } from './rebuild.ts'
+import type { Figure, Run, Section } from './section.ts'
+import { runHelperProcess } from './support/helper-process.ts'
+import { type Installation, startInstallation } from './support/installation.ts'
+import { loadWorkload } from './support/load-workload.ts'
+import { createWorkload } from './support/workload.ts'
+
+const sections: Section[] = [decisions, lists, changes, interfaces, memory, rebuild, caipe]
+
+const { values: options } = parseArgs({
+  options: {
+    routes: { type: 'string', default: '10,50,5000' },
+    only: { type: 'string' },
+    seconds: { type: 'string', default: '5' },
+    'caipe-peer': { type: 'string' },
+    'operator-peer': { type: 'string' },
+    helper: { type: 'string' },
+  },
+})
+
+const format = (value: number, unit: string) =>
+  `${value.toLocaleString('en', { maximumSignificantDigits: 3 })}${/^[a-z]/i.test(unit) ? ' ' : ''}${unit}`
+
+function report({ work, value, unit, against, note = '' }: Figure): void {
+  const compared = against ? `${against.name}: ${format(against.value, unit)}` : ''
+  const ratio = against ? format(value / against.value, '×') : ''
+  console.log(`| ${work} | ${format(value, unit)} | ${compared} | ${ratio} | ${note} |`)
+}
+
+async function runAt(routes: number, chosen: Section[]): Promise<void> {
+  console.log(
+    `\n### ${format(routes, 'routes')}\n\n| Work | Result | Against | Ratio | Notes |\n|---|---|---|---|---|`,
+  )
+  let shared: Installation | undefined
+  const run: Run = {
+    scale: routes / 5000,
+    workload: createWorkload(routes),
+    options,
+    report,
+    emptyInstallation: startInstallation,
+    installation: once(async () => {
+      shared = await startInstallation()
+      await loadWorkload(shared, run)
+      return shared
+    }),
+  }
+  try {
+    for (const section of chosen) await section.run(run)
+  } finally {
+    await shared?.stop()
+  }
+}
+
+if (options.helper) await runHelperProcess(options.helper)
+else {
+  const names = options.only?.split(',') ?? sections.map(({ name }) => name)
+  const unknown = names.filter((name) => !sections.some((section) => section.name === name))
+  if (unknown.length > 0) throw new Error(`--only takes ${sections.map(({ name }) => name).join(', ')}`)
+  const proxy = process.env.AGENTGATEWAY_BIN ? 'agentgateway' : 'local-gateway'
+  const machine = `${cpus().length} × ${cpus()[0]?.model}, ${format(totalmem() / 2 ** 30, 'GiB')}`
+  console.log(`${machine}, load ${loadavg()[0]}, Node ${process.version}, ${proxy}`)
+  for (const routes of options.routes.split(',')) {
+    await runAt(
+      Number(routes),
+      sections.filter(({ name }) => names.includes(name)),
+    )
+  }
+}
