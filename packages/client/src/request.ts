@@ -17,6 +17,8 @@ export interface RequestOptions extends CallOptions {
   headers?: Record<string, string>
   /** A string goes as it is, under the caller's content type. Anything else goes as JSON. */
   body?: unknown
+  /** The answer is the `Response` itself, with its body unread. */
+  raw?: boolean
 }
 
 /** Sends one request to `/v1/` and the given path segments, and gives its JSON answer. */
@@ -62,6 +64,6 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
       throw new ConnectionError(`cannot reach the API at ${root.origin}: ${cause}`, { cause: error })
     })
     if (!response.ok) throw new ApiError(await problemOf(response))
-    return (await response.json()) as Answer
+    return (options.raw ? response : await response.json()) as Answer
   }
 }

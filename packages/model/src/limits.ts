@@ -14,6 +14,12 @@ export const limits = {
   toolNameLength: 1024,
   toolsPerRoute: 2000,
   sightedToolsPerRoute: 500,
+  /** A larger definition is catalogued by name alone, and cannot be approved. */
+  toolDefinitionBytes: 200 * KiB,
+  /** How often callers' lists may change one tool's definition in the catalog. */
+  sightedChangesPerDay: 4,
+  /** Of an MCP message. The proxy's parser stops here too. */
+  mcpNestingDepth: 128,
   subjectsPerGrant: 1000,
   membersPerTeam: 10_000,
   subjectLength: 512,
@@ -22,9 +28,24 @@ export const limits = {
   reasonLength: 1024,
   pageSize: 1000,
   problemsPerAnswer: 50,
+  /** Gains, and losses, that a write lists. */
+  accessChangesPerAnswer: 1000,
+  /** Pairs of subject and route that a write compares to find them. */
+  accessComparisons: 200_000,
+  gapsPerAnswer: 100,
+  countsPerAnswer: 1500,
+  /** Event streams that are open on one replica of the route service. */
+  openStreams: 1000,
+  openStreamsPerCaller: 50,
   waitSeconds: 300,
   /** agentgateway's own buffer size; the bridge must see all of a body that the proxy would act on. */
   mcpBodyBytes: 2 * MiB,
+  credentialsPerGateway: 1000,
+  tokenBytes: 16 * KiB,
+  inlineCaBytes: 64 * KiB,
+  /** A file of certificates or keys, which may be a system's whole bundle. */
+  pemBytes: 1 * MiB,
+  corsOrigins: 100,
   probeSeconds: 10,
   probePages: 100,
   probeBytes: 16 * MiB,

@@ -1,4 +1,5 @@
 import { natsSettings } from '@toolplane/events'
+import { fgaSettings } from '@toolplane/fga/settings'
 import { defaultClaimNames, fields, gatewayPolicySpec } from '@toolplane/model'
 import { serviceSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
@@ -8,6 +9,10 @@ export const routeServiceSettings = z
   .object({
     ...databaseSettings,
     ...natsSettings,
+    ...fgaSettings,
+    OPENFGA_URL: setting.url
+      .optional()
+      .describe("OpenFGA's HTTP API. With it, `explain` checks its answer there."),
     TOOLPLANE_API_ADDRESS: setting.address.prefault('0.0.0.0:8080').describe('Where the API listens.'),
     TOOLPLANE_API_ISSUER: setting.url.optional().describe('The OpenID issuer of API tokens.'),
     TOOLPLANE_API_AUDIENCE: z
@@ -42,6 +47,10 @@ export const routeServiceSettings = z
     TOOLPLANE_PROBE_SECONDS: setting.seconds
       .prefault('300')
       .describe('How often each upstream is asked for its tools.'),
+    TOOLPLANE_DECISION_RETENTION_DAYS: setting.count
+      .max(36_500)
+      .prefault('90')
+      .describe('How long decisions are kept. 0 keeps them for ever.'),
     CAIPE_AGENT_CONTEXT_HMAC_SECRET: z
       .string()
       .optional()

@@ -10,6 +10,8 @@ export const decisionReasons = {
   blocked: 'A Block names the caller or its agent.',
   no_route_grant: 'The caller has no grant on this route.',
   tool_filtered: "The route's filter hides this tool.",
+  tool_not_approved: 'The route is pinned, and this tool is new or has changed since it was approved.',
+  pins_unavailable: 'The route is pinned, and a bridge without a lease cannot verify its tool list.',
   no_tool_grant: "None of the caller's grants covers this tool.",
   whole_route_needed: 'This method takes a grant of the whole route, for the caller and for its agent.',
   agent_context_missing: 'The gateway requires a signed agent context.',

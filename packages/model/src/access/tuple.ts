@@ -22,7 +22,8 @@ export const scopeOf = (object: string): string =>
   object.startsWith('tool:') ? `mcp:${object.slice('tool:'.length).split('/', 1)[0]}` : object
 
 /** Writing this tuple takes access away, and deleting it gives access back. */
-export const isBlock = (tuple: TupleKey): boolean => tuple.relation === 'blocked'
+export const isBlock = (tuple: TupleKey): boolean =>
+  tuple.relation === 'blocked' || tuple.relation === 'pinned'
 
 /** Whose cached answers a change to this tuple can alter: those of one caller, or those about one scope. */
 export const touchedBy = (tuple: TupleKey): string =>
