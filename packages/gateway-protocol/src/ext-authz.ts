@@ -26,6 +26,8 @@ export interface CheckResponse {
   message?: string
   /** What the client is sent in place of a plain 403. */
   denied?: { status: number; headers: Record<string, string>; body: string }
+  /** With an allow: the request's headers that the proxy must not pass on. */
+  headersToRemove?: string[]
   /** Comes back to the response hook under `authzMetadataKey`. */
   metadata?: Struct
 }
@@ -45,7 +47,8 @@ interface WireRequest {
 }
 
 interface WireResponse {
-  status?: { code: number; message?: string }
+  status?: { code?: number; message?: string }
+  okResponse?: { headersToRemove: string[] }
   deniedResponse?: {
     status?: { code: number }
     headers: { header?: { key: string; value: string } }[]
@@ -85,8 +88,9 @@ const request = codec<CheckRequest, WireRequest>(
 const response = codec<CheckResponse, WireResponse>(
   proto,
   'CheckResponse',
-  ({ code, message, denied, metadata }) => ({
-    status: { code, message: message?.toWellFormed() },
+  ({ code, message, denied, headersToRemove, metadata }) => ({
+    status: { code: code || undefined, message: message?.toWellFormed() },
+    okResponse: headersToRemove && { headersToRemove },
     deniedResponse: denied && {
       status: { code: denied.status },
       headers: Object.entries(denied.headers).map(([key, value]) => ({ header: { key, value } })),
@@ -94,7 +98,7 @@ const response = codec<CheckResponse, WireResponse>(
     },
     dynamicMetadata: metadata && encodeStruct(metadata),
   }),
-  ({ status, deniedResponse: denied, dynamicMetadata }) => ({
+  ({ status, deniedResponse: denied, okResponse, dynamicMetadata }) => ({
     code: status?.code ?? 0,
     message: status?.message || undefined,
     denied: denied
@@ -106,6 +110,7 @@ const response = codec<CheckResponse, WireResponse>(
           body: asBuffer(denied.body).toString(),
         }
       : undefined,
+    headersToRemove: okResponse?.headersToRemove,
     metadata: dynamicMetadata?.length ? decodeStruct(dynamicMetadata) : undefined,
   }),
 )

@@ -48,13 +48,16 @@ test('it fails closed', async () => {
 
 test("a route's whole list is reported, once however often it passes", async () => {
   const sightings = []
-  rig.bus.subscribe(sightingChannel, (sighting) => sightings.push(sighting) > 0)
+  rig.bus.subscribe(sightingChannel, (sighting) => {
+    sightings.push(sighting)
+    return { taken: true, missing: [] }
+  })
   await rig.bus.connection.flush()
   const [server, later] = [await getters(), await getters()]
   for (const route of [server, server, server, later])
     await rig.gateway.trim(listOf('get_a', 'put_a'), await admit(route))
   await eventually(() => sightings.some(({ serverId }) => serverId === later))
-  expect(sightings.filter(({ serverId }) => serverId === server)).toEqual([
+  expect(sightings.filter(({ serverId }) => serverId === server)).toMatchObject([
     { serverId: server, fingerprint: 'current', tools: [{ name: 'get_a' }, { name: 'put_a' }] },
   ])
 })

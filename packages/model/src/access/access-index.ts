@@ -1,3 +1,4 @@
+import type { Pins } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
 
@@ -14,6 +15,8 @@ export interface IndexedRoute extends GrantSummary {
   route: string
   fingerprint: string
   filter: ToolFilter
+  /** Only on a pinned route, where every other tool is hidden. */
+  pins?: Pins
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }
@@ -31,6 +34,28 @@ export interface IndexUpdate {
 /** An agent's grant of the whole route is a grant of this entry. */
 export const wholeRouteEntry = '*'
 
+export const toolStates = ['exposed', 'filtered', 'awaiting_approval'] as const
+
+export interface Exposure {
+  state: (typeof toolStates)[number]
+  /** The filter's entry that settled it, if one did. */
+  entry?: string
+}
+
+/** Says whether a route shows a tool, and if not, why. The filter comes first. */
+export function compileExposure({
+  filter,
+  pins,
+}: Pick<IndexedRoute, 'filter' | 'pins'>): (tool: string) => Exposure {
+  const judge = compileFilter(filter)
+  const approved = pins && new Map(pins)
+  return (tool) => {
+    const { passes, entry } = judge(tool)
+    if (!passes) return { state: 'filtered', entry }
+    return { state: approved?.has(tool) === false ? 'awaiting_approval' : 'exposed', entry }
+  }
+}
+
 export interface ToolLinks {
   /** The granted entries that cover the tool. */
   people: string[]
@@ -41,12 +66,12 @@ export interface ToolLinks {
  * Gives a tool's links, or nothing for a tool that the route hides. The syncer stores these for
  * catalogued tools, and a bridge derives them for any name, so the two cannot disagree.
  */
-export function compileLinks({
-  filter,
-  entries,
-}: Pick<IndexedRoute, 'filter' | 'entries'>): (tool: string) => ToolLinks | undefined {
-  const judge = compileFilter(filter)
-  const people = compileEntries(entries.people)
-  const agents = compileEntries(entries.agents)
-  return (tool) => (judge(tool).passes ? { people: people(tool), agents: agents(tool) } : undefined)
+export function compileLinks(
+  route: Pick<IndexedRoute, 'filter' | 'pins' | 'entries'>,
+): (tool: string) => ToolLinks | undefined {
+  const exposureOf = compileExposure(route)
+  const people = compileEntries(route.entries.people)
+  const agents = compileEntries(route.entries.agents)
+  return (tool) =>
+    exposureOf(tool).state === 'exposed' ? { people: people(tool), agents: agents(tool) } : undefined
 }

@@ -1,4 +1,5 @@
 import { uniq } from 'es-toolkit'
+import { pinsOf } from '../catalog/pinning.ts'
 import { isGlob } from '../glob.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
@@ -52,6 +53,13 @@ function merged(tuples: Tuple[]): Tuple[] {
 const agentEntries = (tools?: string[]): string[] =>
   tools?.map((entry) => (entry === wholeRouteEntry ? '**' : entry)) ?? [wholeRouteEntry]
 
+/** Tells a bridge without a lease that it cannot verify this route's lists. It is written as early as a Block. */
+export const pinnedTuple = (serverId: string): Tuple => ({
+  user: configObject('pins'),
+  relation: 'pinned',
+  object: mcpObject(serverId),
+})
+
 /** A served route's tuples, and its item in the bridges' index. */
 export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple[]; route: IndexedRoute } {
   const { serverId, fingerprint } = route.planned
@@ -63,10 +71,19 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     people: uniq(grants.flatMap((grant) => (grant.subjects.every(isAgent) ? [] : (grant.tools ?? [])))),
     agents: uniq(grants.flatMap((grant) => (grant.subjects.some(isAgent) ? agentEntries(grant.tools) : []))),
   }
-  const indexed = { route: route.key, fingerprint, filter: route.filter, entries, ...summarise(grants) }
+  const pins = pinsOf(world, route)
+  const indexed = {
+    route: route.key,
+    fingerprint,
+    filter: route.filter,
+    ...(pins && { pins }),
+    entries,
+    ...summarise(grants),
+  }
   const linksOf = compileLinks(indexed)
 
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
+  if (pins) tuples.push(pinnedTuple(serverId))
   for (const grant of grants) {
     const expiresAt = expiryOf(grant)
     for (const subject of grant.subjects) {

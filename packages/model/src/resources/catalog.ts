@@ -1,12 +1,25 @@
 export interface CatalogTool {
   name: string
+  /** Of the definition last seen. Absent when that is too large to keep. */
+  digest?: string
   /** Known only from a list that passed through the bridge. A probe that lacks it does not remove it. */
   sighted?: true
+  /** What probes are shown, while callers are shown something else. */
+  probed?: string
+  /** When the definition last changed, and how often callers' lists have changed it on that day. */
+  changed?: { at: string; bySightings: number }
+}
+
+export interface Approval {
+  name: string
+  digest: string
 }
 
 /** What a route's upstream says in `tools/list`. Toolplane writes it, under the route's name. */
 export interface CatalogSpec {
-  /** The upstream that said so. The catalog stops counting when the route points elsewhere. */
+  /** The upstream that said so. Its tools stop counting when the route points elsewhere. */
   upstream: string
   tools: CatalogTool[]
+  /** Present while the route is pinned. An approval outlasts its tool's absence, and a change of upstream. */
+  approved?: Approval[]
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { status } from '@grpc/grpc-js'
 import type { CheckedStore, Checker } from '@toolplane/fga/checker'
 import type { CheckRequest, CheckResponse } from '@toolplane/gateway-protocol'
+import { agentContextHeader, agentSignatureHeader } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
 import { Deadline } from '../decision/deadline.ts'
 import type { DecisionMetrics } from '../decision/metrics.ts'
@@ -34,8 +35,12 @@ const statusCodes: Partial<Record<Refusal, number>> = {
   DENY_PDP_UNAVAILABLE: status.UNAVAILABLE,
 }
 
-function respond({ code }: Outcome): CheckResponse {
-  if (code === 'OK' || code === 'OK_BYPASS') return { code: status.OK }
+// An upstream that received these could replay the context.
+const contextHeaders = [agentContextHeader, agentSignatureHeader]
+
+function respond({ headers }: CheckRequest, { code }: Outcome): CheckResponse {
+  if (code === 'OK' || code === 'OK_BYPASS')
+    return { code: status.OK, headersToRemove: contextHeaders.filter((name) => name in headers) }
   const message = refusals[code]
   return {
     code: statusCodes[code] ?? status.PERMISSION_DENIED,
@@ -89,7 +94,7 @@ export function caipeChecker({ settings, checker, stores, audit, metrics, log }:
     const deadline = new Deadline(settings.TOOLPLANE_DECISION_DEADLINE_SECONDS)
     const identity = await readIdentity(request, deadline)
     const outcome = await judge(request, identity, deadline)
-    const response = respond(outcome)
+    const response = respond(request, outcome)
     const { elapsedMs } = deadline
     metrics.decided(response.code === status.OK, outcome.code, elapsedMs)
     audit.record(

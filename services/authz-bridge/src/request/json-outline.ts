@@ -1,3 +1,5 @@
+import { limits } from '@toolplane/model'
+
 /** Where a value lies in a JSON text. */
 export interface JsonNode {
   start: number
@@ -5,9 +7,6 @@ export interface JsonNode {
   members?: Map<string, JsonNode>
   items?: JsonNode[]
 }
-
-/** The proxy's parser stops here too. */
-const deepest = 128
 
 const [space, quote, comma, colon, backslash] = [32, 34, 44, 58, 92]
 const [openArray, closeArray, openObject, closeObject] = [91, 93, 123, 125]
@@ -52,7 +51,7 @@ export function outlineJson(text: string, keptDepth: number): JsonNode {
   }
 
   function readValue(depth: number): JsonNode {
-    if (depth > deepest) throw new SyntaxError(`it is nested more than ${deepest} deep`)
+    if (depth > limits.mcpNestingDepth) throw new SyntaxError('it is nested too deeply')
     const first = nextToken()
     const node: JsonNode = { start: at, end: at }
     if (first === openObject) {

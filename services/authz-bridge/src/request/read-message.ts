@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import type { CheckRequest } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
+import { isToolName } from '@toolplane/model/catalog/definition'
 import { type JsonNode, outlineJson, sourceOf } from './json-outline.ts'
 
 /** A request by what it takes. `session` is what any client needs to connect and stay connected. */
@@ -19,9 +20,6 @@ type HttpRequest = Pick<CheckRequest, 'method' | 'headers' | 'size' | 'body'>
 const lifecycle = new Set(['initialize', 'ping', 'server/discover'])
 
 const unreadable = (problem: string): Unreadable => ({ kind: 'unreadable', problem })
-
-export const isToolName = (name: unknown): name is string =>
-  typeof name === 'string' && name !== '' && name.length <= limits.toolNameLength && name.isWellFormed()
 
 /** The proxy takes a request with any other id for a notification, and forwards it past its hooks. */
 const isSafeId = (id: string): boolean =>

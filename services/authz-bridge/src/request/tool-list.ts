@@ -1,32 +1,73 @@
+import { hash } from 'node:crypto'
+import { type Definition, isToolName, readDefinition } from '@toolplane/model/catalog/definition'
+import { once } from 'es-toolkit'
+import { LRUCache } from 'lru-cache'
 import { outlineJson, sourceOf } from './json-outline.ts'
-import { isToolName } from './read-message.ts'
+
+type Keep = (position: number) => boolean
 
 export interface ToolList {
+  /** Equal for equal lists. */
+  id: string
   /** Of the tools that have a name which a call could carry. */
   names: string[]
+  /** One for each of `names`. */
+  definitions(): Definition[]
   /** The same result with only these of `names`. Definitions are copied as text, so no number is rounded. */
-  keeping(keep: (position: number) => boolean): string
+  keeping(keep: Keep): string
+  /** The same, but with no text that a digest does not cover. */
+  keepingVerified(keep: Keep): string
 }
 
-/** Reads the result of `tools/list`, as the proxy serialised it. Throws on anything else. */
-export function readToolList(text: string): ToolList {
+const protocolFields = ['resultType', 'ttlMs', 'nextCursor']
+
+function readToolList(id: string, text: string): ToolList {
   const { members } = outlineJson(text, 3)
   const items = members?.get('tools')?.items
   if (!members || !items) throw new SyntaxError('it holds no list of tools')
   const tools = items.flatMap((node) => {
     const nameNode = node.members?.get('name')
     const name: unknown = nameNode && JSON.parse(sourceOf(text, nameNode))
-    return isToolName(name) ? { name, node } : []
+    return isToolName(name) ? { name, json: sourceOf(text, node) } : []
   })
   const others = [...members]
     .filter(([key]) => key !== 'tools' && key !== 'cacheScope')
-    .map(([key, node]) => `${JSON.stringify(key)}:${sourceOf(text, node)},`)
+    .map(([key, node]) => ({ key, json: `${JSON.stringify(key)}:${sourceOf(text, node)},` }))
+  const definitions = once(() => tools.map((tool) => readDefinition(JSON.parse(tool.json)) ?? tool))
+  const joined = (parts: { json: string }[], separator: string) =>
+    parts.map(({ json }) => json).join(separator)
+  // The list is one caller's, so no shared cache may hand it to another.
+  const result = (fields: typeof others, all: Definition[], keep: Keep) =>
+    `{${joined(fields, '')}"cacheScope":"private","tools":[${joined(
+      all.filter((_, position) => keep(position)),
+      ',',
+    )}]}`
   return {
+    id,
     names: tools.map(({ name }) => name),
-    keeping(keep) {
-      const kept = tools.filter((_, position) => keep(position)).map(({ node }) => sourceOf(text, node))
-      // The list is one caller's, so no shared cache may hand it to another.
-      return `{${others.join('')}"cacheScope":"private","tools":[${kept.join(',')}]}`
-    },
+    definitions,
+    keeping: (keep) => result(others, tools, keep),
+    keepingVerified: (keep) =>
+      result(
+        others.filter(({ key }) => protocolFields.includes(key)),
+        definitions(),
+        keep,
+      ),
+  }
+}
+
+// Of lists as they arrive. What is kept of each takes up to four times that.
+const cacheBytes = 4 * 1024 * 1024
+
+/** Reads the result of `tools/list`, as the proxy serialised it, and throws on anything else. Most lists repeat. */
+export function toolListReader(): (result: Buffer) => ToolList {
+  const lists = new LRUCache<string, ToolList>({ maxSize: cacheBytes })
+  return (result) => {
+    const id = hash('sha256', result)
+    const known = lists.get(id)
+    if (known) return known
+    const list = readToolList(id, result.toString())
+    lists.set(id, list, { size: result.length + 1000 })
+    return list
   }
 }

@@ -1,6 +1,7 @@
 import { status } from '@grpc/grpc-js'
 import { type CheckRequest, type CheckResponse, decodeRouteContext } from '@toolplane/gateway-protocol'
 import { type DecisionReason, type DecisionRecord, decisionReasons, formatSubject } from '@toolplane/model'
+import { refreshHeader } from '@toolplane/model/catalog/refresh-header'
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import type { ContextVerifier } from '../request/agent-context.ts'
@@ -40,7 +41,7 @@ function respond(message: Message | Unreadable, outcome: Outcome, decisionId: st
       metadata: message.kind === 'list' && question ? toListMetadata(question) : undefined,
     }
   }
-  if (reason === 'tool_filtered' && message.kind === 'call') {
+  if ((reason === 'tool_filtered' || reason === 'tool_not_approved') && message.kind === 'call') {
     // The answer for a tool that does not exist, so that a hidden one cannot be told from it.
     const error = JSON.stringify({ code: -32602, message: `Unknown tool: ${message.tool}` })
     return refuse(400, reason, `{"jsonrpc":"2.0","id":${message.idJson},"error":${error}}`)
@@ -67,7 +68,8 @@ export function requestChecker({ decide, deadlineSeconds, verify, routeName, rec
     const caller = readCaller(request, route)
     if ('problem' in caller) return { reason: 'no_identity', problem: `No caller: ${caller.problem}.` }
     const { server, fingerprint } = route
-    const question = { server, fingerprint, caller, ...readAgency(request, route, caller, verify) }
+    const question: Question = { server, fingerprint, caller, ...readAgency(request, route, caller, verify) }
+    if (request.headers[refreshHeader]) question.refresh = true
     if (message.kind === 'unreadable')
       return { reason: 'unreadable_request', problem: message.problem, question }
     const verdicts = await decide(question, [message.kind === 'call' ? message : message.kind], deadline)

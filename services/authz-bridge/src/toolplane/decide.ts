@@ -1,5 +1,6 @@
 import type { Deadline } from '../decision/deadline.ts'
 import type { DecisionMetrics } from '../decision/metrics.ts'
+import type { ChangedTools } from './changed-tools.ts'
 import type { Lease } from './lease.ts'
 import { leasedSource } from './leased-source.ts'
 import type { Question } from './question.ts'
@@ -10,12 +11,17 @@ export type Decide = (question: Question, needs: Need[], deadline: Deadline) => 
 
 /** Decides until nothing changed meanwhile. Every failure, the deadline's too, is a refusal. */
 export const decider =
-  (lease: Pick<Lease, 'current'>, stored: Source, metrics: Pick<DecisionMetrics, 'failed'>): Decide =>
+  (
+    lease: Pick<Lease, 'current'>,
+    stored: Source,
+    changed: ChangedTools,
+    metrics: Pick<DecisionMetrics, 'failed'>,
+  ): Decide =>
   async (question, needs, deadline) => {
     try {
       for (;;) {
         const leased = lease.current()
-        const verdicts = await (leased ? leasedSource(leased) : stored)(question, needs, deadline)
+        const verdicts = await (leased ? leasedSource(leased, changed) : stored)(question, needs, deadline)
         if (verdicts) return verdicts
       }
     } catch (error) {

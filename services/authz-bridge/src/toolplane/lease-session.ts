@@ -17,6 +17,7 @@ export interface LeaseOptions extends Pick<LeaseRequest, 'bridge' | 'verifiesAge
   bus: Bus
   log: Logger
   answersFor(index: RouteIndex, store: StoreRef): Answers
+  onPush(push: IndexPush): void
 }
 
 const timeoutsMs = { join: 5000, renew: 1000, leave: 500 }
@@ -96,6 +97,7 @@ export class Session {
     const { revision, store, end } = push
     const index = this.#index
     index.apply(push)
+    this.#options.onPush(push)
     const answers = store ? this.#options.answersFor(index, store) : this.latest?.answers
     this.latest = answers && { index, answers, revision, held: this.held }
     if (end) this.#end()

@@ -1,6 +1,7 @@
 import { agentObject, type DecisionReason, entryObject, mcpObject, subjectObject } from '@toolplane/model'
 import { memoize, union, uniq } from 'es-toolkit'
 import { type Answers, checksOf, firstUnmet, refusal } from '../decision/requirements.ts'
+import type { ChangedTools } from './changed-tools.ts'
 import type { Question } from './question.ts'
 import type { Grants, RouteIndex } from './route-index.ts'
 import { rulesFor } from './rules.ts'
@@ -22,7 +23,7 @@ export const groupObjects = (groups: string[]): string[] =>
 
 /** The index settles all that it can. OpenFGA is asked only who holds each grant. */
 export const leasedSource =
-  (lease: Leased): Source =>
+  (lease: Leased, changed: ChangedTools): Source =>
   async (question, needs, deadline) => {
     const { index, answers, revision } = lease
     const { tick } = index
@@ -49,14 +50,16 @@ export const leasedSource =
       admission: barred ? [refusal(barred)] : [],
       onRoute,
       onAgent: checksOf(caller, groupObjects(agentGroups)),
+      listing: [],
       tool(name) {
         const links = route?.links()(name)
-        return (
-          links && {
-            caller: [wholeRoute, ...links.people.map(callerEntry)],
-            agent: agentEntry ? links.agents.map(agentEntry) : [],
-          }
-        )
+        if (!links)
+          return route?.exposure()(name).state === 'filtered' ? 'tool_filtered' : 'tool_not_approved'
+        if (changed.on(server)?.has(name)) return 'tool_not_approved'
+        return {
+          caller: [wholeRoute, ...links.people.map(callerEntry)],
+          agent: agentEntry ? links.agents.map(agentEntry) : [],
+        }
       },
     })
     const unmet = await firstUnmet(needs.map(rules), {
@@ -70,5 +73,6 @@ export const leasedSource =
       reasons: unmet.map((rule) => rule?.reason ?? 'allowed'),
       groups: union(routeGroups, agentGroups),
       revision,
+      pins: route?.pins(),
     }
   }

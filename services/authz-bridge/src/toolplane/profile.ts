@@ -9,6 +9,8 @@ import { watchReadiness } from '../decision/readiness.ts'
 import { grpcSettings, type RunningBridge, serveGrpc } from '../grpc-server.ts'
 import { agentContextSettings, contextVerifier } from '../request/agent-context.ts'
 import { type AskOpenFga, cachedAnswers } from './answer-cache.ts'
+import { answerHealth } from './answer-health.ts'
+import { ChangedTools } from './changed-tools.ts'
 import { requestChecker } from './check-request.ts'
 import { decider } from './decide.ts'
 import { startDecisionLog } from './decision-log.ts'
@@ -49,11 +51,13 @@ export const toolplaneProfile = defineService(
     const bus = new Bus(settings, log)
     const decisionLog = startDecisionLog(bus, bridge, metrics, log)
     const readiness = watchReadiness(stores, log)
+    const changed = new ChangedTools()
     const lease = startLease({
       bus,
       log,
       bridge,
       verifiesAgents: verify !== undefined,
+      onPush: (push) => changed.follow(push),
       answersFor(index, store) {
         const ask: AskOpenFga = (checks, now) => checker.check(store, checks, now)
         return settings.TOOLPLANE_DECISION_CACHE
@@ -61,7 +65,8 @@ export const toolplaneProfile = defineService(
           : { ask: (checks) => ask(checks, Date.now()) }
       },
     })
-    const decide = decider(lease, storedSource(checker, stores), metrics)
+    const decide = decider(lease, storedSource(checker, stores, changed), changed, metrics)
+    answerHealth(bus, bridge, leased, () => checker.findStore(settings.OPENFGA_STORE_NAME))
 
     const served = await serveGrpc(settings.EXT_AUTHZ_GRPC_BIND, log, {
       check: requestChecker({
@@ -77,7 +82,8 @@ export const toolplaneProfile = defineService(
       trimList: listTrimmer({
         decide,
         deadlineSeconds,
-        reportSighting: sightingReporter(bus, log),
+        changed,
+        reportSighting: sightingReporter(bus, changed, log),
         onRefused: (reason) => listRefusals.inc({ reason }),
       }),
       unready: () => (leased() ? undefined : readiness.unready()),

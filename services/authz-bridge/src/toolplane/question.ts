@@ -13,6 +13,8 @@ export interface Agency {
 /** Who is asking, on which route. All of it has been verified. */
 export interface Question extends Agency, Pick<RouteContext, 'server' | 'fingerprint'> {
   caller: Caller
+  /** The caller waits for the catalog to take the upstream's list. */
+  refresh?: true
 }
 
 export function readCaller({ metadata }: CheckRequest, route: RouteContext): Caller | { problem: string } {

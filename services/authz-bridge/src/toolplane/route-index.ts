@@ -1,5 +1,6 @@
 import {
   agentObject,
+  compileExposure,
   compileLinks,
   type GrantSummary,
   type IndexedRoute,
@@ -16,6 +17,8 @@ export interface Grants {
 export interface Route extends Grants, Pick<IndexedRoute, 'route' | 'fingerprint'> {
   /** Compiled on first use, so that a push is answered at once however large it is. */
   links(): ReturnType<typeof compileLinks>
+  exposure(): ReturnType<typeof compileExposure>
+  pins(): ReadonlyMap<string, string> | undefined
 }
 
 const mostStamps = 50_000
@@ -44,6 +47,8 @@ export class RouteIndex {
           route,
           fingerprint,
           links: once(() => compileLinks(indexed)),
+          exposure: once(() => compileExposure(indexed)),
+          pins: once(() => indexed.pins && new Map(indexed.pins)),
         })
       } else this.routes.delete(scope)
     }

@@ -14,8 +14,10 @@ export interface Terms {
   /** The caller's checks, with the groups that count for the route, and for the agent. */
   onRoute: ReturnType<typeof checksOf>
   onAgent: ReturnType<typeof checksOf>
-  /** The checks of which the caller, and its agent, must pass one. Nothing for a tool known to be hidden. */
-  tool(name: string): { caller: KeyedCheck[]; agent: KeyedCheck[] } | undefined
+  /** The checks of which the caller, and its agent, must pass one; or why the tool is hidden. */
+  tool(name: string): { caller: KeyedCheck[]; agent: KeyedCheck[] } | 'tool_filtered' | 'tool_not_approved'
+  /** A pinned route's definitions can be verified. */
+  listing: Rule[]
 }
 
 /** The steps of a decision, in the order in which they refuse. */
@@ -31,7 +33,7 @@ export function rulesFor({ server, agent, exempt, problem }: Question, terms: Te
 
   return (need) => {
     if (need === 'session') return [...admission, connect]
-    if (need === 'list') return [...admission, connect, ...invalid]
+    if (need === 'list') return [...admission, connect, ...invalid, ...terms.listing]
     if (need === 'other') {
       const reason = 'whole_route_needed'
       const rules: Rule[] = [...admission, connect, { reason, anyOf: [wholeRoute] }, ...invalid, ...useAgent]
@@ -40,7 +42,7 @@ export function rulesFor({ server, agent, exempt, problem }: Question, terms: Te
       return rules
     }
     const tool = terms.tool(need.tool)
-    if (!tool) return [...admission, connect, refusal('tool_filtered')]
+    if (typeof tool === 'string') return [...admission, connect, refusal(tool)]
     const rules: Rule[] = [
       ...admission,
       // A grant of the tool is a grant on the route, so the rest is asked only to name a refusal.

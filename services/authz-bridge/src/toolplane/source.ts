@@ -6,6 +6,8 @@ import type { Need } from './rules.ts'
 export interface Verdicts extends Pick<DecisionRecord, 'groups' | 'revision'> {
   /** One for each need. */
   reasons: DecisionReason[]
+  /** On a pinned route, the approved digests that these verdicts went by. */
+  pins?: ReadonlyMap<string, string>
 }
 
 /** Gives nothing when access changed meanwhile, so that what it read may belong to no one revision. */

@@ -6,6 +6,7 @@ import {
   configObject,
   entryObject,
   mcpObject,
+  pinnedTuple,
   platformObject,
   subjectObject,
   toolObject,
@@ -14,6 +15,7 @@ import {
 import { uniq } from 'es-toolkit'
 import { checksOf, firstUnmet } from '../decision/requirements.ts'
 import { type StoreFinder, storeFinder } from '../decision/store-finder.ts'
+import type { ChangedTools } from './changed-tools.ts'
 import { groupObjects } from './leased-source.ts'
 import type { Question } from './question.ts'
 import { rulesFor, type Terms } from './rules.ts'
@@ -32,7 +34,8 @@ export const toolplaneStore = (checker: Checker, storeName: string): StoreFinder
     return { storeId, modelId, barrier: await checker.readRegister(storeId, barrierRegister) }
   })
 
-function storedTerms({ server, fingerprint, caller, agent }: Question): Terms {
+function storedTerms({ server, fingerprint, caller, agent }: Question, changed: ChangedTools): Terms {
+  const pinned = pinnedTuple(server)
   const user = subjectObject(caller)
   const actor = agent === undefined ? undefined : agentObject(agent)
   const asCaller = checksOf(user, groupObjects(uniq(caller.groups)))
@@ -52,7 +55,15 @@ function storedTerms({ server, fingerprint, caller, agent }: Question): Terms {
     ],
     onRoute: asCaller,
     onAgent: asCaller,
+    listing: [
+      {
+        reason: 'pins_unavailable',
+        anyOf: [checksOf(pinned.user)(pinned.relation, pinned.object)],
+        inverted: true,
+      },
+    ],
     tool(name) {
+      if (changed.on(server)?.has(name)) return 'tool_not_approved'
       const tool = toolObject(server, name)
       return {
         caller: [asCaller('can_call', tool)],
@@ -66,14 +77,14 @@ function storedTerms({ server, fingerprint, caller, agent }: Question): Terms {
 
 /** Stored tuples and the token's groups alone decide. */
 export const storedSource =
-  (checker: Checker, stores: StoreFinder<Store>): Source =>
+  (checker: Checker, stores: StoreFinder<Store>, changed: ChangedTools): Source =>
   (question, needs, deadline) =>
     deadline.within(async () => {
       const store = await stores.find()
       if (!store) throw new Error("OpenFGA does not have Toolplane's store yet")
       const { storeId, barrier } = store
       const [unmet, exists] = await Promise.all([
-        firstUnmet(needs.map(rulesFor(question, storedTerms(question))), {
+        firstUnmet(needs.map(rulesFor(question, storedTerms(question, changed))), {
           ask: (checks) => checker.check(store, checks, Date.now()),
         }),
         checker.storeExists(storeId),

@@ -7,9 +7,11 @@ import {
 } from '@toolplane/gateway-protocol'
 import { type DecisionReason, decisionReasons } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
+import pTimeout from 'p-timeout'
 import { z } from 'zod'
 import { Deadline } from '../decision/deadline.ts'
-import { readToolList } from '../request/tool-list.ts'
+import { toolListReader } from '../request/tool-list.ts'
+import type { ChangedTools } from './changed-tools.ts'
 import type { Decide } from './decide.ts'
 import type { Question } from './question.ts'
 import type { ReportSighting } from './sightings.ts'
@@ -17,6 +19,7 @@ import type { ReportSighting } from './sightings.ts'
 export interface TrimOptions {
   decide: Decide
   deadlineSeconds: number
+  changed: ChangedTools
   reportSighting: ReportSighting
   onRefused(reason: DecisionReason): void
 }
@@ -33,6 +36,7 @@ const listMetadata = z.strictObject({
   agent: z.string().optional(),
   exempt: z.boolean().optional(),
   problem: z.literal('agent_context_missing').optional(),
+  refresh: z.literal(true).optional(),
 })
 
 /** The list hook sees no headers, so the proxy carries the verified question over to it. */
@@ -41,8 +45,13 @@ export const toListMetadata = ({ caller: { type, id, groups }, ...rest }: Questi
   caller: { type, id, groups },
 })
 
+// The proxy gives this hook ten seconds.
+const refreshWaitMs = 8000
+
 /** The gateway's ExtMcp hook: leaves in a list exactly the tools that a call would be let through to. */
-export function listTrimmer({ decide, deadlineSeconds, reportSighting, onRefused }: TrimOptions) {
+export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, onRefused }: TrimOptions) {
+  const readList = toolListReader()
+
   function refuse(reason: DecisionReason): McpResponseResult {
     onRefused(reason)
     return {
@@ -54,14 +63,36 @@ export function listTrimmer({ decide, deadlineSeconds, reportSighting, onRefused
     const deadline = new Deadline(deadlineSeconds)
     const question = listMetadata.safeParse(metadata[authzMetadataKey]).data
     if (!question) return refuse('no_identity')
-    const [, list] = attempt(() => readToolList(result.toString()))
+    const [, list] = attempt(() => readList(result))
     if (!list || method !== 'tools/list') return refuse('unreadable_request')
 
     // The upstream may have taken its time, so what admitted the request is checked again.
-    const { reasons } = await decide(question, ['list', ...list.names.map((tool) => ({ tool }))], deadline)
+    const { reasons, pins } = await decide(
+      question,
+      ['list', ...list.names.map((tool) => ({ tool }))],
+      deadline,
+    )
     const [admission = 'check_failed', ...tools] = reasons
     if (admission !== 'allowed') return refuse(admission)
-    reportSighting(question, list.names)
-    return { mutated: Buffer.from(list.keeping((position) => tools[position] === 'allowed')) }
+    const [, definitions] = attempt(() => (pins ? list.definitions() : []))
+    if (!definitions) return refuse('unreadable_request')
+    if (pins) changed.compare(question.server, pins, definitions)
+
+    const reported = reportSighting(question, list, pins)
+    if (question.refresh) {
+      // It gets no tools, since the verdicts would be old by the time that the catalog has answered.
+      if (await pTimeout(reported, { milliseconds: refreshWaitMs, fallback: () => false }))
+        return { mutated: Buffer.from(list.keepingVerified(() => false)) }
+      return {
+        error: {
+          code: mcpErrorCodes.resourceExhausted,
+          reason: 'the catalog has not taken this list; try again',
+        },
+      }
+    }
+    const refused = changed.on(question.server)
+    const keep = (position: number) =>
+      tools[position] === 'allowed' && !refused?.has(list.names[position] ?? '')
+    return { mutated: Buffer.from(pins ? list.keepingVerified(keep) : list.keeping(keep)) }
   }
 }

@@ -1,60 +1,47 @@
 import {
   type CatalogTool,
   type Change,
-  limits,
   type ResolvedRoute,
+  refOf,
   splitKey,
   type World,
 } from '@toolplane/model'
-import { isEqual, sortBy, uniqBy } from 'es-toolkit'
+import { approvedOf, storedCatalog } from '@toolplane/model/catalog/pinning'
+import { type Known, type ListedTool, withApprovals, withinLimits } from '@toolplane/model/catalog/revise'
+import { isEqual } from 'es-toolkit'
 
-/** A name that is left out still works through a bridge with a lease, which derives its links. */
-const storable = ({ name }: CatalogTool): boolean =>
-  name !== '' && name.length <= limits.toolNameLength && name.isWellFormed() && !name.includes('\0')
-
-function withinLimits(tools: CatalogTool[]): CatalogTool[] {
-  let room = limits.objectBytes - 4 * limits.urlLength
-  return uniqBy(tools.filter(storable), ({ name }) => name)
-    .slice(0, limits.toolsPerRoute)
-    .filter((tool) => {
-      room -= Buffer.byteLength(JSON.stringify(tool)) + 1
-      return room > 0
-    })
-}
-
-/** A probe's list replaces what probes found before. Sighted tools stay: the upstream may list them to some callers only. */
-export const afterProbe = (known: CatalogTool[], listed: CatalogTool[]): CatalogTool[] => [
-  ...listed,
-  ...known.filter((tool) => tool.sighted),
-]
-
-/** A sighting only adds. */
-export function afterSighting(known: CatalogTool[], seen: CatalogTool[]): CatalogTool[] {
-  const names = new Set(known.map(({ name }) => name))
-  const room = limits.sightedToolsPerRoute - known.filter((tool) => tool.sighted).length
-  const fresh = seen.filter(({ name }) => !names.has(name)).slice(0, Math.max(room, 0))
-  return [...known, ...fresh.map((tool) => ({ ...tool, sighted: true as const }))]
-}
+/** Stored JSON has no undefined values, so a catalog must lose its own before it is compared. */
+const asStored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value))
 
 /** The change, if any, that gives a route the catalog that `revise` makes of its present one. */
 export function catalogChange(
   world: World,
   route: ResolvedRoute,
   now: Date,
-  revise: (known: CatalogTool[]) => CatalogTool[],
+  revise: (known: Known) => CatalogTool[],
+  approving: ListedTool[] = [],
 ): Change[] {
-  const known = world.catalog(route)
-  const tools = sortBy(withinLimits(revise(known ?? [])), ['name'])
-  if (isEqual(tools, known)) return []
-  const ref = { kind: 'ToolCatalog', ...splitKey(route.key) } as const
-  const before = world.objects.find(ref)
-  const after = {
-    ...ref,
-    spec: { upstream: route.planned.upstream.url, tools },
-    manager: 'api' as const,
-    generation: (before?.generation ?? 0) + 1,
-    revision: world.revision + 1,
-    createdAt: before?.createdAt ?? now.toISOString(),
-  }
-  return [{ ...ref, before, after }]
+  const before = world.objects.get('ToolCatalog', route.key)
+  const tools = withinLimits(
+    revise({ tools: world.catalog(route) ?? [], approved: approvedOf(world, route), now }),
+  )
+  const earlier = before?.spec?.approved
+  // With no list of approvals, this is the first catalog that the pinned route has had.
+  const approved = route.pinTools
+    ? withApprovals(tools, earlier ?? [], earlier ? approving : tools)
+    : undefined
+  const spec = asStored({ upstream: route.planned.upstream.url, tools, approved })
+  if (isEqual(spec, before?.spec)) return []
+  const after = storedCatalog(world, splitKey(route.key), spec, now)
+  return [{ ...refOf(after), before, after }]
 }
+
+/** The digests that these changes bring into catalogs. Their definitions must be stored first. */
+export const newDigests = (changes: Change[]): string[] =>
+  changes.flatMap(({ before, after }) => {
+    const [had, has] = [before, after].map((side) =>
+      side?.kind === 'ToolCatalog' ? (side.spec?.tools.flatMap(({ digest }) => digest ?? []) ?? []) : [],
+    )
+    const known = new Set(had)
+    return has?.filter((digest) => !known.has(digest)) ?? []
+  })

@@ -5,14 +5,16 @@ import {
   SSEClientTransport,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
-import { type CatalogTool, hostAllowed, hostListed, hostOf, limits, type Refusal } from '@toolplane/model'
+import { hostAllowed, hostListed, hostOf, limits, type Refusal } from '@toolplane/model'
+import type { Definition } from '@toolplane/model/catalog/definition'
 import type { Resolver } from '@toolplane/service-kit'
 import pTimeout from 'p-timeout'
 import { Agent, fetch, type RequestInit } from 'undici'
+import { listDefinitions } from './list-definitions.ts'
 import type { ProbeTarget } from './probe-target.ts'
 
 export interface ProbeResult extends Refusal {
-  tools?: CatalogTool[]
+  tools?: Definition[]
 }
 
 class ProbeRefusal extends Error {
@@ -25,7 +27,10 @@ class ProbeRefusal extends Error {
 }
 
 /** Connects only to the addresses that were checked, so a second lookup cannot give others. */
-async function pinnedAgent({ upstream, allowedUpstreams }: ProbeTarget, resolve: Resolver): Promise<Agent> {
+async function pinnedAgent(
+  { upstream, allowedUpstreams, ca }: ProbeTarget,
+  resolve: Resolver,
+): Promise<Agent> {
   const { port, protocol } = new URL(upstream.url)
   const host = hostOf(upstream.url)
   const addresses = await resolve(host, Number(port || (protocol === 'https:' ? 443 : 80)))
@@ -39,8 +44,7 @@ async function pinnedAgent({ upstream, allowedUpstreams }: ProbeTarget, resolve:
   if (addresses.length === 0) throw new ProbeRefusal('UpstreamUnreachable', `${host} has no address`)
   const found = addresses.map((address) => ({ address, family: isIP(address) }))
   return new Agent({
-    maxResponseSize: limits.probeBytes,
-    connect: { autoSelectFamily: true, lookup: (_host, _options, done) => done(null, found) },
+    connect: { ca, autoSelectFamily: true, lookup: (_host, _options, done) => done(null, found) },
   })
 }
 
@@ -64,17 +68,38 @@ function describeFailure(error: unknown, status: number | undefined): Refusal {
 
 /** Lists an upstream's tools, every page, without credentials. It does not throw. */
 export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortSignal): Promise<ProbeResult> {
+  if (target.gatewayOnly) {
+    const message =
+      "the upstream's TLS takes files that only the gateway has; its tools are learnt from callers' lists"
+    return { reason: 'CredentialsRequired', message }
+  }
   const url = new URL(target.upstream.url)
   const client = new Client(
     { name: 'toolplane', version: '1' },
     {
-      listMaxPages: limits.probePages,
+      // Its default prints what upstreams say to the console.
+      logger: {},
       versionNegotiation: { mode: target.upstream.transport === 'sse' ? 'legacy' : 'auto' },
     },
   )
   let dispatcher: Agent | undefined
   let status: number | undefined
   let networkError: unknown
+  let room: number = limits.probeBytes
+  const tooLarge = new AbortController()
+
+  /** Counts every answer of the probe together, after any decompression. */
+  const counted = () =>
+    new TransformStream<Uint8Array, Uint8Array>({
+      transform(bytes, stream) {
+        room -= bytes.length
+        if (room >= 0) return stream.enqueue(bytes)
+        tooLarge.abort(
+          new ProbeRefusal('UpstreamNotMcp', `the upstream sent over ${limits.probeBytes} bytes`),
+        )
+        stream.error(tooLarge.signal.reason)
+      },
+    })
 
   // The proxy follows no redirect and stays on the upstream's origin, so a probe does the same.
   const guardedFetch: FetchLike = async (input, init) => {
@@ -89,23 +114,32 @@ export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortS
     if (init?.method === 'POST' || status === undefined) status = response.status
     if (response.status >= 300 && response.status < 400)
       throw new ProbeRefusal('UpstreamNotMcp', 'the upstream redirects')
-    return response as unknown as Response
+    const { body } = response as unknown as Response
+    return new Response(body?.pipeThrough(counted()), {
+      status: response.status,
+      headers: [...response.headers],
+    })
   }
 
-  async function list(): Promise<CatalogTool[]> {
+  async function list(): Promise<Definition[]> {
     dispatcher = await pinnedAgent(target, resolve)
     const Transport = target.upstream.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport
     const transport = new Transport(url, { fetch: guardedFetch })
     await client.connect(transport)
-    const tools = client.getServerCapabilities()?.tools ? (await client.listTools()).tools : []
+    const tools = await listDefinitions(client)
     if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {})
-    return tools.map(({ name }) => ({ name }))
+    return tools
   }
 
   try {
-    const tools = await pTimeout(list(), { milliseconds: limits.probeSeconds * 1000, signal: stop })
+    const listing = pTimeout(list(), { milliseconds: Infinity, signal: tooLarge.signal })
+    const tools = await pTimeout(listing, { milliseconds: limits.probeSeconds * 1000, signal: stop })
     const cut = tools.length > limits.toolsPerRoute ? `, of which ${limits.toolsPerRoute} are catalogued` : ''
-    return { reason: 'Listed', message: `the upstream lists ${tools.length} tools${cut}`, tools }
+    return {
+      reason: 'Listed',
+      message: `the upstream lists ${tools.length} tools${cut}`,
+      tools: tools.slice(0, limits.toolsPerRoute),
+    }
   } catch (error) {
     return describeFailure(error instanceof ProbeRefusal ? error : (networkError ?? error), status)
   } finally {

@@ -1,22 +1,18 @@
 import { setMaxListeners } from 'node:events'
-import { MultiMap, type World } from '@toolplane/model'
+import { MultiMap } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
-import { keepOnlyProbes, saveProbes } from '@toolplane/store'
-import { chunk } from 'es-toolkit'
+import { keepOnlyProbes } from '@toolplane/store'
 import type { Context } from '../context.ts'
-import { systemAuthor } from '../writes/writer.ts'
-import { afterProbe, catalogChange } from './catalog-change.ts'
 import { type ProbeResult, probe } from './probe.ts'
 import { targetIdOf, targetOf } from './probe-target.ts'
+import { recordProbes } from './record-probes.ts'
 
 const probesAtOnce = 16
 const firstRetryMs = 1000
-// Short revisions, so that a revocation never waits long for the writers' lock.
-const routesPerRevision = 200
 
 /** Probes each upstream when a route to it appears or changes, and on a timer. */
 export function startProber(context: Context): { stop(): Promise<void> } {
-  const { follower, writer, database, resolve, log, settings } = context
+  const { follower, database, resolve, log, settings } = context
   const { world } = follower
   const periodMs = settings.TOOLPLANE_PROBE_SECONDS * 1000
   const targetByRoute = new Map<string, string>()
@@ -75,20 +71,10 @@ export function startProber(context: Context): { stop(): Promise<void> } {
 
   const recorder = startWorker({ task: 'record probes', log, everyMs: 10_000 }, async () => {
     const batch = [...results]
-    const listings = batch.flatMap(([target, { tools }]) =>
-      tools ? Array.from(routesByTarget.get(target), (key) => ({ key, target, tools })) : [],
+    await recordProbes(
+      context,
+      batch.map(([target, result]) => ({ ...result, target, routes: routesByTarget.get(target) })),
     )
-    for (const some of chunk(listings, routesPerRevision)) {
-      const plan = (current: World, now: Date) =>
-        some.flatMap(({ key, target, tools }) => {
-          const route = current.route(key)?.served
-          if (!route || targetIdOf(route) !== target) return []
-          return catalogChange(current, route, now, (known) => afterProbe(known, tools))
-        })
-      await writer.commit(systemAuthor('catalog', 'tools listed by the upstream'), plan)
-    }
-    const outcomes = batch.map(([target, { reason, message }]) => ({ target, reason, message }))
-    if (outcomes.length > 0) await saveProbes(database.db, outcomes)
     for (const [target, result] of batch) if (results.get(target) === result) results.delete(target)
     if (anyTargetGone) await keepOnlyProbes(database.db, [...schedule.keys()])
     anyTargetGone = false

@@ -1,27 +1,42 @@
-import { type Sighting, sightingChannel } from '@toolplane/events'
-import type { Change, World } from '@toolplane/model'
+import { type Sighting, type SightingReply, sightingChannel } from '@toolplane/events'
+import type { World } from '@toolplane/model'
+import { readDefinition } from '@toolplane/model/catalog/definition'
+import { afterSighting } from '@toolplane/model/catalog/revise'
 import type { Context } from '../context.ts'
 import { systemAuthor } from '../writes/writer.ts'
-import { afterSighting, catalogChange } from './catalog-change.ts'
+import { catalogChange, newDigests } from './catalog-change.ts'
+import { storeDefinitions } from './store-definitions.ts'
 
-const currentRoute = (world: World, { serverId, fingerprint }: Sighting) => {
-  const route = world.servedAs(serverId)
-  return route?.planned.fingerprint === fingerprint ? route : undefined
-}
-
-/** Adds to the catalog the tools that bridges see in passing lists. */
-export function takeSightings({ bus, follower, writer }: Context): { stop(): void } {
-  async function take(sighting: Sighting): Promise<boolean> {
-    const plan = (world: World, now: Date): Change[] => {
-      const route = currentRoute(world, sighting)
-      return route ? catalogChange(world, route, now, (known) => afterSighting(known, sighting.tools)) : []
+/** Brings into the catalog what bridges see in passing lists. */
+export function takeSightings({ bus, database, follower, writer }: Context): { stop(): void } {
+  async function take(sighting: Sighting): Promise<SightingReply> {
+    const seenAt = new Date(Date.now() - sighting.ageMs)
+    let taken = false
+    function plan(world: World, now: Date) {
+      const route = world.servedAs(sighting.serverId)
+      taken = false
+      if (route?.planned.fingerprint !== sighting.fingerprint) return []
+      return catalogChange(world, route, now, (known) => {
+        const { tools, heldBack } = afterSighting(known, sighting.tools, seenAt)
+        taken = !heldBack
+        return tools
+      })
     }
-    if (!currentRoute(follower.world, sighting)) return false
+
     // Most sightings hold nothing new, and those need not wait for the writers' lock.
-    if (plan(follower.world, new Date()).length > 0) {
-      await writer.commit(systemAuthor('catalog', 'tools seen in a passing list'), plan)
-    }
-    return true
+    const expected = plan(follower.world, new Date())
+    if (expected.length === 0) return { taken, missing: [] }
+    const stored = new Set(newDigests(expected))
+    const offered = sighting.definitions.flatMap((json) => readDefinition(JSON.parse(json)) ?? [])
+    const missing = await storeDefinitions(database, [...stored], offered)
+    if (missing.length > 0) return { taken: false, missing }
+    await writer.commit(systemAuthor('catalog', 'tools seen in a passing list'), (world, now) => {
+      const changes = plan(world, now)
+      if (newDigests(changes).every((digest) => stored.has(digest))) return changes
+      taken = false
+      return []
+    })
+    return { taken, missing }
   }
   return { stop: bus.subscribe(sightingChannel, take, 'route-service') }
 }

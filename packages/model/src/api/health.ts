@@ -1,0 +1,15 @@
+import { z } from 'zod'
+
+export const healthCheck = z.object({
+  name: z.string(),
+  state: z
+    .enum(['ok', 'broken', 'unknown'])
+    .describe('`unknown`: another fault keeps it from being checked.'),
+  detail: z.string(),
+  remedy: z.string().optional(),
+})
+
+export const health = z.object({ checks: z.array(healthCheck).describe('Each after those it depends on.') })
+
+export type HealthCheck = z.infer<typeof healthCheck>
+export type Health = z.infer<typeof health>

@@ -1,0 +1,58 @@
+import { hash } from 'node:crypto'
+import stringify from 'safe-stable-stringify'
+import { limits } from '../limits.ts'
+import { isRecord } from '../manifests/documents.ts'
+
+export interface Definition {
+  name: string
+  /** All that the digest covers, and so all that a pinned route may pass on. */
+  json: string
+  /** Absent when the definition is too large to keep. */
+  digest?: string
+}
+
+// What agentgateway passes on. It drops every other field, and these too when they are null.
+const toolFields = [
+  'name',
+  'title',
+  'description',
+  'inputSchema',
+  'outputSchema',
+  'annotations',
+  'icons',
+  '_meta',
+]
+const annotationFields = ['title', 'readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint']
+const iconFields = ['src', 'mimeType', 'sizes', 'theme']
+
+const only = (value: Record<string, unknown>, fields: string[]) =>
+  Object.fromEntries(fields.flatMap((field) => (value[field] == null ? [] : [[field, value[field]]])))
+
+const trimmed = (value: unknown, fields: string[]) => (isRecord(value) ? only(value, fields) : value)
+
+/** The proxy's parser can miss a float's last bits. */
+const roundFloats = (_key: string, value: unknown) =>
+  typeof value === 'number' && !Number.isSafeInteger(value) ? Number(value.toPrecision(12)) : value
+
+export const isToolName = (name: unknown): name is string =>
+  typeof name === 'string' && name !== '' && name.length <= limits.toolNameLength && name.isWellFormed()
+
+/**
+ * Reads one item of a parsed `tools/list`, alike whether it came straight from the upstream or through a proxy.
+ * The digest is a whole SHA-256, because an upstream chooses both the text that is approved and the text that follows.
+ */
+export function readDefinition(listed: unknown): Definition | undefined {
+  if (!isRecord(listed) || !isToolName(listed.name)) return undefined
+  const { name, annotations, icons } = listed
+  const tool = only(
+    {
+      ...listed,
+      annotations: trimmed(annotations, annotationFields),
+      icons: Array.isArray(icons) ? icons.map((icon) => trimmed(icon, iconFields)) : icons,
+    },
+    toolFields,
+  )
+  const json = JSON.stringify(tool)
+  if (Buffer.byteLength(json) > limits.toolDefinitionBytes) return { name, json }
+  return { name, json, digest: hash('sha256', stringify(tool, roundFloats) ?? '') }
+}

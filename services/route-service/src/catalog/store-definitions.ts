@@ -1,0 +1,17 @@
+import type { Definition } from '@toolplane/model/catalog/definition'
+import { type Database, missingDefinitions, saveDefinitions } from '@toolplane/store'
+import { chunk } from 'es-toolkit'
+
+const definitionsPerInsert = 100
+
+/** Stores those of the wanted definitions that are offered, and gives the digests that are still missing. */
+export async function storeDefinitions(
+  { db }: Database,
+  wanted: string[],
+  offered: Definition[],
+): Promise<string[]> {
+  const missing = new Set(await missingDefinitions(db, wanted))
+  const supplied = offered.filter(({ digest }) => digest && missing.delete(digest))
+  for (const some of chunk(supplied, definitionsPerInsert)) await saveDefinitions(db, some)
+  return [...missing]
+}
