@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
 import type { IncomingHttpHeaders } from 'node:http'
+import { createServer as createHttpsServer } from 'node:https'
 import { text } from 'node:stream/consumers'
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js'
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
@@ -11,22 +13,36 @@ export interface SeenRequest {
   method: string
   url: string
   headers: IncomingHttpHeaders
+  /** The common name in its client certificate. */
+  client?: string
   /** The parsed body. */
   message?: { method?: string; params?: Record<string, unknown> }
 }
 
+async function serveHttps(handle, port: number, tls: object) {
+  const server = createHttpsServer(tls, handle)
+  await once(server.listen(port, '127.0.0.1'), 'listening')
+  return { url: `https://localhost:${port}`, stop: async () => server.close().closeAllConnections() }
+}
+
 /**
  * Serves one MCP server per session: over SSE at any path that ends in /sse, else over streamable HTTP.
- * `intercept` may answer a request itself, and says so by giving true.
+ * `intercept` may answer a request itself, and says so by giving true. With `tls`, it serves https.
  */
-export async function serveMcp(createServer, intercept?) {
+export async function serveMcp(createServer, intercept?, tls?: object) {
   const requests: SeenRequest[] = []
   const sessions = new Map()
 
   async function handle(request, response) {
     const body = await text(request)
     const message = body ? JSON.parse(body) : undefined
-    const seen = { method: request.method, url: request.url, headers: request.headers, message }
+    const seen = {
+      method: request.method,
+      url: request.url,
+      headers: request.headers,
+      message,
+      client: request.socket.getPeerCertificate?.().subject?.CN,
+    }
     requests.push(seen)
     if (await intercept?.(seen, response)) return
 
@@ -52,7 +68,8 @@ export async function serveMcp(createServer, intercept?) {
 
   const port = await freePort()
   allowUpstream(port)
-  let server = await serveHttp(handle, port)
+  const listen = () => (tls ? serveHttps(handle, port, tls) : serveHttp(handle, port))
+  let server = await listen()
   return {
     port,
     url: `${server.url}/mcp`,
@@ -68,7 +85,7 @@ export async function serveMcp(createServer, intercept?) {
     },
     /** After `stop`, on the same port. */
     async start() {
-      server = await serveHttp(handle, port)
+      server = await listen()
     },
   }
 }

@@ -6,6 +6,8 @@ export interface UpstreamScript {
   /** Names, or whole definitions. */
   tools?: (string | { name: string; [field: string]: unknown })[]
   pageSize?: number
+  /** Options for an https server. */
+  tls?: object
   /** Answers 401 to a request without this bearer token. */
   bearer?: string
   /** Gives a call's result. The default is the text `called NAME`. */
@@ -39,13 +41,17 @@ export async function startUpstream(given: UpstreamScript = {}) {
     return server
   }
 
-  const served = await serveMcp(createServer, (request, response) => {
-    if (!script.bearer || request.headers.authorization === `Bearer ${script.bearer}`) {
-      return script.intercept?.(request, response)
-    }
-    response.writeHead(401, { 'www-authenticate': 'Bearer' }).end()
-    return true
-  })
+  const served = await serveMcp(
+    createServer,
+    (request, response) => {
+      if (!script.bearer || request.headers.authorization === `Bearer ${script.bearer}`) {
+        return script.intercept?.(request, response)
+      }
+      response.writeHead(401, { 'www-authenticate': 'Bearer' }).end()
+      return true
+    },
+    script.tls,
+  )
   return Object.assign(script, served, {
     /** The names of the tools that were called, oldest first. */
     calls: () => served.received('tools/call').map(({ message }) => message.params.name),

@@ -1,6 +1,8 @@
 // Every client command loads this file, so it must not import the services.
+import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import envPaths from 'env-paths'
+import writeFileAtomic from 'write-file-atomic'
 import type { TokenOptions } from './issuer/issuer.ts'
 import { isLocked } from './process-lock.ts'
 import { readState } from './state-file.ts'
@@ -20,6 +22,14 @@ export const defaultDevPort = 7400
 export const defaultDevDirectory = (): string => join(envPaths('toolplane', { suffix: '' }).data, 'dev')
 
 export const endpointsFile = (dir: string): string => join(dir, 'running.json')
+
+/** Where the gateways of a dev read the files of their credentials. */
+export const credentialsDirectory = (dir: string): string => join(dir, 'credentials')
+
+export async function writeCredential(dir: string, name: string, value: string): Promise<void> {
+  await mkdir(credentialsDirectory(dir), { recursive: true, mode: 0o700 })
+  await writeFileAtomic(join(credentialsDirectory(dir), name), value, { mode: 0o600 })
+}
 
 /** A killed `dev` leaves its file behind, and its port may be another program's by now. */
 export async function readRunningDev(dir = defaultDevDirectory()): Promise<DevEndpoints | undefined> {

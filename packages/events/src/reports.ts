@@ -40,6 +40,8 @@ const gatewayReport = z.object({
   serving: z.object({ digest: z.string(), revision: z.int() }).optional(),
   /** Why the newest plan is not served, or why its callers cannot be let in. */
   problem: z.string().optional(),
+  /** Why a credential cannot be used, by the id of its need. The routes that need it are not served. */
+  unusable: z.record(z.string(), z.string()).optional(),
   /** Where clients reach this replica, when that is not the gateway's Service. */
   url: z.string().optional(),
   /** A replica's last report. */

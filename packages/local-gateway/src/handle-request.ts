@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http'
-import type { ProxyRoute } from '@toolplane/proxy-config'
+import { fromLiteral, type ProxyRoute } from '@toolplane/proxy-config'
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
+import { applyCors } from './edge.ts'
 import type { LoadedConfig } from './load-config.ts'
 import { Refusal } from './refusal.ts'
 import { type GatewayParts, serveMcp } from './serve-mcp.ts'
@@ -14,14 +15,27 @@ const ownHeaders = new Set([
 // An upstream that holds its stream open after its answer is cut off this long after the client has it.
 const lingerMs = 100
 
-function upstreamHeaders({ policies }: ProxyRoute, { headers }: IncomingMessage): IncomingHttpHeaders {
-  const { remove } = policies.requestHeaderModifier
-  return Object.fromEntries(
-    Object.entries(headers).filter(
-      ([name]) =>
-        !ownHeaders.has(name) && !remove.includes(name) && (name !== 'authorization' || policies.backendAuth),
+function upstreamHeaders(
+  { policies }: ProxyRoute,
+  request: IncomingMessage,
+  { files }: LoadedConfig,
+): IncomingHttpHeaders {
+  const { requestHeaderModifier, backendAuth, transformations } = policies
+  const headers = Object.fromEntries(
+    Object.entries(request.headers).filter(
+      ([name]) => !ownHeaders.has(name) && !requestHeaderModifier.remove.includes(name),
     ),
   )
+  if (transformations) {
+    const [moved, repeated] =
+      request.headersDistinct[fromLiteral(transformations.request.metadata.bearerFrom)] ?? []
+    headers.authorization = moved && repeated === undefined ? `Bearer ${moved}` : undefined
+  }
+  if (backendAuth && 'key' in backendAuth) {
+    const { value, location } = backendAuth.key
+    headers[location.header.name] = location.header.prefix + files.get(value.file)
+  }
+  return headers
 }
 
 async function readBody(request: IncomingMessage, maxBuffer: number): Promise<Buffer> {
@@ -34,13 +48,19 @@ async function readBody(request: IncomingMessage, maxBuffer: number): Promise<Bu
   }
 }
 
-/** The order is agentgateway's: the token, the route, the bridge, and only then MCP. */
+/** The order is agentgateway's: CORS, the token, the route, the bridge, and only then MCP. */
 export async function handleRequest(
   parts: GatewayParts,
   config: LoadedConfig,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
+  const { cors, discovery, files } = config
+  if (cors && applyCors(cors, request, response)) return
+  const metadata = discovery?.metadata(request)
+  if (metadata)
+    return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(metadata))
+
   const ending = new AbortController()
   response.once('close', () =>
     setTimeout(() => ending.abort('closed'), response.writableEnded ? lingerMs : 0),
@@ -51,11 +71,13 @@ export async function handleRequest(
     if (!route) throw new Refusal(404, 'route not found')
     const body = await readBody(request, route.policies.extAuthz.includeRequestBody.maxRequestBytes)
     const authz = await parts.bridges.authorize(route, request, body, claims)
-    const call = { headers: upstreamHeaders(route, request), signal: ending.signal }
-    await serveMcp(parts, { route, request, response, body, authz, call })
+    const call = { headers: upstreamHeaders(route, request, config), signal: ending.signal }
+    await serveMcp(parts, { route, request, response, body, authz, call, files })
   } catch (err) {
     if (!(err instanceof Refusal) && !response.destroyed) parts.log.warn({ err }, 'a request failed')
     const { status, headers, body } = err instanceof Refusal ? err : new Refusal(500, 'internal error')
+    if (discovery) delete headers['www-authenticate']
+    if (discovery && status === 401) headers['www-authenticate'] = discovery.challenge(request)
     try {
       response.writeHead(status, headers).end(body)
     } catch {

@@ -1,12 +1,25 @@
 import { readFile } from 'node:fs/promises'
-import { type ProxyConfig, type ProxyRoute, proxyConfig } from '@toolplane/proxy-config'
+import {
+  credentialFilesOf,
+  jwtAuthOf,
+  mcpRoutesOf,
+  type ProxyConfig,
+  type ProxyCors,
+  type ProxyRoute,
+  proxyConfig,
+} from '@toolplane/proxy-config'
 import { z } from 'zod'
 import { type Authenticate, authenticator } from './authenticate.ts'
+import { type Discovery, discoveryOf } from './edge.ts'
 
 export interface LoadedConfig {
   file: ProxyConfig
   jwksFile?: string
   authenticate?: Authenticate
+  cors?: ProxyCors
+  discovery?: Discovery
+  /** The text of each token and certificate, by path. */
+  files: ReadonlyMap<string, string>
   /** Matches whole segments of the raw path, the longest prefix first. */
   routeAt(url: string): ProxyRoute | undefined
 }
@@ -17,13 +30,18 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     throw new Error(
       `${path} is not a config that Toolplane renders: ${z.prettifyError(error).slice(0, 1000)}`,
     )
-  const { policies, routes } = file.binds[0].listeners[0]
-  const auth = policies?.jwtAuth
+  const [listener] = file.binds[0].listeners
+  const auth = jwtAuthOf(file)
+  const files = new Map<string, string>()
+  for (const name of credentialFilesOf(file)) files.set(name, await readFile(name, 'utf8'))
   const byPrefix = new Map(
-    routes.flatMap((route) => route.matches.map(({ path }) => [path.pathPrefix, route])),
+    mcpRoutesOf(file).flatMap((route) => route.matches.map(({ path }) => [path.pathPrefix, route])),
   )
   return {
     file,
+    files,
+    cors: listener.policies?.cors,
+    discovery: discoveryOf(listener),
     jwksFile: auth?.jwks.file,
     authenticate: auth && authenticator(auth, JSON.parse(await readFile(auth.jwks.file, 'utf8'))),
     routeAt(url) {

@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createServer, type RequestListener, type Server } from 'node:http'
 import { markerOf, markerPath, synchronizedGauge } from '@toolplane/proxy-config'
 import { type Address, type Logger, setting } from '@toolplane/service-kit'
-import { Agent } from 'undici'
 import { Bridges } from './bridges.ts'
+import { Dispatchers } from './dispatchers.ts'
 import { handleRequest } from './handle-request.ts'
 import { Sessions } from './sessions.ts'
 import { watchConfig } from './watch-config.ts'
@@ -31,9 +31,7 @@ export async function startLocalGateway({
   host = '127.0.0.1',
 }: LocalGatewayOptions): Promise<{ stop(): Promise<void> }> {
   const config = await watchConfig(configFile, log)
-  // A tool may take as long as its caller will wait, and a stream may be silent.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
-  const parts = { log, dispatcher, bridges: new Bridges(), sessions: new Sessions() }
+  const parts = { log, dispatchers: new Dispatchers(), bridges: new Bridges(), sessions: new Sessions() }
   const servers: Server[] = []
 
   async function listen({ host, port }: Address, listener: RequestListener): Promise<void> {
@@ -49,7 +47,7 @@ export async function startLocalGateway({
     })
     parts.sessions.clear()
     parts.bridges.close()
-    await Promise.all([...closed, config.stop(), dispatcher.destroy()])
+    await Promise.all([...closed, config.stop(), parts.dispatchers.destroy()])
   }
 
   const { binds, config: addresses } = config.current.file

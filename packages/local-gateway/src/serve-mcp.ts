@@ -2,9 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Struct } from '@toolplane/gateway-protocol'
 import type { ProxyRoute } from '@toolplane/proxy-config'
 import type { Logger } from '@toolplane/service-kit'
-import type { Dispatcher } from 'undici'
 import type { Bridges } from './bridges.ts'
 import { readClientMessage } from './client-message.ts'
+import type { Dispatchers } from './dispatchers.ts'
 import { httpUpstream } from './http-upstream.ts'
 import { checkMethod, checkProtocol, requireSessionVersion } from './protocol.ts'
 import { mcpRefusal, Refusal, type RequestId, sendFailure } from './refusal.ts'
@@ -15,7 +15,7 @@ import { type Call, dialler, hasType, type Upstream } from './upstream.ts'
 
 export interface GatewayParts {
   log: Logger
-  dispatcher: Dispatcher
+  dispatchers: Dispatchers
   bridges: Bridges
   sessions: Sessions
 }
@@ -28,6 +28,7 @@ interface Exchange {
   body: Buffer
   authz?: Struct
   call: Call
+  files: ReadonlyMap<string, string>
 }
 
 const accepts = ({ headers }: IncomingMessage, type: string): boolean => !!headers.accept?.includes(type)
@@ -38,13 +39,13 @@ const upstreamFailed = (id?: RequestId) => (error: Error) => {
     : sendFailure(id, `http upstream error: http request failed: ${error.message}`)
 }
 
-function openUpstream(dispatcher: Dispatcher, route: ProxyRoute): Upstream {
+function openUpstream(dispatchers: Dispatchers, { route, files }: Exchange): Upstream {
   const [target] = route.backends[0].mcp.targets
-  const dial = dialler(dispatcher, target)
+  const dial = dialler(dispatchers.for(target, files), target)
   return 'sse' in target ? sseUpstream(dial, target.sse.path) : httpUpstream(dial)
 }
 
-async function post({ dispatcher, bridges, sessions }: GatewayParts, exchange: Exchange): Promise<void> {
+async function post({ dispatchers, bridges, sessions }: GatewayParts, exchange: Exchange): Promise<void> {
   const { route, request, response, authz, call } = exchange
   if (!accepts(request, 'application/json') || !accepts(request, 'text/event-stream')) {
     throw mcpRefusal(406, 'client must accept both application/json and text/event-stream')
@@ -60,7 +61,7 @@ async function post({ dispatcher, bridges, sessions }: GatewayParts, exchange: E
     throw mcpRefusal(400, 'session header is required for non-initialize requests')
   }
 
-  const upstream = session === undefined ? openUpstream(dispatcher, route) : sessions.get(route, session)
+  const upstream = session === undefined ? openUpstream(dispatchers, exchange) : sessions.get(route, session)
   let kept = session !== undefined
   try {
     checkMethod(message, modern)

@@ -55,7 +55,7 @@ async function startScriptedBridge() {
 }
 
 /** A proxy with a scripted bridge and an issuer. `serve` gives it a plan, and `edit` may change the rendering. */
-export async function startRig() {
+export async function startRig(start = startProxy) {
   const [bridge, issuer, directory] = await Promise.all([
     startScriptedBridge(),
     startIssuer(),
@@ -79,7 +79,7 @@ export async function startRig() {
   const publishKeys = async () => replace(site.jwksFile, await get(issuer.jwksUrl))
   await publishKeys()
   await replace(configFile, serialiseProxyConfig(renderProxyConfig({ routes: [] }, site, '0')))
-  const proxy = await startProxy(configFile)
+  const proxy = await start(configFile)
   let revision = 0
 
   return {

@@ -4,6 +4,7 @@ import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { credentialsOf, decodeRouteContext } from '@toolplane/gateway-protocol'
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../../../test/support/eventually.ts'
+import { testLog } from '../../../test/support/log.ts'
 import {
   connectMcp,
   initialize,
@@ -13,9 +14,9 @@ import {
   toolCall,
   toolNames,
 } from '../../../test/support/mcp-client.ts'
-import { agentgatewayBin } from '../../../test/support/shared.ts'
 import { startUpstream } from '../../../test/support/upstream.ts'
 import { jwtAuth, planOf } from '../../proxy-config/test/plans.ts'
+import { startLocalGateway } from '../src/index.ts'
 import { keepOnly, startRig } from './rig.ts'
 
 let rig: Awaited<ReturnType<typeof startRig>>
@@ -162,7 +163,7 @@ describe('credentials', () => {
     await serve({ forwardBearer: true }, jwtAuth(rig.issuer.url))
     const token = await rig.issuer.token('alice')
     await openRawSession(rig.url('docs'), { token, headers: secrets })
-    expect(sent()).toEqual(['authorization', 'cookie', 'x-caipe-provider-token'])
+    expect(sent()).toEqual(['authorization', 'cookie'])
     expect(upstream.requests[0].headers.authorization).toBe(`Bearer ${token}`)
     expect(rig.bridge.checks[0].headers.authorization).toBeUndefined()
   })
@@ -233,8 +234,10 @@ describe('tool lists', () => {
   })
 
   // agentgateway hooks only the answer to tools/list itself.
-  test.skipIf(agentgatewayBin)('a list that comes by any other way is withheld', async () => {
-    await serve()
+  test('the local gateway withholds a list that comes by any other way', async () => {
+    const rig = await startRig((configFile) => startLocalGateway({ configFile, log: testLog }))
+    onTestFinished(rig.stop)
+    await rig.serve(planOf({ mode: 'none' }, [{ name: 'docs', url: upstream.url }]))
     rig.bridge.onList = keepOnly()
     const { id, post } = await openRawSession(rig.url('docs'))
     upstream.intercept = (_, response) =>

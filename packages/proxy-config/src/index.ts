@@ -1,3 +1,5 @@
+export * from './expressions.ts'
+export * from './inspect.ts'
 export * from './proxy-config.ts'
 export * from './render-proxy-config.ts'
 export * from './serialise.ts'

@@ -1,6 +1,7 @@
 import { authzMetadataKey, callerMetadataKey, claimsMetadataKey } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
 import { z } from 'zod'
+import { expressions, resourceMetadataPath } from './expressions.ts'
 
 export const markerPath = '/revision'
 
@@ -8,14 +9,6 @@ export const markerPath = '/revision'
 export const synchronizedGauge = 'agentgateway_config_synchronized'
 
 export const bridgeTimeoutSeconds = 2
-
-/** The only CEL in the file. None of it holds a user's text. */
-export const expressions = {
-  claims: 'jwt',
-  // Every accepted token has an issuer.
-  caller: '{"anonymous": default(jwt.iss, "") == ""}',
-  authz: 'extauthz',
-} as const
 
 const object = z.strictObject
 const literal = z.literal
@@ -51,25 +44,12 @@ const listHook = object({
 })
 
 const endpoint = object({ host: z.string(), port, path: z.string().startsWith('/') })
-const targetFields = { name: z.string(), policies: object({ backendTLS: object({}) }).optional() }
+const backendTLS = object({ root: z.string(), cert: z.string(), key: z.string() }).partial()
+const targetFields = { name: z.string(), policies: object({ backendTLS }).optional() }
 const target = z.union([
   object({ ...targetFields, mcp: endpoint }),
   object({ ...targetFields, sse: endpoint }),
 ])
-
-const route = object({
-  name: z.string(),
-  namespace: z.string(),
-  matches: z.array(object({ path: object({ pathPrefix: z.string() }) })),
-  policies: object({
-    extAuthz,
-    mcpGuardrails: object({ processors: one(listHook) }),
-    backendAuth: object({ passthrough: object({}) }).optional(),
-    urlRewrite: object({ authority: object({ full: z.string() }) }),
-    requestHeaderModifier: object({ remove: z.array(z.string()) }),
-  }),
-  backends: one(object({ mcp: object({ statefulMode: literal('stateful'), targets: one(target) }) })),
-})
 
 const jwtAuth = object({
   mode: z.enum(['strict', 'optional']),
@@ -79,11 +59,68 @@ const jwtAuth = object({
   jwtValidationOptions: object({ requiredClaims: z.array(z.string()) }),
 })
 
+const key = object({
+  value: object({ file: z.string() }),
+  location: object({ header: object({ name: z.string(), prefix: z.string() }) }),
+})
+
+const moveBearer = object({
+  metadata: object({ bearerFrom: z.string() }),
+  set: object({ authorization: literal(expressions.movedBearer) }),
+})
+
+const route = object({
+  name: z.string(),
+  namespace: z.string(),
+  matches: z.array(object({ path: object({ pathPrefix: z.string() }) })),
+  policies: object({
+    jwtAuth: jwtAuth.optional(),
+    extAuthz,
+    mcpGuardrails: object({ processors: one(listHook) }),
+    backendAuth: z.union([object({ passthrough: object({}) }), object({ key })]).optional(),
+    transformations: object({ request: moveBearer }).optional(),
+    urlRewrite: object({ authority: object({ full: z.string() }) }),
+    requestHeaderModifier: object({ remove: z.array(z.string()) }),
+  }),
+  backends: one(object({ mcp: object({ statefulMode: literal('stateful'), targets: one(target) }) })),
+})
+
+const cors = object({
+  allowOrigins: z.array(z.string()),
+  allowMethods: z.array(z.string()),
+  allowHeaders: one(literal('*')),
+  exposeHeaders: z.array(z.string()),
+  maxAge: z.string(),
+})
+
+const discovery = object({
+  request: object({ metadata: object({ publicUrl: z.string(), issuer: z.string() }) }),
+  response: object({ set: object({ 'www-authenticate': literal(expressions.challenge) }) }),
+})
+
+const metadataRoute = object({
+  name: literal('resource-metadata'),
+  matches: one(object({ path: object({ pathPrefix: literal(resourceMetadataPath) }) })),
+  policies: object({
+    directResponse: object({
+      status: literal(200),
+      bodyExpression: literal(expressions.resourceMetadata),
+      headers: object({ 'content-type': literal(expressions.jsonType) }),
+    }),
+  }),
+})
+
+const notFoundRoute = object({
+  name: literal('not-found'),
+  matches: one(object({ path: object({ pathPrefix: literal('/') }) })),
+  policies: object({ jwtAuth, directResponse: object({ status: literal(404), body: z.string() }) }),
+})
+
 const mcpListener = object({
   name: literal('mcp'),
   protocol: literal('HTTP'),
-  policies: object({ jwtAuth }).optional(),
-  routes: z.array(route),
+  policies: object({ cors, jwtAuth, transformations: discovery }).partial().optional(),
+  routes: z.array(z.union([route, metadataRoute, notFoundRoute])),
 })
 
 const markerListener = object({
@@ -108,9 +145,8 @@ export const proxyConfig = object({
 })
 
 export type ProxyConfig = z.infer<typeof proxyConfig>
+export type ProxyListener = z.infer<typeof mcpListener>
+export type ProxyCors = z.infer<typeof cors>
 export type ProxyRoute = z.infer<typeof route>
 export type ProxyTarget = z.infer<typeof target>
 export type ProxyJwtAuth = z.infer<typeof jwtAuth>
-
-export const markerOf = (config: ProxyConfig): string =>
-  config.binds[1].listeners[0].routes[0].policies.directResponse.body

@@ -1,5 +1,6 @@
-import type { GatewayAuth, GatewayPlan } from '@toolplane/model'
-import { markerPath, type ProxyConfig, type ProxyJwtAuth } from './proxy-config.ts'
+import type { GatewayPlan } from '@toolplane/model'
+import { markerPath, type ProxyConfig } from './proxy-config.ts'
+import { renderListener } from './render-listener.ts'
 import { renderRoute } from './render-route.ts'
 
 /** What is local to one replica. Addresses are `host:port`. */
@@ -10,40 +11,22 @@ export interface ProxySite {
   jwksFile: string
   statsAddress: string
   readinessAddress: string
+  /** The file for each need's id, named by its content. A route that needs any other is left out. */
+  credentialFiles?: Record<string, string>
 }
 
-const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: string): ProxyJwtAuth => ({
-  mode: auth.mode === 'jwt' ? 'strict' : 'optional',
-  issuer: auth.issuer,
-  audiences: auth.audiences,
-  jwks: { file },
-  // Left to itself, the proxy accepts a token that has no issuer or audience.
-  jwtValidationOptions: { requiredClaims: ['exp', 'iss', 'aud', 'sub'] },
-})
-
-/** The proxy swaps its config whole, so when it answers with `marker` it serves every route here. */
+/** The proxy swaps its config whole, so when it answers with `marker` it serves every route rendered here. */
 export function renderProxyConfig(
   { access, routes }: GatewayPlan,
   site: ProxySite,
   marker: string,
 ): ProxyConfig {
-  const auth = access?.auth
+  const served = access ? routes.flatMap((route) => renderRoute(route, access, site) ?? []) : []
   return {
     // The admin listener asks for no credentials, and can rewrite the file or stop the proxy.
     config: { adminAddr: 'off', statsAddr: site.statsAddress, readinessAddr: site.readinessAddress },
     binds: [
-      {
-        port: site.port,
-        listeners: [
-          {
-            name: 'mcp',
-            protocol: 'HTTP',
-            ...(auth &&
-              auth.mode !== 'none' && { policies: { jwtAuth: renderJwtAuth(auth, site.jwksFile) } }),
-            routes: access ? routes.map((route) => renderRoute(route, access, site.bridgeAddress)) : [],
-          },
-        ],
-      },
+      { port: site.port, listeners: [renderListener(access, served, site.jwksFile)] },
       {
         port: site.markerPort,
         listeners: [

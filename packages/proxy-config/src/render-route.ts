@@ -10,20 +10,50 @@ import {
   agentSignatureHeader,
   type GatewayAccess,
   limits,
+  type Need,
+  needsOf,
   type PlannedRoute,
+  providerTokenHeader,
   routePath,
   serverPath,
+  shortHash,
 } from '@toolplane/model'
-import { bridgeTimeoutSeconds, expressions, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
+import { expressions, toLiteral } from './expressions.ts'
+import { bridgeTimeoutSeconds, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
+import type { ProxySite } from './render-proxy-config.ts'
 
 // With Last-Event-ID an upstream replays old answers on the GET stream, where no hook trims a tool list.
-const neverForwarded = [agentContextHeader, agentSignatureHeader, 'last-event-id']
+const neverForwarded = [agentContextHeader, agentSignatureHeader, 'last-event-id', providerTokenHeader]
 
 // The proxy copies every header upstream, an Authorization that it did not validate included.
-const credentialHeaders = ['authorization', 'proxy-authorization', 'cookie', 'x-caipe-provider-token']
+const credentialHeaders = ['authorization', 'proxy-authorization', 'cookie']
+
+type Files = Partial<Record<Need['type'], string>>
+
+function removedHeaders({ forwardBearer, bearerFrom }: PlannedRoute): string[] {
+  if (forwardBearer) return neverForwarded
+  if (!bearerFrom) return [...neverForwarded, ...credentialHeaders]
+  // Removal follows the move, which has already replaced or removed the caller's Authorization.
+  return [...new Set([...neverForwarded, ...credentialHeaders, bearerFrom])].filter(
+    (name) => name !== 'authorization',
+  )
+}
+
+function renderAuth({ forwardBearer, bearerFrom, credential }: PlannedRoute, { token }: Files) {
+  if (forwardBearer) return { backendAuth: { passthrough: {} } }
+  if (credential && token) {
+    const header = { name: credential.header, prefix: credential.prefix }
+    return { backendAuth: { key: { value: { file: token }, location: { header } } } }
+  }
+  if (!bearerFrom) return {}
+  const metadata = { bearerFrom: toLiteral(bearerFrom) }
+  return { transformations: { request: { metadata, set: { authorization: expressions.movedBearer } } } }
+}
 
 /** Given as a URL, a target would lose its query, and an IPv6 address would be looked up as a name. */
-function renderTarget({ fingerprint, upstream }: PlannedRoute, url: URL): ProxyTarget {
+function renderTarget({ fingerprint, upstream }: PlannedRoute, url: URL, files: Files): ProxyTarget {
+  const { ca, clientCertificate: pair } = files
+  const backendTLS = { ...(ca && { root: ca }), ...(pair && { cert: pair, key: pair }) }
   const secure = url.protocol === 'https:'
   const endpoint = {
     host: url.hostname.replace(/^\[|\]$/g, ''),
@@ -34,15 +64,27 @@ function renderTarget({ fingerprint, upstream }: PlannedRoute, url: URL): ProxyT
     // A session id names its target, so no session can be resumed across a change of fingerprint.
     name: fingerprint,
     ...(upstream.transport === 'sse' ? { sse: endpoint } : { mcp: endpoint }),
-    ...(secure && { policies: { backendTLS: {} } }),
+    ...(secure && { policies: { backendTLS } }),
   }
 }
 
-export function renderRoute(route: PlannedRoute, access: GatewayAccess, bridge: string): ProxyRoute {
+/** Gives nothing when the site lacks a file that the route needs. */
+export function renderRoute(
+  route: PlannedRoute,
+  access: GatewayAccess,
+  site: ProxySite,
+): ProxyRoute | undefined {
+  const files: Files = Object.fromEntries(
+    needsOf(route).map(({ type, id }) => [type, site.credentialFiles?.[id]]),
+  )
+  const paths = Object.values(files)
+  if (!paths.every(Boolean)) return undefined
+  const version = paths.length > 0 ? `-${shortHash(paths.join())}` : ''
+  const bridge = site.bridgeAddress
   const url = new URL(route.upstream.url)
   return {
     // Open sessions keep their old upstream and credentials until the route's name changes.
-    name: `${route.name}-${route.fingerprint}`,
+    name: `${route.name}-${route.fingerprint}${version}`,
     namespace: route.namespace,
     matches: [serverPath(route.serverId), routePath(route)].map((pathPrefix) => ({ path: { pathPrefix } })),
     policies: {
@@ -76,13 +118,11 @@ export function renderRoute(route: PlannedRoute, access: GatewayAccess, bridge: 
           },
         ],
       },
-      ...(route.forwardBearer && { backendAuth: { passthrough: {} } }),
+      ...renderAuth(route, files),
       // Otherwise an upstream named by address gets the caller's Host, who could so pick another virtual host.
       urlRewrite: { authority: { full: url.host } },
-      requestHeaderModifier: {
-        remove: [...neverForwarded, ...(route.forwardBearer ? [] : credentialHeaders)],
-      },
+      requestHeaderModifier: { remove: removedHeaders(route) },
     },
-    backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route, url)] } }],
+    backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route, url, files)] } }],
   }
 }

@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { decodeRouteContext } from '@toolplane/gateway-protocol'
-import { gatewayPlan } from '@toolplane/model'
+import { gatewayPlan, needsOf } from '@toolplane/model'
 import { formatAddress } from '@toolplane/service-kit'
 import Ajv from 'ajv/dist/2020.js'
 import fc from 'fast-check'
@@ -17,7 +17,7 @@ import {
   sharedTest,
 } from '../../../test/support/shared.ts'
 import { temporaryDirectory } from '../../../test/support/temporary-directory.ts'
-import { proxyConfig, renderProxyConfig, serialiseProxyConfig } from '../src/index.ts'
+import { jwtAuthOf, mcpRoutesOf, proxyConfig, renderProxyConfig, serialiseProxyConfig } from '../src/index.ts'
 import { jwtAuth, planOf } from './plans.ts'
 
 const site = {
@@ -29,7 +29,11 @@ const site = {
   readinessAddress: '0.0.0.0:15021',
 }
 
-const render = (plan, change = {}) => renderProxyConfig(plan, { ...site, ...change }, '42')
+const filesFor = ({ routes }) =>
+  Object.fromEntries(routes.flatMap(needsOf).map(({ id, type }) => [id, `/config/${type}`]))
+
+const render = (plan, change = {}) =>
+  renderProxyConfig(plan, { ...site, credentialFiles: filesFor(plan), ...change }, '42')
 
 const folder = join(import.meta.dirname, 'goldens')
 const goldens = readdirSync(folder)
@@ -68,11 +72,16 @@ const hostileRoute = fc.record({
 })
 const hostilePlans = fc.sample(
   fc
-    .tuple(fc.constantFrom('jwt', 'optional', 'none'), hostile, fc.array(hostileRoute, { minLength: 1 }))
-    .map(([mode, text, routes]) => {
+    .tuple(
+      fc.constantFrom('jwt', 'optional', 'none'),
+      hostile,
+      fc.array(hostileRoute, { minLength: 1 }),
+      fc.constantFrom(undefined, 'https://[2001:db8::1]:8443'),
+    )
+    .map(([mode, text, routes, publicUrl]) => {
       const auth =
         mode === 'none' ? { mode } : jwtAuth(`https://idp.example.com/${text}`, { mode, audiences: [text] })
-      return gatewayPlan.parse(planOf(auth, routes, { agentClients: { cli: text } }))
+      return gatewayPlan.parse(planOf(auth, routes, { agentClients: { cli: text }, publicUrl }))
     }),
   { seed: 3, numRuns: 100 },
 )
@@ -89,9 +98,12 @@ test('hostile text stays text', () => {
   for (const plan of hostilePlans) {
     const text = serialiseProxyConfig(render(plan))
     expect(text).not.toMatch(/[$\x7f-\x9f\u2028\ufeff\uffff]/)
-    const { policies, routes } = proxyConfig.parse(JSON.parse(text)).binds[0].listeners[0]
-    expect(policies?.jwtAuth.issuer).toBe(plan.access.auth.issuer?.toWellFormed())
-    for (const [index, route] of routes.entries()) {
+    const config = proxyConfig.parse(JSON.parse(text))
+    expect(jwtAuthOf(config)?.issuer).toBe(plan.access.auth.issuer?.toWellFormed())
+    for (const [index, route] of mcpRoutesOf(config).entries()) {
+      expect(route.policies.jwtAuth ?? config.binds[0].listeners[0].policies?.jwtAuth).toEqual(
+        jwtAuthOf(config),
+      )
       const planned = plan.routes[index]
       const [target] = route.backends[0].mcp.targets
       const endpoint = planned.upstream.transport === 'sse' ? target.sse : target.mcp
@@ -123,7 +135,7 @@ agentgatewayTest('agentgateway loads every config', async () => {
   const [file, jwksFile] = [join(directory, 'config.json'), join(directory, 'jwks.json')]
   await writeFile(jwksFile, '{"keys": []}')
   for (const plan of allPlans) {
-    await writeFile(file, serialiseProxyConfig(render(plan, { jwksFile })))
+    await writeFile(file, serialiseProxyConfig(render(plan, { jwksFile, credentialFiles: {} })))
     const { stdout } = await promisify(execFile)(agentgatewayBin, ['--validate-only', '-f', file])
     expect(stdout).toContain('Configuration is valid')
   }

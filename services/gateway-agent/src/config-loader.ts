@@ -37,9 +37,9 @@ export class ConfigLoader {
       await this.#await(file, patienceMs(file) * attempt, signal)
       if (this.seen === undefined) return 'down'
       if (this.seen === file.marker) {
-        const { keys } = this.good
+        const isNew = this.good !== file
         this.good = this.onDisk = file
-        if (keys !== file.keys) await this.directory.removeKeysOtherThan(file.keys)
+        if (isNew) await this.directory.removeFilesUnusedBy(file)
         return 'served'
       }
       // After one write the gauge may still speak of an earlier file.

@@ -3,6 +3,7 @@ import type { ProxySite } from '@toolplane/proxy-config'
 import { defineService, formatAddress, replicaName, startWorker } from '@toolplane/service-kit'
 import { Counter } from 'prom-client'
 import { ConfigLoader } from './config-loader.ts'
+import { CredentialKeeper } from './credential-keeper.ts'
 import { followPlan } from './follow-plan.ts'
 import { KeyKeeper } from './key-keeper.ts'
 import { type CurrentPlan, type KeySet, ProxyDirectory } from './proxy-directory.ts'
@@ -39,7 +40,8 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
   const refreshMs = given.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000
   const keys = new KeyKeeper({ log, refreshMs, saved: found.config.keys, changed: () => worker.wake() })
-  const rollout = new Rollout(siteWith, loader, keys)
+  const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile)
+  const rollout = new Rollout(siteWith, loader, keys, credentials)
 
   const worker = startWorker({ task: 'configure the proxy', log, everyMs: checkEveryMs }, async (signal) => {
     await rollout.advance(signal).catch((error) => {
@@ -66,6 +68,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     replica,
     serving: rollout.serving,
     problem: follower.problem() ?? rollout.problem ?? keys.problem,
+    unusable: rollout.unusable,
     url: given.TOOLPLANE_GATEWAY_URL,
   }))
 

@@ -1,8 +1,9 @@
+import { createHmac, randomBytes } from 'node:crypto'
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { PlanPointer } from '@toolplane/events'
 import { type GatewayPlan, gatewayPlan, planDigest, shortHash } from '@toolplane/model'
-import { markerOf, proxyConfig } from '@toolplane/proxy-config'
+import { credentialFilesOf, jwtAuthOf, markerOf, proxyConfig } from '@toolplane/proxy-config'
 import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 
@@ -17,12 +18,16 @@ export interface ConfigFile {
   /** Unknown in a file that something else rendered. */
   marker?: string
   keys?: KeySet
+  /** The text of each token and certificate that it names, by path. */
+  credentials?: ReadonlyMap<string, string>
 }
 
 export interface CurrentPlan {
   pointer: PlanPointer
   plan: GatewayPlan
 }
+
+const secretMode = 0o600
 
 const keySet = z.object({ issuer: z.string(), keys: z.array(z.looseObject({})) })
 const savedPlan = z.object({ revision: z.int(), plan: gatewayPlan })
@@ -38,6 +43,8 @@ function parse<Value>(schema: z.ZodType<Value>, text = ''): Value | undefined {
 
 /** The files that the proxy loads, and the plan behind them. Each is replaced by rename. */
 export class ProxyDirectory {
+  #salt = ''
+
   constructor(private readonly path: string) {}
 
   /**
@@ -47,9 +54,18 @@ export class ProxyDirectory {
   jwksFile = (keys?: KeySet): string =>
     resolve(this.path, `jwks-${shortHash(JSON.stringify(keys ?? null))}.json`)
 
+  /** Named by content too, but salted: the name shows in the proxy's log, where it must not help to guess a token. */
+  credentialFile = (text: string): string =>
+    resolve(
+      this.path,
+      `credential-${createHmac('sha256', this.#salt).update(text).digest('hex').slice(0, 32)}`,
+    )
+
   /** Gives what an earlier run left. Where that is nothing loadable, it writes `closed`. */
   async open(closed: ConfigFile): Promise<{ config: ConfigFile; saved?: CurrentPlan }> {
     await mkdir(this.path, { recursive: true })
+    this.#salt = (await this.#read('salt')) || randomBytes(32).toString('hex')
+    await this.#write('salt', this.#salt, secretMode)
     const config = await this.#readConfig()
     if (!config) {
       await this.writeConfig(closed)
@@ -61,9 +77,12 @@ export class ProxyDirectory {
     return { config, saved: { plan, pointer: { gateway: plan.gateway, digest, revision } } }
   }
 
-  async writeConfig({ text, keys }: ConfigFile): Promise<void> {
+  async writeConfig({ text, keys, credentials }: ConfigFile): Promise<void> {
     const jwksFile = this.jwksFile(keys)
     if (keys && !(await this.#read(jwksFile))) await this.#write(jwksFile, JSON.stringify(keys))
+    for (const [file, value] of credentials ?? []) {
+      if (!(await this.#read(file))) await this.#write(file, value, secretMode)
+    }
     await this.#write('config.json', text)
   }
 
@@ -71,10 +90,10 @@ export class ProxyDirectory {
   writePlan = ({ pointer, plan }: CurrentPlan): Promise<void> =>
     this.#write('plan.json', JSON.stringify({ revision: pointer.revision, plan }))
 
-  async removeKeysOtherThan(keys?: KeySet): Promise<void> {
-    const names = (await readdir(this.path)).filter((name) => /^jwks-[0-9a-f]{32}\.json$/.test(name))
+  async removeFilesUnusedBy({ keys, credentials }: ConfigFile): Promise<void> {
+    const names = (await readdir(this.path)).filter((name) => /^(jwks|credential)-[0-9a-f]{32}/.test(name))
     for (const file of names.map((name) => resolve(this.path, name))) {
-      if (file !== this.jwksFile(keys)) await rm(file, { force: true })
+      if (file !== this.jwksFile(keys) && !credentials?.has(file)) await rm(file, { force: true })
     }
   }
 
@@ -83,9 +102,16 @@ export class ProxyDirectory {
     if (!text || !parse(anyConfig, text)) return undefined
     const ours = parse(proxyConfig, text)
     if (!ours) return { text }
-    const jwksFile = ours.binds[0].listeners[0].policies?.jwtAuth.jwks.file
+    const jwksFile = jwtAuthOf(ours)?.jwks.file
     const jwks = jwksFile && (await this.#read(jwksFile))
-    return jwksFile && !jwks ? undefined : { text, marker: markerOf(ours), keys: parse(keySet, jwks) }
+    if (jwksFile && !jwks) return undefined
+    const credentials = new Map<string, string>()
+    for (const file of credentialFilesOf(ours)) {
+      const value = await this.#read(file)
+      if (!value) return undefined
+      credentials.set(file, value)
+    }
+    return { text, marker: markerOf(ours), keys: parse(keySet, jwks), credentials }
   }
 
   #read(name: string): Promise<string | undefined> {
@@ -95,7 +121,7 @@ export class ProxyDirectory {
   }
 
   // No fsync: a file that a power cut empties is replaced at the next start.
-  #write(name: string, text: string): Promise<void> {
-    return writeFileAtomic(resolve(this.path, name), text, { fsync: false })
+  #write(name: string, text: string, mode?: number): Promise<void> {
+    return writeFileAtomic(resolve(this.path, name), text, { fsync: false, mode })
   }
 }

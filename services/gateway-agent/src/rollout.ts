@@ -2,6 +2,7 @@ import type { GatewayReport } from '@toolplane/events'
 import { type GatewayPlan, shortHash } from '@toolplane/model'
 import { type ProxySite, renderProxyConfig, serialiseProxyConfig } from '@toolplane/proxy-config'
 import type { ConfigLoader, Outcome } from './config-loader.ts'
+import type { CredentialKeeper, Supplies } from './credential-keeper.ts'
 import type { KeyKeeper } from './key-keeper.ts'
 import type { ConfigFile, CurrentPlan, KeySet } from './proxy-directory.ts'
 
@@ -23,12 +24,14 @@ export const closedConfig = (site: ProxySite): ConfigFile => ({
   text: render({ gateway: '', routes: [] }, site, closedMarker),
 })
 
-/** Brings the proxy to the newest plan and keys, and knows how far it has got. */
+/** Brings the proxy to the newest plan, keys and credentials, and knows how far it has got. */
 export class Rollout {
   wanted?: CurrentPlan
   problem?: string
   /** The last plan that the proxy was seen to serve. */
   confirmed?: CurrentPlan
+  /** Why some of that plan's routes are left out. */
+  unusable: GatewayReport['unusable']
   #rendered?: ConfigFile
   #refused?: { digest: string; at: number }
 
@@ -36,6 +39,7 @@ export class Rollout {
     private readonly siteWith: (keys?: KeySet) => ProxySite,
     private readonly loader: ConfigLoader,
     private readonly keys: KeyKeeper,
+    private readonly credentials: CredentialKeeper,
   ) {}
 
   get serving(): GatewayReport['serving'] {
@@ -58,23 +62,45 @@ export class Rollout {
     const { current: keys, expected } = this.keys
     const { digest } = wanted.pointer
     if (this.#refused?.digest === digest && performance.now() - this.#refused.at < retryRefusedMs) {
-      // The plan that still serves must go on losing the keys that its issuer withdraws.
+      // The plan that still serves must go on losing the keys and credentials that are withdrawn.
       const sameIssuer = keys?.issuer === loader.good.keys?.issuer
       if (!confirmed || !this.serving || !sameIssuer) return loader.observe()
-      return void (await loader.load(this.#fileFor(confirmed, keys), signal))
+      return void (await this.#load(confirmed, keys, signal))
     }
-    const outcome = await loader.load(this.#fileFor(wanted, keys), signal)
+    const outcome = await this.#load(wanted, keys, signal)
     this.problem = problems[outcome]
     this.#refused = outcome === 'refused' ? { digest, at: performance.now() } : undefined
     // A caller who waited for this plan would otherwise meet a 401 just before the keys arrive.
     if (outcome === 'served' && !expected) this.confirmed = wanted
   }
 
-  #fileFor({ pointer, plan }: CurrentPlan, keys?: KeySet): ConfigFile {
-    const site = this.siteWith(keys)
-    // The site names the keys, so a rotation is confirmed like any other change.
+  async #load(current: CurrentPlan, keys: KeySet | undefined, signal: AbortSignal): Promise<Outcome> {
+    const { loader, credentials } = this
+    const supplies = await credentials.suppliesFor(current.plan)
+    // Only the proxy knows every certificate that it refuses, and it would not start on a file that holds one.
+    const untried = supplies.certificates.filter((path) => !loader.good.credentials?.has(path))
+    if (untried.length > 0) {
+      await loader.observe()
+      if (loader.seen === undefined) return 'down'
+    }
+    const outcome = await loader.load(this.#fileFor(current, keys, supplies), signal)
+    if (outcome === 'refused' && untried.length > 0) {
+      credentials.judged(untried, false)
+      return this.#load(current, keys, signal)
+    }
+    if (outcome === 'served') {
+      credentials.judged(untried, true)
+      this.unusable = Object.keys(supplies.unusable).length > 0 ? supplies.unusable : undefined
+    }
+    return outcome
+  }
+
+  #fileFor({ pointer, plan }: CurrentPlan, keys: KeySet | undefined, { paths, texts }: Supplies): ConfigFile {
+    const site = { ...this.siteWith(keys), credentialFiles: paths }
+    // The site names the keys and credentials, so a rotation is confirmed like any other change.
     const marker = `${pointer.digest}.${shortHash(JSON.stringify(site))}`
-    if (this.#rendered?.marker !== marker) this.#rendered = { marker, keys, text: render(plan, site, marker) }
+    if (this.#rendered?.marker !== marker)
+      this.#rendered = { marker, keys, credentials: texts, text: render(plan, site, marker) }
     return this.#rendered
   }
 }

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net'
 import { natsSettings } from '@toolplane/events'
+import { defaultCredentialsDirectory } from '@toolplane/model'
 import { setting } from '@toolplane/service-kit'
 import { z } from 'zod'
 
@@ -20,6 +21,10 @@ export const settings = z
     TOOLPLANE_PROXY_DIR: z
       .string()
       .describe('A directory that the proxy sees at the same path. It loads config.json.'),
+    TOOLPLANE_CREDENTIALS_DIR: z
+      .string()
+      .default(defaultCredentialsDirectory)
+      .describe("Holds the files of the GatewayPolicy's credentials. Nothing outside it is read."),
     TOOLPLANE_BRIDGE_ADDRESS: setting.address
       .refine(
         ({ host }) => !host.includes(':'),

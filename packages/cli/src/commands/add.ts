@@ -1,52 +1,28 @@
-import { isDeepStrictEqual } from 'node:util'
-import type { Client, Manifest, WriteOptions } from '@toolplane/client'
 import { gatewayNamespace } from '@toolplane/model/resources/kind-names'
-import { keyOf, splitKey } from '@toolplane/model/resources/stored'
-import type { Command } from 'commander'
+import { keyOf } from '@toolplane/model/resources/stored'
+import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { connect } from '../connection.ts'
-import { Failure, hasStatus } from '../failure.ts'
-import { buildManifest } from '../manifests/build-manifest.ts'
+import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples, suggestion } from '../terminal/help.ts'
 import { print, printData } from '../terminal/output.ts'
-import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
+import type { AddFlags, Target } from '../upstreams/add-route.ts'
+import { withWriteFlags } from '../writing.ts'
 
-interface Flags extends WriteFlags, NamespaceFlag {
-  allow?: string[]
-  deny?: string[]
-  gateway?: string
-  replace?: boolean
-}
-
-function routeSpec(url: string, { allow, deny, gateway }: Flags): Manifest<'ToolRoute'>['spec'] {
-  const named = gateway === undefined ? undefined : splitKey(gateway)
-  return {
-    upstream: { external: { url } },
-    ...(named && { toolGatewayRef: { name: named.name, namespace: named.namespace || gatewayNamespace } }),
-    ...((allow || deny) && { toolFilter: { ...(allow && { allow }), ...(deny && { deny }) } }),
+/** Only the words after `--` are ever run, so a mistyped URL cannot start a program. */
+function targetOf(words: string[], { env, keyEnv, keyFile, keyHeader }: AddFlags): Target {
+  const dashes = process.argv.indexOf('--')
+  const keyed = keyEnv !== undefined || keyFile !== undefined
+  if (keyHeader !== undefined && !keyed) throw new Failure('--key-header needs --key-env or --key-file')
+  if (dashes > 0 && process.argv.length - dashes - 1 === words.length) {
+    if (keyed) throw new Failure('a command takes its key from its environment; use --env')
+    return { words }
   }
-}
-
-/** A route's grants stay when it is replaced, so another upstream or filter must be asked for. */
-async function putRoute(
-  client: Client,
-  route: Manifest<'ToolRoute'>,
-  replace: boolean,
-  options: WriteOptions,
-) {
-  try {
-    return await client.put(route, { ...options, ifAbsent: true })
-  } catch (error) {
-    if (!hasStatus(error, 412)) throw error
-    const current = await client.get('ToolRoute', route.metadata.name, route.metadata)
-    if (!replace && !isDeepStrictEqual(current.spec, route.spec)) {
-      throw new Failure(
-        `route ${route.metadata.name} exists and differs; --replace changes it and keeps its grants`,
-      )
-    }
-    return client.put({ ...current, spec: route.spec }, { ...options, ifRevision: current.metadata.revision })
-  }
+  const [url = '', extra] = words
+  if (extra !== undefined) throw new Failure('give one URL, or -- and then a command')
+  if (env) throw new Failure('--env is for a command; for a URL use --key-env')
+  return { url }
 }
 
 export const add = (program: Command) =>
@@ -55,10 +31,17 @@ export const add = (program: Command) =>
       .command('add')
       .summary('put an MCP server behind the gateway')
       .description('Put an MCP server behind the gateway, as a ToolRoute. It is closed until it is granted.')
+      .usage('[options] <name> (<url> | -- <command...>)')
       .argument('<name>', "the route's NAME or NAMESPACE/NAME")
-      .argument('<url>', 'where the server answers')
+      .argument('<server...>', 'its URL; or in dev, after --, a command that speaks MCP on stdio')
       .option('--allow <glob...>', 'expose only these tools')
       .option('--deny <glob...>', 'never expose these tools')
+      .option('--key-env <variable>', "in dev: the variable that holds the server's API key")
+      .addOption(
+        new Option('--key-file <path>', 'in dev: the file that holds it, or - for stdin').conflicts('keyEnv'),
+      )
+      .option('--key-header <name>', 'send the key in this header, and not as a bearer')
+      .option('--env <variable...>', "for a command: NAME=VALUE, or NAME to pass on this shell's")
       .option(
         '--gateway <name>',
         `NAMESPACE/NAME, or a NAME in ${gatewayNamespace} (default: the oldest there)`,
@@ -66,12 +49,18 @@ export const add = (program: Command) =>
       .option('--replace', 'change a route that exists')
       .addOption(namespaceOption()),
   )
-    .addHelpText('after', examples("add github https://mcp.example.com/mcp --deny 'delete_*'"))
-    .action(async (name: string, url: string, flags: Flags) => {
+    .addHelpText(
+      'after',
+      examples(
+        "add github https://mcp.example.com/mcp --key-env GITHUB_TOKEN --deny 'delete_*'",
+        'add browser -- npx -y @playwright/mcp',
+      ),
+    )
+    .action(async (name: string, words: string[], flags: AddFlags & NamespaceFlag) => {
       const metadata = locate(name, flags)
-      const { client } = await connect(flags)
-      const manifest = buildManifest('ToolRoute', metadata, routeSpec(url, flags))
-      const route = await write(flags, (options) => putRoute(client, manifest, !!flags.replace, options))
+      const target = targetOf(words, flags)
+      const { addRoute } = await import('../upstreams/add-route.ts')
+      const route = await addRoute(await connect(flags), metadata, target, flags)
       const key = keyOf(metadata)
       if (flags.output) await printData(route, flags.output)
       const problem = flags.wait && whyNotReady(route)
@@ -82,5 +71,6 @@ export const add = (program: Command) =>
         'Only those who are granted it can use it. Next:',
         suggestion(['grant', 'user:alice', key], flags),
         suggestion(['get', 'route', key], flags),
+        suggestion(['connect', key], flags),
       ])
     })

@@ -9,6 +9,7 @@ import { DevError } from '../dev-error.ts'
 import { loadIdentity } from '../issuer/identity.ts'
 import { mintToken, serveIssuer } from '../issuer/issuer.ts'
 import { loopbackUrl } from '../ports.ts'
+import { superviseCommands } from '../stdio/supervisor.ts'
 import { type BootContext, servicePart } from './context.ts'
 import { startDependencies } from './dependencies.ts'
 import { findObject } from './find-object.ts'
@@ -59,6 +60,7 @@ export async function boot({ port, ...options }: BootOptions) {
     configPublisher: await teardown.keep(servicePart(context, configPublisher)).start(),
     authzBridge: await teardown.keep(servicePart(context, authzBridge)).start(),
   }
+  const commands = await superviseCommands(context)
   const gateways = await runGateways(context)
 
   function servicesUnready(): string | undefined {
@@ -89,6 +91,7 @@ export async function boot({ port, ...options }: BootOptions) {
     await client.apply([manifest], { wait: 'enforced', timeout: readyWithinMs / 1000 })
   }
   await ready()
+  await commands.follow(gateways.world, client)
 
   const endpoints = {
     api,

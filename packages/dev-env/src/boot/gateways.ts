@@ -3,11 +3,12 @@ import { join } from 'node:path'
 import { Bus, gatewayToken, natsSettings } from '@toolplane/events'
 import { gatewayAgent } from '@toolplane/gateway-agent'
 import { startLocalGateway } from '@toolplane/local-gateway'
-import { keyOf } from '@toolplane/model'
+import { keyOf, World } from '@toolplane/model'
 import { readSettings, startWorker } from '@toolplane/service-kit'
 import { followWorld, openDatabase } from '@toolplane/store'
 import { z } from 'zod'
 import { reportingItsEnd, startChild } from '../child.ts'
+import { credentialsDirectory } from '../dev-directory.ts'
 import { loopback, loopbackUrl } from '../ports.ts'
 import { type BootContext, type ServicePart, servicePart } from './context.ts'
 import { Part, type Stoppable } from './part.ts'
@@ -41,6 +42,7 @@ export async function startGatewayReplica(
     TOOLPLANE_GATEWAY: gateway,
     TOOLPLANE_GATEWAY_URL: url,
     TOOLPLANE_PROXY_DIR: dir,
+    TOOLPLANE_CREDENTIALS_DIR: credentialsDirectory(context.dir),
     TOOLPLANE_PROXY_PORT: String(port),
     TOOLPLANE_PROXY_MARKER_PORT: String(await ports.take(`marker ${name}`)),
     TOOLPLANE_PROXY_STATS_ADDRESS: `${loopback}:${await ports.take(`stats ${name}`)}`,
@@ -70,12 +72,15 @@ export interface Gateways {
   /** By `namespace/name`. */
   replicas: ReadonlyMap<string, GatewayReplica>
   unready(): string | undefined
+  /** Empty while `unready` says that nothing has been read. */
+  world(): World
 }
 
 /** Keeps one replica running for every ToolGateway. */
 export async function runGateways(context: BootContext): Promise<Gateways> {
   const { environment, log, teardown } = context
   const replicas = new Map<string, GatewayReplica>()
+  let latest = new World()
   let declared: Set<string> | undefined
   teardown.add(() => Promise.all([...replicas.values()].map((replica) => replica.stop())))
 
@@ -98,6 +103,7 @@ export async function runGateways(context: BootContext): Promise<Gateways> {
   teardown.add(() => bus.close())
   teardown.keep(
     followWorld({ database, bus, log }, (world) => {
+      latest = world
       declared = new Set(world.objects.all('ToolGateway').map(keyOf))
       worker.wake()
     }),
@@ -105,6 +111,7 @@ export async function runGateways(context: BootContext): Promise<Gateways> {
 
   return {
     replicas,
+    world: () => latest,
     unready() {
       if (!declared) return 'the gateways have not been read from the database'
       for (const key of declared) {

@@ -49,7 +49,7 @@ export const gatewayPolicySpec = z.strictObject({
   publicUrl: publicUrl.optional().describe('Where clients reach the gateway. Turns on OAuth discovery.'),
   corsOrigins: z
     .array(origin)
-    .max(limits.globsPerList)
+    .max(limits.corsOrigins)
     .optional()
     .describe('The web pages that may call the gateway. Default: none.'),
   credentials: credentials.optional().describe('What routes may present to upstreams, by name.'),

@@ -90,7 +90,7 @@ export type CredentialSpec = z.infer<typeof credential>
 
 export const credentials = z
   .array(credential)
-  .max(limits.globsPerList)
+  .max(limits.credentialsPerGateway)
   .refine((list) => new Set(list.map(({ name }) => name)).size === list.length, 'must not repeat a name')
 
 export const upstreamAuth = z
@@ -111,7 +111,7 @@ export const upstreamAuth = z
 
 export const caCertificates = z
   .string()
-  .max(65_536)
+  .max(limits.inlineCaBytes)
   .regex(
     /^\s*(-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----\s*)+$/,
     'must be PEM certificates and nothing else',

@@ -1,5 +1,6 @@
 import type { RoutePolicySpec } from '../resources/policies.ts'
 import type { CredentialSpec } from '../resources/upstream-security.ts'
+import { readCertificates } from './certificates.ts'
 import { fileOf, keyFileOf } from './credentials.ts'
 import type { PlannedRoute } from './gateway-plan.ts'
 import { hostListed, hostOf } from './hosts.ts'
@@ -31,6 +32,8 @@ export function resolveSecurity(
   }
   const hasTls = Object.values(tls).some(Boolean)
   if (hasTls && !secure) return refused('PolicyInvalid', 'tls is set, but the upstream is not https')
+  if (tls.ca && !readCertificates(tls.ca))
+    return refused('PolicyInvalid', 'tls.ca holds a damaged certificate')
 
   const wanted = {
     token: upstreamAuth?.credential,

@@ -4,6 +4,7 @@ import {
   gatewayKeyOf,
   keyOf,
   mcpObject,
+  needsOf,
   type ObjectStatus,
   type Refusal,
   type ResolvedRoute,
@@ -42,11 +43,26 @@ export function tuplesProblem(rollout: Rollout, scope: string, revision: number)
   return rollout.tuplesWritten(revision) ? undefined : tuplesPending
 }
 
+/** One replica that lacks a credential fails its share of the calls, so the route is not Ready. */
+function credentialProblem(
+  rollout: Rollout,
+  { planned, gateway }: ResolvedRoute,
+  since: number,
+): Finding | undefined {
+  for (const { id } of needsOf(planned)) {
+    for (const { unusable, through } of rollout.gateways.live(gateway.key)) {
+      if (through >= since && unusable?.[id]) return no('CredentialUnusable', `${id}: ${unusable[id]}`)
+    }
+  }
+  return undefined
+}
+
 export function routeReadiness(rollout: Rollout, state: RouteState, revision: number): Finding {
   if (state.refusal) return refusedBy(state.refusal)
   const { planned, gateway } = state.served
   return (
     tuplesProblem(rollout, mcpObject(planned.serverId), Math.max(revision, state.since)) ??
+    credentialProblem(rollout, state.served, state.since) ??
     gatewayServes(rollout, gateway.key, state.since)
   )
 }
@@ -81,10 +97,12 @@ export function routeStatus(
   // Once a route has served, its URL stays through passing faults and pending changes.
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
   const hasServed = ready.holds || (reached >= state.servedSince && rollout.tuplesWritten(state.servedSince))
+  const { publicUrl } = served.gateway.access
   const judge = compileFilter(served.filter)
   return {
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
+    ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route) }),
     tools: world.catalog(served)?.flatMap(({ name }) => (judge(name).passes ? name : [])),
   }
 }

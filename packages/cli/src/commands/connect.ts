@@ -1,0 +1,77 @@
+import { keyOf } from '@toolplane/model/resources/stored'
+import { anonymous } from '@toolplane/model/subjects'
+import { type Command, Option } from 'commander'
+import { checkSubject, locate, type NamespaceFlag, namespaceOption, parseSeconds } from '../arguments.ts'
+import { type ClientFlags, connect, findDev, sameOrigin, withClientFlags } from '../connection.ts'
+import { Failure } from '../failure.ts'
+import { whyNotReady } from '../readiness.ts'
+import { examples } from '../terminal/help.ts'
+import { print, printData, warn } from '../terminal/output.ts'
+import { clientFormats } from '../upstreams/client-entries.ts'
+
+interface Flags extends ClientFlags, NamespaceFlag {
+  client: keyof typeof clientFormats
+  as?: string
+  group?: string[]
+  for?: number
+}
+
+const defaultSubject = 'user:alice'
+const defaultLifetimeSeconds = 365 * 24 * 3600
+
+/** A dev's issuer has no sign-in page, so its clients need a token in their config. */
+async function devToken(api: string, flags: Flags): Promise<string | undefined> {
+  const { as: subject = defaultSubject, group: groups, for: lifetimeSeconds = defaultLifetimeSeconds } = flags
+  if (subject === anonymous) return undefined
+  const dev = await findDev(flags.dir)
+  if (!dev || !sameOrigin(api, dev.api)) {
+    if (flags.as || groups || flags.for)
+      throw new Failure('--as, --group and --for work only with a running dev')
+    return undefined
+  }
+  const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
+  const token = await mintDevToken(dev.directory, subject, { groups, lifetimeSeconds })
+  warn(`This holds a token for ${subject}. Keep it out of version control.`)
+  return token
+}
+
+export const connectClient = (program: Command) =>
+  withClientFlags(
+    program
+      .command('connect')
+      .summary("print a route's entry for an MCP client's config")
+      .description(
+        "Print a route's entry for an MCP client's config file. In dev it holds a token; elsewhere the client signs in by itself.",
+      )
+      .argument('<route>', 'NAME or NAMESPACE/NAME')
+      .addOption(
+        new Option('--client <name>', 'whose format')
+          .choices(Object.keys(clientFormats))
+          .default('claude-code'),
+      )
+      .option('--as <subject>', `in dev: whose token (default: ${defaultSubject})`, checkSubject)
+      .option('--group <name...>', 'in dev: the groups in the token')
+      .option('--for <duration>', 'in dev: how long the token lasts (default: 365d)', parseSeconds)
+      .addOption(namespaceOption()),
+  )
+    .addHelpText('after', examples('connect github --as user:bob', 'connect team-a/docs --client vscode'))
+    .action(async (text: string, flags: Flags) => {
+      const named = locate(text, flags)
+      const { client, url: api } = await connect(flags)
+      const route = await client.get('ToolRoute', named.name, named)
+      const url = route.status.publicUrl ?? route.status.url
+      if (!url) throw new Failure(`route ${keyOf(named)} is not served: ${whyNotReady(route)}`)
+      const token = await devToken(api, flags)
+      if (!token && !route.status.publicUrl && flags.as !== anonymous) {
+        warn(
+          'The gateway has no publicUrl, so a client cannot find where to sign in. Give it a bearer token.',
+        )
+      }
+      // Clients build tool names from this, and models take no dots there.
+      const name = (route.status.serverId ?? named.name).replaceAll('.', '-')
+      const entry = { name, url, ...(token && { headers: { Authorization: `Bearer ${token}` } }) }
+      if (flags.output) return printData(entry, flags.output)
+      const format = clientFormats[flags.client]
+      warn(`Merge this into ${format.file}:`)
+      print(format.text(entry).split('\n'))
+    })

@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from 'node:util'
+import type { Manifest, Resource } from '@toolplane/client'
+import { writeCredential } from '@toolplane/dev-env/dev-directory'
+import { commandCredential, forgetCommand, registerCommand } from '@toolplane/dev-env/stdio/registry'
+import { httpUrl } from '@toolplane/model/resources/fields'
+import { gatewayNamespace } from '@toolplane/model/resources/kind-names'
+import { keyOf, splitKey } from '@toolplane/model/resources/stored'
+import { hostOf } from '@toolplane/model/routing/hosts'
+import { type Connection, findDev, sameOrigin } from '../connection.ts'
+import { Failure, ignoreMissing, isUnconfirmed } from '../failure.ts'
+import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
+import { withProgress } from '../terminal/progress.ts'
+import { type WriteFlags, write } from '../writing.ts'
+import { type KeyFlags, readApiKey } from './api-key.ts'
+import { commandEnvironment } from './command-environment.ts'
+import { adminSteps, applyWithCredential, type Named } from './dev-credential.ts'
+
+export interface AddFlags extends WriteFlags, KeyFlags {
+  allow?: string[]
+  deny?: string[]
+  gateway?: string
+  replace?: boolean
+  env?: string[]
+}
+
+export type Target = { url: string; words?: never } | { url?: never; words: string[] }
+
+function routeSpec(url: string, { allow, deny, gateway }: AddFlags): Manifest<'ToolRoute'>['spec'] {
+  const named = gateway === undefined ? undefined : splitKey(gateway)
+  return {
+    upstream: { external: { url } },
+    ...(named && { toolGatewayRef: { name: named.name, namespace: named.namespace || gatewayNamespace } }),
+    ...((allow || deny) && { toolFilter: { ...(allow && { allow }), ...(deny && { deny }) } }),
+  }
+}
+
+function checkedHost(url: string): string {
+  const { error } = httpUrl.safeParse(url)
+  if (error) throw new Failure(`the URL ${error.issues[0]?.message}`)
+  return hostOf(url)
+}
+
+export async function addRoute(
+  { client, url: api }: Connection,
+  named: Named,
+  target: Target,
+  flags: AddFlags,
+): Promise<Resource<'ToolRoute'>> {
+  const { namespace, name } = named
+  const get = () => client.get('ToolRoute', name, named)
+  const [current, running] = await Promise.all([get().catch(ignoreMissing), findDev(flags.dir)])
+  const dir = running && sameOrigin(api, running.api) ? running.directory : undefined
+  const routeTo = (url: string) => ({
+    ...(current ?? buildManifest('ToolRoute', named, routeSpec(url, flags))),
+    spec: routeSpec(url, flags),
+  })
+
+  // A route's grants stay when it is replaced, so another upstream or filter must be asked for.
+  const same = target.url && isDeepStrictEqual(current?.spec, routeSpec(target.url, flags))
+  if (current && !same && !flags.replace) {
+    throw new Failure(`route ${name} exists and differs; --replace changes it and keeps its grants`)
+  }
+  const keyed = flags.keyEnv !== undefined || flags.keyFile !== undefined
+  const moved = current && current.spec?.upstream.external?.url !== target.url
+  if (target.url !== undefined && !keyed && !(dir && moved)) {
+    const guard = current ? { ifRevision: current.metadata.revision } : { ifAbsent: true }
+    return write(flags, (options) => client.put(routeTo(target.url), { ...options, ...guard }))
+  }
+  if (!dir) {
+    if (target.words) throw new Failure('a command runs only in a dev on this machine; elsewhere give a URL')
+    throw new Failure(adminSteps(named, checkedHost(target.url), flags.keyHeader))
+  }
+
+  const reference = splitKey(flags.gateway ?? current?.status.gateway ?? 'default')
+  const gateway = { name: reference.name, namespace: reference.namespace || gatewayNamespace }
+  async function store(url: string, file?: string) {
+    const credential = file
+      ? { name: file, file, namespaces: [namespace], hosts: [hostOf(url)], header: flags.keyHeader }
+      : undefined
+    await write(flags, (options) =>
+      applyWithCredential(client, { dir: dir as string, gateway, route: routeTo(url), credential }, options),
+    )
+    return get()
+  }
+
+  if (target.words) {
+    const command = {
+      route: keyOf(named),
+      words: target.words,
+      cwd: process.cwd(),
+      env: commandEnvironment(flags.env),
+    }
+    const { id, url } = await withProgress('Starting the command', () => registerCommand(dir, command))
+    return store(url, commandCredential(id)).catch(async (error) => {
+      if (!isUnconfirmed(error)) await forgetCommand(dir, id)
+      throw error
+    })
+  }
+  checkedHost(target.url)
+  if (!keyed) return store(target.url)
+  // Named after the URL too, so that the route's last upstream is never sent the new key.
+  const file = generatedName(['key', namespace, name], [target.url])
+  await writeCredential(dir, file, await readApiKey(flags))
+  return store(target.url, file)
+}

@@ -1,0 +1,35 @@
+import { createReadStream } from 'node:fs'
+import { limits } from '@toolplane/model/limits'
+import getStream, { MaxBufferError } from 'get-stream'
+import { Failure } from '../failure.ts'
+
+export interface KeyFlags {
+  keyEnv?: string
+  keyFile?: string
+  keyHeader?: string
+}
+
+// Neither the name nor the path is quoted back, in case the key itself was typed there.
+async function readGiven({ keyEnv, keyFile }: KeyFlags): Promise<string> {
+  if (keyFile === undefined) {
+    const value = process.env[keyEnv ?? '']
+    if (value === undefined) throw new Failure('--key-env takes the name of a variable that is set')
+    return value
+  }
+  if (keyFile === '-' && process.stdin.isTTY)
+    throw new Failure('pipe the key in, since a terminal would show it')
+  const input = keyFile === '-' ? process.stdin : createReadStream(keyFile)
+  return getStream(input, { maxBuffer: limits.tokenBytes + 1 }).catch((error) => {
+    if (error instanceof MaxBufferError)
+      return (error as MaxBufferError & { bufferedData: string }).bufferedData
+    throw new Failure(`cannot read the file of --key-file (${error.code})`)
+  })
+}
+
+export async function readApiKey(flags: KeyFlags): Promise<string> {
+  const given = await readGiven(flags)
+  if (given.length > limits.tokenBytes) throw new Failure(`the key is over ${limits.tokenBytes} bytes`)
+  const key = given.trim()
+  if (!/^[ -~]+$/.test(key)) throw new Failure('the key must be one line of printable ASCII')
+  return key
+}

@@ -1,0 +1,21 @@
+/** Where RFC 9728 puts a resource's metadata: this, then the resource's own path. */
+export const resourceMetadataPath = '/.well-known/oauth-protected-resource'
+
+/** The only CEL in the file, but for the string literals that it reads as `metadata`. */
+export const expressions = {
+  claims: 'jwt',
+  // Every accepted token has an issuer.
+  caller: '{"anonymous": default(jwt.iss, "") == ""}',
+  authz: 'extauthz',
+  // A header whose expression fails or gives null is removed.
+  movedBearer:
+    'request.headers[metadata.bearerFrom] == "" ? null : "Bearer " + request.headers[metadata.bearerFrom]',
+  challenge: `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path + "\\"" : null`,
+  resourceMetadata: `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]})`,
+  jsonType: '"application/json"',
+} as const
+
+/** A JSON string is a CEL string too, once it has no lone surrogate. */
+export const toLiteral = (text: string): string => JSON.stringify(text.replace(/\p{Cs}/gu, '\ufffd'))
+
+export const fromLiteral = (literal: string): string => JSON.parse(literal)

@@ -1,0 +1,24 @@
+import type { ProxyConfig, ProxyJwtAuth, ProxyRoute } from './proxy-config.ts'
+
+export const markerOf = (config: ProxyConfig): string =>
+  config.binds[1].listeners[0].routes[0].policies.directResponse.body
+
+export const mcpRoutesOf = (config: ProxyConfig): ProxyRoute[] =>
+  config.binds[0].listeners[0].routes.filter((route) => 'backends' in route)
+
+/** It is the listener's, or with OAuth discovery the same on every route. */
+export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {
+  const { policies, routes } = config.binds[0].listeners[0]
+  const last = routes.at(-1)?.policies
+  return policies?.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
+}
+
+/** The tokens and certificates that the proxy reads with this config. */
+export function credentialFilesOf(config: ProxyConfig): Set<string> {
+  return new Set(
+    mcpRoutesOf(config).flatMap(({ policies: { backendAuth }, backends }) => [
+      ...(backendAuth && 'key' in backendAuth ? [backendAuth.key.value.file] : []),
+      ...Object.values(backends[0].mcp.targets[0].policies?.backendTLS ?? {}),
+    ]),
+  )
+}

@@ -1,0 +1,64 @@
+import { type GatewayPlan, type Need, needsOf } from '@toolplane/model'
+import { readCredential, Unusable } from './read-credential.ts'
+
+const rereadMs = 1000
+
+/** What a plan's routes need, as far as it can be had. */
+export interface Supplies {
+  /** By need: where the proxy finds it. */
+  paths: Record<string, string>
+  /** By path. */
+  texts: Map<string, string>
+  /** The paths of the client certificates. */
+  certificates: string[]
+  /** By need: why it has no path. */
+  unusable: Record<string, string>
+}
+
+/** Reads credentials over and over, since a mounted Secret changes with no event that can be relied on. */
+export class CredentialKeeper {
+  #read = new WeakMap<GatewayPlan, { at: number; supplies: Supplies }>()
+  readonly #refused = new Set<string>()
+  /** Certificates of which the proxy refused at least one. They are let in one at a time. */
+  readonly #suspects = new Set<string>()
+
+  constructor(
+    private readonly directory: string,
+    private readonly pathFor: (text: string) => string,
+  ) {}
+
+  async suppliesFor(plan: GatewayPlan): Promise<Supplies> {
+    const known = this.#read.get(plan)
+    if (known && performance.now() - known.at < rereadMs) return known.supplies
+    const supplies: Supplies = { paths: {}, texts: new Map(), certificates: [], unusable: {} }
+    const needs = new Map(plan.routes.flatMap(needsOf).map((need) => [need.id, need]))
+    for (const need of needs.values()) {
+      await this.#supply(need, supplies).catch((error) => {
+        if (!(error instanceof Unusable)) throw error
+        supplies.unusable[need.id] = error.message
+      })
+    }
+    this.#read.set(plan, { at: performance.now(), supplies })
+    return supplies
+  }
+
+  /** Takes the proxy's verdict on a config in which these client certificates were new. */
+  judged(certificates: string[], accepted: boolean): void {
+    for (const path of certificates) {
+      if (accepted) this.#suspects.delete(path)
+      else (certificates.length > 1 ? this.#suspects : this.#refused).add(path)
+    }
+    if (certificates.length > 0) this.#read = new WeakMap()
+  }
+
+  async #supply(need: Need, { paths, texts, certificates }: Supplies): Promise<void> {
+    const text = await readCredential(this.directory, need)
+    const path = this.pathFor(text)
+    if (this.#refused.has(path)) throw new Unusable('the proxy refused it; its log says why')
+    if (this.#suspects.has(path) && certificates.some((other) => other !== path && this.#suspects.has(other)))
+      throw new Unusable('the proxy has not accepted it yet')
+    if (need.type === 'clientCertificate' && !texts.has(path)) certificates.push(path)
+    paths[need.id] = path
+    texts.set(path, text)
+  }
+}

@@ -1,0 +1,72 @@
+import { createPrivateKey, type KeyObject, type X509Certificate } from 'node:crypto'
+import { readFile, realpath, stat } from 'node:fs/promises'
+import { join, sep } from 'node:path'
+import { limits, type Need } from '@toolplane/model'
+import { readCertificates } from '@toolplane/model/routing/certificates'
+
+/** Its message goes into a route's status, so it never quotes a value. */
+export class Unusable extends Error {}
+
+async function readInside(directory: string, file: string, maxBytes: number): Promise<string> {
+  try {
+    const [root, path] = await Promise.all([realpath(directory), realpath(join(directory, file))])
+    if (!path.startsWith(root + sep)) throw new Unusable(`${file} leads out of the credentials directory`)
+    const stats = await stat(path)
+    if (!stats.isFile()) throw new Unusable(`${file} is not a file`)
+    if (stats.size > maxBytes) throw new Unusable(`${file} is over ${maxBytes} bytes`)
+    return await readFile(path, 'utf8')
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    if (!code) throw error
+    throw new Unusable(code === 'ENOENT' ? `${file} does not exist` : `${file} cannot be read (${code})`)
+  }
+}
+
+function certificatesIn(pem: string, file: string) {
+  const certificates = readCertificates(pem)
+  if (!certificates) throw new Unusable(`${file} holds no PEM certificate, or a damaged one`)
+  return certificates
+}
+
+function keyIn(pem: string, file: string): KeyObject {
+  try {
+    return createPrivateKey(pem)
+  } catch {
+    throw new Unusable(`${file} holds no unencrypted PEM private key`)
+  }
+}
+
+function proxySignsWith({ asymmetricKeyType: type, asymmetricKeyDetails: details = {} }: KeyObject): boolean {
+  const { modulusLength = 0, namedCurve = '' } = details
+  if (type === 'rsa') return modulusLength >= 2048 && modulusLength <= 8192
+  return type === 'ed25519' || ['prime256v1', 'secp384r1'].includes(namedCurve)
+}
+
+// The version is the first field, and Node does not expose it.
+const isVersion3 = ({ raw }: X509Certificate): boolean => raw.subarray(0, 16).includes('a003020102', 0, 'hex')
+
+function clientCertificate(chain: ReturnType<typeof certificatesIn>, key: KeyObject): string {
+  const [leaf] = chain
+  if (!leaf.checkPrivateKey(key)) throw new Unusable('the key is not that of the first certificate')
+  if (!proxySignsWith(key))
+    throw new Unusable('the key must be RSA of 2048 to 8192 bits, P-256, P-384 or Ed25519')
+  if (!isVersion3(leaf)) throw new Unusable('the certificate must be X.509 version 3')
+  if (Date.parse(leaf.validTo) < Date.now()) throw new Unusable(`the certificate expired on ${leaf.validTo}`)
+  return chain.join('') + key.export({ type: 'pkcs8', format: 'pem' })
+}
+
+/** Gives the text for the proxy, written anew: one file that the proxy cannot parse fails its whole config. */
+export async function readCredential(directory: string, need: Need): Promise<string> {
+  if ('pem' in need) return certificatesIn(need.pem, 'tls.ca').join('')
+  if (need.type === 'token') {
+    const token = (await readInside(directory, need.file, limits.tokenBytes)).trim()
+    if (!/^[ -~]+$/.test(token)) throw new Unusable(`${need.file} must hold one line of printable ASCII`)
+    return token
+  }
+  const chain = certificatesIn(await readInside(directory, need.file, limits.pemBytes), need.file)
+  if (need.type === 'ca') return chain.join('')
+  return clientCertificate(
+    chain,
+    keyIn(await readInside(directory, need.keyFile, limits.pemBytes), need.keyFile),
+  )
+}
