@@ -1,3 +1,4 @@
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route } from './support/manifests.ts'
@@ -91,4 +92,15 @@ test('a name that resolves to loopback is not probed where loopback is not allow
   )
   await shows('strict/named', 'UpstreamNotAllowed')
   expect(upstream.requests).toEqual([])
+})
+
+test('a probe stops at its limit on pages, and on the bytes of all pages together', async () => {
+  const many = (count, description) =>
+    Array.from({ length: count }, (_, n) => ({ name: `t${n}`, description }))
+  const endless = await serve('endless', { tools: many(limits.probePages + 1, ''), pageSize: 1 })
+  await shows('endless', 'UpstreamNotMcp')
+  await endless.stop()
+  const heavy = await serve('heavy', { tools: many(5, 'x'.repeat(limits.probeBytes / 4)), pageSize: 1 })
+  expect(JSON.stringify(await shows('heavy', 'UpstreamNotMcp'))).toContain(`over ${limits.probeBytes} bytes`)
+  await heavy.stop()
 })

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers'
 import { Teardown } from '@toolplane/dev-env/boot/teardown'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { authorizationService } from '@toolplane/gateway-protocol'
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
 import { eventually } from '../../../test/support/eventually.ts'
 import { startIssuer } from '../../../test/support/issuer.ts'
@@ -218,4 +219,12 @@ test('audit events reach the audit service', async () => {
     },
   ])
   await eventually(() => expect(posted).toEqual([['/v1/audit/events', { events: audit }]]))
+})
+
+test("an allow strips the context headers, and is otherwise CAIPE's to the byte", async () => {
+  const headers = signed('a')
+  const stripping = await bridges.plain('bob', '/mcp/gh', call('read'), { headers })
+  expect(stripping).toMatchObject({ code: 0, headersToRemove: Object.keys(headers) })
+  const plain = await bridges.plain('bob', '/mcp/gh', ask('ping'))
+  expect(authorizationService.check.responseSerialize(plain).toString('hex')).toBe('0a001a00')
 })

@@ -1,29 +1,60 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
+import { locate } from '../arguments.ts'
+import { refreshCatalog } from '../catalog/refresh.ts'
+import { firstLine, printCatalog } from '../catalog/tool-table.ts'
+import { connect } from '../connection.ts'
 import { type CallerFlags, withCallerFlags } from '../gateway/caller.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
+import { withProgress } from '../terminal/progress.ts'
+import { toolsApprove } from './tools-approve.ts'
+import { toolsDiff } from './tools-diff.ts'
 
-const firstLine = (text = '') =>
-  text
-    .trim()
-    .split(/\r?\n/, 1)[0]
-    ?.replace(/(?<=^.{100}).+/su, '…') ?? ''
+interface Flags extends CallerFlags {
+  catalog?: boolean
+  asOf?: string
+  refresh?: boolean
+}
 
-export const tools = (program: Command) =>
-  withCallerFlags(
+async function printCallersTools(route: string, flags: Flags): Promise<void> {
+  const { inSession } = await import('../gateway/session.ts')
+  const { tools: items } = await inSession(route, flags, (session) => session.listTools())
+  if (flags.output) return printData({ items }, flags.output)
+  if (items.length === 0) return warn(`This caller may call no tool of ${route}.`)
+  print(columns([['NAME', 'DESCRIPTION'], ...items.map((tool) => [tool.name, firstLine(tool.description)])]))
+}
+
+export function tools(program: Command): Command {
+  const command = withCallerFlags(
     program
       .command('tools')
-      .summary('list the tools that a caller sees on a route')
+      .summary("list a route's tools, and review changes to them")
       .description('List the tools that a caller sees on a route, by asking its gateway.')
-      .argument('<route>', 'NAME or NAMESPACE/NAME'),
-  )
-    .addHelpText('after', examples('tools github --as user:alice', 'tools team-a/db -o json'))
-    .action(async (route: string, flags: CallerFlags) => {
-      const { inSession } = await import('../gateway/session.ts')
-      const { tools: items } = await inSession(route, flags, (session) => session.listTools())
-      if (flags.output) return printData({ items }, flags.output)
-      if (items.length === 0) return warn(`This caller may call no tool of ${route}.`)
-      print(
-        columns([['NAME', 'DESCRIPTION'], ...items.map((tool) => [tool.name, firstLine(tool.description)])]),
+      .argument('<route>', 'NAME or NAMESPACE/NAME')
+      .addOption(
+        new Option('--catalog', 'show the whole catalog, with the hidden tools').conflicts(['as', 'token']),
       )
+      .addOption(
+        new Option('--as-of <revision>', 'show the catalog at this revision or time').conflicts([
+          'as',
+          'token',
+          'refresh',
+        ]),
+      )
+      .option('--refresh', 'ask the upstream again, as the caller if one is given, and show the catalog'),
+  )
+    .addHelpText(
+      'after',
+      examples('tools github --as user:alice', 'tools team-a/db --catalog -o json', 'tools github --refresh'),
+    )
+    .action(async (route: string, flags: Flags) => {
+      if (!flags.catalog && !flags.asOf && !flags.refresh) return printCallersTools(route, flags)
+      const { client } = await connect(flags)
+      if (flags.refresh)
+        await withProgress('Waiting for the catalog', () => refreshCatalog(client, route, flags))
+      await printCatalog(client, locate(route, flags), flags)
     })
+  toolsDiff(command)
+  toolsApprove(command)
+  return command
+}

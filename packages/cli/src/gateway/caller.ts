@@ -1,4 +1,4 @@
-import { ApiError, type Client, createClient } from '@toolplane/client'
+import { ApiError, type Client, ConnectionError, createClient } from '@toolplane/client'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
 import { checkSubject, type NamespaceFlag, namespaceOption } from '../arguments.ts'
@@ -23,20 +23,25 @@ export const withCallerFlags = (command: Command): Command =>
       .addOption(namespaceOption()),
   )
 
-/** A gateway that asks for agent contexts takes a local one from a person. An API with no secret has none. */
+/** A gateway that asks for agent contexts takes a local one from a person. An API that is down, or has no secret, gives none. */
 async function localContextHeaders(client: Client): Promise<Record<string, string>> {
   try {
-    return (await client.localContext()).headers
+    return (await client.localContext({ signal: AbortSignal.timeout(5000) })).headers
   } catch (error) {
-    if (error instanceof ApiError) return {}
+    if ([ApiError, ConnectionError, DOMException].some((type) => error instanceof type)) return {}
     throw error
   }
 }
 
-async function devHeaders({ url }: Connection, routeUrl: string, subject: string, flags: CallerFlags) {
+async function devHeaders(url: string | undefined, routeUrl: string, subject: string, flags: CallerFlags) {
   const dev = await findDev(flags.dir)
   // Each gateway of a dev has its own port on the one loopback address.
-  if (!dev || !sameOrigin(url, dev.api) || new URL(routeUrl).hostname !== new URL(dev.gateway).hostname) {
+  if (
+    !dev ||
+    !url ||
+    !sameOrigin(url, dev.api) ||
+    new URL(routeUrl).hostname !== new URL(dev.gateway).hostname
+  ) {
     throw new Failure('--as works only with a running dev; elsewhere give --token or TOOLPLANE_GATEWAY_TOKEN')
   }
   const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
@@ -45,17 +50,23 @@ async function devHeaders({ url }: Connection, routeUrl: string, subject: string
   return { ...context, authorization: `Bearer ${await mint(false)}` }
 }
 
+export const gatewayToken = ({ token }: CallerFlags): string | undefined =>
+  (token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim()
+
 /** The headers that say who is calling a route. */
 export async function callerHeaders(
-  connection: Connection,
+  connection: Connection | undefined,
   routeUrl: string,
   flags: CallerFlags,
 ): Promise<Record<string, string>> {
   if (flags.group && !flags.as) throw new Failure('--group needs --as')
   if (flags.as === anonymous) return {}
-  if (flags.as) return devHeaders(connection, routeUrl, flags.as, flags)
-  const token = (flags.token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim()
+  if (flags.as) return devHeaders(connection?.url, routeUrl, flags.as, flags)
+  const token = gatewayToken(flags)
   if (!token) return {}
+  // The error that fetch has for a bad header quotes it.
+  if (/[^\x21-\x7e]/.test(token)) throw new Failure('the gateway token is not a JWT')
+  if (!connection) return { authorization: `Bearer ${token}` }
   if (token === connection.token) {
     throw new Failure(
       "that is the API's token, which a gateway could pass on to an upstream; give a gateway token",

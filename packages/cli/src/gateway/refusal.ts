@@ -7,7 +7,7 @@ interface RefusalBody {
   error?: { message?: string }
 }
 
-function readBody(text: string): RefusalBody {
+export function readBody(text: string): RefusalBody {
   try {
     return JSON.parse(text) ?? {}
   } catch {

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { Client, SdkHttpError, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { version } from '../../package.json'
 import { locate } from '../arguments.ts'
@@ -7,11 +8,39 @@ import { whyNotReady } from '../readiness.ts'
 import { type CallerFlags, callerHeaders } from './caller.ts'
 import { gatewayRefusal } from './refusal.ts'
 
+const goodbyeMs = 2000
+
+type Work<Result> = (session: Client) => Promise<Result>
+
+/** Runs some work in an MCP session at a URL. It throws the MCP client's own errors. */
+export async function atUrl<Result>(
+  url: string,
+  headers: Record<string, string>,
+  work: Work<Result>,
+  timeoutMs?: number,
+): Promise<Result> {
+  const transport = new StreamableHTTPClientTransport(new URL(url), {
+    requestInit: { headers, redirect: 'error' },
+  })
+  // The default logger would print an upstream's text unescaped.
+  const session = new Client({ name: 'toolplane', version }, { logger: {} })
+  try {
+    await session.connect(transport, { timeout: timeoutMs })
+    return await work(session)
+  } finally {
+    // The answer stands even if the upstream will not end the session.
+    const ended = transport.terminateSession().catch(() => {})
+    await Promise.race([ended, once(AbortSignal.timeout(goodbyeMs), 'abort')])
+    await session.close()
+  }
+}
+
 /** Runs some work in an MCP session with a route, through its gateway, as any other client would. */
 export async function inSession<Result>(
   route: string,
   flags: CallerFlags,
-  work: (session: Client) => Promise<Result>,
+  work: Work<Result>,
+  moreHeaders: Record<string, string> = {},
 ): Promise<Result> {
   const { namespace, name } = locate(route, flags)
   const connection = await connect(flags)
@@ -19,22 +48,13 @@ export async function inSession<Result>(
   const { url } = resource.status
   if (!url) throw new Failure(`${route} is not served: ${whyNotReady(resource) ?? 'it has no URL yet'}`)
   const headers = await callerHeaders(connection, url, flags)
-  const transport = new StreamableHTTPClientTransport(new URL(url), {
-    requestInit: { headers, redirect: 'error' },
-  })
-  const session = new Client({ name: 'toolplane', version })
   try {
-    await session.connect(transport)
-    return await work(session)
+    return await atUrl(url, { ...headers, ...moreHeaders }, work)
   } catch (error) {
     if (error instanceof SdkHttpError) throw gatewayRefusal(error.status, String(error.data.text ?? ''))
     if (error instanceof TypeError && error.cause instanceof Error) {
       throw new Failure(`cannot reach the gateway at ${url}: ${error.cause.message}`)
     }
     throw error
-  } finally {
-    // The answer stands even if the upstream will not end the session.
-    await transport.terminateSession().catch(() => {})
-    await session.close()
   }
 }

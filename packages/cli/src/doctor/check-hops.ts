@@ -1,0 +1,50 @@
+import type { HealthCheck } from '@toolplane/model/api/health'
+import { failed, passed, unchecked } from '@toolplane/model/health-checks'
+import type { Connection } from '../connection.ts'
+import { type CallerFlags, callerHeaders } from '../gateway/caller.ts'
+import { atUrl } from '../gateway/session.ts'
+import { findFault, patienceMs, tokenRemedy } from './find-fault.ts'
+
+/** What a request that got past each hop shows of it. */
+const hops = {
+  gateway: 'serves the route',
+  token: 'the gateway lets this caller in',
+  bridge: 'answers the gateway',
+  OpenFGA: 'the bridge has its answer, perhaps from the cache',
+  access: 'this caller has a grant on the route',
+}
+
+/** A broken hop shows that those before it work, and nothing of those after it. */
+function around(last: HealthCheck, tried = true): HealthCheck[] {
+  const entries = Object.entries({ ...hops, upstream: '' })
+  const at = entries.findIndex(([name]) => name === last.name)
+  return entries.map(([name, detail], position) => {
+    if (position === at) return last
+    return position < at && tried ? passed(name, detail) : unchecked(name, 'not reached')
+  })
+}
+
+/** Opens a session and lists the tools, as a client would. It calls none. */
+export async function checkHops(
+  connection: Connection | undefined,
+  url: string,
+  flags: CallerFlags,
+): Promise<HealthCheck[]> {
+  let headers: Record<string, string>
+  try {
+    headers = await callerHeaders(connection, url, flags)
+  } catch (error) {
+    return around(failed('token', (error as Error).message, tokenRemedy), false)
+  }
+  return around(
+    await atUrl(
+      url,
+      headers,
+      (session) => session.listTools(undefined, { timeout: patienceMs }),
+      patienceMs,
+    ).then(
+      ({ tools }) => passed('upstream', `answers; this caller sees ${tools.length} of its tools`),
+      (error) => findFault(error, url, headers),
+    ),
+  )
+}

@@ -1,0 +1,103 @@
+import { SdkHttpError } from '@modelcontextprotocol/client'
+import type { HealthCheck } from '@toolplane/model/api/health'
+import { failed, serverRemedies } from '@toolplane/model/health-checks'
+import { readBody } from '../gateway/refusal.ts'
+
+export const patienceMs = 12_000
+
+export const tokenRemedy =
+  "Give a current token, of the gateway's issuer and audience, with --token or TOOLPLANE_GATEWAY_TOKEN; in dev use --as."
+
+const staleRemedy = 'See that the config publisher and the gateway agent run, and that the route is Ready.'
+
+const cut = (text: string) => text.trim().slice(0, 200)
+
+/** The hop that a refusal by the bridge points at. */
+function bridgeFault(text: string): HealthCheck | undefined {
+  const { reason, message, decisionId } = readBody(text)
+  if (!reason || !decisionId) return undefined
+  const detail = `${message} (${reason}, decision ${decisionId})`
+  switch (reason) {
+    case 'no_identity':
+      return failed(
+        'token',
+        detail,
+        "Use a token that has the claim named by the GatewayPolicy's auth.identityClaim.",
+      )
+    case 'unknown_route':
+    case 'stale_config':
+      return failed('gateway', detail, staleRemedy)
+    case 'pins_unavailable':
+      return failed('bridge', detail, 'Start the tuple syncer and NATS, so that the bridge gets its lease.')
+    case 'check_failed':
+      return failed('OpenFGA', detail, serverRemedies.openfga)
+    case 'blocked':
+      return failed('access', detail, '`toolplane unblock` lifts a Block.')
+    default:
+      return failed(
+        'access',
+        detail,
+        '`toolplane grant` gives access, and `toolplane explain` says what is missing.',
+      )
+  }
+}
+
+function upstreamFault(error: Error): HealthCheck {
+  const status = error instanceof SdkHttpError ? error.status : undefined
+  const said = error instanceof SdkHttpError ? String(error.data.text ?? '') : error.message
+  const detail = cut(`${status ?? ''} ${readBody(said).error?.message ?? said}`)
+  if (status === 401 || status === 403)
+    return failed(
+      'upstream',
+      `refuses the gateway: ${detail}`,
+      'Set upstreamAuth in the RoutePolicy, or renew its credential.',
+    )
+  return failed(
+    'upstream',
+    detail,
+    "See that the MCP server runs at the route's URL, and that the gateway can reach it.",
+  )
+}
+
+/**
+ * A gateway relays an upstream's 401, 403 and 404, which look like its own. So this sends a body that the
+ * bridge always refuses: if that refusal comes back, the fault lies further on.
+ */
+export async function findFault(
+  error: Error,
+  url: string,
+  headers: Record<string, string>,
+): Promise<HealthCheck> {
+  const named = error instanceof SdkHttpError && bridgeFault(String(error.data.text ?? ''))
+  if (named) return named
+  try {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json' },
+      body: '{}',
+      redirect: 'error',
+      signal: AbortSignal.timeout(patienceMs),
+    })
+    const { status } = response
+    const text = await response.text()
+    if (readBody(text).reason === 'unreadable_request') return upstreamFault(error)
+    if (status === 401)
+      return failed(
+        'token',
+        headers.authorization ? cut(text) : 'none was given, and the gateway needs one',
+        tokenRemedy,
+      )
+    if (status !== 403) return failed('gateway', `answers ${status}: ${cut(text)}`, staleRemedy)
+    const remedy =
+      "Start `toolplane serve authz-bridge`, or correct the gateway agent's TOOLPLANE_BRIDGE_ADDRESS."
+    return bridgeFault(text) ?? failed('bridge', 'does not answer the gateway', remedy)
+  } catch (failure) {
+    const { cause, message } = failure as Error
+    const detail = `cannot reach ${new URL(url).origin}: ${cause instanceof Error ? cause.message : message}`
+    return failed(
+      'gateway',
+      detail,
+      "Start the proxy. A cluster's Service is out of reach from outside it: give the public URL with --url.",
+    )
+  }
+}

@@ -1,0 +1,56 @@
+import type { WriteOptions } from '@toolplane/model'
+import type { ApprovalResult, RefreshResult, ToolCatalog, ToolDiff } from '@toolplane/model/api/tools'
+import { defaultNamespace } from '@toolplane/model/resources/kind-names'
+import { allItems, type PageOptions } from './pages.ts'
+import type { ApiRequest, CallOptions } from './request.ts'
+
+export interface ToolsOptions extends PageOptions {
+  /** Default: `default`. */
+  namespace?: string
+  /** A revision, or a time with its zone. */
+  asOf?: number | string
+}
+
+export interface ToolDiffOptions extends ToolsOptions {
+  /** Compare with the catalog of this revision or time, and not with what is approved. */
+  since?: number | string
+}
+
+export type ToolWriteOptions = WriteOptions & CallOptions & Pick<ToolsOptions, 'namespace'>
+
+const pathOf = (route: string, namespace = defaultNamespace) => [
+  'namespaces',
+  namespace,
+  'toolroutes',
+  route,
+  'tools',
+]
+
+export function tools(request: ApiRequest) {
+  /** One page of a route's catalog. */
+  const page = (route: string, { namespace, signal, ...query }: ToolsOptions = {}) =>
+    request<ToolCatalog>('GET', pathOf(route, namespace), { query, signal })
+
+  return {
+    tools: page,
+    allTools: (route: string, options: ToolsOptions = {}) =>
+      allItems((next: ToolsOptions) => page(route, next), options),
+    /** One page of the tools that await approval, or that have changed. */
+    toolDiff: (route: string, { namespace, signal, ...query }: ToolDiffOptions = {}) =>
+      request<ToolDiff>('GET', [...pathOf(route, namespace), 'diff'], { query, signal }),
+    /** Approves these definitions, or none if any of their tools has changed again. */
+    approveTools: (
+      route: string,
+      digests: string[],
+      { namespace, signal, ...query }: ToolWriteOptions = {},
+    ) =>
+      request<ApprovalResult>('POST', [...pathOf(route, namespace), 'approve'], {
+        query,
+        signal,
+        body: { digests },
+      }),
+    /** Has the upstream probed now. */
+    refreshTools: (route: string, { namespace, signal, ...query }: ToolWriteOptions = {}) =>
+      request<RefreshResult>('POST', [...pathOf(route, namespace), 'refresh'], { query, signal }),
+  }
+}

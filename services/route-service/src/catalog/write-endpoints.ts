@@ -1,0 +1,104 @@
+import { setMaxListeners } from 'node:events'
+import { keyOf, type World, writeQuery } from '@toolplane/model'
+import { approval, approvalResult, refreshResult } from '@toolplane/model/api/tools'
+import { approvedOf } from '@toolplane/model/catalog/pinning'
+import { reopened } from '@toolplane/model/catalog/revise'
+import { type Api, forRoleHolders as config, problems } from '../api/api.ts'
+import { ApiProblem } from '../api/problems.ts'
+import { write } from '../api/write.ts'
+import type { Context } from '../context.ts'
+import { catalogChange } from './catalog-change.ts'
+import { probe } from './probe.ts'
+import { targetIdOf, targetOf } from './probe-target.ts'
+import { routeParams, toolsUrl } from './read-endpoints.ts'
+import { recordProbes } from './record-probes.ts'
+import { servedRoute } from './route-tools.ts'
+
+const mostRefreshes = 16
+
+/** A digest covers the tool's name, so it says both which tool and which version. */
+function planApproval(world: World, key: string, digests: Set<string>, now: Date) {
+  const route = servedRoute(world, key)
+  if (!route.pinTools)
+    throw new ApiProblem(409, 'not-pinned', `ToolRoute ${key} is not pinned; set pinTools in its RoutePolicy`)
+  const named = (world.catalog(route) ?? []).filter(({ digest }) => digest && digests.has(digest))
+  if (named.length < digests.size) {
+    const current = new Set(named.map(({ digest }) => digest))
+    const gone = [...digests].find((digest) => !current.has(digest))
+    const detail = `no tool of ${key} has the digest ${gone} now, so nothing is approved; look at the diff again`
+    throw new ApiProblem(409, 'changed-since-read', detail)
+  }
+  const earlier = approvedOf(world, route)
+  const approving = new Set(named.filter(({ name, digest }) => earlier.get(name) !== digest))
+  const changes = catalogChange(
+    world,
+    route,
+    now,
+    ({ tools }) => tools.map((tool) => (approving.has(tool) ? reopened(tool) : tool)),
+    [...approving],
+  )
+  return { changes, approved: Array.from(approving, ({ name }) => name) }
+}
+
+export function catalogWriteEndpoints(api: Api, context: Context): void {
+  const { writer, follower, resolve } = context
+  const shared = { tags: ['Tools'], params: routeParams, querystring: writeQuery }
+
+  const approveSchema = {
+    ...shared,
+    operationId: 'approveRouteTools',
+    summary: 'Approve exactly these definitions on a pinned route, as one revision',
+    body: approval,
+    response: { 200: approvalResult, ...problems },
+  }
+  api.post(`${toolsUrl}/approve`, { schema: approveSchema, config }, async (request) => {
+    const { params, query, body, principal, rights } = request
+    rights.require('editor', params.namespace)
+    let approved: string[] = []
+    const author = { actor: principal.actor, reason: query.reason ?? 'tools approved' }
+    const { revision } = await writer.commit(author, (world, now) => {
+      // Again, since the role may have been taken away while this waited its turn.
+      rights.require('editor', params.namespace)
+      const plan = planApproval(world, keyOf(params), new Set(body.digests), now)
+      approved = plan.approved
+      return plan.changes
+    })
+    // A write of nothing waits for the newest revision.
+    if (query.wait) await write(context, request, () => [])
+    return { revision, approved }
+  })
+
+  // One at a time for each namespace, so that no tenant can take every turn.
+  const probing = new Set<string>()
+  const closing = new AbortController()
+  setMaxListeners(mostRefreshes, closing.signal)
+  api.addHook('preClose', async () => closing.abort())
+  const refreshSchema = {
+    ...shared,
+    operationId: 'refreshRouteTools',
+    summary: 'Ask the upstream for its tools now, without credentials',
+    response: { 200: refreshResult, ...problems },
+  }
+  api.post(`${toolsUrl}/refresh`, { schema: refreshSchema, config }, async (request) => {
+    const { params, query, principal, rights } = request
+    rights.require('editor', params.namespace)
+    const key = keyOf(params)
+    const route = servedRoute(await follower.catchUp(), key)
+    const target = targetIdOf(route)
+    if (probing.has(params.namespace) || probing.size >= mostRefreshes)
+      throw new ApiProblem(429, 'busy', 'another refresh is under way; try again in a few seconds')
+    probing.add(params.namespace)
+    const result = await probe(targetOf(route), resolve, closing.signal)
+    probing.delete(params.namespace)
+    await recordProbes(context, [{ ...result, target, routes: [key] }])
+    const author = { actor: principal.actor, reason: query.reason ?? 'tools refreshed' }
+    const { revision } = await writer.commit(author, (world, now) => {
+      const current = servedRoute(world, key)
+      return world.catalog(current)
+        ? catalogChange(world, current, now, ({ tools }) => tools.map(reopened))
+        : []
+    })
+    if (query.wait) await write(context, request, () => [])
+    return { revision, listed: result.tools !== undefined, reason: result.reason, message: result.message }
+  })
+}

@@ -1,0 +1,71 @@
+import { keyOf, splitKey } from '@toolplane/model'
+import { type HealthCheck, health } from '@toolplane/model/api/health'
+import { failed, passed, unchecked } from '@toolplane/model/health-checks'
+import { z } from 'zod'
+import { type Api, forRoleHolders, problems } from '../api/api.ts'
+import type { Context } from '../context.ts'
+import { checkDependencies } from './dependencies.ts'
+
+function checkGateway({ follower, rollout }: Context, key: string): HealthCheck {
+  const name = `gateway ${key}`
+  const { refusal } = follower.world.gateway(key)
+  if (refusal) return failed(name, refusal.message, 'Correct the ToolGateway or its GatewayPolicy.')
+  const replicas = rollout.gateways.live(key)
+  if (replicas.length === 0)
+    return failed(
+      name,
+      'no replica reports',
+      'Start its proxy and, beside it, `toolplane serve gateway-agent`.',
+    )
+  const failing = replicas.find(({ problem, serving }) => problem || !serving)
+  if (!failing) return passed(name, `${replicas.length} serving`)
+  const detail = `${failing.replica}: ${failing.problem ?? 'its proxy serves no config'}`
+  return failed(
+    name,
+    detail,
+    'See that the proxy and the config publisher run; the log of that gateway agent has more.',
+  )
+}
+
+function checkRoute({ follower }: Context, key: string): HealthCheck {
+  const state = follower.world.route(key)
+  if (!state)
+    return failed('route', `ToolRoute ${key} does not exist`, '`toolplane get routes` lists those that do.')
+  if (!state.refusal) return passed('route', `${key} is accepted`)
+  return failed(
+    'route',
+    `${state.refusal.message} (${state.refusal.reason})`,
+    'Correct the manifest, and apply it again.',
+  )
+}
+
+export function healthEndpoint(api: Api, context: Context): void {
+  const schema = {
+    operationId: 'checkHealth',
+    summary: 'Check each dependency and service now',
+    querystring: z.strictObject({
+      route: z
+        .string()
+        .regex(/^[^/]+\/[^/]+$/, 'must be NAMESPACE/NAME')
+        .optional()
+        .describe('Check this route, and of the gateways only its own.'),
+    }),
+    response: { 200: health, ...problems },
+  }
+  api.get('/v1/health', { schema, config: forRoleHolders }, async ({ query: { route }, rights }) => {
+    if (route) rights.require('viewer', splitKey(route).namespace)
+    const { checks, natsUp } = await checkDependencies(context)
+    const { world } = context.follower
+    const gateways = route
+      ? [world.route(route)?.served?.gateway.key ?? []].flat()
+      : world.objects
+          .all('ToolGateway')
+          .flatMap((gateway) => (rights.can('viewer', gateway.namespace) ? keyOf(gateway) : []))
+    for (const key of gateways.sort())
+      checks.push(
+        natsUp ? checkGateway(context, key) : unchecked(`gateway ${key}`, 'is heard of only over NATS'),
+      )
+    if (route) checks.push(checkRoute(context, route))
+    return { checks }
+  })
+}
