@@ -12,6 +12,11 @@ function some(items: string[] = []): string {
   return [...items.slice(0, shownItems), ...more].join(',')
 }
 
+const roleColumns: Columns<'RoleGrant' | 'ClusterRoleGrant'> = {
+  ROLE: ({ spec }) => spec?.role,
+  SUBJECTS: ({ spec }) => some(spec?.subjects),
+}
+
 const kindColumns: { [K in Kind]?: Columns<K> } = {
   ToolRoute: { TOOLS: ({ status }) => status.tools?.length, URL: ({ status }) => status.url },
   ToolServer: { URL: ({ status }) => status.url },
@@ -29,6 +34,8 @@ const kindColumns: { [K in Kind]?: Columns<K> } = {
     SUBJECTS: ({ spec }) => some(spec?.subjects),
     EXPIRES: ({ spec }) => spec?.expiresAt,
   },
+  RoleGrant: roleColumns,
+  ClusterRoleGrant: roleColumns,
   Team: { MEMBERS: ({ spec }) => some(spec?.members) },
   Block: { SUBJECTS: ({ spec }) => some(spec?.subjects) },
 }

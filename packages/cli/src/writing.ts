@@ -39,20 +39,16 @@ export function write<Result>(
   )
 }
 
-/** Several writes as one result. Revisions are enforced in order, so the last stands for all. */
-export const combined = (results: WriteResult[]): WriteResult => ({
-  revision: results.reduce((last, { revision }) => Math.max(last, revision), 0),
-  changes: results.flatMap(({ changes }) => changes),
-  skipped: results.flatMap(({ skipped }) => skipped),
-})
-
 export const describe = ({ kind = '', namespace = '', name = '' }): string =>
   describeRef({ kind, namespace, name }).trim()
 
+export const warnOfSkipped = ({ skipped }: WriteResult): void =>
+  warn(skipped.map((other) => `skipped ${describe(other)}: not a kind of Toolplane's (${other.apiVersion})`))
+
 export async function printWrite(result: WriteResult, { output, wait }: WriteFlags): Promise<void> {
   if (output) return printData(result, output)
-  const { revision, changes, skipped } = result
-  warn(skipped.map((other) => `skipped ${describe(other)}: not a kind of Toolplane's (${other.apiVersion})`))
+  const { revision, changes } = result
+  warnOfSkipped(result)
   print(changes.map((change) => `${describe(change)} ${change.action}d`))
   print(changes.length > 0 ? `Revision ${revision} is ${wait ? 'enforced' : 'stored'}.` : 'Nothing changed.')
 }

@@ -1,28 +1,32 @@
-import type { Kind, Manifest, Page, Resource, WriteOptions, WriteResult } from '@toolplane/model'
+import type { Kind, Manifest, Page, Resource, WriteOptions } from '@toolplane/model'
 import { defaultNamespace, kinds } from '@toolplane/model/resources/kind-names'
+import type { AsOf, PlanOptions, PlanResult } from './audit.ts'
 import { allItems, type PageOptions } from './pages.ts'
 import type { ApiRequest, CallOptions } from './request.ts'
 
-export type ApplyOptions = WriteOptions & CallOptions
+export interface ApplyOptions extends PlanOptions, CallOptions {
+  /** Namespaces in which to delete this manager's objects that the manifests do not hold. */
+  prune?: string[]
+}
 
-export interface GetOptions extends CallOptions {
+export interface GetOptions extends CallOptions, AsOf {
   /** Default: `default`. A cluster kind ignores it. */
   namespace?: string
 }
 
-export interface ListOptions extends PageOptions {
+export interface ListOptions extends PageOptions, AsOf {
   /** Absent: every namespace. */
   namespace?: string
 }
 
-export interface PutOptions extends ApplyOptions {
+export interface PutOptions extends WriteOptions, CallOptions {
   /** Write only if the object is still at this `metadata.revision`. */
   ifRevision?: number
   /** Write only if there is no such object. */
   ifAbsent?: boolean
 }
 
-export type DeleteOptions = GetOptions & Omit<PutOptions, 'ifAbsent'>
+export type DeleteOptions = Omit<GetOptions, 'asOf'> & PlanOptions & Omit<PutOptions, 'ifAbsent'>
 
 const listPath = (kind: Kind, namespace?: string) =>
   kinds[kind].namespaced && namespace !== undefined
@@ -49,17 +53,17 @@ export function objects(request: ApiRequest) {
     request<Page<Resource<K>>>('GET', listPath(kind, namespace), { query, signal })
 
   return {
-    /** Stores YAML text or manifests as one revision, whole or not at all. */
+    /** Stores YAML text or manifests, and deletions as `{delete: {kind, namespace, name}}`, as one revision, whole or not at all. */
     apply: (manifests: string | object | readonly unknown[], { signal, ...query }: ApplyOptions = {}) =>
-      request<WriteResult>('POST', ['apply'], {
+      request<PlanResult>('POST', ['apply'], {
         query,
         signal,
         body: manifests,
         headers: typeof manifests === 'string' ? { 'content-type': 'application/yaml' } : {},
       }),
 
-    get: <K extends Kind>(kind: K, name: string, { namespace, signal }: GetOptions = {}) =>
-      request<Resource<K>>('GET', objectPath(kind, name, namespace), { signal }),
+    get: <K extends Kind>(kind: K, name: string, { namespace, signal, asOf }: GetOptions = {}) =>
+      request<Resource<K>>('GET', objectPath(kind, name, namespace), { signal, query: { asOf } }),
 
     list,
 
@@ -78,6 +82,6 @@ export function objects(request: ApiRequest) {
       ),
 
     delete: (kind: Kind, name: string, { namespace, ...options }: DeleteOptions = {}) =>
-      request<WriteResult>('DELETE', objectPath(kind, name, namespace), writeRequest(options)),
+      request<PlanResult>('DELETE', objectPath(kind, name, namespace), writeRequest(options)),
   }
 }

@@ -13,7 +13,7 @@ export interface CallOptions {
 }
 
 export interface RequestOptions extends CallOptions {
-  query?: Record<string, string | number | boolean | undefined>
+  query?: Record<string, string | number | boolean | string[] | undefined>
   headers?: Record<string, string>
   /** A string goes as it is, under the caller's content type. Anything else goes as JSON. */
   body?: unknown
@@ -40,7 +40,7 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
     const { query = {}, headers, body, signal } = options
     const target = new URL(`v1/${path.map(encodeSegment).join('/')}`, root)
     for (const [name, value] of Object.entries(query)) {
-      if (value !== undefined) target.searchParams.set(name, String(value))
+      for (const one of [value ?? []].flat()) target.searchParams.append(name, String(one))
     }
     const bearer = (typeof token === 'string' ? token : await token()).trim()
     // The error that fetch has for a bad header quotes it.

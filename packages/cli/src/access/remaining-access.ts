@@ -1,7 +1,7 @@
 import type { Client } from '@toolplane/client'
-import { splitKey } from '@toolplane/model/resources/stored'
+import { limits } from '@toolplane/model/limits'
+import { keyOf } from '@toolplane/model/resources/stored'
 import { everyUser, parseSubject } from '@toolplane/model/subjects'
-import { ignoreMissing } from '../failure.ts'
 import { describe } from '../writing.ts'
 import type { SubjectList } from './remove-subject.ts'
 import type { Target } from './target.ts'
@@ -9,7 +9,7 @@ import type { Target } from './target.ts'
 const hasExpired = ({ spec }: SubjectList) =>
   spec && 'expiresAt' in spec && Date.parse(spec.expiresAt ?? '') <= Date.now()
 
-async function pathThrough(client: Client, grant: SubjectList, holder: string, subject: string) {
+function pathThrough(grant: SubjectList, holder: string, subject: string, teams: Set<string>) {
   const { manager } = grant.metadata
   const where = describe({ kind: grant.kind, ...grant.metadata })
   const through = `${subject} still has access through`
@@ -19,21 +19,23 @@ async function pathThrough(client: Client, grant: SubjectList, holder: string, s
     return `${through} ${everyUser}, in ${where}.`
   }
   if (type !== 'user' && type !== 'service_account') return []
-  const via = parseSubject(holder)
-  if (via?.type === 'group') return `${subject} still has access if their token holds ${holder}, in ${where}.`
-  const team = via?.type === 'team' ? await client.get('Team', via.id).catch(ignoreMissing) : undefined
-  return team?.spec?.members.includes(subject) ? `${through} ${holder}, in ${where}.` : []
+  if (holder.startsWith('group:'))
+    return `${subject} still has access if their token holds ${holder}, in ${where}.`
+  return teams.has(holder) ? `${through} ${holder}, in ${where}.` : []
 }
 
-async function openGateway(client: Client, target: Target): Promise<string[]> {
-  if ('agent' in target) return []
-  const route = await client.get('ToolRoute', target.name, target).catch(ignoreMissing)
-  if (!route?.status.gateway) return []
-  const { namespace, name } = splitKey(route.status.gateway)
-  const policy = await client.get('GatewayPolicy', name, { namespace }).catch(ignoreMissing)
-  return policy?.spec?.auth?.mode === 'none'
-    ? [`Everyone still has access: gateway ${route.status.gateway} has auth.mode none.`]
-    : []
+/** What the subject still holds. A tenant may not read Teams or gateways, so for a route the API is asked to explain. */
+async function stillHeld(client: Client, target: Target, subject: string) {
+  if (!('agent' in target)) {
+    const { steps } = await client.explain({ subject, route: keyOf(target) })
+    const via = steps.flatMap((step) => step.via ?? [])
+    const gateway = via.find(({ grant }) => grant.startsWith('ToolGateway '))?.grant
+    return { teams: new Set(via.map(({ holder }) => holder)), gateway }
+  }
+  const teams = new Set<string>()
+  for await (const { metadata, spec } of client.listAll('Team', { limit: limits.pageSize }))
+    if (spec?.members.includes(subject)) teams.add(`team:${metadata.name}`)
+  return { teams, gateway: undefined }
 }
 
 /** A sentence for each way in that is left once the subject is out of the API's own grants. */
@@ -43,11 +45,11 @@ export async function remainingAccess(
   grants: SubjectList[],
   subject: string,
 ) {
-  const paths = await openGateway(client, target)
-  for (const grant of grants.filter((grant) => !hasExpired(grant))) {
-    for (const holder of grant.spec?.subjects ?? []) {
-      paths.push(...[await pathThrough(client, grant, holder, subject)].flat())
-    }
-  }
-  return paths
+  const { teams, gateway } = await stillHeld(client, target, subject)
+  const paths = grants
+    .filter((grant) => !hasExpired(grant))
+    .flatMap((grant) =>
+      (grant.spec?.subjects ?? []).flatMap((holder) => pathThrough(grant, holder, subject, teams)),
+    )
+  return gateway ? [`Everyone still has access: ${gateway} has auth.mode none.`, ...paths] : paths
 }

@@ -1,8 +1,7 @@
-import type { Client, Manifest, Resource, WriteOptions, WriteResult } from '@toolplane/client'
+import type { Client, Resource, WriteOptions, WriteResult } from '@toolplane/client'
 import { limits } from '@toolplane/model/limits'
 import pRetry from 'p-retry'
-import { hasStatus, isUnconfirmed } from '../failure.ts'
-import { combined } from '../writing.ts'
+import { hasStatus } from '../failure.ts'
 
 type ListKind = 'ToolGrant' | 'AgentGrant' | 'Block'
 
@@ -26,47 +25,35 @@ async function select(client: Client, { kind, namespace, matches = () => true }:
   return found
 }
 
-/** Each write is conditional. An apply would be one revision, but would bring back an object deleted meanwhile. */
-async function removeFrom(client: Client, object: SubjectList, subject: string, options: WriteOptions) {
+/** Both forms carry the revision that was read, so a change or a deletion since then refuses the apply. */
+function without(subject: string, object: SubjectList) {
   const { kind, metadata, spec } = object
-  const { namespace, name, revision: ifRevision } = metadata
+  const { namespace, name, revision } = metadata
   const subjects = spec?.subjects.filter((other) => other !== subject) ?? []
-  if (subjects.length === 0) return client.delete(kind, name, { ...options, namespace, ifRevision })
-  const narrower = { ...object, spec: { ...spec, subjects } } as Manifest<ListKind>
-  const { revision } = (await client.put(narrower, { ...options, ifRevision })).metadata
-  return { revision, changes: [{ kind, namespace, name, action: 'update' as const }], skipped: [] }
+  return subjects.length === 0
+    ? { delete: { kind, namespace, name, revision } }
+    : { ...object, spec: { ...spec, subjects } }
 }
 
-/** Takes a subject out of every selected object that the API manages. `before` is the selection as last read. */
-export async function removeSubject(
+/** Takes a subject out of every selected object that the API manages, in one revision. `before` is the selection as last read. */
+export function removeSubject(
   client: Client,
   selection: Selection,
   subject: string,
   options: WriteOptions,
 ): Promise<{ result: WriteResult; before: SubjectList[] }> {
-  const results: WriteResult[] = []
-  let unconfirmed: unknown
-  const isOurs = (object: SubjectList) => object.metadata.manager === 'api'
   const attempt = async () => {
-    const objects = await select(client, selection)
-    // All at once, so that one write's wait or failure does not hold back another removal.
-    const outcomes = await Promise.allSettled(
-      objects
-        .filter((object) => isOurs(object) && names(object, subject))
-        .map(async (object) => results.push(await removeFrom(client, object, subject, options))),
-    )
-    const errors = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? outcome.reason : []))
-    // A wait that ran out says "stored", which must not hide a removal that was not.
-    unconfirmed ??= errors.find(isUnconfirmed)
-    for (const error of errors) if (!isUnconfirmed(error)) throw error
-    return objects
+    const before = await select(client, selection)
+    const edits = before
+      .filter((object) => object.metadata.manager === 'api' && names(object, subject))
+      .map((object) => without(subject, object))
+    const nothing = { revision: 0, changes: [], skipped: [] }
+    return { result: edits.length > 0 ? await client.apply(edits, options) : nothing, before }
   }
-  const before = await pRetry(attempt, {
+  return pRetry(attempt, {
     minTimeout: 20,
     maxTimeout: 500,
     randomize: true,
-    shouldRetry: ({ error }) => hasStatus(error, 404, 412),
+    shouldRetry: ({ error }) => hasStatus(error, 409),
   })
-  if (unconfirmed) throw unconfirmed
-  return { result: combined(results), before }
 }

@@ -3,22 +3,24 @@ import { limits } from '@toolplane/model/limits'
 import { defaultNamespace, kinds } from '@toolplane/model/resources/kind-names'
 import { type Command, Option } from 'commander'
 import { kindSpellings, locate, type NamespaceFlag, namespaceOption, parseKind } from '../arguments.ts'
+import { type AsOfFlag, asOfOption } from '../audit/flags.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { resourceTable } from '../resource-table.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 
-interface Flags extends ClientFlags, NamespaceFlag {
+interface Flags extends ClientFlags, NamespaceFlag, AsOfFlag {
   allNamespaces?: boolean
 }
 
 async function showOne(kind: Kind, key: string, flags: Flags): Promise<void> {
   if (flags.allNamespaces) throw new Failure('a name cannot go with --all-namespaces')
   const { namespace, name } = locate(key, flags)
-  const resource = await (await connect(flags)).client.get(kind, name, { namespace })
+  const resource = await (await connect(flags)).client.get(kind, name, { namespace, asOf: flags.asOf })
   if (flags.output) return printData(resource, flags.output)
   print(resourceTable(kind, [resource], false))
+  if (flags.asOf) return
   const rows = resource.status.conditions.map(({ type, status, reason, message }) => [
     type,
     status,
@@ -33,7 +35,8 @@ async function showAll(kind: Kind, flags: Flags): Promise<void> {
   const { namespaced, plural } = kinds[kind]
   const namespace = flags.allNamespaces || !namespaced ? undefined : (flags.namespace ?? defaultNamespace)
   const items: Resource[] = []
-  for await (const item of client.listAll(kind, { namespace, limit: limits.pageSize })) items.push(item)
+  for await (const item of client.listAll(kind, { namespace, asOf: flags.asOf, limit: limits.pageSize }))
+    items.push(item)
   if (flags.output) return printData({ items }, flags.output)
   if (items.length > 0) print(resourceTable(kind, items, namespaced && !namespace))
   else warn(`There are no ${plural}${namespace ? ` in namespace ${namespace}; -A looks in all` : ''}.`)
@@ -48,6 +51,7 @@ export const get = (program: Command) =>
       .argument('<kind>', `${kindSpellings.join(', ')}; also singular, or in full as ToolRoute`, parseKind)
       .argument('[name]', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
+      .addOption(asOfOption())
       .addOption(new Option('-A, --all-namespaces', 'list every namespace').conflicts('namespace')),
   )
     .addHelpText('after', examples('get routes -A', 'get grant team-a/triage -o yaml'))

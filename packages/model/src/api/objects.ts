@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { limits } from '../limits.ts'
-import { reason, stringMap } from '../resources/fields.ts'
+import { reason, stringMap, timestamp } from '../resources/fields.ts'
 import { type Kind, kindNames, kinds, managers } from '../resources/kind-names.ts'
 import { type Spec, specs } from '../resources/specs.ts'
 
@@ -16,6 +16,7 @@ export const objectStatus = z
   .object({
     conditions: z.array(condition),
     url: z.string().optional(),
+    publicUrl: z.string().optional().describe("A route's URL under its gateway's publicUrl."),
     serverId: z.string().optional(),
     gateway: z.string().optional().describe("A route's gateway, as namespace/name."),
     tools: z.array(z.string()).optional().describe("The catalogued tools that pass a route's filter."),
@@ -48,6 +49,13 @@ export const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(limits.pageSize).default(100),
   cursor: z.string().optional().describe('The `next` of the page before.'),
 })
+
+export const asOf = z
+  .union([z.string().regex(/^\d{1,15}$/), timestamp], {
+    error: 'must be a revision, or a time with its zone such as 2030-01-01T00:00:00Z',
+  })
+  .optional()
+  .describe('A revision, or a time with its zone. Default: now.')
 
 export const pageOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), next: z.string().nullable() })

@@ -2,12 +2,21 @@ import type { WriteResult } from '../api/objects.ts'
 import type { FieldProblem } from '../api/problem.ts'
 import { limits } from '../limits.ts'
 import { describeRef } from '../resources/stored.ts'
-import { type CheckedManifest, checkManifest, type Fault, namesOf } from './check-manifest.ts'
+import {
+  type CheckedDeletion,
+  type CheckedManifest,
+  checkDeletion,
+  checkManifest,
+  type Fault,
+  isDeletion,
+  namesOf,
+} from './check-manifest.ts'
 import { formatPath, type SourceDocument } from './documents.ts'
 import { ManifestError } from './manifest-error.ts'
 
 export interface CheckedDocuments {
   manifests: (CheckedManifest & { document: number })[]
+  deletions: (CheckedDeletion & { document: number })[]
   skipped: WriteResult['skipped']
 }
 
@@ -24,27 +33,30 @@ function locate({ value, lineOf }: SourceDocument, document: number, { path, mes
 }
 
 /** Checks every document of one apply, and throws all that is wrong with them at once. */
-export function checkDocuments(documents: SourceDocument[]): CheckedDocuments {
+export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
   if (documents.length === 0) throw new ManifestError([{ message: 'there are no documents' }])
   if (documents.length > limits.documentsPerApply) {
     throw new ManifestError([{ message: `one apply takes at most ${limits.documentsPerApply} documents` }])
   }
-  const checked: CheckedDocuments = { manifests: [], skipped: [] }
+  const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [] }
   const problems: FieldProblem[] = []
   const firstSeen = new Map<string, number>()
   for (const [index, source] of documents.entries()) {
     const document = index + 1
-    const result = checkManifest(source.value)
+    const result =
+      deletions && isDeletion(source.value) ? checkDeletion(source.value) : checkManifest(source.value)
     if ('foreign' in result) checked.skipped.push(result.foreign)
     else if ('faults' in result)
       for (const fault of result.faults) problems.push(locate(source, document, fault))
     else {
-      const first = firstSeen.get(describeRef(result.object))
+      const id = describeRef('ref' in result ? result.ref : result.object)
+      const first = firstSeen.get(id)
       if (first) {
         const message = `is a duplicate of document ${first}`
         problems.push(locate(source, document, { path: ['metadata', 'name'], message }))
-      } else firstSeen.set(describeRef(result.object), document)
-      checked.manifests.push({ ...result, document })
+      } else firstSeen.set(id, document)
+      if ('ref' in result) checked.deletions.push({ ...result, document })
+      else checked.manifests.push({ ...result, document })
     }
   }
   if (problems.length > 0) throw new ManifestError(problems)

@@ -11,9 +11,9 @@ import {
   kinds,
   toolplaneApi,
 } from '../resources/kind-names.ts'
-import type { Declared } from '../resources/stored.ts'
+import type { Declared, ObjectRef } from '../resources/stored.ts'
 import { type FieldPath, isRecord } from './documents.ts'
-import { manifestSchemas } from './manifest-schema.ts'
+import { deletionSchema, manifestSchemas } from './manifest-schema.ts'
 
 export interface Fault {
   path: FieldPath
@@ -24,6 +24,7 @@ export interface CheckedManifest {
   object: Declared<Kind>
   /** The revision that the writer last saw. */
   expectedRevision?: number
+  statedManager?: unknown
 }
 
 export type ManifestCheck =
@@ -96,7 +97,7 @@ export function checkManifest(value: unknown): ManifestCheck {
   const { data, error } = manifestSchemas[kind].safeParse(value, { error: plainMessage })
   if (error) return { faults: faultsOf(error) }
 
-  const { name, namespace = defaultNamespace, labels, annotations, revision } = data.metadata
+  const { name, namespace = defaultNamespace, labels, annotations, revision, manager } = data.metadata
   const object = {
     kind,
     // Kubernetes drops the namespace of a cluster kind too, and tools that stamp one on everything rely on it.
@@ -110,5 +111,23 @@ export function checkManifest(value: unknown): ManifestCheck {
   if (Buffer.byteLength(JSON.stringify(object)) > limits.objectBytes) {
     return fault(`is larger than ${limits.objectBytes} bytes`)
   }
-  return { object, expectedRevision: revision }
+  return { object, expectedRevision: revision, statedManager: manager }
+}
+
+export interface CheckedDeletion {
+  ref: ObjectRef<Kind>
+  expectedRevision?: number
+}
+
+export const isDeletion = (value: unknown): boolean =>
+  isRecord(value) && 'delete' in value && !('kind' in value)
+
+export function checkDeletion(value: unknown): CheckedDeletion | { faults: Fault[] } {
+  const { data, error } = deletionSchema.safeParse(value, { error: plainMessage })
+  if (error) return { faults: faultsOf(error) }
+  const { kind, namespace = defaultNamespace, name, revision } = data.delete
+  return {
+    ref: { kind, namespace: kinds[kind].namespaced ? namespace : '', name },
+    expectedRevision: revision,
+  }
 }

@@ -12,7 +12,6 @@ const addedMetadata = [
   'generateName',
   'generation',
   'managedFields',
-  'manager',
   'ownerReferences',
   'resourceVersion',
   'selfLink',
@@ -25,6 +24,7 @@ const metadata = z.strictObject({
   labels: stringMap.nullish(),
   annotations: stringMap.nullish(),
   revision: z.int().optional(),
+  manager: z.unknown().optional(),
   ...(Object.fromEntries(addedMetadata.map((field) => [field, z.unknown().optional()])) as object),
 })
 
@@ -45,3 +45,15 @@ function manifestSchema(kind: Kind) {
 export const manifestSchemas = Object.fromEntries(
   kindNames.map((kind) => [kind, manifestSchema(kind)]),
 ) as Record<Kind, ReturnType<typeof manifestSchema>>
+
+/** In an apply, a document that deletes an object. One that is already gone is no error. */
+export const deletionSchema = z.strictObject({
+  delete: z.strictObject({
+    kind: z.enum(kindNames),
+    namespace: namespaceName.optional(),
+    name: objectName,
+    revision: z.int().optional().describe('If given, the object must still be at this revision.'),
+  }),
+})
+
+export type Deletion = z.infer<typeof deletionSchema>

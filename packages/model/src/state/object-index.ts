@@ -1,26 +1,35 @@
-import { MultiMap } from '../multi-map.ts'
 import { keyOf, type ObjectRef, type Stored, type StoredKind } from '../resources/stored.ts'
 import { idsClaimed } from '../routing/paths.ts'
 import { gatewayKeyOf, serverIdOf, serverKeyOf } from '../routing/references.ts'
+import { LayeredMap, LayeredMultiMap } from './layers.ts'
+import { subjectsOf, terms } from './terms.ts'
 
 const noGateway = ''
 
-function subjectsOf({ spec }: Stored): string[] {
-  if (spec && 'members' in spec) return spec.members
-  return spec && 'subjects' in spec ? spec.subjects : []
-}
-
 /** The objects at one revision, and who refers to whom, so that a change costs what it touches. */
 export class ObjectIndex {
-  readonly #objects = new Map<StoredKind, Map<string, Stored>>()
-  readonly #routesByGateway = new MultiMap<Stored<'ToolRoute'>>()
-  readonly #routesByServer = new MultiMap<Stored<'ToolRoute'>>()
-  readonly #routesByClaim = new MultiMap<Stored<'ToolRoute'>>()
-  readonly #grantsByRoute = new MultiMap<Stored<'ToolGrant'>>()
-  readonly #grantsByAgent = new MultiMap<Stored<'AgentGrant'>>()
-  readonly #bySubject = new MultiMap<Stored>()
+  readonly #objects: Map<StoredKind, LayeredMap<Stored>>
+  readonly #routesByGateway: LayeredMultiMap<Stored<'ToolRoute'>>
+  readonly #routesByServer: LayeredMultiMap<Stored<'ToolRoute'>>
+  readonly #routesByClaim: LayeredMultiMap<Stored<'ToolRoute'>>
+  readonly #grantsByRoute: LayeredMultiMap<Stored<'ToolGrant'>>
+  readonly #grantsByAgent: LayeredMultiMap<Stored<'AgentGrant'>>
+  readonly #bySubject: LayeredMultiMap<Stored>
   /** Counts writes. Unlike a revision's number, it never repeats after a restore. */
   version = 0
+
+  /** With a base, it starts with all of that index's objects, and leaves it alone. */
+  constructor(base?: ObjectIndex) {
+    this.#objects = new Map(
+      Array.from(base ? base.#objects : [], ([kind, all]) => [kind, new LayeredMap(all)]),
+    )
+    this.#routesByGateway = new LayeredMultiMap(base ? base.#routesByGateway : undefined)
+    this.#routesByServer = new LayeredMultiMap(base ? base.#routesByServer : undefined)
+    this.#routesByClaim = new LayeredMultiMap(base ? base.#routesByClaim : undefined)
+    this.#grantsByRoute = new LayeredMultiMap(base ? base.#grantsByRoute : undefined)
+    this.#grantsByAgent = new LayeredMultiMap(base ? base.#grantsByAgent : undefined)
+    this.#bySubject = new LayeredMultiMap(base ? base.#bySubject : undefined)
+  }
 
   get<K extends StoredKind>(kind: K, key: string): Stored<K> | undefined {
     return this.#objects.get(kind)?.get(key) as Stored<K> | undefined
@@ -45,12 +54,12 @@ export class ObjectIndex {
 
   /** The objects of a kind that list a subject, among their subjects or as a member. */
   naming<K extends StoredKind>(kind: K, subject: string): ReadonlySet<Stored<K>> {
-    return this.#bySubject.get(`${kind} ${subject}`) as ReadonlySet<Stored<K>>
+    return this.#bySubject.get(terms.names(kind, subject)) as ReadonlySet<Stored<K>>
   }
 
   /** Stores an object, or with none deletes it. Returns what was there. */
   set(ref: ObjectRef, object: Stored | undefined): Stored | undefined {
-    const ofKind = this.#objects.get(ref.kind) ?? new Map<string, Stored>()
+    const ofKind = this.#objects.get(ref.kind) ?? new LayeredMap<Stored>()
     this.#objects.set(ref.kind, ofKind)
     this.version++
     const before = ofKind.get(keyOf(ref))
@@ -63,16 +72,17 @@ export class ObjectIndex {
   }
 
   #link(object: Stored, edit: 'add' | 'delete'): void {
-    for (const subject of subjectsOf(object)) this.#bySubject[edit](`${object.kind} ${subject}`, object)
+    for (const subject of subjectsOf(object))
+      this.#bySubject.edit(edit, terms.names(object.kind, subject), object)
     if (object.kind === 'ToolRoute') {
-      this.#routesByGateway[edit](gatewayKeyOf(object) ?? noGateway, object)
+      this.#routesByGateway.edit(edit, gatewayKeyOf(object) ?? noGateway, object)
       const server = serverKeyOf(object)
-      if (server) this.#routesByServer[edit](server, object)
-      for (const id of idsClaimed(object, serverIdOf(object))) this.#routesByClaim[edit](id, object)
+      if (server) this.#routesByServer.edit(edit, server, object)
+      for (const id of idsClaimed(object, serverIdOf(object))) this.#routesByClaim.edit(edit, id, object)
     } else if (object.kind === 'ToolGrant' && object.spec) {
-      this.#grantsByRoute[edit](keyOf({ namespace: object.namespace, name: object.spec.route }), object)
+      this.#grantsByRoute.edit(edit, keyOf({ namespace: object.namespace, name: object.spec.route }), object)
     } else if (object.kind === 'AgentGrant' && object.spec) {
-      this.#grantsByAgent[edit](object.spec.agent, object)
+      this.#grantsByAgent.edit(edit, object.spec.agent, object)
     }
   }
 }

@@ -1,6 +1,7 @@
 import { sortBy } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { expiryOf } from '../access/derive.ts'
+import { settlePins } from '../catalog/pinning.ts'
 import { gatewayNamespace, type Manager } from '../resources/kind-names.ts'
 import {
   type Change,
@@ -25,6 +26,8 @@ export interface Edit {
   precondition?: Precondition
   /** The revision that the writer last saw. It counts only when the edit would overwrite something. */
   expectedRevision?: number
+  /** The manager that the manifest names. Another manager's object may be restated, as exported, to no effect. */
+  statedManager?: unknown
   actor?: string
 }
 
@@ -47,6 +50,9 @@ export class WriteConflict extends Error {
 
 const content = ({ labels, annotations, spec, url, withdrawn, source, manager, expired }: Stored) =>
   stringify({ labels, annotations, spec, url, withdrawn, source, manager, expired })
+
+const manifestPart = ({ labels, annotations, spec, url }: Declared) =>
+  stringify({ labels, annotations, spec, url })
 
 const holds = (precondition: Precondition, current?: Stored): boolean =>
   precondition === 'absent' ? !current : !!current && ['present', current.revision].includes(precondition)
@@ -115,6 +121,8 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
     )
   }
   if (current && current.manager !== manager && !takeOver) {
+    const restated = edit.object && manifestPart(edit.object) === manifestPart(current)
+    if (restated && edit.statedManager === current.manager) return
     throw new WriteConflict(
       edit,
       'manager',
@@ -141,7 +149,8 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
 }
 
 /** A deleted route takes its catalog along, and through the API its API-managed grants and policy too. */
-function cascade(draft: Draft, { manager }: Write): void {
+function cascade(draft: Draft, { manager, edits }: Write): void {
+  const stated = new Set(edits.map(({ ref }) => describeRef(ref)))
   for (const route of draft.changed('ToolRoute')) {
     if (draft.find(route)) continue
     draft.set({ ...route, kind: 'ToolCatalog' })
@@ -151,7 +160,7 @@ function cascade(draft: Draft, { manager }: Write): void {
       ...draft.world.objects.grantsOfRoute(keyOf(route)),
     ]
     for (const part of parts) {
-      if (draft.find(part)?.manager === 'api' && !draft.changes.has(describeRef(part))) draft.set(part)
+      if (draft.find(part)?.manager === 'api' && !stated.has(describeRef(part))) draft.set(part)
     }
   }
 }
@@ -190,6 +199,7 @@ export function planWrite(world: World, write: Write, now: Date): Change[] {
   for (const edit of write.edits) applyEdit(draft, edit, write, now)
   cascade(draft, write)
   settleClaims(draft)
+  settlePins(draft, now)
   return [...draft.changes.values()]
 }
 

@@ -1,5 +1,6 @@
 import type { Caller } from '../caller.ts'
 import { type Role, roles } from '../resources/kind-names.ts'
+import type { ObjectRef } from '../resources/stored.ts'
 import { everyUser, formatSubject } from '../subjects.ts'
 import type { ObjectIndex } from './object-index.ts'
 
@@ -30,3 +31,7 @@ export function rolesOf(objects: ObjectIndex, caller: Caller): Map<string, Role>
   }
   return held
 }
+
+/** A gateway decides which tokens count and where credentials go, so it is the cluster's whatever its namespace. */
+export const isClusterMatter = ({ kind, namespace }: ObjectRef): boolean =>
+  namespace === '' || kind === 'ToolGateway' || kind === 'GatewayPolicy'

@@ -1,13 +1,15 @@
 import { sortBy } from 'es-toolkit'
 import type { CatalogTool } from '../resources/catalog.ts'
-import { type Change, keyOf, refOf, routeNameOf, type Stored } from '../resources/stored.ts'
+import { type Change, keyOf, refOf, routeNameOf, type Stored, splitKey } from '../resources/stored.ts'
 import { planDigest } from '../routing/fingerprint.ts'
 import type { GatewayPlan } from '../routing/gateway-plan.ts'
 import { idsClaimed } from '../routing/paths.ts'
 import { serverIdOf } from '../routing/references.ts'
 import { type Resolution, type ResolvedGateway, resolveGateway } from '../routing/resolve-gateway.ts'
 import { type ResolvedRoute, resolveRoute } from '../routing/resolve-route.ts'
+import { LayeredMap } from './layers.ts'
 import { ObjectIndex } from './object-index.ts'
+import { isClusterMatter } from './roles.ts'
 
 /** What a revision may have changed downstream. */
 export interface Effect {
@@ -29,12 +31,22 @@ export type RouteState = Resolution<ResolvedRoute> & {
 
 /** Every object at one revision, with routes and gateways resolved. It moves on by whole revisions. */
 export class World {
-  readonly objects = new ObjectIndex()
-  revision = 0
-  readonly #routes = new Map<string, RouteState>()
-  readonly #served = new Map<string, ResolvedRoute>()
-  readonly #gateways = new Map<string, Resolution<ResolvedGateway>>()
+  readonly objects: ObjectIndex
+  revision: number
+  readonly #routes: LayeredMap<RouteState>
+  readonly #served: LayeredMap<ResolvedRoute>
+  readonly #gateways: LayeredMap<Resolution<ResolvedGateway>>
+  readonly #changedAt = new Map<string, number>()
   readonly #plans = new Map<string, { plan: GatewayPlan; digest: string }>()
+
+  /** With a base it is a fork, to try changes on. That copies nothing, and holds only until the base moves. */
+  constructor(base?: World) {
+    this.objects = new ObjectIndex(base?.objects)
+    this.revision = base?.revision ?? 0
+    this.#routes = new LayeredMap(base ? base.#routes : undefined)
+    this.#served = new LayeredMap(base ? base.#served : undefined)
+    this.#gateways = new LayeredMap(base ? base.#gateways : undefined)
+  }
 
   static of(revision: number, objects: Stored[]): World {
     const world = new World()
@@ -44,6 +56,8 @@ export class World {
 
   route = (key: string): RouteState | undefined => this.#routes.get(key)
   servedAs = (serverId: string): ResolvedRoute | undefined => this.#served.get(serverId)
+  /** The last revision that bore on a namespace, or with the empty name on all of them. */
+  changedAt = (namespace: string): number => this.#changedAt.get(namespace) ?? 0
   servedRoutes = (): Iterable<ResolvedRoute> => this.#served.values()
 
   gateway = (key: string): Resolution<ResolvedGateway> =>
@@ -83,6 +97,8 @@ export class World {
   replace(revision: number, objects: Stored[]): Effect {
     for (const state of this.#routes.values())
       Object.assign(state, { since: revision, servedSince: revision })
+    this.#changedAt.clear()
+    this.#changedAt.set('', revision)
     const deletions = this.objects.everything().map(refOf)
     return this.apply(revision, [...deletions, ...objects.map((after) => ({ ...refOf(after), after }))])
   }
@@ -107,6 +123,9 @@ export class World {
       if (served) effect.serverIds.add(served.planned.serverId)
     }
     for (const key of effect.gateways) this.#plans.delete(key)
+    for (const key of effect.routes) this.#changedAt.set(splitKey(key).namespace, revision)
+    for (const change of changes)
+      this.#changedAt.set(isClusterMatter(change) ? '' : change.namespace, revision)
     return effect
   }
 

@@ -1,22 +1,33 @@
-import type { Revision } from '@toolplane/model'
+import type { Change, Revision } from '@toolplane/model'
+import { termsOf } from '@toolplane/model/state/terms'
 import { sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
+
+function newTerms({ before, after }: Change): string[] {
+  const known = new Set(before && termsOf(before))
+  return after ? termsOf(after).filter((term) => !known.has(term)) : []
+}
 
 /** One statement with one JSON parameter, so that a revision of any size takes a single round trip. */
 export async function appendRevision(tx: Queries, revision: Revision): Promise<void> {
   const { number, id, parentId, actor, reason = null } = revision
   const time = revision.time.toISOString()
-  const changes = JSON.stringify(revision.changes.map((change, position) => ({ ...change, position })))
+  const changes = JSON.stringify(
+    revision.changes.map((change, position) => ({ ...change, position, terms: newTerms(change) })),
+  )
   await tx.execute(sql`
     with given as materialized (
       select * from jsonb_to_recordset(${changes}::text::jsonb)
-        as change(position integer, kind text, namespace text, name text, actor text, before jsonb, after jsonb)
+        as change(position integer, kind text, namespace text, name text, actor text, before jsonb, after jsonb, terms text[])
     ), numbered as (
-      insert into revisions (number, id, parent_id, time, actor, reason)
-      values (${number}, ${id}, ${parentId}, ${time}, ${actor}, ${reason})
+      insert into revisions (number, id, parent_id, time, actor, reason, namespaces)
+      values (${number}, ${id}, ${parentId}, ${time}, ${actor}, ${reason}, array(select distinct namespace from given))
     ), recorded as (
       insert into changes (revision, position, kind, namespace, name, actor, before, after)
-      select ${number}, position, kind, namespace, name, actor, before, after from given
+      select ${number}, position, kind, namespace, name, coalesce(actor, ${actor}), before, after from given
+    ), mentioned as (
+      insert into mentions (term, kind, namespace, name)
+      select unnest(terms), kind, namespace, name from given on conflict do nothing
     ), written as (
       insert into objects (kind, namespace, name, body)
       select kind, namespace, name, after from given where after is not null

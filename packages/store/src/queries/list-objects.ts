@@ -1,11 +1,12 @@
 import type { Stored, StoredKind } from '@toolplane/model'
-import { and, asc, eq, sql } from 'drizzle-orm'
+import { and, asc, eq, inArray, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { objects } from '../schema/history.ts'
 
 export interface ObjectQuery {
   kind: StoredKind
-  namespace?: string
+  /** Absent: all. */
+  namespaces?: string[]
   after?: { namespace: string; name: string }
   limit: number
 }
@@ -13,7 +14,7 @@ export interface ObjectQuery {
 /** Pages by key, so a page costs the same anywhere and writes between pages repeat or skip nothing else. */
 export async function listObjects(
   db: Queries,
-  { kind, namespace, after, limit }: ObjectQuery,
+  { kind, namespaces, after, limit }: ObjectQuery,
 ): Promise<Stored[]> {
   const rows = await db
     .select({ body: objects.body })
@@ -21,7 +22,7 @@ export async function listObjects(
     .where(
       and(
         eq(objects.kind, kind),
-        namespace === undefined ? undefined : eq(objects.namespace, namespace),
+        namespaces && inArray(objects.namespace, namespaces),
         after && sql`(${objects.namespace}, ${objects.name}) > (${after.namespace}, ${after.name})`,
       ),
     )

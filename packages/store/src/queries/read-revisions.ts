@@ -14,7 +14,10 @@ export async function readRevisions(db: Queries, after: number, limit: number): 
   const last = rows.at(-1)
   if (!last) return []
   const found = new Map<number, Revision>(
-    rows.map((row) => [row.number, { ...row, reason: row.reason ?? undefined, changes: [] }]),
+    rows.map(({ namespaces: _, ...row }) => [
+      row.number,
+      { ...row, reason: row.reason ?? undefined, changes: [] },
+    ]),
   )
   const parts = await db
     .select()
@@ -26,7 +29,7 @@ export async function readRevisions(db: Queries, after: number, limit: number): 
       kind,
       namespace,
       name,
-      actor: actor ?? undefined,
+      actor: (actor !== found.get(revision)?.actor && actor) || undefined,
       before: before ?? undefined,
       after: after ?? undefined,
     }

@@ -25,3 +25,6 @@ const problemAnswer = {
 
 /** Every endpoint's other answers, for its `response` schema. */
 export const problems = { '4xx': problemAnswer, '5xx': problemAnswer }
+
+/** The `config` of an endpoint that checks `rights` itself. */
+export const forRoleHolders = { openTo: 'role holders' } as const

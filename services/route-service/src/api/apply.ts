@@ -1,26 +1,66 @@
-import { checkDocuments, kindNames, manifestSchemas, writeQuery, writeResult } from '@toolplane/model'
+import {
+  checkDocuments,
+  deletionSchema,
+  describeRef,
+  isKind,
+  kindNames,
+  type Manager,
+  ManifestError,
+  manifestSchemas,
+  refOf,
+  type World,
+} from '@toolplane/model'
+import { applyQuery, planResult } from '@toolplane/model/api/plans'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
-import { type Api, problems } from './api.ts'
+import { type Api, forRoleHolders, problems } from './api.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from './manifest-body.ts'
-import { summarise, write } from './write.ts'
+import { plannedWrite } from './planned-write.ts'
+import type { RequestedEdit } from './write.ts'
 
-const manifest = z.union(kindNames.map((kind) => manifestSchemas[kind]))
+const document = z.union([...kindNames.map((kind) => manifestSchemas[kind]), deletionSchema])
+
+/** Deletions of the manager's objects in these namespaces that the edits do not name. Blocks have no namespace. */
+function pruned(
+  world: World,
+  namespaces: string[],
+  manager: Manager,
+  edits: RequestedEdit[],
+): RequestedEdit[] {
+  if (namespaces.length === 0) return []
+  const within = new Set(namespaces)
+  const named = new Set(edits.map(({ ref }) => describeRef(ref)))
+  return world.objects
+    .everything()
+    .filter((one) => within.has(one.namespace) && isKind(one.kind) && one.manager === manager)
+    .flatMap((one) => (named.has(describeRef(one)) ? [] : { ref: refOf(one) }))
+}
 
 export function applyEndpoint(api: Api, context: Context): void {
   const schema = {
     operationId: 'apply',
-    summary: 'Store manifests as one revision, whole or not at all',
+    summary: 'Store manifests and deletions as one revision, whole or not at all',
     consumes: manifestTypes,
-    querystring: writeQuery,
-    body: z.union([manifest, z.array(manifest)]),
-    response: { 200: writeResult, ...problems },
+    querystring: applyQuery,
+    body: z.union([document, z.array(document)]),
+    response: { 200: planResult, ...problems },
   }
-  api.post('/v1/apply', { schema, validatorCompiler: validateAllButBody }, async (request) => {
-    const { manifests, skipped } = checkDocuments(documentsOf(request))
-    const { revision, changes } = await write(context, request, () =>
-      manifests.map((checked) => ({ ...checked, ref: checked.object })),
-    )
-    return { revision, changes: summarise(changes), skipped }
-  })
+  api.post(
+    '/v1/apply',
+    { schema, config: forRoleHolders, validatorCompiler: validateAllButBody },
+    async (request) => {
+      const { prune = [] } = request.query
+      for (const namespace of prune) request.rights.require('editor', namespace, 'pruning')
+      const { manifests, deletions, skipped } = checkDocuments(documentsOf(request), { deletions: true })
+      // Most likely the wrong directory, and everything would go.
+      if (prune.length > 0 && manifests.length === 0)
+        throw new ManifestError([{ message: "pruning takes at least one manifest of Toolplane's" }])
+      const edits = [...manifests.map((checked) => ({ ...checked, ref: checked.object })), ...deletions]
+      const result = await plannedWrite(context, request, (world) => [
+        ...edits,
+        ...pruned(world, prune, request.principal.manager, edits),
+      ])
+      return { ...result, skipped }
+    },
+  )
 }

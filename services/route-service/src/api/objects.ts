@@ -1,4 +1,5 @@
 import {
+  asOf,
   checkDocuments,
   describeRef,
   fields,
@@ -16,18 +17,23 @@ import {
   type SourceDocument,
   type Stored,
   writeQuery,
-  writeResult,
 } from '@toolplane/model'
+import { planQuery, planResult } from '@toolplane/model/api/plans'
 import { listObjects } from '@toolplane/store'
+import { listObjectsAt, readObjectsAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
-import { type Api, problems } from './api.ts'
+import { vantageOf } from '../history/vantage.ts'
+import { type Api, forRoleHolders as config, problems } from './api.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from './manifest-body.ts'
 import { readCursor, toPage } from './paging.ts'
+import { plannedWrite } from './planned-write.ts'
 import { etagOf, preconditionOf } from './preconditions.ts'
-import { present } from './present.ts'
+import { present, presentPast } from './present.ts'
 import { notFound } from './problems.ts'
-import { summarise, write } from './write.ts'
+import type { Rights } from './rights.ts'
+import { write } from './write.ts'
+import { requireReach } from './write-rights.ts'
 
 const position = z.object({ namespace: fields.namespaceName.or(z.literal('')), name: fields.objectName })
 
@@ -48,22 +54,33 @@ function checkPut(documents: SourceDocument[], ref: ObjectRef<Kind>) {
 function listEndpoint(api: Api, context: Context, kind: Kind, url: string, operationId: string): void {
   const params = z.object(url.includes(':namespace') ? { namespace: fields.namespaceName } : {})
   const response = { 200: pageOf(resourceSchema(kind)), ...problems }
-  const schema = { operationId, tags: [kind], params, querystring: pageQuery.strict(), response }
-  api.get(url, { schema }, async (request) => {
-    const { limit, cursor } = request.query
-    const { namespace } = request.params as { namespace?: string }
-    const found = await listObjects(context.database.db, {
+  const schema = {
+    operationId,
+    tags: [kind],
+    params,
+    querystring: pageQuery.extend({ asOf }).strict(),
+    response,
+  }
+  api.get(url, { schema, config }, async ({ query, params, rights }) => {
+    const { limit, cursor } = query
+    const { namespace } = params as { namespace?: string }
+    if (!kinds[kind].namespaced) rights.require('viewer')
+    const wanted = {
       kind,
-      namespace,
+      namespaces: rights.readable(namespace),
       after: readCursor(position, cursor),
       limit: limit + 1,
-    })
-    await context.follower.catchUp()
+    }
+    const { db } = context.database
+    const found = query.asOf
+      ? await listObjectsAt(db, (await vantageOf(context, query.asOf)).revision, wanted)
+      : await listObjects(db, wanted)
+    if (!query.asOf) await context.follower.catchUp()
     const { rows, next } = toPage(found as Stored<Kind>[], limit, ({ namespace, name }) => ({
       namespace,
       name,
     }))
-    return { items: await present(context, rows), next }
+    return { items: query.asOf ? rows.map(presentPast) : await present(context, rights, rows), next }
   })
 }
 
@@ -79,17 +96,24 @@ function itemEndpoints(api: Api, context: Context, kind: Kind, url: string): voi
   })
   const common = (verb: string) => ({ operationId: `${verb}${kind}`, tags: [kind], params })
   const resource = resourceSchema(kind)
-  const presentOne = async (object: Stored<Kind>) => (await present(context, [object]))[0] as Resource
+  const presentOne = async (rights: Rights, object: Stored<Kind>) =>
+    (await present(context, rights, [object]))[0] as Resource
 
   const getSchema = {
     ...common('get'),
-    querystring: z.strictObject({}),
+    querystring: z.strictObject({ asOf }),
     response: { 200: resource, ...problems },
   }
-  api.get(url, { schema: getSchema }, async (request, reply) => {
-    const object = (await context.follower.catchUp()).objects.find(refIn(request))
-    if (!object) throw notFound(describeRef(refIn(request)))
-    return reply.header('etag', etagOf(object.revision)).send(await presentOne(object))
+  api.get(url, { schema: getSchema, config }, async (request, reply) => {
+    const ref = refIn(request)
+    request.rights.require('viewer', ref.namespace)
+    const { live, revision } = await vantageOf(context, request.query.asOf)
+    const [object] = live
+      ? [live.objects.find(ref)]
+      : ((await readObjectsAt(context.database.db, revision, { refs: [ref] })) as Stored<Kind>[])
+    if (!object) throw notFound(describeRef(ref))
+    if (!live) return presentPast(object)
+    return reply.header('etag', etagOf(object.revision)).send(await presentOne(request.rights, object))
   })
 
   const putSchema = {
@@ -99,40 +123,44 @@ function itemEndpoints(api: Api, context: Context, kind: Kind, url: string): voi
     body: manifestSchemas[kind],
     response: { 200: resource, 201: resource, ...problems },
   }
-  api.put(url, { schema: putSchema, validatorCompiler: validateAllButBody }, async (request, reply) => {
-    const ref = refIn(request)
-    const edit = {
-      ...checkPut(documentsOf(request), ref),
-      ref,
-      precondition: preconditionOf(request.headers),
-    }
-    let before: Stored<Kind> | undefined
-    const { changes } = await write(context, request, (world) => {
-      before = world.objects.find(ref)
-      return [edit]
-    })
-    // What this write left, even if another has followed during the wait.
-    const object = (changes.find((change) => describeRef(change) === describeRef(ref))?.after ??
-      before) as Stored<Kind>
-    return reply
-      .code(before ? 200 : 201)
-      .header('etag', etagOf(object.revision))
-      .send(await presentOne(object))
-  })
+  api.put(
+    url,
+    { schema: putSchema, config, validatorCompiler: validateAllButBody },
+    async (request, reply) => {
+      const ref = refIn(request)
+      const edit = {
+        ...checkPut(documentsOf(request), ref),
+        ref,
+        precondition: preconditionOf(request.headers),
+      }
+      let before: Stored<Kind> | undefined
+      const { changes } = await write(context, request, (world) => {
+        before = world.objects.find(ref)
+        return [edit]
+      })
+      // What this write left, even if another has followed during the wait.
+      const object = (changes.find((change) => describeRef(change) === describeRef(ref))?.after ??
+        before) as Stored<Kind>
+      return reply
+        .code(before ? 200 : 201)
+        .header('etag', etagOf(object.revision))
+        .send(await presentOne(request.rights, object))
+    },
+  )
 
   const deleteSchema = {
     ...common('delete'),
-    querystring: writeQuery,
-    response: { 200: writeResult, ...problems },
+    querystring: planQuery,
+    response: { 200: planResult, ...problems },
   }
-  api.delete(url, { schema: deleteSchema }, async (request) => {
+  api.delete(url, { schema: deleteSchema, config }, async (request) => {
     const ref = refIn(request)
     const precondition = preconditionOf(request.headers)
-    const { revision, changes } = await write(context, request, (world) => {
+    return plannedWrite(context, request, (world) => {
+      requireReach(request.rights, ref)
       if (!world.objects.find(ref)) throw notFound(describeRef(ref))
       return [{ ref, precondition }]
     })
-    return { revision, changes: summarise(changes), skipped: [] }
   })
 }
 

@@ -1,6 +1,16 @@
-import { type Kind, kinds, type ObjectStatus, type Resource, type Stored } from '@toolplane/model'
+import {
+  gatewayKeyOf,
+  type Kind,
+  kinds,
+  type ObjectStatus,
+  type Resource,
+  type Stored,
+  serverIdOf,
+} from '@toolplane/model'
 import type { Context } from '../context.ts'
 import { statusesOf } from '../rollout/status.ts'
+import { statusFor } from './redact.ts'
+import type { Rights } from './rights.ts'
 
 export function toResource(object: Stored<Kind>, status: ObjectStatus): Resource {
   const { kind, name, namespace, labels, annotations, manager, generation, revision, createdAt, spec } =
@@ -18,7 +28,24 @@ export function toResource(object: Stored<Kind>, status: ObjectStatus): Resource
   return { apiVersion: kinds[kind].apiVersion, kind, metadata, spec, status } as Resource
 }
 
-export async function present(context: Context, objects: Stored<Kind>[]): Promise<Resource[]> {
+/** Conditions are not stored, so the past has none. */
+export const presentPast = (object: Stored<Kind>): Resource =>
+  toResource(object, {
+    conditions: [],
+    url: object.url,
+    ...(object.kind === 'ToolRoute' && { serverId: serverIdOf(object), gateway: gatewayKeyOf(object) }),
+  })
+
+export async function present(
+  context: Context,
+  rights: Rights,
+  objects: Stored<Kind>[],
+): Promise<Resource[]> {
   const statuses = await statusesOf(context, objects)
-  return objects.map((object, index) => toResource(object, statuses[index] ?? { conditions: [] }))
+  return objects.map((object, index) =>
+    toResource(
+      object,
+      statusFor(rights, context.follower.world, object, statuses[index] ?? { conditions: [] }),
+    ),
+  )
 }

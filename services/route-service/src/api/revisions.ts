@@ -6,41 +6,51 @@ import {
   revisionDetail,
   revisionSummary,
 } from '@toolplane/model'
+import { diffOf } from '@toolplane/model/audit/diff'
 import { listRevisions, readRevisions } from '@toolplane/store'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
-import { type Api, problems } from './api.ts'
+import { type Api, forRoleHolders, problems } from './api.ts'
 import { readCursor, toPage } from './paging.ts'
 import { notFound } from './problems.ts'
+import { confirmationsFor } from './redact.ts'
+import type { Rights } from './rights.ts'
 
-const summaryOf = ({
-  number,
-  time,
-  actor,
-  reason,
-}: {
+interface Header {
   number: number
   time: Date
   actor: string
   reason?: string | null
-}): RevisionSummary => ({
+  /** Those that it changed. */
+  namespaces: string[]
+}
+
+/** A reason speaks of the whole revision, so it is for those who may see all of that. */
+export const summaryFor = (
+  rights: Rights,
+  { number, time, actor, reason, namespaces }: Header,
+): RevisionSummary => ({
   revision: number,
   time: time.toISOString(),
   actor,
-  reason: reason ?? undefined,
+  reason: (reason && namespaces.every((namespace) => rights.can('viewer', namespace)) && reason) || undefined,
 })
 
 export function revisionEndpoints(api: Api, { database, follower, rollout }: Context): void {
   const listSchema = {
     operationId: 'listRevisions',
-    summary: 'The history, newest first',
+    summary: 'The revisions, newest first',
     querystring: pageQuery.strict(),
     response: { 200: pageOf(revisionSummary), ...problems },
   }
-  api.get('/v1/revisions', { schema: listSchema }, async ({ query: { cursor, limit } }) => {
-    const found = await listRevisions(database.db, { before: readCursor(z.int(), cursor), limit: limit + 1 })
-    const { rows, next } = toPage(found, limit, ({ number }) => number)
-    return { items: rows.map(summaryOf), next }
+  api.get('/v1/revisions', { schema: listSchema, config: forRoleHolders }, async ({ query, rights }) => {
+    const found = await listRevisions(database.db, {
+      namespaces: rights.readable(),
+      before: readCursor(z.int(), query.cursor),
+      limit: query.limit + 1,
+    })
+    const { rows, next } = toPage(found, query.limit, ({ number }) => number)
+    return { items: rows.map((row) => summaryFor(rights, row)), next }
   })
 
   const getSchema = {
@@ -49,15 +59,23 @@ export function revisionEndpoints(api: Api, { database, follower, rollout }: Con
     params: z.object({ number: z.coerce.number().int().min(1) }),
     response: { 200: revisionDetail, ...problems },
   }
-  api.get('/v1/revisions/:number', { schema: getSchema }, async ({ params: { number } }) => {
-    const [revision] = await readRevisions(database.db, number - 1, 1)
-    if (!revision) throw notFound(`revision ${number}`)
-    await follower.catchUp()
-    const changes = revision.changes.map((change) => ({
-      ...change,
-      namespace: change.namespace || undefined,
-      action: actionOf(change),
-    }))
-    return { ...summaryOf(revision), changes, replicas: rollout.confirmations(number) }
-  })
+  api.get(
+    '/v1/revisions/:number',
+    { schema: getSchema, config: forRoleHolders },
+    async ({ params, rights }) => {
+      const [revision] = await readRevisions(database.db, params.number - 1, 1)
+      const visible = revision?.changes.filter(({ namespace }) => rights.can('viewer', namespace)) ?? []
+      if (!revision || visible.length === 0) throw notFound(`revision ${params.number}`)
+      await follower.catchUp()
+      const changes = visible.map((change) => ({
+        ...change,
+        namespace: change.namespace || undefined,
+        action: actionOf(change),
+        diff: diffOf(change),
+      }))
+      const namespaces = revision.changes.map(({ namespace }) => namespace)
+      const replicas = confirmationsFor(rights, rollout.confirmations(params.number))
+      return { ...summaryFor(rights, { ...revision, namespaces }), changes, replicas }
+    },
+  )
 }

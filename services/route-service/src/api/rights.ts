@@ -38,12 +38,24 @@ export class Rights {
     return roleCovers(held.get(''), role) || roleCovers(held.get(namespace), role)
   }
 
-  /** Call it before looking anything up, so that the refusal is the same whether or not the thing exists. */
-  require(role: Role, namespace = '', purpose = 'this'): void {
-    if (this.can(role, namespace)) return
+  /** Why the sender may not, or nothing if it may. */
+  refusal(role: Role, namespace = '', purpose = 'this'): string | undefined {
+    if (this.can(role, namespace)) return undefined
     const where = namespace ? `in namespace ${namespace}` : 'across the cluster'
-    const detail = `${purpose} takes the ${role} role ${where}, which ${this.#principal.actor} lacks`
-    throw new ApiProblem(403, 'forbidden', detail)
+    return `${purpose} takes the ${role} role ${where}, which ${this.#principal.actor} lacks`
+  }
+
+  /** Call it before looking anything up, so that the refusal is the same whether or not the thing exists. */
+  require(role: Role, namespace?: string, purpose?: string): void {
+    const refusal = this.refusal(role, namespace, purpose)
+    if (refusal) throw new ApiProblem(403, 'forbidden', refusal)
+  }
+
+  /** What a list is limited to: the namespace asked for, which must be readable, or else the sender's own. */
+  readable(namespace?: string): string[] | undefined {
+    if (namespace !== undefined) this.require('viewer', namespace)
+    const namespaces = namespace === undefined ? this.namespaces('viewer') : [namespace]
+    return namespaces === 'all' ? undefined : namespaces
   }
 
   namespaces(role: Role): 'all' | string[] {

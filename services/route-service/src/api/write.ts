@@ -15,19 +15,23 @@ import {
   type World,
   WriteConflict,
   type WriteResult,
-  type writeQuery,
 } from '@toolplane/model'
+import type { planQuery } from '@toolplane/model/api/plans'
+import { isClusterMatter } from '@toolplane/model/state/roles'
 import pRetry from 'p-retry'
 import type { z } from 'zod'
 import type { Context } from '../context.ts'
 import type { Principal } from './authenticate.ts'
 import { ApiProblem } from './problems.ts'
+import { confirmationsFor } from './redact.ts'
+import { Rights } from './rights.ts'
+import { requireChanges, requireReach } from './write-rights.ts'
 
 export type RequestedEdit = Edit & { document?: number }
 
 export interface WriteRequest {
   principal: Principal
-  query: z.output<typeof writeQuery>
+  query: z.output<typeof planQuery>
 }
 
 // Past this, reading the whole store is quicker than reading scope by scope.
@@ -45,6 +49,19 @@ function refuseLockOut(edits: RequestedEdit[], ownAudiences: string[]): void {
       { document, object: describeRef(object), field: 'spec.auth.audiences', message },
     ])
   }
+}
+
+/** Changes in other namespaces do not count, or one busy tenant could keep another from ever applying a plan. */
+function refuseStalePlan(world: World, edits: Edit[], plannedAt: number): void {
+  const latest = edits.some(({ ref }) => isClusterMatter(ref) || ref.kind === 'ToolServer')
+    ? world.revision
+    : edits.reduce((last, { ref }) => Math.max(last, world.changedAt(ref.namespace)), world.changedAt(''))
+  if (latest <= plannedAt && plannedAt <= world.revision) return
+  throw new ApiProblem(
+    409,
+    'changed-since-read',
+    `the plan made at revision ${plannedAt} is out of date; plan again`,
+  )
 }
 
 function conflictProblem({ edit, conflict, message }: WriteConflict): ApiProblem {
@@ -103,16 +120,33 @@ export async function write(
   context: Context,
   { principal, query }: WriteRequest,
   editsOf: (world: World) => RequestedEdit[],
+  /** Sees the world before the changes, while nothing else can move it. */
+  inspect?: (world: World, changes: Change[], now: Date) => void,
 ): Promise<{ revision: number; changes: Change[] }> {
   const { writer, rollout, follower, settings } = context
   let edits: RequestedEdit[] = []
-  const committed = await writer
-    .commit({ actor: principal.actor, reason: query.reason }, (world, now) => {
-      edits = editsOf(world)
-      refuseLockOut(edits, [settings.TOOLPLANE_API_AUDIENCE, ...principal.audiences])
-      return planWrite(world, { edits, manager: principal.manager, takeOver: query.takeOver }, now)
-    })
-    .catch((error) => Promise.reject(error instanceof WriteConflict ? conflictProblem(error) : error))
+  const rights = new Rights(principal, follower.world)
+  const plan = (world: World, now: Date): Change[] => {
+    if (query.takeOver) rights.require('admin', '', 'taking objects over')
+    edits = editsOf(world)
+    for (const { ref } of edits) requireReach(rights, ref)
+    if (query.plannedAt !== undefined) refuseStalePlan(world, edits, query.plannedAt)
+    refuseLockOut(edits, [settings.TOOLPLANE_API_AUDIENCE, ...principal.audiences])
+    const changes = planWrite(world, { edits, manager: principal.manager, takeOver: query.takeOver }, now)
+    requireChanges(
+      rights,
+      world,
+      changes,
+      (ref) => edits.find((edit) => describeRef(edit.ref) === describeRef(ref))?.document,
+    )
+    inspect?.(world, changes, now)
+    return changes
+  }
+  const committed = await (query.dryRun
+    ? follower.catchUp().then((world) => ({ revision: world.revision, changes: plan(world, new Date()) }))
+    : writer.commit({ actor: principal.actor, reason: query.reason }, plan)
+  ).catch((error) => Promise.reject(error instanceof WriteConflict ? conflictProblem(error) : error))
+  if (query.dryRun) return committed
 
   const { revision, changes } = committed
   // A cluster restates everything whenever its operator starts, which says nothing about drift.
@@ -125,9 +159,14 @@ export async function write(
   const rechecked = recheck(context, scopes, timeoutMs)
   if (!query.wait) return committed
 
-  const unconfirmed = await rollout.waitUntilEnforced(revision, gateways, AbortSignal.timeout(timeoutMs))
-  if (unconfirmed.length === 0 && !(await rechecked)) unconfirmed.push('tuple-syncer')
-  if (unconfirmed.length === 0) return committed
+  const waitingFor = await rollout.waitUntilEnforced(revision, gateways, AbortSignal.timeout(timeoutMs))
+  if (waitingFor.length === 0 && !(await rechecked)) waitingFor.push('tuple-syncer')
+  if (waitingFor.length === 0) return committed
+  const pending = confirmationsFor(
+    rights,
+    waitingFor.map((name) => ({ name, confirmed: false })),
+  )
+  const unconfirmed = pending.map(({ name }) => name)
   const detail = `revision ${revision} is stored, but after ${query.timeout} s it is not confirmed by ${unconfirmed.join(', ')}`
   throw new ApiProblem(504, 'not-yet-enforced', detail, { revision, unconfirmed })
 }

@@ -1,0 +1,88 @@
+import type { Page } from '@toolplane/client'
+import type { AccessItem, AccessRow, Note, Via } from '@toolplane/model/api/access'
+import type { FieldChange } from '@toolplane/model/api/history'
+import type { PlanResult } from '@toolplane/model/api/plans'
+import { limits } from '@toolplane/model/limits'
+import { columns, print, printData, warn } from '../terminal/output.ts'
+import { pipeExport } from '../terminal/pipe-export.ts'
+import { describe, warnOfSkipped } from '../writing.ts'
+import type { ListFlags } from './flags.ts'
+
+export const warnOf = (notes: Note[] = [], label = 'note'): void =>
+  warn([...new Set(notes.map(({ message }) => `${label}: ${message}`))])
+
+function describeField({ field, before, after, added, removed }: FieldChange): string {
+  const show = (value: unknown) => JSON.stringify(value)
+  if (added && removed)
+    return `~ ${field}: ${[...added.map((one) => `+${show(one)}`), ...removed.map((one) => `-${show(one)}`)].join(' ')}`
+  if (before === undefined) return `+ ${field}: ${show(after)}`
+  return after === undefined ? `- ${field}: ${show(before)}` : `~ ${field}: ${show(before)} -> ${show(after)}`
+}
+
+export const diffLines = (diff: FieldChange[] = []): string[] =>
+  diff.map((one) => `    ${describeField(one)}`)
+
+const describeVia = ({ grant, holder, entry, expiresAt }: Via, subject: string): string =>
+  [grant, holder !== subject && `as ${holder}`, entry && `by ${entry}`, expiresAt && `until ${expiresAt}`]
+    .filter(Boolean)
+    .join(' ')
+
+export const viaCell = ({ via, subject }: AccessRow): string =>
+  via.map((one) => describeVia(one, subject)).join('; ')
+
+export const accessTable = (rows: AccessRow[]): string[] =>
+  columns([
+    ['SUBJECT', 'ROUTE', 'TOOL', 'VIA'],
+    ...rows.map((row) => [row.subject, row.route, row.tool, viaCell(row)]),
+  ])
+
+function accessLines(heading: string, items: AccessItem[]): string[] {
+  const tools = new Map<string, string[]>()
+  for (const { subject, agent, route, tool } of items) {
+    const key = `${subject}${agent === undefined ? '' : ` through agent:${agent}`} on ${route}`
+    tools.set(key, [...(tools.get(key) ?? []), tool])
+  }
+  return items.length === 0
+    ? []
+    : ['', heading, ...Array.from(tools, ([who, what]) => `  ${who}: ${what.join(', ')}`)]
+}
+
+export function printPlan(plan: PlanResult): void {
+  const { changes, access } = plan
+  warnOfSkipped(plan)
+  print(changes.flatMap((change) => [`${change.action} ${describe(change)}`, ...diffLines(change.diff)]))
+  const effect = [...accessLines('Gains:', access.gained), ...accessLines('Loses:', access.lost)]
+  if (access.truncated)
+    effect.push('', 'There may be more gains and losses than a plan lists; plan a smaller part.')
+  if (changes.length === 0) print('Nothing would change.')
+  else print(effect.length > 0 ? effect : ['', 'No one gains or loses a known tool.'])
+  warnOf(plan.warnings, 'warning')
+}
+
+interface Listing<Item> {
+  page(options: { limit: number; cursor?: string }): Promise<Page<Item> & { notes?: Note[] }>
+  stream(options: { format: 'jsonl' | 'csv' }): AsyncIterable<string>
+  lines(items: Item[]): string[]
+  /** What to say when there are no rows. */
+  none: string
+}
+
+export async function showList<Item>(
+  flags: ListFlags,
+  { page, stream, lines, none }: Listing<Item>,
+): Promise<void> {
+  const wanted = flags.export ? 1 : (flags.limit ?? limits.pageSize)
+  const all = await page({ limit: Math.min(wanted, limits.pageSize) })
+  while (all.next && all.items.length < wanted) {
+    const more = await page({ limit: Math.min(wanted - all.items.length, limits.pageSize), cursor: all.next })
+    all.items.push(...more.items)
+    all.notes?.push(...(more.notes ?? []))
+    all.next = more.next
+  }
+  if (flags.output) return printData(all, flags.output)
+  warnOf(all.notes)
+  if (flags.export) return pipeExport(stream({ format: flags.export }))
+  if (all.items.length === 0) return warn(none)
+  print(lines(all.items))
+  if (all.next) warn('There are more rows; see --limit and --export.')
+}

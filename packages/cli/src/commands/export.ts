@@ -1,0 +1,28 @@
+import type { Command } from 'commander'
+import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
+import { type AsOfFlag, asOfOption } from '../audit/flags.ts'
+import { warnOf } from '../audit/show.ts'
+import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
+import { examples } from '../terminal/help.ts'
+import { print, printData } from '../terminal/output.ts'
+
+export const exportState = (program: Command) =>
+  withClientFlags(
+    program
+      .command('export')
+      .summary('print every object as manifests')
+      .description(
+        'Print every object that you may read, as YAML that applies with no change, here or on an empty installation. For history, access and decisions, see the --export of those commands.',
+      )
+      .addOption(namespaceOption('only this namespace (default: all that you see)'))
+      .addOption(asOfOption()),
+  )
+    .addHelpText('after', examples('export > toolplane.yaml', 'export -n team-a --as-of 42'))
+    .action(async (flags: ClientFlags & NamespaceFlag & AsOfFlag) => {
+      const { client } = await connect(flags)
+      const { items, notes } = await client.exportState({ namespace: flags.namespace, asOf: flags.asOf })
+      warnOf(notes, 'warning')
+      if (flags.output === 'json') return printData({ items }, 'json')
+      const { toYaml } = await import('../terminal/to-yaml.ts')
+      print(items.flatMap((item) => ['---', ...toYaml(item).split('\n')]))
+    })

@@ -1,0 +1,68 @@
+import type { Manifest, Page } from '@toolplane/model'
+import type {
+  AccessGrid,
+  AccessPage,
+  ExplainQuery,
+  Explanation,
+  Identity,
+  Note,
+  ReportPage,
+  ReportQuery,
+  WhatCanQuery,
+  WhoCanQuery,
+} from '@toolplane/model/api/access'
+import type { HistoryEntry, HistoryQuery } from '@toolplane/model/api/history'
+import type { PlanOptions, PlanResult, RollbackRequest } from '@toolplane/model/api/plans'
+import type { PageOptions } from './pages.ts'
+import type { ApiRequest, CallOptions, RequestOptions } from './request.ts'
+import { type ExportFormat, streamText } from './stream.ts'
+
+export type * from '@toolplane/model/api/access'
+export type { FieldChange, HistoryEntry, HistoryQuery } from '@toolplane/model/api/history'
+export type { PlanOptions, PlanResult, RollbackRequest } from '@toolplane/model/api/plans'
+
+/** A revision, or a time with its zone. */
+export interface AsOf {
+  asOf?: number | string
+}
+
+type Past<Query> = Omit<Query, 'asOf'> & AsOf
+
+export function audit(request: ApiRequest) {
+  const optionsOf = ({ signal, ...query }: CallOptions) => ({ signal, query }) as RequestOptions
+  const ask =
+    <Query, Answer>(...path: string[]) =>
+    (query: Query & CallOptions) =>
+      request<Answer>('GET', path, optionsOf(query ?? {}))
+  const stream =
+    <Query>(...path: string[]) =>
+    (query: Query & CallOptions & { format?: ExportFormat }) =>
+      streamText(request, [...path, 'export'], optionsOf(query ?? {}))
+
+  return {
+    /** One page of changes, newest first. */
+    history: ask<HistoryQuery & PageOptions, Page<HistoryEntry>>('history'),
+    whoCan: ask<Past<WhoCanQuery> & PageOptions, AccessPage>('access', 'who-can'),
+    whatCan: ask<Past<WhatCanQuery> & PageOptions, AccessPage>('access', 'what-can'),
+    /** One page of everyone who could call anything in a period. */
+    accessReport: ask<ReportQuery & PageOptions, ReportPage>('access', 'report'),
+    /** A route's subjects by its tools. Pages go through the subjects. */
+    accessGrid: ask<{ route: string } & AsOf & PageOptions, AccessGrid>('access', 'grid'),
+    explain: ask<Past<ExplainQuery>, Explanation>('access', 'explain'),
+    explainDecision: (id: string, options: CallOptions = {}) =>
+      request<Explanation>('GET', ['access', 'explain', id], options),
+    whoAmI: (options: CallOptions = {}) => request<Identity>('GET', ['whoami'], options),
+
+    rollback: (body: RollbackRequest, options: PlanOptions & CallOptions = {}) =>
+      request<PlanResult>('POST', ['rollback'], { ...optionsOf(options), body }),
+
+    /** Manifests that apply with no change. */
+    exportState: ask<{ namespace?: string } & AsOf, { revision: number; items: Manifest[]; notes: Note[] }>(
+      'export',
+    ),
+    exportHistory: stream<HistoryQuery>('history'),
+    exportWhoCan: stream<Past<WhoCanQuery>>('access', 'who-can'),
+    exportWhatCan: stream<Past<WhatCanQuery>>('access', 'what-can'),
+    exportAccessReport: stream<ReportQuery>('access', 'report'),
+  }
+}

@@ -1,0 +1,86 @@
+import { difference, isEqual, union, uniq, xor } from 'es-toolkit'
+import type { AccessItem } from '../api/access.ts'
+import type { PlanResult } from '../api/plans.ts'
+import { limits } from '../limits.ts'
+import type { Effect, World } from '../state/world.ts'
+import { type Reach, reachOf } from './reach.ts'
+import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
+
+type Sides = [before: RouteAccess, after: RouteAccess]
+
+/** One subject's gains and losses on one route. */
+interface Comparison extends Asker {
+  gained: string[]
+  lost: string[]
+}
+
+/** Both sides are asked about the same names, or a catalog that becomes unknown would look like a loss. */
+const comparedTools = ([before, after]: Sides): string[] =>
+  uniq(after.catalog() ?? before.catalog() ?? [...before.patterns(), ...after.patterns()]).sort()
+
+function* compare(sides: Sides, reach: Reach): Generator<Comparison> {
+  const [before, after] = sides
+  const tools = comparedTools(sides)
+  const toolsOf = (side: RouteAccess, asker: Asker) => side.rows(asker, tools).map(({ tool }) => tool)
+  const both = (asker: Asker) => [toolsOf(before, asker), toolsOf(after, asker)] as const
+
+  // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
+  const holders = union(before.holders(), after.holders())
+  const changed = holders.filter((subject) => before.open !== after.open || !isEqual(...both({ subject })))
+  const members = changed.flatMap((holder) => sides.flatMap(({ moment }) => expand(moment.world, holder)))
+  const subjects = union(members, [...reach.moved]).sort()
+  for (const subject of subjects) {
+    const [had, has] = both({ subject })
+    yield { subject, gained: difference(has, had), lost: difference(had, has) }
+  }
+
+  for (const holder of holders) {
+    const agent = idOf('agent', holder)
+    if (agent === undefined || !(changed.includes(holder) || reach.agents.has(holder))) continue
+    const users = union([...before.candidates(agent), ...after.candidates(agent)], subjects)
+    for (const subject of users.filter((user) => idOf('agent', user) === undefined).sort()) {
+      const [had, has] = both({ subject, agent })
+      // A tool that the subject gains or loses outright is listed already.
+      const outright = had.length + has.length > 0 ? xor(...both({ subject })) : []
+      const only = (one: string[], other: string[]) => difference(one, [...other, ...outright])
+      yield { subject, agent, gained: only(has, had), lost: only(had, has) }
+    }
+  }
+}
+
+/** A revision, tried on a fork of the world. */
+export interface Trial {
+  before: World
+  after: World
+  effect: Effect
+  now: number
+  /** Whether the asker may know about a route. */
+  visible(route: string): boolean
+}
+
+export const sidesOf = ({ before, after, now }: Trial, route: string): Sides => [
+  new RouteAccess({ world: before, now }, route),
+  new RouteAccess({ world: after, now }, route),
+]
+
+/** Who gains and loses which tools. It costs what the revision touches, up to a limit. */
+export function accessChange(trial: Trial): PlanResult['access'] {
+  const reach = reachOf(trial.after, trial.effect)
+  const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
+  const cut = { gained: false, lost: false }
+  let comparisons = 0
+  for (const route of [...reach.routes].filter(trial.visible).sort()) {
+    const sides = sidesOf(trial, route)
+    const [mayLose, mayGain] = sides.map((side) => side.holders().length > 0)
+    if ((!mayLose || cut.lost) && (!mayGain || cut.gained)) continue
+    for (const { subject, agent, ...tools } of compare(sides, reach)) {
+      if (++comparisons > limits.accessComparisons) return { ...found, truncated: true }
+      for (const way of ['gained', 'lost'] as const) {
+        const room = limits.accessChangesPerAnswer - found[way].length
+        cut[way] ||= tools[way].length > room
+        for (const tool of tools[way].slice(0, room)) found[way].push({ subject, route, tool, agent })
+      }
+    }
+  }
+  return { ...found, truncated: cut.gained || cut.lost || undefined }
+}

@@ -1,0 +1,38 @@
+import { xor } from 'es-toolkit'
+import { identitiesOf } from '../state/roles.ts'
+import { routeKeyOf, subjectsOf } from '../state/terms.ts'
+import type { Effect, World } from '../state/world.ts'
+
+/** Where a revision may have changed access. */
+export interface Reach {
+  routes: Set<string>
+  /** Subjects that joined or left a team or a Block. */
+  moved: Set<string>
+  /** Agents, as subjects, whose users may differ. */
+  agents: Set<string>
+}
+
+/** `world` has the revision applied. A grant that the revision took away is among the effect's routes already. */
+export function reachOf(world: World, effect: Effect): Reach {
+  const { objects } = world
+  const reach: Reach = { routes: new Set(effect.routes), moved: new Set(), agents: new Set() }
+  const holders = new Set<string>()
+  for (const { kind, name, before, after } of effect.changes) {
+    for (const side of [before, after])
+      if (side?.kind === 'AgentGrant' && side.spec) reach.agents.add(`agent:${side.spec.agent}`)
+    if (kind !== 'Team' && kind !== 'Block') continue
+    for (const subject of xor(subjectsOf(before), subjectsOf(after))) {
+      reach.moved.add(subject)
+      const through = kind === 'Team' ? [`team:${name}`] : identitiesOf(objects, subject)
+      for (const holder of through) holders.add(holder)
+    }
+  }
+  for (const holder of holders) {
+    if (holder.startsWith('agent:')) reach.agents.add(holder)
+    for (const { spec } of objects.naming('AgentGrant', holder)) reach.agents.add(`agent:${spec?.agent}`)
+  }
+  for (const holder of [...holders, ...reach.agents]) {
+    for (const grant of objects.naming('ToolGrant', holder)) reach.routes.add(routeKeyOf(grant) ?? '')
+  }
+  return reach
+}

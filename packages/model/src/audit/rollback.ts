@@ -1,0 +1,45 @@
+import { pick } from 'es-toolkit'
+import { expiryOf } from '../access/derive.ts'
+import type { Note } from '../api/access.ts'
+import { isKind, type Manager } from '../resources/kind-names.ts'
+import { type Declared, describeRef, refOf, type Stored } from '../resources/stored.ts'
+import type { Edit } from '../state/plan-write.ts'
+import { diffOf } from './diff.ts'
+
+/** One object, at the revision to return to and now. At least one of the two exists. */
+export interface Versions {
+  past?: Stored
+  current?: Stored
+}
+
+const declared = (object: Stored) =>
+  pick(object, ['kind', 'namespace', 'name', 'labels', 'annotations', 'spec', 'url']) as Declared
+
+function reasonToLeave({ past, current }: Versions, manager: Manager, now: Date, takeOver: boolean) {
+  const holder = (current ?? past)?.manager
+  if ((current ?? past)?.kind === 'Block') return 'a rollback neither adds nor lifts a Block'
+  if (holder !== manager && !takeOver) return `${holder} manages it`
+  if (past?.withdrawn) return 'it was invalid then'
+  const isGrant = past?.kind === 'ToolGrant' || past?.kind === 'AgentGrant'
+  const ended = isGrant && (expiryOf(past.spec ?? {}) ?? Infinity) <= now.getTime()
+  return ended && !current ? `it expired at ${past.spec?.expiresAt}` : undefined
+}
+
+/** The edits that bring objects back to an earlier version, and a note for each that stays as it is. */
+export function planRollback(all: Versions[], manager: Manager, now: Date, takeOver = false) {
+  const edits: Edit[] = []
+  const notes: Note[] = []
+  for (const versions of all) {
+    const { past, current } = versions
+    const either = past ?? current
+    if (!either || !isKind(either.kind)) continue
+    const [before, after] = [current, past].map((side) => side && (declared(side) as Stored))
+    const same = past?.revision === current?.revision || diffOf({ before, after }).length === 0
+    const reason = same ? undefined : reasonToLeave(versions, manager, now, takeOver)
+    if (reason) notes.push({ code: 'left-alone', message: `${describeRef(either)} is left alone: ${reason}` })
+    else if (!same) edits.push({ ref: refOf(either), object: after })
+    // Stated again, so that it does not go along with a route that the rollback deletes.
+    else if (current?.manager === manager) edits.push({ ref: refOf(either), object: before })
+  }
+  return { edits, notes }
+}

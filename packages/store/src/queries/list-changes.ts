@@ -1,0 +1,76 @@
+import type { Stored, StoredKind } from '@toolplane/model'
+import { terms } from '@toolplane/model/state/terms'
+import { and, sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
+import { sameObject, textArray } from './read-past.ts'
+
+export interface ChangeQuery {
+  /** Absent: all, and the cluster's objects too. */
+  namespaces?: string[]
+  route?: { namespace: string; name: string }
+  kind?: StoredKind
+  name?: string
+  actor?: string
+  /** Only revisions later than this one. */
+  afterRevision: number
+  before: [revision: number, position: number]
+  limit: number
+}
+
+export interface ChangeRow {
+  revision: number
+  position: number
+  time: number
+  actor: string
+  reason: string | null
+  /** Those of the whole revision. */
+  namespaces: string[]
+  kind: StoredKind
+  namespace: string
+  name: string
+  before: Stored | null
+  after: Stored | null
+}
+
+/** Splits the question into parts that each have an index in revision order, so that no page sorts all of history. */
+function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
+  const mentioning = (term: string) => ({
+    from: sql`(select * from mentions where term = ${term}
+      ${name && sql`and name = ${name}`} ${namespaces && sql`and namespace = any(${textArray(namespaces)})`}) wanted`,
+    on: sameObject,
+  })
+  if (route) return mentioning(terms.partOf(`${route.namespace}/${route.name}`))
+  if (kind && name) return mentioning(kind)
+  if (!namespaces) return { from: sql`(select) wanted`, on: undefined }
+  return {
+    from: sql`unnest(${textArray(namespaces)}) wanted(namespace)`,
+    on: sql`changes.namespace = wanted.namespace`,
+  }
+}
+
+/** Newest first. Bodies are read only for the rows that make the page. */
+export function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[]> {
+  const { route, kind, name, actor, afterRevision, before, limit } = query
+  const { from, on } = partsOf(query)
+  const filter = and(
+    on,
+    sql`revision > ${afterRevision} and (revision, position) < (${before[0]}, ${before[1]})`,
+    kind && sql`changes.kind = ${kind}`,
+    name === undefined ? undefined : sql`changes.name = ${name}`,
+    actor === undefined ? undefined : sql`actor = ${actor}`,
+    // A grant may have been on another route at other times.
+    route &&
+      sql`(changes.kind <> 'ToolGrant' or ${route.name} in (before #>> '{spec,route}', after #>> '{spec,route}'))`,
+  )
+  const newest = sql`order by revision desc, position desc limit ${limit}`
+  return rowsOf<ChangeRow>(
+    db,
+    sql`select revision::float8, position, (extract(epoch from time) * 1000)::float8 as time,
+          coalesce(changes.actor, revisions.actor) as actor, reason, namespaces, kind, namespace, name, before, after
+        from (
+          select part.* from ${from}, lateral (select revision, position from changes where ${filter} ${newest}) part
+          ${newest}
+        ) page join changes using (revision, position) join revisions on number = revision
+        order by page.revision desc, page.position desc`,
+  )
+}

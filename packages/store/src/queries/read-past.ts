@@ -1,0 +1,97 @@
+import type { ObjectRef, Stored, StoredKind } from '@toolplane/model'
+import type { Wanted } from '@toolplane/model/state/terms'
+import { desc, eq, type SQL, sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
+import { mentions, revisions } from '../schema/history.ts'
+
+export const textArray = (items: readonly string[]): SQL => sql`${sql.param(items)}::text[]`
+
+export const sameObject = sql`(changes.kind, changes.namespace, changes.name) = (wanted.kind, wanted.namespace, wanted.name)`
+
+/** One step down the index of an object's changes, however long its history. */
+const versionAt = (revision: number) => sql`lateral (
+  select after from changes where ${sameObject} and revision <= ${revision} order by revision desc limit 1
+) version`
+
+function identities({ terms = [], refs = [] }: Wanted): SQL {
+  const [kinds, namespaces, names] = (['kind', 'namespace', 'name'] as const).map((part) =>
+    textArray(refs.map((ref) => ref[part])),
+  )
+  return sql`(select kind, namespace, name from mentions where term = any(${textArray(terms)})
+    union select * from unnest(${kinds}, ${namespaces}, ${names})) wanted`
+}
+
+/** The objects as they were at a revision. A term finds those that have ever had it, so some may lack it then. */
+export async function readObjectsAt(db: Queries, revision: number, wanted: Wanted): Promise<Stored[]> {
+  const query = sql`select after from ${identities(wanted)}, ${versionAt(revision)} where after is not null`
+  return (await rowsOf<{ after: Stored }>(db, query)).map(({ after }) => after)
+}
+
+export interface LaterVersion extends ObjectRef {
+  revision: number
+  /** Milliseconds since the epoch. */
+  time: number
+  after: Stored | null
+}
+
+/** What became of the objects after one revision, through another. */
+export const readVersions = (db: Queries, after: number, through: number, wanted: Wanted) =>
+  rowsOf<LaterVersion>(
+    db,
+    sql`select wanted.*, after, revision::float8,
+          (select (extract(epoch from time) * 1000)::float8 from revisions where number = revision) as time
+        from ${identities(wanted)}, lateral (
+          -- The offset keeps the planner from scanning every change of the period instead.
+          select revision, after from changes
+          where ${sameObject} and revision > ${after} and revision <= ${through} offset 0
+        ) version`,
+  )
+
+export interface PastObjectQuery {
+  kind: StoredKind
+  /** Absent: all. */
+  namespaces?: string[]
+  after?: { namespace: string; name: string }
+  limit?: number
+}
+
+/** As `listObjects`, at a revision. */
+export async function listObjectsAt(
+  db: Queries,
+  revision: number,
+  query: PastObjectQuery,
+): Promise<Stored[]> {
+  const { kind, namespaces, after, limit = null } = query
+  const rows = await rowsOf<{ after: Stored }>(
+    db,
+    sql`select after from mentions wanted, ${versionAt(revision)}
+        where term = ${kind} and kind = ${kind} and after is not null
+          ${namespaces && sql`and namespace = any(${textArray(namespaces)})`}
+          ${after && sql`and (namespace, name) > (${after.namespace}, ${after.name})`}
+        order by namespace, name limit ${limit}`,
+  )
+  return rows.map((row) => row.after)
+}
+
+/** Every object that has ever had a term. */
+export const listMentions = (db: Queries, term: string) =>
+  db
+    .select({ namespace: mentions.namespace, name: mentions.name })
+    .from(mentions)
+    .where(eq(mentions.term, term))
+
+/** The revision in force at a time; 0 before the first. */
+export async function revisionAt(db: Queries, time: Date): Promise<number> {
+  const [row] = await db
+    .select({ number: revisions.number })
+    .from(revisions)
+    .where(sql`${revisions.time} <= to_timestamp(${time.getTime() / 1000})`)
+    .orderBy(desc(revisions.time), desc(revisions.number))
+    .limit(1)
+  return row?.number ?? 0
+}
+
+export async function timeOfRevision(db: Queries, number: number): Promise<Date | undefined> {
+  const [row] = await db.select({ time: revisions.time }).from(revisions).where(eq(revisions.number, number))
+  return row?.time
+}

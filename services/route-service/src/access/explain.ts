@@ -1,0 +1,69 @@
+import { type DecisionReason, decisionReasons, splitKey } from '@toolplane/model'
+import { type Explanation, explainQuery, explanation } from '@toolplane/model/api/access'
+import type { Decision } from '@toolplane/model/api/decisions'
+import { explain } from '@toolplane/model/audit/explain'
+import { findDecision } from '@toolplane/store/queries/decisions'
+import { revisionAt } from '@toolplane/store/queries/read-past'
+import { z } from 'zod'
+import { type Api, forRoleHolders, problems } from '../api/api.ts'
+import { notFound } from '../api/problems.ts'
+import type { Rights } from '../api/rights.ts'
+import type { Context } from '../context.ts'
+import { vantageOf } from '../history/vantage.ts'
+import { createSecondOpinion } from './second-opinion.ts'
+import { accessTo } from './who-and-what.ts'
+
+/** What the grants of the time say about a logged request. */
+async function replay(context: Context, rights: Rights, decision: Decision): Promise<Explanation> {
+  const { caller: subject, route, tool, agent, groups, method = '', reason } = decision
+  const now = Date.parse(decision.time)
+  const revision = decision.revision ?? (await revisionAt(context.database.db, new Date(now)))
+  if (!subject || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
+  const wholeRoute = reason === 'whole_route_needed' || /^(resources|prompts|completion)\//.test(method)
+  const access = await accessTo(context, rights, { revision, now }, route, agent)
+  return explain(access, { subject, tool, agent, groups, wholeRoute })
+}
+
+/** The log has the last word: a bridge also refuses for what the request lacked, or for a failure. */
+function withRecord(replayed: Explanation, decision: Decision): Explanation {
+  const { allowed, reason } = decision
+  if (reason === replayed.reason) return { ...replayed, decision }
+  const message = allowed
+    ? 'the bridge allowed it, while a change was still spreading'
+    : (decisionReasons[reason as DecisionReason] ?? reason)
+  const steps = [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
+  return { ...replayed, allowed, reason, steps, remedy: undefined, decision }
+}
+
+export function explainEndpoints(api: Api, context: Context): void {
+  const openFga = createSecondOpinion(context)
+  api.addHook('onClose', openFga.close)
+  const response = { 200: explanation, ...problems }
+
+  const schema = {
+    operationId: 'explain',
+    summary: 'Whether a subject may call a tool, step by step',
+    querystring: explainQuery,
+    response,
+  }
+  api.get('/v1/access/explain', { schema, config: forRoleHolders }, async ({ query, rights }) => {
+    const { route, asOf, group: groups, ...rest } = query
+    const question = { ...rest, groups }
+    const access = await accessTo(context, rights, await vantageOf(context, asOf), route, query.agent)
+    const explained = explain(access, question)
+    return asOf ? explained : { ...explained, openFga: await openFga.ask(access, question, explained) }
+  })
+
+  const byId = {
+    operationId: 'explainDecision',
+    summary: 'Why a logged request was allowed or refused',
+    params: z.object({ id: z.uuid() }),
+    response,
+  }
+  api.get('/v1/access/explain/:id', { schema: byId, config: forRoleHolders }, async ({ params, rights }) => {
+    const decision = await findDecision(context.database.db, params.id)
+    if (!decision || !rights.can('viewer', splitKey(decision.route ?? '').namespace))
+      throw notFound(`decision ${params.id}`)
+    return withRecord(await replay(context, rights, decision), decision)
+  })
+}

@@ -1,0 +1,47 @@
+import { keyOf } from '@toolplane/model'
+import { reportPage, reportQuery } from '@toolplane/model/api/access'
+import { fewNotes } from '@toolplane/model/audit/notes'
+import { accessDuring } from '@toolplane/model/audit/period'
+import { listMentions, revisionAt } from '@toolplane/store/queries/read-past'
+import type { Api } from '../api/api.ts'
+import { listAndExport } from '../api/list-and-export.ts'
+import { ApiProblem } from '../api/problems.ts'
+import type { Context } from '../context.ts'
+import { readSlice } from '../history/vantage.ts'
+import { positioned, routeBatches, rowPosition, scopeNotes } from './rows.ts'
+
+export function reportEndpoints(api: Api, { database: { db } }: Context): void {
+  listAndExport(api, {
+    url: '/v1/access/report',
+    name: 'AccessReport',
+    summary: 'Everyone who could call anything in a period, however briefly',
+    query: reportQuery,
+    page: reportPage,
+    position: rowPosition,
+    columns: ['subject', 'route', 'tool', 'from', 'until', 'via'],
+    async open({ rights, query, after }) {
+      const { namespace } = query
+      rights.readable(namespace)
+      const to = Math.min(query.to ? Date.parse(query.to) : Infinity, Date.now())
+      const from = query.from ? Date.parse(query.from) : to
+      if (from > to)
+        throw new ApiProblem(400, 'invalid-request', 'from must not be later than to, or than now')
+      const [first, last, everRouted] = await Promise.all([
+        revisionAt(db, new Date(from)),
+        revisionAt(db, new Date(to)),
+        listMentions(db, 'ToolRoute'),
+      ])
+      const keys = everRouted.filter((route) => route.namespace === (namespace ?? route.namespace)).map(keyOf)
+      const notes = namespace ? [] : scopeNotes(rights)
+      async function* rows() {
+        for (const routes of routeBatches(keys, rights, after)) {
+          const { world, steps } = await readSlice(db, { routes }, first, last)
+          const found = accessDuring(world, steps, routes, { from, to })
+          notes.push(...found.notes)
+          yield* positioned(found.spans, after)
+        }
+      }
+      return { rows: rows(), more: () => ({ revision: last, notes: fewNotes(notes) }) }
+    },
+  })
+}

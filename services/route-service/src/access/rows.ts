@@ -1,0 +1,86 @@
+import { keyOf, type Stored, splitKey, World } from '@toolplane/model'
+import type { AccessRow, Note } from '@toolplane/model/api/access'
+import type { Asker } from '@toolplane/model/audit/route-access'
+import { identitiesOf } from '@toolplane/model/state/roles'
+import { routeKeyOf, terms } from '@toolplane/model/state/terms'
+import { readObjectsAt } from '@toolplane/store/queries/read-past'
+import { z } from 'zod'
+import type { Rights } from '../api/rights.ts'
+import type { Context } from '../context.ts'
+import type { Vantage } from '../history/vantage.ts'
+
+/** Route, subject, tool, and for a report the start. Rows come in this order. */
+export const rowPosition = z.array(z.string()).length(4)
+
+function isAfter(position: string[], cursor: string[]): boolean {
+  const first = position.findIndex((part, index) => part !== cursor[index])
+  return (position[first] ?? '') > (cursor[first] ?? '')
+}
+
+export function* positioned<Row extends AccessRow & { from?: string }>(rows: Row[], after?: string[]) {
+  for (const item of rows) {
+    const position = [item.route, item.subject, item.tool, item.from ?? '']
+    if (!after || isAfter(position, after)) yield { item, position }
+  }
+}
+
+const largestBatch = 32
+
+/**
+ * The routes that the reader may see, from the cursor's on. Batches start small, since one route may fill a page.
+ * Rights are judged batch by batch, because an export can outlast a role.
+ */
+export function* routeBatches(
+  routes: Iterable<string>,
+  rights: Rights,
+  after?: string[],
+): Generator<string[]> {
+  const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
+  const left = [...routes].filter((route) => route >= (after?.[0] ?? '') && visible(route)).sort()
+  for (let size = 1; left.length > 0; size = Math.min(size * 4, largestBatch)) {
+    const batch = left.splice(0, size)
+    for (const route of batch) rights.require('viewer', splitKey(route).namespace)
+    yield batch
+  }
+}
+
+export const scopeNotes = (rights: Rights): Note[] =>
+  rights.can('viewer')
+    ? []
+    : [{ code: 'own-namespaces', message: 'only namespaces where you have a role are covered' }]
+
+const openGateways = (world: World): string[] =>
+  world.objects
+    .all('ToolGateway')
+    .map(keyOf)
+    .filter((key) => world.gateway(key).served?.access.auth.mode === 'none')
+
+/** Just enough of the past for `routesOpenTo`. */
+async function leadsAt(
+  { database: { db } }: Context,
+  revision: number,
+  { subject, groups }: Asker,
+): Promise<World> {
+  const read = (wanted: string[]): Promise<Stored[]> => readObjectsAt(db, revision, { terms: wanted })
+  const first = await read([terms.names('Team', subject), 'ToolGateway', 'GatewayPolicy', 'GatewayDefaults'])
+  const world = World.of(revision, first)
+  const grants = [...identitiesOf(world.objects, subject, groups)].map((holder) =>
+    terms.names('ToolGrant', holder),
+  )
+  for (const object of await read([...grants, ...openGateways(world).map(terms.onGateway)]))
+    world.objects.set(object, object)
+  return world
+}
+
+/** The routes on which a subject may have something. */
+export async function routesOpenTo(context: Context, vantage: Vantage, asker: Asker): Promise<Set<string>> {
+  const world = vantage.live ?? (await leadsAt(context, vantage.revision, asker))
+  const { objects } = world
+  const leads = [
+    ...[...identitiesOf(objects, asker.subject, asker.groups)].flatMap((one) => [
+      ...objects.naming('ToolGrant', one),
+    ]),
+    ...openGateways(world).flatMap((gateway) => [...objects.routesOfGateway(gateway)]),
+  ]
+  return new Set(leads.flatMap((lead) => routeKeyOf(lead) ?? []))
+}

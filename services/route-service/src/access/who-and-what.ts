@@ -1,0 +1,106 @@
+import { splitKey } from '@toolplane/model'
+import { accessGrid, accessPage, gridQuery, whatCanQuery, whoCanQuery } from '@toolplane/model/api/access'
+import { fewNotes, groupsNote, notesOn } from '@toolplane/model/audit/notes'
+import { RouteAccess } from '@toolplane/model/audit/route-access'
+import { uniq } from 'es-toolkit'
+import { z } from 'zod'
+import { type Api, forRoleHolders, problems } from '../api/api.ts'
+import { listAndExport } from '../api/list-and-export.ts'
+import { readCursor, toPage } from '../api/paging.ts'
+import type { Rights } from '../api/rights.ts'
+import type { Context } from '../context.ts'
+import { momentFor, type Vantage, vantageOf } from '../history/vantage.ts'
+import { positioned, routeBatches, routesOpenTo, rowPosition, scopeNotes } from './rows.ts'
+
+const listing = { page: accessPage, position: rowPosition }
+
+/** An export outlasts the present, so it reads its revision from history. */
+async function vantageFor(context: Context, asOf: string | undefined, limit?: number): Promise<Vantage> {
+  const vantage = await vantageOf(context, asOf)
+  return limit === undefined ? { ...vantage, live: undefined } : vantage
+}
+
+export async function accessTo(
+  context: Context,
+  rights: Rights,
+  vantage: Vantage,
+  route: string,
+  agent?: string,
+) {
+  rights.require('viewer', splitKey(route).namespace)
+  return new RouteAccess(await momentFor(context, vantage, { routes: [route], agent }), route)
+}
+
+export function whoCanEndpoints(api: Api, context: Context): void {
+  listAndExport(api, {
+    ...listing,
+    url: '/v1/access/who-can',
+    name: 'WhoCan',
+    summary: "Who may call a route's tools, with teams expanded",
+    query: whoCanQuery,
+    columns: ['subject', 'route', 'tool', 'agent', 'via'],
+    async open({ rights, query: { route, tool, agent, asOf }, after, limit }) {
+      const access = await accessTo(context, rights, await vantageFor(context, asOf, limit), route, agent)
+      const tools = tool === undefined ? access.tools() : [tool]
+      function* rows() {
+        for (const subject of access.candidates(agent))
+          if (subject >= (after?.[1] ?? '')) yield* positioned(access.rows({ subject, agent }, tools), after)
+      }
+      const notes = notesOn(access).filter(({ code }) => tool === undefined || code !== 'unknown-catalog')
+      return { rows: rows(), more: () => ({ revision: access.moment.world.revision, notes }) }
+    },
+  })
+}
+
+export function whatCanEndpoints(api: Api, context: Context): void {
+  listAndExport(api, {
+    ...listing,
+    url: '/v1/access/what-can',
+    name: 'WhatCan',
+    summary: 'The tools that a subject may call',
+    query: whatCanQuery,
+    columns: ['subject', 'route', 'tool', 'agent', 'via'],
+    async open({ rights, query: { subject, group: groups, agent, asOf }, after, limit }) {
+      const asker = { subject, groups, agent }
+      const vantage = await vantageFor(context, asOf, limit)
+      const mayHaveGroups = !groups && /^(user|service_account):/.test(subject)
+      const notes = [...scopeNotes(rights), ...(mayHaveGroups ? [groupsNote] : [])]
+      async function* rows() {
+        for (const routes of routeBatches(await routesOpenTo(context, vantage, asker), rights, after)) {
+          const moment = await momentFor(context, vantage, { routes, agent })
+          for (const route of routes) {
+            const access = new RouteAccess(moment, route)
+            notes.push(...notesOn(access).filter(({ code }) => code === 'unknown-catalog'))
+            yield* positioned(access.rows(asker, access.tools()), after)
+          }
+        }
+      }
+      return { rows: rows(), more: () => ({ revision: vantage.revision, notes: fewNotes(notes) }) }
+    },
+  })
+}
+
+export function gridEndpoint(api: Api, context: Context): void {
+  const schema = {
+    operationId: 'getAccessGrid',
+    summary: "A route's subjects by its tools",
+    querystring: gridQuery,
+    response: { 200: accessGrid, ...problems },
+  }
+  api.get('/v1/access/grid', { schema, config: forRoleHolders }, async ({ query, rights }) => {
+    const access = await accessTo(context, rights, await vantageOf(context, query.asOf), query.route)
+    const after = readCursor(z.string(), query.cursor) ?? ''
+    const subjects = access.candidates().filter((subject) => subject > after)
+    const { rows, next } = toPage(subjects, query.limit, (subject) => subject)
+    const names = access.tools()
+    const tools = access.route ? names.map((name) => ({ name, ...access.exposure(name) })) : []
+    const positions = new Map(names.map((name, position) => [name, position]))
+    const items = rows.map((subject) => ({
+      subject,
+      holders: uniq(access.holdings({ subject }).map(({ holder }) => holder)),
+      blocked: access.blocked(subject),
+      allowed: access.rows({ subject }, names).flatMap(({ tool }) => positions.get(tool) ?? []),
+    }))
+    return { tools, items, next, revision: access.moment.world.revision, notes: notesOn(access) }
+  })
+}

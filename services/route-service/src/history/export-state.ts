@@ -1,0 +1,45 @@
+import { asOf, fields, type Kind, kindNames, kinds, type Stored } from '@toolplane/model'
+import { note } from '@toolplane/model/api/access'
+import { describeRef } from '@toolplane/model/resources/stored'
+import { partition } from 'es-toolkit'
+import { z } from 'zod'
+import { type Api, forRoleHolders, problems } from '../api/api.ts'
+import type { Context } from '../context.ts'
+import { allObjectsAt } from './objects-at.ts'
+import { vantageOf } from './vantage.ts'
+
+/** Another manager's object carries its manager's name, which lets an apply here pass over it. */
+const manifestOf = ({ kind, namespace, name, labels, annotations, manager, spec, url }: Stored<Kind>) => ({
+  apiVersion: kinds[kind].apiVersion,
+  kind,
+  metadata: {
+    name,
+    namespace: namespace || undefined,
+    labels,
+    annotations,
+    manager: manager === 'api' ? undefined : manager,
+  },
+  spec,
+  status: url ? { url } : undefined,
+})
+
+export function exportEndpoint(api: Api, context: Context): void {
+  const items = z.array(z.looseObject({ apiVersion: z.string(), kind: z.string() }))
+  const schema = {
+    operationId: 'exportState',
+    summary: 'Every object that the caller may read, as manifests that apply with no change',
+    querystring: z.strictObject({ namespace: fields.namespaceName.optional(), asOf }),
+    response: { 200: z.object({ revision: z.int(), items, notes: z.array(note) }), ...problems },
+  }
+  api.get('/v1/export', { schema, config: forRoleHolders }, async ({ query, rights }) => {
+    const namespaces = rights.readable(query.namespace)
+    const { revision } = await vantageOf(context, query.asOf)
+    const objects = await allObjectsAt(context, revision, kindNames, namespaces)
+    const [valid, withdrawn] = partition(objects, ({ spec }) => !!spec)
+    const notes = withdrawn.map((object) => ({
+      code: 'left-alone' as const,
+      message: `${describeRef(object)} is left out, because its source is invalid`,
+    }))
+    return { revision, items: valid.map(manifestOf), notes }
+  })
+}

@@ -1,0 +1,48 @@
+import { describeRef, kindNames, type Stored, splitKey } from '@toolplane/model'
+import type { Note } from '@toolplane/model/api/access'
+import { planQuery, planResult, rollbackRequest } from '@toolplane/model/api/plans'
+import { planRollback, type Versions } from '@toolplane/model/audit/rollback'
+import { routeKeyOf, terms } from '@toolplane/model/state/terms'
+import { readObjectsAt } from '@toolplane/store/queries/read-past'
+import { type Api, forRoleHolders, problems } from '../api/api.ts'
+import { plannedWrite } from '../api/planned-write.ts'
+import type { Context } from '../context.ts'
+import { allObjectsAt } from './objects-at.ts'
+import { vantageOf } from './vantage.ts'
+
+export function rollbackEndpoint(api: Api, context: Context): void {
+  const schema = {
+    operationId: 'rollback',
+    summary: 'Return a route, a namespace or everything to an earlier revision, as a new one',
+    querystring: planQuery,
+    body: rollbackRequest,
+    response: { 200: planResult, ...problems },
+  }
+  api.post('/v1/rollback', { schema, config: forRoleHolders }, async (request) => {
+    const { body, query, principal, rights } = request
+    const { route, toRevision } = body
+    const namespace = route === undefined ? body.namespace : splitKey(route).namespace
+    rights.require('editor', namespace, 'this rollback')
+    await vantageOf(context, String(toRevision))
+    const earlier = route
+      ? await readObjectsAt(context.database.db, toRevision, { terms: [terms.partOf(route)] })
+      : await allObjectsAt(context, toRevision, kindNames, namespace === undefined ? undefined : [namespace])
+    const inScope = (object?: Stored) =>
+      route ? routeKeyOf(object) === route : !!object && object.namespace === (namespace ?? object.namespace)
+
+    let notes: Note[] = []
+    const reason = query.reason ?? `roll back ${route ?? namespace ?? 'everything'} to revision ${toRevision}`
+    const result = await plannedWrite(context, { principal, query: { ...query, reason } }, ({ objects }) => {
+      const versions = new Map<string, Versions>(
+        earlier.map((past) => [describeRef(past), { past, current: objects.find(past) }]),
+      )
+      for (const current of objects.everything().filter(inScope))
+        if (!versions.has(describeRef(current))) versions.set(describeRef(current), { current })
+      const scoped = [...versions.values()].filter(({ past, current }) => inScope(past) || inScope(current))
+      const plan = planRollback(scoped, principal.manager, new Date(), query.takeOver)
+      notes = plan.notes
+      return plan.edits
+    })
+    return { ...result, warnings: [...notes, ...result.warnings] }
+  })
+}

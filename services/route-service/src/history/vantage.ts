@@ -1,0 +1,94 @@
+import {
+  gatewayKeyOf,
+  idsClaimed,
+  keyOf,
+  type Stored,
+  serverIdOf,
+  serverKeyOf,
+  splitKey,
+  World,
+} from '@toolplane/model'
+import type { Step } from '@toolplane/model/audit/period'
+import { idOf, type Moment } from '@toolplane/model/audit/route-access'
+import { subjectsOf, terms, type Wanted } from '@toolplane/model/state/terms'
+import type { Queries } from '@toolplane/store'
+import { readObjectsAt, readVersions, revisionAt, timeOfRevision } from '@toolplane/store/queries/read-past'
+import { groupBy, uniqBy } from 'es-toolkit'
+import { notFound } from '../api/problems.ts'
+import type { Context } from '../context.ts'
+
+/** The point in history that a question is about. */
+export interface Vantage {
+  revision: number
+  /** When expiries are judged. */
+  now: number
+  /** The current world, for a question about the present. */
+  live?: World
+}
+
+export async function vantageOf({ database, follower }: Context, asOf?: string): Promise<Vantage> {
+  if (asOf === undefined) {
+    const live = await follower.catchUp()
+    return { revision: live.revision, now: Date.now(), live }
+  }
+  if (!/^\d+$/.test(asOf))
+    return { revision: await revisionAt(database.db, new Date(asOf)), now: Date.parse(asOf) }
+  const revision = Number(asOf)
+  const time = revision === 0 ? new Date(0) : await timeOfRevision(database.db, revision)
+  if (!time) throw notFound(`revision ${revision}`)
+  return { revision, now: time.getTime() }
+}
+
+/** The objects that decide what a route or a grant gives. */
+function dependencies(objects: Stored[]): Wanted {
+  const wanted: Required<Wanted> = { terms: [], refs: [] }
+  for (const name of new Set(objects.flatMap(subjectsOf).flatMap((subject) => idOf('team', subject) ?? [])))
+    wanted.refs.push({ kind: 'Team', namespace: '', name })
+  for (const route of objects) {
+    if (route.kind !== 'ToolRoute') continue
+    const gateway = splitKey(gatewayKeyOf(route) ?? '')
+    const server = splitKey(serverKeyOf(route) ?? '')
+    wanted.refs.push(
+      { kind: 'ToolGateway', ...gateway },
+      { kind: 'GatewayPolicy', ...gateway },
+      { kind: 'ToolServer', ...server },
+    )
+    wanted.terms.push(...idsClaimed(route, serverIdOf(route)).map(terms.claims))
+  }
+  return wanted
+}
+
+/** A world that is right about these routes, and this agent, at `from`, and the steps that take it to `through`. */
+export async function readSlice(
+  db: Queries,
+  { routes, agent }: { routes: string[]; agent?: string },
+  from: number,
+  through = from,
+): Promise<{ world: World; steps: Step[] }> {
+  const read = (wanted: Wanted) =>
+    Promise.all([
+      readObjectsAt(db, from, wanted),
+      through > from ? readVersions(db, from, through, wanted) : [],
+    ])
+  const own = [...routes.map(terms.partOf), ...(agent === undefined ? [] : [terms.grantsAgent(agent)])]
+  const [parts, laterParts] = await read({ terms: [...own, 'Block', 'GatewayDefaults'] })
+  const [others, laterOthers] = await read(
+    dependencies([...parts, ...laterParts.flatMap(({ after }) => after ?? [])]),
+  )
+  const later = uniqBy([...laterParts, ...laterOthers], (one) => `${one.revision} ${one.kind} ${keyOf(one)}`)
+  const steps = Object.values(groupBy(later, ({ revision }) => revision)).map((versions) => ({
+    revision: versions[0]?.revision ?? from,
+    time: versions[0]?.time ?? 0,
+    changes: versions.map((version) => ({ ...version, after: version.after ?? undefined })),
+  }))
+  return {
+    world: World.of(from, [...parts, ...others]),
+    steps: steps.sort((one, other) => one.revision - other.revision),
+  }
+}
+
+export const momentFor = async (
+  { database }: Context,
+  { revision, now, live }: Vantage,
+  about: { routes: string[]; agent?: string },
+): Promise<Moment> => ({ world: live ?? (await readSlice(database.db, about, revision)).world, now })
