@@ -48,7 +48,8 @@ export const decisions = pgTable(
     const namespace = hashed(namespaceOf(table.route))
     // Each filter's index ends with the other filters, so a combination is settled without reading rows.
     return [
-      index('decisions_by_time').on(time, id),
+      // Its nulls sort unlike the others', so that the planner cannot walk the whole log to answer a filter.
+      index('decisions_by_time').on(time.desc().nullsLast(), id.desc().nullsLast()),
       index('decisions_by_position').on(position),
       index('decisions_by_caller').on(caller, time, namespace, route, agent, tool, allowed),
       index('decisions_by_route').on(route, time, caller, agent, tool, allowed),
@@ -105,7 +106,7 @@ export const decisionCounts = pgTable(
   ],
 )
 
-/** The last time that each distinct request was allowed. No index holds `last`, so updates stay on their page. */
+/** The last time that each distinct call was allowed. No index holds `last`, so updates stay on their page. */
 export const decisionUses = pgTable(
   'decision_uses',
   {

@@ -1,0 +1,97 @@
+import type { Client } from '@toolplane/client'
+import type { DecisionFilter, DecisionSearch } from '@toolplane/model/api/decisions'
+import { limits } from '@toolplane/model/limits'
+import { type Command, Option } from 'commander'
+import { checkSubject, namespaceOption } from '../arguments.ts'
+import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
+import { type PlaceFlags, parseMoment, placeOf } from '../decision-log/flags.ts'
+import { decisionCells, decisionHeadings, warnOfCoverage, warnOfGap } from '../decision-log/show.ts'
+import { Failure } from '../failure.ts'
+import { examples } from '../terminal/help.ts'
+import { columns, oneLine, print, printData, warn } from '../terminal/output.ts'
+import { pipeExport, written } from '../terminal/pipe-export.ts'
+
+interface Flags extends ClientFlags, PlaceFlags, DecisionSearch {
+  limit: number
+  follow?: boolean
+  export?: 'jsonl' | 'csv'
+}
+
+async function showOne(client: Client, id: string, { output }: Flags): Promise<void> {
+  const decision = await client.decision(id)
+  if (output) return printData(decision, output)
+  print(columns(Object.entries(decision).map(([field, value]) => [field, String(value)])))
+}
+
+async function showPage(client: Client, search: DecisionSearch, { limit, output }: Flags): Promise<void> {
+  const page = await client.decisions({ ...search, limit })
+  warnOfCoverage(page, search.since)
+  if (output) return printData(page, output)
+  if (page.items.length === 0) return warn('No decision matches.')
+  print(columns([decisionHeadings, ...page.items.map(decisionCells)]))
+  if (page.next) warn('Older ones match too; see --limit, --until and --export.')
+}
+
+async function showLive(client: Client, filter: DecisionFilter, { output }: Flags): Promise<void> {
+  if (output === 'yaml') throw new Failure('--follow prints a line for each decision; use -o json')
+  const onDisconnect = () => warn('Lost the connection; reconnecting.')
+  for await (const message of client.followDecisions({ ...filter, onDisconnect })) {
+    if (message.event === 'ready') warn('Following decisions.')
+    if (message.event === 'reset') warn('warning: the database was restored; following from its present')
+    if (message.event === 'gap') warnOfGap(message.data)
+    if (message.event !== 'decision') continue
+    const line = output ? JSON.stringify(message.data) : decisionCells(message.data).join('  ')
+    if (!(await written(`${oneLine(line)}\n`))) return
+  }
+}
+
+async function run(id: string | undefined, flags: Flags): Promise<void> {
+  const { caller, agent, tool, verdict, since, until } = flags
+  const filter = { ...placeOf(flags), caller, agent, tool, verdict }
+  const search = { ...filter, since, until }
+  if (id !== undefined && [...Object.values(search), flags.follow, flags.export].some(Boolean))
+    throw new Failure('an id cannot go with a filter, --follow or --export')
+  const { client } = await connect(flags)
+  if (id !== undefined) return showOne(client, id, flags)
+  if (flags.follow) return showLive(client, filter, flags)
+  if (!flags.export) return showPage(client, search, flags)
+  warnOfCoverage(await client.decisions({ ...search, limit: 1 }), since)
+  await pipeExport(client.exportDecisions(flags.export, search))
+}
+
+export const decisions = (program: Command) =>
+  withClientFlags(
+    program
+      .command('decisions')
+      .summary('search, follow or export the decision log')
+      .description('Show which requests were allowed and refused, newest first.')
+      .argument('[id]', 'one decision, such as the decisionId of a 403')
+      .option('--caller <subject>', 'only those of this caller', checkSubject)
+      .option('--agent <id>', 'only those through this agent')
+      .option('--route <route>', 'only those on NAME or NAMESPACE/NAME')
+      .option('--tool <name>', 'only calls of this tool')
+      .addOption(
+        new Option('--verdict <verdict>', 'only those with this verdict').choices(['allowed', 'refused']),
+      )
+      .addOption(namespaceOption('only this namespace (default: all that you see)'))
+      .option('--since <time>', 'from this time, date or age, such as 2h', parseMoment)
+      .option('--until <time>', 'before this time, date or age', parseMoment)
+      .option('--limit <n>', `how many to show, up to ${limits.pageSize}`, Number, 50)
+      .addOption(
+        new Option('-f, --follow', 'print new decisions as they come').conflicts(['since', 'until', 'limit']),
+      )
+      .addOption(
+        new Option('--export <format>', 'print every match as a file')
+          .choices(['jsonl', 'csv'])
+          .conflicts(['follow', 'limit', 'output']),
+      ),
+  )
+    .addHelpText(
+      'after',
+      examples(
+        'decisions --caller user:alice --verdict refused --since 2h',
+        'decisions --route team-a/github --follow',
+        'decisions --since 30d --export csv > decisions.csv',
+      ),
+    )
+    .action(run)

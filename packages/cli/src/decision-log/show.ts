@@ -1,0 +1,18 @@
+import type { Decision, DecisionGap, LogCoverage } from '@toolplane/model/api/decisions'
+import { warn } from '../terminal/output.ts'
+
+export const decisionHeadings = ['TIME', 'VERDICT', 'CALLER', 'AGENT', 'ROUTE', 'CALL', 'ID']
+
+export const decisionCells = ({ time, allowed, reason, caller, agent, route, tool, method, id }: Decision) =>
+  [time, allowed ? 'allowed' : `refused: ${reason}`, caller, agent, route, tool ?? method, id].map(
+    (cell) => cell ?? '-',
+  )
+
+export const warnOfGap = ({ from, to, count }: DecisionGap): void =>
+  warn(`warning: the log has a gap: it lacks ${count ?? 'some'} decisions from about ${from} to ${to}`)
+
+export function warnOfCoverage({ gaps, reachesFrom }: LogCoverage, since?: string): void {
+  if (since && Date.parse(since) < Date.parse(reachesFrom))
+    warn(`warning: the log reaches back only to ${reachesFrom}`)
+  for (const gap of gaps) warnOfGap(gap)
+}

@@ -1,0 +1,38 @@
+import { limits } from '@toolplane/model'
+import type { DecisionGap, LogCoverage } from '@toolplane/model/api/decisions'
+import { and, desc, eq, gte, lt } from 'drizzle-orm'
+import type { Queries } from '../database.ts'
+import { decisionGaps, decisionHead } from '../schema/decisions.ts'
+import { revisions } from '../schema/history.ts'
+
+export const toGap = ({ from, to, bridge, count }: typeof decisionGaps.$inferSelect): DecisionGap => ({
+  from: from.toISOString(),
+  to: to.toISOString(),
+  bridge,
+  count,
+})
+
+/** The log begins with the installation's first revision, until retention cuts it. */
+export async function readCoverage(
+  db: Queries,
+  { since, until }: { since?: string; until?: string },
+): Promise<LogCoverage> {
+  const [start] = await db
+    .select({ installed: revisions.time, trimmed: decisionHead.trimmedBefore })
+    .from(revisions)
+    .leftJoin(decisionHead, eq(decisionHead.only, true))
+    .where(eq(revisions.number, 1))
+  const gaps = await db
+    .select()
+    .from(decisionGaps)
+    .where(
+      and(
+        since ? gte(decisionGaps.to, new Date(since)) : undefined,
+        until ? lt(decisionGaps.from, new Date(until)) : undefined,
+      ),
+    )
+    .orderBy(desc(decisionGaps.to))
+    .limit(limits.gapsPerAnswer)
+  const from = start ? Math.max(Number(start.installed), Number(start.trimmed)) : Date.now()
+  return { reachesFrom: new Date(from).toISOString(), gaps: gaps.map(toGap) }
+}

@@ -1,0 +1,27 @@
+import type { Decision, DecisionGap } from '@toolplane/model/api/decisions'
+import { between } from 'drizzle-orm'
+import type { Queries } from '../database.ts'
+import { decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
+import { toDecision } from './decisions.ts'
+import { toGap } from './decisions-coverage.ts'
+
+export type LogEntry = { position: number } & ({ decision: Decision } | { gap: DecisionGap })
+
+/** Everything up to this position is committed. */
+export const readLogPosition = async (db: Queries): Promise<number> =>
+  (await db.select().from(decisionHead))[0]?.position ?? 0
+
+export async function readLogEntries(db: Queries, after: number, through: number): Promise<LogEntry[]> {
+  const made = await db
+    .select()
+    .from(decisions)
+    .where(between(decisions.position, after + 1, through))
+  const gaps = await db
+    .select()
+    .from(decisionGaps)
+    .where(between(decisionGaps.position, after + 1, through))
+  return [
+    ...made.map((row) => ({ position: row.position, decision: toDecision(row) })),
+    ...gaps.map((row) => ({ position: row.position, gap: toGap(row) })),
+  ].sort((one, other) => one.position - other.position)
+}

@@ -1,0 +1,85 @@
+import { limits, splitKey } from '@toolplane/model'
+import {
+  type Decision,
+  decision,
+  decisionPage,
+  decisionSearch,
+  decisionsQuery,
+  logTime,
+} from '@toolplane/model/api/decisions'
+import { exportFormat } from '@toolplane/model/api/export'
+import { findDecision } from '@toolplane/store/queries/decisions'
+import { type SearchOptions, searchDecisions } from '@toolplane/store/queries/decisions-search'
+import { z } from 'zod'
+import { type Api, problems } from '../api/api.ts'
+import { readCursor, toPage } from '../api/paging.ts'
+import { ApiProblem, notFound } from '../api/problems.ts'
+import type { Context } from '../context.ts'
+import { watchStanding } from '../events/standing.ts'
+import { rowsAnswer, sendRows } from '../export/send-rows.ts'
+import { countsEndpoint } from './counts.ts'
+import { unusedEndpoint } from './unused.ts'
+import { coverageFor, namespacesAsked } from './visibility.ts'
+
+const config = { openTo: 'role holders' } as const
+const cursorSchema = z.object({ time: logTime, id: z.guid() })
+const columns = decision.keyof().options
+
+export function decisionEndpoints(api: Api, context: Context): void {
+  const { db } = context.database
+
+  const listSchema = {
+    operationId: 'listDecisions',
+    summary: 'The decision log, newest first',
+    querystring: decisionsQuery,
+    response: { 200: decisionPage, ...problems },
+  }
+  api.get('/v1/decisions', { config, schema: listSchema }, async ({ rights, query }) => {
+    const namespaces = namespacesAsked(rights, query)
+    const before = readCursor(cursorSchema, query.cursor)
+    const [found, coverage] = await Promise.all([
+      searchDecisions(db, { ...query, namespaces, before, limit: query.limit + 1 }),
+      coverageFor(db, rights, query),
+    ])
+    const { rows, next } = toPage(found, query.limit, ({ time, id }) => ({ time, id }))
+    return { items: rows, next, ...coverage }
+  })
+
+  const getSchema = {
+    operationId: 'getDecision',
+    summary: 'One decision, by the id in its 403',
+    params: z.object({ id: z.guid() }),
+    response: { 200: decision, ...problems },
+  }
+  api.get('/v1/decisions/:id', { config, schema: getSchema }, async ({ rights, params: { id } }) => {
+    const found = await findDecision(db, id)
+    if (found && rights.can('viewer', splitKey(found.route ?? '').namespace)) return found
+    throw notFound(`decision ${id}`)
+  })
+
+  /** Page by page, so that a slow reader holds no connection to Postgres. */
+  async function* everyMatch(search: Omit<SearchOptions, 'limit'>, entitled: () => boolean) {
+    let before: Decision | undefined
+    do {
+      if (!entitled()) throw new ApiProblem(401, 'unauthorized', 'the token has expired, or lost a role')
+      const page = await searchDecisions(db, { ...search, before, limit: limits.pageSize })
+      yield* page
+      before = page[limits.pageSize - 1]
+    } while (before)
+  }
+
+  const exportSchema = {
+    operationId: 'exportDecisions',
+    summary: 'Every matching decision as a file, newest first',
+    querystring: decisionSearch.extend({ format: exportFormat.default('jsonl') }),
+    response: { 200: rowsAnswer, ...problems },
+  }
+  api.get('/v1/decisions/export', { config, schema: exportSchema }, async (request, reply) => {
+    const { query, rights } = request
+    const search = { ...query, namespaces: namespacesAsked(rights, query) }
+    return sendRows(reply, query.format, columns, everyMatch(search, watchStanding(request)))
+  })
+
+  countsEndpoint(api, context)
+  unusedEndpoint(api, context)
+}

@@ -1,0 +1,79 @@
+import { compileEntries, isGlob, keyOf, kinds, limits, type Stored, specs } from '@toolplane/model'
+import type { UnusedGrant } from '@toolplane/model/api/unused'
+import type { Use } from '@toolplane/store/queries/decisions-uses'
+import { difference, isEqual, uniq } from 'es-toolkit'
+
+type WithSpec<Object extends { spec?: unknown }> = Object & { spec: NonNullable<Object['spec']> }
+export type Grant = WithSpec<Stored<'ToolGrant'>> | WithSpec<Stored<'AgentGrant'>>
+
+export const targetOf = (grant: Grant): string =>
+  grant.kind === 'ToolGrant'
+    ? keyOf({ namespace: grant.namespace, name: grant.spec.route })
+    : grant.spec.agent
+
+/** An entry with idle tools gives way to the names that were called through it. */
+function narrowEntries(entries: string[], called: string[], offered: string[]) {
+  const matching = compileEntries(entries)
+  const idle = difference(offered, called).filter((tool) => matching(tool).length > 0)
+  const tooWide = new Set(idle.flatMap(matching))
+  const kept = called.flatMap((tool) =>
+    // Written as an entry, a name with a star in it would be a glob, and could grant more.
+    matching(tool).map((entry) => (tooWide.has(entry) && !isGlob(tool) ? tool : entry)),
+  )
+  const unmatched = difference(entries, called.flatMap(matching)).filter((entry) => !tooWide.has(entry))
+  return { kept: uniq(kept).sort(), unused: uniq([...idle, ...unmatched]).sort() }
+}
+
+/**
+ * What of a grant went unused, if anything. A call counts for every grant that would allow it, so applying all
+ * the narrower grants at once refuses nothing that was used.
+ */
+export function narrowGrant(
+  grant: Grant,
+  usesOf: (subject: string) => Use[],
+  offered: string[],
+  now: Date,
+): UnusedGrant | undefined {
+  const { kind, name, labels, annotations, manager, revision, spec } = grant
+  const entries = 'tools' in spec ? spec.tools : undefined
+  const matching = entries && compileEntries(entries)
+  const covers = (tool: string) => !matching || matching(tool).length > 0
+  const uses = new Map(spec.subjects.map((subject) => [subject, usesOf(subject)]))
+  const subjects = spec.subjects.filter((subject) =>
+    uses.get(subject)?.some(({ tools }) => !entries || tools.some(covers)),
+  )
+  const unusedSubjects = difference(spec.subjects, subjects)
+  const all = uniq([...uses.values()].flat())
+  const called = uniq(all.flatMap(({ tools }) => tools)).filter(covers)
+  const { kept, unused } = narrowEntries(kind === 'ToolGrant' ? (entries ?? ['*']) : [], called, offered)
+  const unusedTools = entries ? unused : difference(unused, ['*'])
+  if (unusedSubjects.length === 0 && unusedTools.length === 0) return undefined
+
+  const needsWholeRoute = !entries && all.some(({ wholeRoute }) => wholeRoute)
+  const used = subjects.length > 0
+  const candidates = used
+    ? [...(unusedTools.length > 0 && !needsWholeRoute ? [{ subjects, tools: kept }] : []), { subjects }]
+    : [{ expiresAt: now.toISOString() }]
+  const namespace = grant.namespace || undefined
+  // The revision makes the manifest fail rather than undo a later edit.
+  const metadata = { name, namespace, labels, annotations, revision }
+  const narrower = candidates
+    .map((change) => ({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec: { ...spec, ...change } }))
+    .find(
+      (manifest) =>
+        !isEqual(manifest.spec, spec) &&
+        specs[kind].safeParse(manifest.spec).success &&
+        Buffer.byteLength(JSON.stringify(manifest)) <= limits.objectBytes,
+    ) as UnusedGrant['narrower']
+  return {
+    kind,
+    namespace,
+    name,
+    manager,
+    target: targetOf(grant),
+    used,
+    unusedSubjects,
+    unusedTools,
+    narrower,
+  }
+}

@@ -1,0 +1,101 @@
+import { compileFilter, MultiMap, parseSubject, type World } from '@toolplane/model'
+import { logTime } from '@toolplane/model/api/decisions'
+import { type UnusedGrant, unusedPage, unusedQuery } from '@toolplane/model/api/unused'
+import { firstRevisionSince } from '@toolplane/store'
+import { readFormerMembers, readUses, type Use } from '@toolplane/store/queries/decisions-uses'
+import { memoize, uniq } from 'es-toolkit'
+import { z } from 'zod'
+import { type Api, problems } from '../api/api.ts'
+import { readCursor, toPage } from '../api/paging.ts'
+import { ApiProblem } from '../api/problems.ts'
+import type { Context } from '../context.ts'
+import { type Grant, narrowGrant, targetOf } from './narrow-grant.ts'
+import { indexUses } from './usage.ts'
+import { coverageFor, namespacesAsked } from './visibility.ts'
+
+const dayMs = 86_400_000
+const cursorSchema = z.object({ since: logTime, after: z.string() })
+
+function offeredTools(world: World, key: string): string[] {
+  const route = world.route(key)?.served
+  if (!route) return []
+  const filter = compileFilter(route.filter ?? {})
+  return (world.catalog(route) ?? []).flatMap(({ name }) => (filter(name).passes ? name : []))
+}
+
+export function unusedEndpoint(api: Api, { database: { db }, follower }: Context): void {
+  const { world } = follower
+
+  /** `firstRevision` is the first in the window. */
+  async function examine(grants: Grant[], since: Date, firstRevision: number): Promise<UnusedGrant[]> {
+    const targets = (kind: Grant['kind']) => uniq(grants.filter((grant) => grant.kind === kind).map(targetOf))
+    const subjects = uniq(grants.flatMap(({ spec }) => spec.subjects)).map(parseSubject)
+    const teams = subjects.flatMap((subject) => (subject?.type === 'team' ? subject.id : []))
+    const members = new MultiMap<string>()
+    for (const team of teams) {
+      for (const member of world.objects.get('Team', team)?.spec?.members ?? []) members.add(team, member)
+    }
+    // A team that rotates, such as those on call, was used if anyone used it who has since left.
+    for (const { team, member } of await readFormerMembers(db, teams, firstRevision))
+      members.add(team, member)
+
+    const uses = new MultiMap<Use>()
+    for (const use of await readUses(
+      db,
+      { routes: targets('ToolGrant'), agents: targets('AgentGrant') },
+      since,
+    )) {
+      uses.add(`ToolGrant ${use.route}`, use)
+      if (use.agent !== null) uses.add(`AgentGrant ${use.agent}`, use)
+    }
+    const usesOn = memoize((target: string) => indexUses([...uses.get(target)], (team) => members.get(team)))
+    const offeredOn = memoize((route: string) => offeredTools(world, route))
+    const now = new Date()
+    return grants.flatMap((grant) => {
+      const offered = grant.kind === 'ToolGrant' ? offeredOn(targetOf(grant)) : []
+      return narrowGrant(grant, usesOn(`${grant.kind} ${targetOf(grant)}`), offered, now) ?? []
+    })
+  }
+
+  const schema = {
+    operationId: 'listUnusedAccess',
+    summary: 'Grants, subjects and tools that no call has needed for a time',
+    querystring: unusedQuery,
+    response: { 200: unusedPage, ...problems },
+  }
+  const config = { openTo: 'role holders' } as const
+  api.get('/v1/access/unused', { config, schema }, async ({ rights, query }) => {
+    await follower.catchUp()
+    const namespaces = namespacesAsked(rights, query)
+    const cursor = readCursor(cursorSchema, query.cursor)
+    const start = new Date(cursor?.since ?? query.since ?? Date.now() - (query.days ?? 30) * dayMs)
+    const since = start.toISOString()
+    if (start.getTime() > Date.now())
+      throw new ApiProblem(400, 'invalid-request', 'since must be in the past')
+    const coverage = await coverageFor(db, rights, { since })
+    if (since < coverage.reachesFrom) {
+      const detail = `the window starts at ${since}, but the decision log reaches back only to ${coverage.reachesFrom}`
+      throw new ApiProblem(422, 'window-too-long', detail)
+    }
+
+    const known = world.revision
+    const firstRevision = (await firstRevisionSince(db, start)) ?? known + 1
+    const visible = namespaces === 'all' ? undefined : new Set(namespaces)
+    const candidates = query.route
+      ? [...world.objects.grantsOfRoute(query.route)]
+      : [...world.objects.all('ToolGrant'), ...world.objects.all('AgentGrant')]
+    const remaining = candidates
+      .filter(({ namespace }) => !visible || visible.has(namespace))
+      .filter((grant): grant is Grant => !!grant.spec && !grant.expired && grant.revision < firstRevision)
+      // A route's grants stay together, so that its uses are read once.
+      .map((grant) => ({ grant, place: `${grant.kind} ${targetOf(grant)} ${grant.name}` }))
+      .filter(({ place }) => place > (cursor?.after ?? ''))
+      .sort((one, other) => (one.place < other.place ? -1 : 1))
+    const { rows, next } = toPage(remaining, query.limit, ({ place }) => ({ since, after: place }))
+    const hadTime = (grant: Grant) =>
+      grant.kind === 'AgentGrant' ||
+      (world.objects.get('ToolRoute', targetOf(grant))?.createdAt ?? '') < since
+    const items = await examine(rows.map(({ grant }) => grant).filter(hadTime), start, firstRevision)
+    return { items, next, since, ...coverage }
+  })
+}

@@ -1,0 +1,21 @@
+import { everyUser, MultiMap } from '@toolplane/model'
+import { type Use, unknownGroups } from '@toolplane/store/queries/decisions-uses'
+
+/** Finds the uses that a grant's subject accounts for, on one route or through one agent. */
+export function indexUses(
+  uses: Use[],
+  membersOf: (team: string) => Iterable<string>,
+): (subject: string) => Use[] {
+  const bySubject = new MultiMap<Use>()
+  for (const use of uses) {
+    bySubject.add(use.caller, use)
+    if (use.caller.startsWith('user:')) bySubject.add(everyUser, use)
+    if (use.agent !== null) bySubject.add(`agent:${use.agent}`, use)
+    for (const group of use.groups) bySubject.add(`group:${group}`, use)
+  }
+  function standsFor(subject: string): string[] {
+    if (subject.startsWith('team:')) return [...membersOf(subject.slice('team:'.length))]
+    return subject.startsWith('group:') ? [subject, `group:${unknownGroups}`] : [subject]
+  }
+  return (subject) => standsFor(subject).flatMap((party) => [...bySubject.get(party)])
+}

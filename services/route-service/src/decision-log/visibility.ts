@@ -1,0 +1,29 @@
+import { splitKey } from '@toolplane/model'
+import type { DecisionFilter, DecisionGap, LogCoverage } from '@toolplane/model/api/decisions'
+import type { Queries } from '@toolplane/store'
+import { readCoverage } from '@toolplane/store/queries/decisions-coverage'
+import { ApiProblem } from '../api/problems.ts'
+import type { Rights } from '../api/rights.ts'
+
+/** The namespaces that a request is about. It is refused if it names one that its sender cannot see, or sees none. */
+export function namespacesAsked(rights: Rights, { namespace, route }: DecisionFilter): 'all' | string[] {
+  const named = route === undefined ? namespace : splitKey(route).namespace
+  if (namespace !== undefined && namespace !== named)
+    throw new ApiProblem(400, 'invalid-request', `${route} is not in namespace ${namespace}`)
+  const namespaces = named === undefined ? rights.namespaces('viewer') : [named]
+  if (named !== undefined || namespaces.length === 0) rights.require('viewer', named)
+  return namespaces
+}
+
+/** A gap may hide anyone's decisions, so everyone is told of it. Its size tells of other tenants' traffic. */
+export const gapFor = (rights: Rights, gap: DecisionGap): DecisionGap =>
+  rights.can('viewer') ? gap : { from: gap.from, to: gap.to }
+
+export async function coverageFor(
+  db: Queries,
+  rights: Rights,
+  period: { since?: string; until?: string },
+): Promise<LogCoverage> {
+  const { reachesFrom, gaps } = await readCoverage(db, period)
+  return { reachesFrom, gaps: gaps.map((gap) => gapFor(rights, gap)) }
+}
