@@ -1,12 +1,19 @@
 // Installs what the tests need before they start, so that no test's time limit covers a first build.
 import { DevError } from '@toolplane/dev-env/dev-error'
 import { findProgram } from '@toolplane/dev-env/install/find-program'
+import { kubernetesPrograms } from '@toolplane/dev-env/programs/kubernetes'
 import { natsProgram } from '@toolplane/dev-env/programs/nats'
 import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
 import { openFgaProgram } from '@toolplane/dev-env/programs/openfga'
 import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
 
-for (const program of [postgresProgram, natsProgram, openFgaProgram, newerNodeProgram]) {
+for (const program of [
+  ...kubernetesPrograms,
+  postgresProgram,
+  natsProgram,
+  openFgaProgram,
+  newerNodeProgram,
+]) {
   await findProgram(program, { onProgress: console.error }).catch((error) => {
     console.error(error instanceof DevError ? error.message : error)
     process.exit(1)

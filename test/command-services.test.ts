@@ -32,6 +32,7 @@ test('serve runs several services, reports on them, and ends cleanly', async () 
   const served = await startCommand(['serve', ...services], /"msg":"started"/, {
     ...stack.environment,
     LOG_LEVEL: 'INFO',
+    TOOLPLANE_DRAIN_SECONDS: '0',
     TOOLPLANE_API_ADDRESS: api,
     EXT_AUTHZ_GRPC_BIND: bridge,
     TOOLPLANE_MONITORING_ADDRESS: monitoring,

@@ -4,7 +4,7 @@ import { warn } from './terminal/output.ts'
 export const exitCodes = {
   done: { code: 0, meaning: 'done' },
   failed: { code: 1, meaning: 'failed: bad usage or input, a conflict, no answer, or an error from a tool' },
-  changes: { code: 2, meaning: 'reserved for a plan that has changes' },
+  changes: { code: 2, meaning: 'a plan has changes, and nothing was stored' },
   denied: { code: 3, meaning: 'the API or the gateway refused the caller' },
   unconfirmed: { code: 4, meaning: 'the change is stored, but was not confirmed as enforced in time' },
 } as const

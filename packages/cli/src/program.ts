@@ -5,23 +5,34 @@ import { add } from './commands/add.ts'
 import { apply } from './commands/apply.ts'
 import { block } from './commands/block.ts'
 import { call } from './commands/call.ts'
+import { connectClient } from './commands/connect.ts'
 import { deleteObjects } from './commands/delete.ts'
 import { dev } from './commands/dev.ts'
+import { doctor } from './commands/doctor.ts'
+import { explain } from './commands/explain.ts'
+import { exportState } from './commands/export.ts'
 import { get } from './commands/get.ts'
 import { grant } from './commands/grant.ts'
+import { history } from './commands/history.ts'
 import { migrate } from './commands/migrate.ts'
+import { plan } from './commands/plan.ts'
+import { report } from './commands/report.ts'
 import { revoke } from './commands/revoke.ts'
+import { rollback } from './commands/rollback.ts'
 import { serve } from './commands/serve.ts'
 import { tools } from './commands/tools.ts'
 import { unblock } from './commands/unblock.ts'
+import { whatCan } from './commands/what-can.ts'
+import { whoCan } from './commands/who-can.ts'
 import { exitCodes } from './failure.ts'
 import { examples, helpSection } from './terminal/help.ts'
 
 const commandGroups = {
-  'Run it:': [dev, serve, migrate],
-  'Manifests:': [apply, get, deleteObjects],
+  'Run it:': [dev, serve, migrate, doctor],
+  'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
-  'Use a route:': [tools, call],
+  'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
+  'Use a route:': [connectClient, tools, call],
 }
 
 const variables = [

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { createLogger, type RunningService, readSettings, serveMonitoring } from '@toolplane/service-kit'
 import { collectDefaultMetrics, Registry } from 'prom-client'
 import { Failure } from './failure.ts'
@@ -5,10 +6,14 @@ import { processSettings } from './process-settings.ts'
 import { type ServiceName, services } from './services.ts'
 import { untilAborted } from './shutdown.ts'
 
+/** A balancer goes on sending these requests until it has noticed that they are no longer ready. */
+const balanced: string[] = ['route-service', 'authz-bridge'] satisfies ServiceName[]
+
 /** Runs services in this process until it is told to end, then lets each finish its work. */
 export async function runServices(names: ServiceName[], shutdown: AbortSignal): Promise<void> {
-  const { LOG_LEVEL, TOOLPLANE_MONITORING_ADDRESS: address } = readSettings(processSettings, process.env)
-  const log = createLogger(LOG_LEVEL)
+  const settings = readSettings(processSettings, process.env)
+  const address = settings.TOOLPLANE_MONITORING_ADDRESS
+  const log = createLogger(settings.LOG_LEVEL)
   const metrics = new Registry()
   collectDefaultMetrics({ register: metrics })
   const running = new Map<string, RunningService>()
@@ -26,7 +31,11 @@ export async function runServices(names: ServiceName[], shutdown: AbortSignal): 
     await untilAborted(shutdown)
     log.info('draining')
   } finally {
-    const stopping = [...running.values()].map((service) => service.stop())
+    const drainMs = monitoring ? settings.TOOLPLANE_DRAIN_SECONDS * 1000 : 0
+    const stopping = [...running].map(async ([name, service]) => {
+      if (balanced.includes(name)) await sleep(drainMs)
+      await service.stop()
+    })
     for (const name of running.keys())
       running.set(name, { unready: () => 'is stopping', stop: async () => {} })
     await Promise.allSettled(stopping)

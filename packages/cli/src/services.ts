@@ -6,6 +6,8 @@ export const services = {
   'config-publisher': async () => (await import('@toolplane/config-publisher')).configPublisher,
   'gateway-agent': async () => (await import('@toolplane/gateway-agent')).gatewayAgent,
   'authz-bridge': async () => (await import('@toolplane/authz-bridge')).authzBridge,
+  operator: async () => (await import('@toolplane/operator')).operator,
+  'status-writer': async () => (await import('@toolplane/status-writer')).statusWriter,
 } satisfies Record<string, () => Promise<Service>>
 
 export type ServiceName = keyof typeof services

@@ -1,7 +1,10 @@
+import { audit } from './audit.ts'
+import { health } from './health.ts'
 import { localContext } from './local-context.ts'
 import { objects } from './objects.ts'
 import { type ClientOptions, createRequest } from './request.ts'
 import { revisions } from './revisions.ts'
+import { tools } from './tools.ts'
 
 export type {
   Kind,
@@ -15,14 +18,30 @@ export type {
   WriteOptions,
   WriteResult,
 } from '@toolplane/model'
+export type { Health, HealthCheck } from '@toolplane/model/api/health'
+export type {
+  CatalogItem,
+  ToolCatalog,
+  ToolChange,
+  ToolDefinition,
+  ToolDiff,
+} from '@toolplane/model/api/tools'
 export { ApiError, ConnectionError } from './api-error.ts'
+export type * from './audit.ts'
 export type { ApplyOptions, DeleteOptions, GetOptions, ListOptions, PutOptions } from './objects.ts'
-export type { PageOptions } from './pages.ts'
+export { allItems, type PageOptions } from './pages.ts'
 export type { ClientOptions } from './request.ts'
 
 export function createClient(options: ClientOptions) {
   const request = createRequest(options)
-  return { ...objects(request), ...revisions(request), ...localContext(request) }
+  return {
+    ...objects(request),
+    ...tools(request),
+    ...health(request),
+    ...revisions(request),
+    ...audit(request),
+    ...localContext(request),
+  }
 }
 
 export type Client = ReturnType<typeof createClient>

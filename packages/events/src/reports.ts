@@ -16,6 +16,8 @@ const syncReport = z.object({
   through: z.int(),
   /** Later revisions that only took access away, and are in force ahead of the rest. */
   overtaken: z.array(z.int()),
+  /** The newest revision that the syncer knows. Its id says which history the numbers are from. */
+  head: z.object({ revision: z.int(), id: z.string() }),
   storeId: z.string(),
   bridges: z.array(z.object({ name: z.string(), revision: z.int(), verifiesAgents: z.boolean() })),
   /** Scopes that are set aside because OpenFGA refused their tuples, each with its message. */

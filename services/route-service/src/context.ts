@@ -29,7 +29,7 @@ export async function openContext(settings: RouteServiceSettings, runtime: Runti
     rollout.noteRevision(effect, reloaded)
     revisions.emit('revision', effect)
   })
-  const rollout = new Rollout(bus, follower.world, settings.TOOLPLANE_WAIT_FOR_GATEWAYS)
+  const rollout = new Rollout(bus, follower, settings.TOOLPLANE_WAIT_FOR_GATEWAYS)
   return {
     ...runtime,
     settings,

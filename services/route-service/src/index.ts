@@ -11,6 +11,7 @@ import { leaseStore, migrate } from '@toolplane/store'
 import { createApi } from './api/server.ts'
 import { startProber } from './catalog/prober.ts'
 import { takeSightings } from './catalog/sightings.ts'
+import { publishStatus } from './cluster/publish-status.ts'
 import { type Context, openContext } from './context.ts'
 import { storeDecisions } from './decision-log/store-decisions.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
@@ -36,7 +37,7 @@ async function prepareDatabase({ database, writer, settings }: Context): Promise
 function startJobs(context: Context): Job[] {
   const lease = { leases: leaseStore(context.database), name: 'route-service', log: context.log }
   const singletons = whileLeading(lease, (): RunningService => {
-    const jobs = [startProber(context), recordExpiries(context)]
+    const jobs = [startProber(context), publishStatus(context), recordExpiries(context)]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })
   return [singletons, startRelay(context), takeSightings(context), storeDecisions(context)]

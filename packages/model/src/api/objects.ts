@@ -19,7 +19,10 @@ export const objectStatus = z
     publicUrl: z.string().optional().describe("A route's URL under its gateway's publicUrl."),
     serverId: z.string().optional(),
     gateway: z.string().optional().describe("A route's gateway, as namespace/name."),
-    tools: z.array(z.string()).optional().describe("The catalogued tools that pass a route's filter."),
+    tools: z
+      .array(z.string())
+      .optional()
+      .describe("The catalogued tools that pass a route's filter and its pins."),
   })
   .meta({ id: 'Status' })
 

@@ -1,6 +1,21 @@
+import { catalogReadEndpoints } from '../catalog/read-endpoints.ts'
+import { catalogWriteEndpoints } from '../catalog/write-endpoints.ts'
+import { clusterEndpoints } from '../cluster/endpoint.ts'
+import { healthEndpoint } from '../health/endpoint.ts'
 import { agentContextEndpoint } from './agent-context.ts'
 import { applyEndpoint } from './apply.ts'
+import { auditEndpoints } from './audit.ts'
 import { objectEndpoints } from './objects.ts'
 import { revisionEndpoints } from './revisions.ts'
 
-export const endpoints = [applyEndpoint, objectEndpoints, revisionEndpoints, agentContextEndpoint]
+export const endpoints = [
+  clusterEndpoints,
+  applyEndpoint,
+  catalogReadEndpoints,
+  catalogWriteEndpoints,
+  healthEndpoint,
+  objectEndpoints,
+  revisionEndpoints,
+  ...auditEndpoints,
+  agentContextEndpoint,
+]

@@ -92,11 +92,12 @@ function restated(world: World, edits: Edit[], changes: Change[]): { scopes: str
 async function recheck({ bus }: Context, scopes: string[], timeoutMs: number): Promise<boolean> {
   if (scopes.length === 0) return true
   const deadline = performance.now() + timeoutMs
-  const ask = () =>
+  // A syncer that dies or fails gives no answer, so each attempt has a limit, longer than the last.
+  const ask = (attempt: number) =>
     bus.request(
       recheckChannel,
       { scopes: scopes.length > mostScopesRechecked ? 'all' : scopes },
-      Math.max(deadline - performance.now(), 1),
+      Math.max(Math.min(deadline - performance.now(), 1000 * 2 ** attempt), 1),
     )
   return pRetry(ask, {
     maxRetryTime: timeoutMs,

@@ -8,10 +8,13 @@ import {
   syncReportChannel,
 } from '@toolplane/events'
 import type { Effect, World } from '@toolplane/model'
+import type { WorldFollower } from '@toolplane/store'
 import { isEqual } from 'es-toolkit'
 import { GatewayReplicas } from './gateway-replicas.ts'
 
 const revisionsRemembered = 1000
+// After an outage of NATS, the agents may take this much longer than this replica to be back.
+const rollCallMs = 1500
 
 export interface Confirmation {
   name: string
@@ -26,34 +29,58 @@ export class Rollout {
   /** Emits `change` whenever the answer of `confirmations`, or an object's status, may differ. */
   readonly events = new EventEmitter<{ change: [] }>().setMaxListeners(0)
   readonly #world: World
+  readonly #idOf: WorldFollower['idOf']
+  #unjudged?: SyncReport
+  #rollCall?: NodeJS.Timeout
   readonly #waitForGateways: boolean
   readonly #gatewaysChanged = new Map<number, ReadonlySet<string>>()
   readonly #stops: (() => void)[]
 
-  constructor(bus: Bus, world: World, waitForGateways: boolean) {
+  constructor(bus: Bus, { world, idOf }: Pick<WorldFollower, 'world' | 'idOf'>, waitForGateways: boolean) {
+    this.#idOf = idOf
     this.#world = world
     this.#waitForGateways = waitForGateways
     this.gateways = new GatewayReplicas(world)
     const changed = () => void this.events.emit('change')
     const expiry = setInterval(() => this.gateways.expire().length > 0 && changed(), reportEveryMs)
+    let connections = 0
     this.#stops = [
+      () => clearTimeout(this.#rollCall),
       () => clearInterval(expiry),
       bus.subscribe(syncReportChannel, (report) => {
-        const news = !isEqual(report, this.sync)
-        this.sync = report
-        if (news) changed()
+        this.#unjudged = report
+        if (this.#judgeReport()) changed()
       }),
       bus.subscribe(gatewayReportChannel(), (report) => {
         if (this.gateways.hear(report)) changed()
       }),
-      bus.onConnect(() => bus.publish(rollCallChannel, null)),
+      bus.onConnect(() => {
+        bus.publish(rollCallChannel, null)
+        if (++connections === 1) return
+        clearTimeout(this.#rollCall)
+        this.#rollCall = setTimeout(() => {
+          this.#rollCall = undefined
+          changed()
+        }, rollCallMs)
+      }),
     ]
+  }
+
+  /** Takes a report only of this history: a syncer that has not noticed a restore counts other revisions. */
+  #judgeReport(): boolean {
+    const report = this.#unjudged
+    if (!report || this.#idOf(report.head.revision) !== report.head.id) return false
+    const news = !isEqual(report, this.sync)
+    this.sync = report
+    this.#unjudged = undefined
+    return news
   }
 
   noteRevision({ gateways }: Effect, reloaded: boolean): void {
     const { revision } = this.#world
     if (reloaded) {
-      if (this.sync && this.sync.through > revision) this.sync = undefined
+      this.#unjudged ??= this.sync
+      this.sync = undefined
       this.#gatewaysChanged.clear()
       this.gateways.forgetProgress()
     } else {
@@ -61,6 +88,7 @@ export class Rollout {
       for (const gateway of gateways) this.gateways.planChanged(gateway)
     }
     this.#gatewaysChanged.delete(revision - revisionsRemembered)
+    this.#judgeReport()
     this.events.emit('change')
   }
 
@@ -78,7 +106,7 @@ export class Rollout {
     const replicas = [...gateways].flatMap((gateway) => {
       const live = this.gateways.live(gateway)
       const expected = live.length === 0 && this.#waitForGateways && this.#world.gateway(gateway).served
-      if (expected) return { name: `gateway ${gateway}`, confirmed: false }
+      if (expected || this.#rollCall) return { name: `gateway ${gateway}`, confirmed: false }
       return live.map(({ replica, through }) => ({
         name: `gateway ${gateway} ${replica}`,
         confirmed: through >= revision,

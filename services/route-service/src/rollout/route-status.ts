@@ -1,6 +1,6 @@
 import {
   clusterGatewayUrl,
-  compileFilter,
+  compileExposure,
   gatewayKeyOf,
   keyOf,
   mcpObject,
@@ -15,6 +15,7 @@ import {
   splitKey,
   type World,
 } from '@toolplane/model'
+import { pinsOf } from '@toolplane/model/catalog/pinning'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
 import type { Rollout } from './rollout.ts'
 
@@ -98,11 +99,11 @@ export function routeStatus(
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
   const hasServed = ready.holds || (reached >= state.servedSince && rollout.tuplesWritten(state.servedSince))
   const { publicUrl } = served.gateway.access
-  const judge = compileFilter(served.filter)
+  const exposureOf = compileExposure({ filter: served.filter, pins: pinsOf(world, served) })
   return {
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
     ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route) }),
-    tools: world.catalog(served)?.flatMap(({ name }) => (judge(name).passes ? name : [])),
+    tools: world.catalog(served)?.flatMap(({ name }) => (exposureOf(name).state === 'exposed' ? name : [])),
   }
 }
