@@ -181,3 +181,21 @@ test('a credential that cannot be used takes down only its own routes, until it 
   await untilReadiness(stack, 'faulty', /does not exist/)
   expect([await status('faulty'), await status('healthy')]).toEqual([404, 200])
 })
+
+test('an SSE upstream cannot have its credential sent to another server', async () => {
+  const [other, upstream] = [stack.keep(await startUpstream()), stack.keep(await startUpstream())]
+  upstream.intercept = ({ method }, response) =>
+    method === 'GET'
+      ? response
+          .writeHead(200, { 'content-type': 'text/event-stream' })
+          .write(`event: endpoint\ndata: ${other.url}\n\n`) || true
+      : response.writeHead(500).end()
+  await stack.apply(
+    route('steering', upstream.sseUrl),
+    policy('steering', using('bearer')),
+    grant('steering', 'steering', ['user:alice']),
+  )
+  await stack.post('steering', 'alice', initialize)
+  expect(upstream.requests.map(({ headers }) => headers.authorization)).toContain('Bearer value-of-bearer')
+  expect(other.requests).toEqual([])
+})

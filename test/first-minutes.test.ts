@@ -1,0 +1,256 @@
+import { readdir, readFile, stat, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { createClient } from '@toolplane/client'
+import { mintDevToken } from '@toolplane/dev-env/dev-directory'
+import { decodeJwt } from 'jose'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { spawnDev } from './support/command.ts'
+import { eventually } from './support/eventually.ts'
+import { grant, manifest, route } from './support/manifests.ts'
+import { connectMcp, initialize, postMcp, toolNames } from './support/mcp-client.ts'
+import { descendantsOf, stillRunning } from './support/processes.ts'
+import { repositoryRoot, runCommand } from './support/run-command.ts'
+import { temporaryDirectory } from './support/temporary-directory.ts'
+import { startUpstream } from './support/upstream.ts'
+
+let dir: string
+let dev
+let api
+
+async function startDev() {
+  dev = await spawnDev(dir, ['--port', '0', '--no-demo'], { DEV_ONLY_SECRET: 'of the dev' })
+  api = createClient({ url: dev.ready.api, token: dev.ready.token })
+}
+beforeAll(async () => {
+  dir = await temporaryDirectory()
+  await startDev()
+})
+afterAll(() => dev?.stop())
+
+const run = ([command, ...rest]: string[], options?) => runCommand([command, '--dir', dir, ...rest], options)
+const remotely = () => ({
+  env: { TOOLPLANE_API: dev.ready.api, TOOLPLANE_TOKEN: dev.ready.token, KEY: 'key-remote' },
+})
+const urlOf = (name) => `${dev.ready.gateway}/mcp/${name}`
+
+async function add(name: string, words: string[], options?) {
+  const result = await run(['add', name, ...words], options)
+  expect(result).toMatchObject({ code: 0, stderr: '' })
+  await api.apply([grant(name, name, ['user:alice'])], { wait: 'enforced' })
+  return result
+}
+
+async function asAlice(name: string) {
+  const client = await connectMcp(urlOf(name), { token: await mintDevToken(dir, 'alice') })
+  onTestFinished(() => client.close())
+  return client
+}
+
+async function upstreamWith(script) {
+  const upstream = await startUpstream(script)
+  onTestFinished(upstream.stop)
+  return upstream
+}
+
+describe('add with a key', () => {
+  test('takes it from a variable, a file or stdin, and shows it nowhere', async () => {
+    const upstream = await upstreamWith({ bearer: 'key-one' })
+    const file = join(await temporaryDirectory(), 'key')
+    await writeFile(file, 'key-one\n')
+    const results = await Promise.all([
+      add('from-env', [upstream.url, '--key-env', 'KEY'], { env: { KEY: 'key-one' } }),
+      add('from-file', [upstream.url, '--key-file', file]),
+      add('from-stdin', [upstream.url, '--key-file', '-'], { input: 'key-one\n' }),
+    ])
+    for (const name of ['from-env', 'from-file', 'from-stdin'])
+      expect(await toolNames(await asAlice(name))).toContain('get_doc')
+    const policy = await api.get('GatewayPolicy', 'default', { namespace: 'tool-gateway' })
+    expect(JSON.stringify([results, policy, await api.list('RoutePolicy')])).not.toContain('key-one')
+    expect((await stat(join(dir, 'credentials', policy.spec.credentials[0].file))).mode & 0o777).toBe(0o600)
+  })
+
+  test('a replaced route sends neither key to the other upstream, and the old one is deleted', async () => {
+    const [first, second] = [await upstreamWith({}), await upstreamWith({})]
+    const keysAt = ({ requests }) => [...new Set(requests.flatMap(({ headers }) => headers['x-key'] ?? []))]
+    const keyed = ['--key-file', '-', '--key-header', 'X-Key']
+    await add('moving', [first.url, ...keyed], { input: 'key-first' })
+    expect((await run(['add', 'moving', second.url, ...keyed], { input: 'key-second' })).stderr).toContain(
+      '--replace',
+    )
+    await asAlice('moving')
+    await add('moving', [second.url, ...keyed, '--replace'], { input: 'key-second' })
+    await asAlice('moving')
+    await add('moving', [first.url, '--replace'])
+    await asAlice('moving')
+    expect([keysAt(first), keysAt(second)]).toEqual([['key-first'], ['key-second']])
+    expect((await readdir(join(dir, 'credentials'))).join()).not.toContain('moving')
+  })
+
+  test.each([
+    [['--key-env', 'key-typed-here'], '', 'a variable that is set'],
+    [['--key-file', 'key-typed-here'], '', 'ENOENT'],
+    [['--key-file', '-'], 'key-typed-here\nand more', 'one line'],
+    [['--key-file', '-'], 'key-typed-here'.repeat(2000), 'is over'],
+    [['--key-file', '-'], '', 'one line'],
+  ])('refuses %j with a bad key', async (flags, input, cause) => {
+    const { code, stderr } = await run(['add', 'bad', 'https://mcp.invalid/mcp', ...flags], { input })
+    expect([code, stderr]).toEqual([1, expect.stringContaining(cause)])
+    expect(stderr).not.toContain('key-typed-here')
+  })
+
+  test("away from a dev, it says what the gateway's admin must do", async () => {
+    const { code, stderr } = await runCommand(
+      ['add', 'far', 'https://mcp.invalid/mcp', '--key-env', 'KEY'],
+      remotely(),
+    )
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/GatewayPolicy.*"hosts":\["mcp.invalid"\]/s)])
+    await expect(api.get('ToolRoute', 'far')).rejects.toMatchObject({ status: 404 })
+  })
+})
+
+describe('add with a command', () => {
+  const everything = [
+    process.execPath,
+    'node_modules/@modelcontextprotocol/server-everything/dist/index.js',
+    'stdio',
+  ]
+
+  /** Gives the ids of the processes that it started. */
+  async function addCommand(name, words = everything, flags = [], options?) {
+    const before = descendantsOf(dev.pid)
+    await add(name, [...flags, '--', ...words], options)
+    const started = descendantsOf(dev.pid).filter((id) => !before.includes(id))
+    expect(started).not.toEqual([])
+    return started
+  }
+  const untilEnded = (ids) => eventually(() => stillRunning(ids).length === 0)
+
+  test('serves its tools and progress, with only the environment that it was given', async () => {
+    const env = { PASSED: 'on', SHELL_SECRET: 'of the shell' }
+    await addCommand('everything', everything, ['--env', 'PASSED', 'SET=a=b'], { env })
+    const client = await asAlice('everything')
+    const { PWD, SHLVL, _, ...given } = JSON.parse(
+      (await client.callTool({ name: 'get-env' })).content[0].text,
+    )
+    expect(given).toEqual({ PASSED: 'on', SET: 'a=b', PATH: process.env.PATH, HOME: expect.any(String) })
+
+    // The operation would outlast the test, so its first step can only have come while it ran.
+    const heard = new AbortController()
+    const long = { name: 'trigger-long-running-operation', arguments: { duration: 1000, steps: 10_000 } }
+    await client.callTool(long, { signal: heard.signal, onprogress: () => heard.abort() }).catch(() => {})
+    expect(heard.signal.aborted).toBe(true)
+  })
+
+  test('@playwright/mcp lists its tools, and ends with its route for good', async () => {
+    const started = await addCommand('browser', [
+      process.execPath,
+      join(repositoryRoot, 'node_modules/@playwright/mcp/cli.js'),
+    ])
+    expect(await toolNames(await asAlice('browser'))).toContain('browser_navigate')
+    const { spec } = await api.get('ToolRoute', 'browser')
+    await api.delete('ToolRoute', 'browser')
+    await untilEnded(started)
+    const id = new URL(spec.upstream.external.url).pathname.split('/')[1]
+    await eventually(async () => !(await readdir(dir, { recursive: true })).join().includes(id))
+  })
+
+  test('its listener answers no one but the gateway, and no web page', async () => {
+    await addCommand('guarded')
+    const { url } = (await api.get('ToolRoute', 'guarded')).spec.upstream.external
+    const token = await mintDevToken(dir, 'alice')
+    await api.apply([route('other/beside', url), grant('other/beside', 'beside', ['user:alice'])], {
+      wait: 'enforced',
+    })
+    const status = async (at, credentials?) => (await postMcp(at, initialize, credentials)).status
+    expect(await status(urlOf('guarded'), { token })).toBe(200)
+    expect(await status(url)).toBe(403)
+    expect(await status(url, { token })).toBe(403)
+    expect(await status(urlOf('other.beside'), { token })).toBe(403)
+    expect(await status(urlOf('guarded'), { token, headers: { origin: 'https://page.example.com' } })).toBe(
+      403,
+    )
+  })
+
+  test('one that fails says why, and leaves nothing', async () => {
+    const before = await readdir(join(dir, 'commands'))
+    const failing = await run([
+      'add',
+      'broken',
+      '--',
+      process.execPath,
+      '-e',
+      'console.error("no token"); process.exit(3)',
+    ])
+    expect([failing.code, failing.stderr]).toEqual([1, expect.stringMatching(/ended with 3.*no token/s)])
+    expect((await run(['add', 'broken', '--', 'no-such-program'])).stderr).toContain('not found')
+    expect(await readdir(join(dir, 'commands'))).toEqual(before)
+    await expect(api.get('ToolRoute', 'broken')).rejects.toMatchObject({ status: 404 })
+  })
+
+  test('nothing is run without --, or through the API', async () => {
+    const mark = join(dir, 'ran')
+    expect((await run(['add', 'sly', 'touch', mark])).stderr).toContain('give one URL')
+    expect((await runCommand(['add', 'sly', '--', 'touch', mark], remotely())).stderr).toContain(
+      'only in a dev',
+    )
+    await api.apply([manifest('ToolServer', 'sly', { image: 'x', command: ['touch'], args: [mark] })], {
+      wait: 'enforced',
+    })
+    await expect(readFile(mark)).rejects.toThrow('ENOENT')
+  })
+
+  test('it is started again after a crash and with dev, and ends with dev however that ends', async () => {
+    const [server] = await addCommand('lasting')
+    process.kill(server, 'SIGKILL')
+    await untilEnded([server])
+    const lists = () => eventually(async () => (await toolNames(await asAlice('lasting'))).includes('echo'))
+    await lists()
+    for (const signal of ['SIGINT', 'SIGKILL']) {
+      const started = descendantsOf(dev.pid)
+      await dev.stop(signal)
+      await untilEnded(started)
+      await startDev()
+      await lists()
+    }
+  }, 240_000)
+})
+
+describe('connect', () => {
+  beforeAll(async () => {
+    const upstream = await startUpstream()
+    await api.apply([route('a/docs', upstream.sseUrl), grant('a/docs', 'docs', ['user:bob'])], {
+      wait: 'enforced',
+    })
+    return upstream.stop
+  })
+
+  test('in dev, prints an entry that works for a year', async () => {
+    const { stdout } = await run(['connect', 'a/docs', '--as', 'user:bob'])
+    const { type, url, headers } = JSON.parse(stdout).mcpServers['a-docs']
+    const client = await connectMcp(url, { headers })
+    expect([type, await toolNames(client)]).toEqual(['http', expect.arrayContaining(['get_doc'])])
+    await client.close()
+    const { exp, iat, aud } = decodeJwt(headers.Authorization.replace('Bearer ', ''))
+    expect([(exp - iat) / 86_400, aud]).toEqual([365, 'tool-gateway'])
+  })
+
+  test.each([
+    ['claude-desktop', /"mcp-remote",\s+"http.*"AUTHORIZATION": "Bearer ey/s],
+    ['codex', /^\[mcp_servers."a-docs"\]\nurl = "http.*\nhttp_headers = \{ Authorization = "Bearer ey/],
+    ['cursor', /"mcpServers".*"url": "http/s],
+    ['gemini', /"httpUrl": "http/],
+    ['vscode', /"servers".*"type": "http"/s],
+    ['windsurf', /"serverUrl": "http/],
+  ])('knows the format of %s', async (client, format) => {
+    expect((await run(['connect', 'a/docs', '--client', client])).stdout).toMatch(format)
+  })
+
+  test('elsewhere, prints the public URL and no token', async () => {
+    await api.apply(
+      [manifest('GatewayPolicy', 'tool-gateway/default', { publicUrl: 'https://mcp.example.com' })],
+      { wait: 'enforced' },
+    )
+    const { stdout } = await runCommand(['connect', 'a/docs', '-o', 'json'], remotely())
+    expect(JSON.parse(stdout)).toEqual({ name: 'a-docs', url: 'https://mcp.example.com/a/docs/mcp' })
+  })
+})
