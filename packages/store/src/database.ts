@@ -3,6 +3,7 @@ import { drizzle } from 'drizzle-orm/node-postgres'
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core'
 import pg from 'pg'
 import { z } from 'zod'
+import { openPool } from './connection-pool.ts'
 
 export const databaseSettings = {
   DATABASE_URL: z
@@ -25,15 +26,15 @@ export const rowsOf = async <Row>(db: Queries, query: SQL): Promise<Row[]> =>
   ((await db.execute(query)) as { rows: Row[] }).rows
 
 function openServer(connectionString: string): Database {
-  const pool = new pg.Pool({
-    connectionString,
-    connectionTimeoutMillis: 3000,
-    query_timeout: 60_000,
-    keepAlive: true,
-  })
-  // A lost connection fails its query too. Unheard, the event would end the process.
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}))
-  return { db: drizzle(pool), close: () => pool.end() }
+  const { pool, close } = openPool(connectionString)
+  const db: Queries = drizzle(pool)
+  // drizzle's own never gives a connection back when BEGIN fails, so ten outages would empty the pool for good.
+  db.transaction = async (work, config) => {
+    const client = await pool.connect()
+    const session: Queries = drizzle(client)
+    return session.transaction(work, config).finally(() => client.release())
+  }
+  return { db, close }
 }
 
 async function openPglite(directory: string): Promise<Database> {

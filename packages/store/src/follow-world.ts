@@ -11,6 +11,8 @@ export interface WorldFollower {
   /** Empty until `loaded`. */
   readonly world: World
   loaded(): boolean
+  /** The id of a recent revision. After a restore from backup, a number alone may mean two. */
+  idOf(revision: number): string | undefined
   /** Resolves when the world is at least as new as the database was on the call. */
   catchUp(db?: Queries, head?: Head): Promise<World>
   /** Takes a revision, if it is the next one. */
@@ -23,6 +25,7 @@ export type WorldListener = (world: World, effect: Effect, reloaded: boolean) =>
 
 const pollEveryMs = 1000
 const longestReplay = 500
+const idsKept = 1000
 
 /** Keeps a world current from change events. On a gap, and on a timer, it asks Postgres instead. */
 export function followWorld(
@@ -31,10 +34,12 @@ export function followWorld(
 ): WorldFollower {
   const world = new World()
   let revisionId: string | undefined
+  const ids = new Map<number, string>()
 
   const advance: WorldFollower['advance'] = ({ number, id, parentId, changes }) => {
     if (parentId !== revisionId) return false
     revisionId = id
+    ids.set(number, id).delete(number - idsKept)
     listener(world, world.apply(number, changes), false)
     return true
   }
@@ -45,6 +50,8 @@ export function followWorld(
     const snapshot = await readSnapshot(db)
     if (revisionId !== from) return
     revisionId = snapshot.revisionId
+    ids.clear()
+    ids.set(snapshot.revision, revisionId)
     listener(world, world.replace(snapshot.revision, snapshot.objects), true)
   }
 
@@ -76,6 +83,7 @@ export function followWorld(
   return {
     world,
     loaded: () => revisionId !== undefined,
+    idOf: (revision) => ids.get(revision),
     catchUp,
     advance,
     stop() {

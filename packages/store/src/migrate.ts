@@ -2,11 +2,19 @@ import { sql } from 'drizzle-orm'
 import { type MigrationMeta, readMigrationFiles } from 'drizzle-orm/migrator'
 import { dir } from 'empathic/find'
 import { type Database, type Queries, rowsOf } from './database.ts'
+import { limitIdleTime } from './queries/head.ts'
+
+/** The database is not at the schema that this build needs. */
+export class SchemaError extends Error {}
+
+let read: MigrationMeta[] | undefined
 
 function shippedMigrations(): MigrationMeta[] {
+  if (read) return read
   const migrationsFolder = dir('migrations', { cwd: import.meta.dirname })
   if (!migrationsFolder) throw new Error('the migrations folder is missing from this installation')
-  return readMigrationFiles({ migrationsFolder })
+  read = readMigrationFiles({ migrationsFolder })
+  return read
 }
 
 async function pendingMigrations(db: Queries): Promise<{ version: number; statements: string[] }[]> {
@@ -19,7 +27,7 @@ async function pendingMigrations(db: Queries): Promise<{ version: number; statem
     sql`select coalesce(max(version), 0) as version from schema_migrations`,
   )
   if (version > shipped.length) {
-    throw new Error(
+    throw new SchemaError(
       `the database has schema ${version}, and this build knows only ${shipped.length}; upgrade Toolplane`,
     )
   }
@@ -29,6 +37,7 @@ async function pendingMigrations(db: Queries): Promise<{ version: number; statem
 /** drizzle's own migrator reads its table before it locks anything, so two replicas would both run a step. */
 export function migrate({ db }: Database): Promise<{ applied: number }> {
   return db.transaction(async (tx) => {
+    await limitIdleTime(tx)
     await tx.execute(sql`select pg_advisory_xact_lock(hashtext('toolplane migrations'))`)
     await tx.execute(sql`create table if not exists schema_migrations (version integer primary key)`)
     const pending = await pendingMigrations(tx)
@@ -42,6 +51,6 @@ export function migrate({ db }: Database): Promise<{ applied: number }> {
 
 export async function assertSchemaCurrent(db: Queries): Promise<void> {
   if ((await pendingMigrations(db)).length > 0) {
-    throw new Error('the database is not migrated; start the route service or run `toolplane migrate`')
+    throw new SchemaError('the database is not migrated; start the route service or run `toolplane migrate`')
   }
 }

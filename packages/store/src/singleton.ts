@@ -1,6 +1,7 @@
 import { Bus, type NatsSettings } from '@toolplane/events'
 import { type Logger, type RunningService, type Term, whileLeading } from '@toolplane/service-kit'
 import { type Database, openDatabase } from './database.ts'
+import { assertSchemaCurrent, SchemaError } from './migrate.ts'
 import { leaseStore } from './queries/leases.ts'
 
 export interface Leading {
@@ -19,11 +20,27 @@ export async function startSingleton(
 ): Promise<RunningService> {
   const database = await openDatabase(settings)
   const bus = new Bus(settings, log)
-  const leadership = whileLeading({ leases: leaseStore(database), name, log }, (term) =>
+  const leases = leaseStore(database)
+  let leading = false
+  let wrongSchema: string | undefined
+  // A build that cannot read the database must leave the lease to one that can.
+  const hold: typeof leases.hold = async (...request) => {
+    if (!leading) {
+      await assertSchemaCurrent(database.db).catch((error) => {
+        wrongSchema = error instanceof SchemaError ? error.message : undefined
+        throw error
+      })
+      wrongSchema = undefined
+    }
+    const epoch = await leases.hold(...request)
+    leading = epoch !== undefined
+    return epoch
+  }
+  const leadership = whileLeading({ leases: { ...leases, hold }, name, log }, (term) =>
     lead({ database, bus, log, term }),
   )
   return {
-    unready: () => leadership.unready() ?? bus.unready(),
+    unready: () => wrongSchema ?? leadership.unready() ?? bus.unready(),
     async stop() {
       await leadership.stop()
       await Promise.all([bus.close(), database.close()])

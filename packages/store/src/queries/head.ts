@@ -11,8 +11,12 @@ function only([row]: Head[]): Head {
 
 export const readHead = async (db: Queries): Promise<Head> => only(await db.select().from(head))
 
-/** Holds off other writers until the transaction ends. The timeout frees them from one that has frozen. */
+/** For a transaction whose lock others need: it frees them from a replica that has frozen. */
+export const limitIdleTime = (tx: Queries): Promise<unknown> =>
+  tx.execute(sql`set local idle_in_transaction_session_timeout = '10s'`)
+
+/** Holds off other writers until the transaction ends. */
 export async function lockHead(tx: Queries): Promise<Head> {
-  await tx.execute(sql`set local idle_in_transaction_session_timeout = '10s'`)
+  await limitIdleTime(tx)
   return only(await tx.select().from(head).for('update'))
 }
