@@ -26,35 +26,50 @@ export const isRejection = (error: unknown): error is FgaApiValidationError =>
 
 /**
  * OpenFGA has no fencing token, so each Write also replaces its lane's register, and fails if that has
- * moved. Opening a writer moves them all: no Write of an earlier one, paused or timed out, can land after.
+ * moved. Taking the fence moves them all: no earlier Write, paused or timed out, can land after.
  */
 export class FencedWriter {
   readonly #api: OpenFgaApi
   readonly #store: StoreRef
   readonly #held = new Map<string, TupleKey[]>()
+  /** Register values of Writes whose outcome is not known. */
+  readonly #unsettled = new Set<string>()
   #removedSinceBarrier = true
 
-  private constructor(api: OpenFgaApi, store: StoreRef) {
+  constructor(api: OpenFgaApi, store: StoreRef) {
     this.#api = api
     this.#store = store
   }
 
-  static async open(api: OpenFgaApi, store: StoreRef): Promise<FencedWriter> {
-    const writer = new FencedWriter(api, store)
-    await Promise.all(
-      registers.map(async (name) =>
-        writer.#held.set(name, await readObject(api, store.storeId, registerObject(name))),
-      ),
-    )
-    await writer.#send(registers, [])
-    return writer
+  /**
+   * Call it before the first Write, and after one that failed. `onForeign` is called if a register holds
+   * what this writer did not leave there: then any tuple may have changed, as when OpenFGA is restored.
+   */
+  async takeFence(onForeign: () => void): Promise<void> {
+    const found = await this.#readRegisters()
+    if (!this.#areOwn(found)) onForeign()
+    for (const [name, tuples] of found) this.#held.set(name, tuples)
+    await this.#send(registers, [])
+    this.#unsettled.clear()
+    this.#removedSinceBarrier = true
   }
 
-  /** Whether the registers are as this writer left them. They are not once the store has been emptied. */
-  async intact(): Promise<boolean> {
-    const [held] = this.#held.get(barrierRegister) ?? []
-    const found = await readObject(this.#api, this.#store.storeId, registerObject(barrierRegister))
-    return found.some(({ user }) => user === held?.user)
+  /** Whether the registers are as this writer left them. They are not once the store is emptied or restored. */
+  intact = async (): Promise<boolean> => this.#areOwn(await this.#readRegisters())
+
+  #readRegisters(): Promise<[string, TupleKey[]][]> {
+    return Promise.all(
+      registers.map(async (name) => [
+        name,
+        await readObject(this.#api, this.#store.storeId, registerObject(name)),
+      ]),
+    )
+  }
+
+  #areOwn(found: [string, TupleKey[]][]): boolean {
+    return found.every(([name, tuples]) =>
+      tuples.some(({ user }) => user === this.#held.get(name)?.[0]?.user || this.#unsettled.has(user)),
+    )
   }
 
   /** For edits that take access away. `landed` hears of each Write that succeeds. */
@@ -95,6 +110,7 @@ export class FencedWriter {
     const tuples = (action: TupleEdit['action']) =>
       edits.flatMap((edit) => (edit.action === action ? edit.tuple : []))
     const deletes = [...moved.flatMap((name) => this.#held.get(name) ?? []), ...tuples('delete')]
+    for (const { user } of next.values()) this.#unsettled.add(user)
     await this.#api.write(this.#store.storeId, {
       authorization_model_id: this.#store.modelId,
       writes: {
@@ -106,6 +122,9 @@ export class FencedWriter {
           ? { tuple_keys: deletes.map(({ user, relation, object }) => ({ user, relation, object })) }
           : undefined,
     })
-    for (const [name, tuple] of next) this.#held.set(name, [tuple])
+    for (const [name, tuple] of next) {
+      this.#held.set(name, [tuple])
+      this.#unsettled.delete(tuple.user)
+    }
   }
 }

@@ -1,7 +1,6 @@
 import {
   ConsistencyPreference,
   CredentialsMethod,
-  FgaApiNotFoundError,
   OpenFgaApi,
   type TupleKey as WireTuple,
 } from '@openfga/sdk'
@@ -62,10 +61,3 @@ export async function readObject(api: OpenFgaApi, storeId: string, object: strin
   for await (const page of readTuples(api, storeId, object)) tuples.push(...page)
   return tuples
 }
-
-/** OpenFGA goes on reading and writing a deleted store, so this must be asked for itself. */
-export const storeExists = (api: OpenFgaApi, storeId: string): Promise<boolean> =>
-  api.getStore(storeId).then(
-    () => true,
-    (error) => (error instanceof FgaApiNotFoundError ? false : Promise.reject(error)),
-  )

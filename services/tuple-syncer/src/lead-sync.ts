@@ -1,5 +1,5 @@
 import { recheckChannel, reportEveryMs, rollCallChannel, syncReportChannel } from '@toolplane/events'
-import { claimStore, connectFga } from '@toolplane/fga/owner'
+import { claimStore, connectFga, findStore } from '@toolplane/fga/owner'
 import { type RunningService, startWorker } from '@toolplane/service-kit'
 import { followWorld, type Leading, readHead } from '@toolplane/store'
 import type { SyncerMetrics } from './metrics.ts'
@@ -19,6 +19,7 @@ export function leadSync(
   let sync: StoreSync | undefined
   let startOver = false
   let checkedAt = 0
+  let scannedAt = 0
   let problem: string | undefined = 'has not synced yet'
   const rechecks: ((done?: true) => void)[] = []
 
@@ -31,12 +32,15 @@ export function leadSync(
   function report(): void {
     const progress = sync?.report()
     // Past the lease another syncer may have its own bridges, of which this one knows nothing.
-    if (progress && !startOver && term.remainingMs() > 0) bus.publish(syncReportChannel, progress)
+    if (!progress || startOver || term.remainingMs() <= 0) return
+    const { revision } = follower.world
+    bus.publish(syncReportChannel, { ...progress, head: { revision, id: String(follower.idOf(revision)) } })
   }
 
   async function currentSync(): Promise<StoreSync> {
     if (sync && performance.now() - checkedAt > storeCheckEveryMs) {
-      if (!(await sync.intact())) startOver = true
+      const storeId = await findStore(api, settings.OPENFGA_STORE_NAME)
+      if (storeId !== sync.store.storeId || !(await sync.intact())) startOver = true
       checkedAt = performance.now()
     }
     if (sync && !startOver) return sync
@@ -52,6 +56,7 @@ export function leadSync(
   const worker = startWorker({ task: 'sync tuples', log, everyMs: storeCheckEveryMs }, async (signal) => {
     if (!follower.loaded()) return
     const asked = rechecks.length
+    const repairing = scannedAt
     try {
       const current = await currentSync()
       await current.pass(signal, report)
@@ -61,12 +66,16 @@ export function leadSync(
       problem = (error as Error).message
       throw error
     }
+    metrics.scanned.set(repairing / 1000)
     for (const answer of rechecks.splice(0, asked)) answer(true)
   })
 
   const scanEveryMs = settings.TOOLPLANE_DRIFT_SCAN_SECONDS * 1000
   const scanner = startWorker({ task: 'scan for drift', log, everyMs: scanEveryMs }, async (signal) => {
-    await sync?.scan(signal)
+    if (!sync) return
+    const startedAt = Date.now()
+    await sync.scan(signal)
+    scannedAt = startedAt
     worker.wake()
   })
 

@@ -5,7 +5,6 @@ import {
   FencedWriter,
   isRejection,
   type OpenFgaApi,
-  storeExists,
   type TupleEdit,
 } from '@toolplane/fga/owner'
 import { type Derived, type Effect, type IndexUpdate, scopeOf, touchedBy, type World } from '@toolplane/model'
@@ -36,7 +35,8 @@ export class StoreSync {
   readonly #wanted: WantedState
   readonly #mirror = new TupleMirror()
   readonly #backlog = new Backlog()
-  #writer?: FencedWriter
+  readonly #writer: FencedWriter
+  #fenced = false
   #bridges?: Bridges
   /** Objects that OpenFGA may hold differently from the mirror. */
   #suspects: Set<string> | 'all' = 'all'
@@ -48,6 +48,7 @@ export class StoreSync {
   constructor(context: SyncContext, store: StoreRef) {
     this.#context = context
     this.store = store
+    this.#writer = new FencedWriter(context.api, store)
     this.#wanted = new WantedState(context.world)
     this.note(context.world.asOneEffect())
   }
@@ -76,24 +77,20 @@ export class StoreSync {
     this.#arrivals.push({ scopes: retried })
   }
 
-  /** False once the store has been deleted or emptied. Call it between passes. */
-  async intact(): Promise<boolean> {
-    return (
-      (await storeExists(this.#context.api, this.store.storeId)) && ((await this.#writer?.intact()) ?? true)
-    )
-  }
+  /** False once the store has been emptied or restored, or another has written to it. Call it between passes. */
+  intact = async (): Promise<boolean> => !this.#fenced || this.#writer.intact()
 
   async pass(signal: AbortSignal, progressed: () => void): Promise<void> {
-    const writer = this.#writer ?? (await this.#takeFence())
+    if (!this.#fenced) await this.#takeFence()
     await this.#readSuspects(signal)
-    await this.#narrow(writer)
+    await this.#narrow()
     progressed()
     if (this.#backlog.isEmpty()) return
-    await this.#widen(writer)
+    await this.#widen()
     progressed()
   }
 
-  report(): SyncReport | undefined {
+  report(): Omit<SyncReport, 'head'> | undefined {
     if (!this.#bridges) return undefined
     const rejected = Object.fromEntries(this.#wanted.rejected)
     return {
@@ -117,12 +114,11 @@ export class StoreSync {
   }
 
   /** The lease is checked afterwards too: a syncer that paused in between has taken a successor's fence. */
-  async #takeFence(): Promise<FencedWriter> {
-    const { api, term } = this.#context
-    const writer = term.remainingMs() > 0 ? await FencedWriter.open(api, this.store) : undefined
-    if (!writer || term.remainingMs() <= 0) throw new Error('the lease has run out')
-    this.#writer = writer
-    return writer
+  async #takeFence(): Promise<void> {
+    const { term } = this.#context
+    if (term.remainingMs() > 0) await this.#writer.takeFence(() => this.doubt('all'))
+    if (term.remainingMs() <= 0) throw new Error('the lease has run out')
+    this.#fenced = true
   }
 
   async #readSuspects(signal: AbortSignal): Promise<void> {
@@ -142,7 +138,7 @@ export class StoreSync {
     log.warn({ tuples: wrong.length }, 'OpenFGA differs from what was written; repairing')
   }
 
-  async #narrow(writer: FencedWriter): Promise<void> {
+  async #narrow(): Promise<void> {
     const { revision } = this.#context.world
     const arrivals = this.#arrivals
     // Should this pass fail, the next could not tell which revision added what, so they lose their numbers.
@@ -162,7 +158,7 @@ export class StoreSync {
       })
       for (const edit of difference.narrowing) narrowing.push(edit)
     }
-    await this.#write(narrowing, (landed) => writer.narrow(narrowing, landed))
+    await this.#write(narrowing, (landed) => this.#writer.narrow(narrowing, landed))
     this.#arrivals.splice(0, arrivals.length)
 
     // What is stored is now within the new state, so the new index can open nothing early.
@@ -178,9 +174,9 @@ export class StoreSync {
     )
   }
 
-  async #widen(writer: FencedWriter): Promise<void> {
+  async #widen(): Promise<void> {
     const round = this.#backlog.peek(editsPerRound)
-    const write = (edits: TupleEdit[]) => this.#write(edits, (landed) => writer.widen(edits, landed))
+    const write = (edits: TupleEdit[]) => this.#write(edits, (landed) => this.#writer.widen(edits, landed))
     try {
       await write([...round.values()].flat())
     } catch (error) {
@@ -217,7 +213,7 @@ export class StoreSync {
     } catch (error) {
       if (isRejection(error)) throw error
       // The Write may have landed, or may yet. A new fence settles that, and reading shows which.
-      this.#writer = undefined
+      this.#fenced = false
       this.#suspect(edits.map(({ tuple }) => tuple.object))
       this.#arrivals.push({ scopes: edits.map(({ tuple }) => scopeOf(tuple.object)) })
       throw error
