@@ -1,5 +1,4 @@
-import { Kvm } from '@nats-io/kv'
-import { Objm } from '@nats-io/obj'
+import type { ObjectInfo } from '@nats-io/obj'
 import { type GatewayPlan, gatewayPlan, planDigest } from '@toolplane/model'
 import { z } from 'zod'
 import type { Bus, Channel } from './bus.ts'
@@ -19,20 +18,51 @@ export const planChannel = (gateway: string): Channel<PlanPointer> => ({
   schema: planPointer,
 })
 
+/*
+ * Both buckets are read as the streams that they are, from the stream's leader. The bucket clients read from
+ * any replica, which may be behind, and through consumers that wait for ever on a stream that is wiped.
+ */
+export const pointerStream = `KV_${pointerBucket}`
+export const planStream = `OBJ_${planBucket}`
+export const pointerSubjects = `$KV.${pointerBucket}.`
+export const planInfoSubjects = `$O.${planBucket}.M.`
+export const planChunkSubject = (nuid: string): string => `$O.${planBucket}.C.${nuid}`
+
 /** `version` is for a compare-and-set. */
 export async function readPointer(
   bus: Bus,
   token: string,
 ): Promise<{ pointer?: PlanPointer; version: number }> {
-  const entry = await (await new Kvm(bus.jetstream).open(pointerBucket)).get(token)
-  const pointer = entry?.operation === 'PUT' ? planPointer.safeParse(entry.json()).data : undefined
-  return { pointer, version: entry?.revision ?? 0 }
+  const { streams } = await bus.manager()
+  const entry = await streams.getMessage(pointerStream, { last_by_subj: pointerSubjects + token })
+  const pointer = entry?.data.length ? planPointer.safeParse(entry.json()).data : undefined
+  return { pointer, version: entry?.seq ?? 0 }
 }
 
+export async function readPlanInfo(bus: Bus, subject: string) {
+  const { streams } = await bus.manager()
+  const entry = await streams.getMessage(planStream, { last_by_subj: subject })
+  const info = entry?.json<Pick<ObjectInfo, 'name' | 'nuid' | 'chunks' | 'deleted'>>()
+  return entry && info && !info.deleted ? { ...info, storedAt: entry.time.getTime() } : undefined
+}
+
+export const planInfoSubject = (digest: string): string =>
+  planInfoSubjects + Buffer.from(digest).toString('base64').replaceAll('+', '-').replaceAll('/', '_')
+
 export async function readPlan(bus: Bus, { gateway, digest }: PlanPointer): Promise<GatewayPlan> {
-  const bytes = await (await new Objm(bus.jetstream).open(planBucket, false)).getBlob(digest)
-  if (!bytes) throw new Error(`plan ${digest} is not in NATS`)
-  const plan = gatewayPlan.parse(JSON.parse(new TextDecoder().decode(bytes)))
+  const { streams } = await bus.manager()
+  const missing = new Error(`plan ${digest} is not in NATS`)
+  const info = await readPlanInfo(bus, planInfoSubject(digest))
+  if (!info) throw missing
+  const chunks: Uint8Array[] = []
+  for (let seq = 1; chunks.length < info.chunks; ) {
+    const next = { seq, next_by_subj: planChunkSubject(info.nuid) }
+    const chunk = await streams.getMessage(planStream, next)
+    if (!chunk) throw missing
+    chunks.push(chunk.data)
+    seq = chunk.seq + 1
+  }
+  const plan = gatewayPlan.parse(JSON.parse(Buffer.concat(chunks).toString()))
   if (plan.gateway !== gateway || planDigest(plan) !== digest)
     throw new Error(`plan ${digest} is not what its name says`)
   return plan

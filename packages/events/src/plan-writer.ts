@@ -2,7 +2,20 @@ import { type KV, Kvm } from '@nats-io/kv'
 import { type ObjectStore, Objm } from '@nats-io/obj'
 import type { GatewayPlan } from '@toolplane/model'
 import type { Bus } from './bus.ts'
-import { type PlanPointer, planBucket, planChannel, pointerBucket, readPointer } from './plan-store.ts'
+import {
+  type PlanPointer,
+  planBucket,
+  planChannel,
+  planChunkSubject,
+  planInfoSubject,
+  planInfoSubjects,
+  planStream,
+  pointerBucket,
+  pointerStream,
+  pointerSubjects,
+  readPlanInfo,
+  readPointer,
+} from './plan-store.ts'
 import { gatewayToken } from './reports.ts'
 
 // An agent may still be reading a plan whose pointer has just moved on.
@@ -31,10 +44,9 @@ export class PlanWriter {
     const token = gatewayToken(pointer.gateway)
     const [{ pointer: current, version }, stored] = await Promise.all([
       readPointer(this.#bus, token),
-      this.#plans.info(pointer.digest),
+      readPlanInfo(this.#bus, planInfoSubject(pointer.digest)),
     ])
-    if (!stored || stored.deleted)
-      await this.#plans.putBlob({ name: pointer.digest }, Buffer.from(JSON.stringify(plan)))
+    if (!stored) await this.#plans.putBlob({ name: pointer.digest }, Buffer.from(JSON.stringify(plan)))
     if (current?.digest === pointer.digest && current.revision === pointer.revision) return false
     if (!stillLeading()) throw new Error('the lease has run out')
     await this.#pointers.put(token, JSON.stringify(pointer), { previousSeq: version })
@@ -43,16 +55,29 @@ export class PlanWriter {
   }
 
   async pointers(): Promise<PlanPointer[]> {
-    const tokens: string[] = []
-    for await (const token of await this.#pointers.keys()) tokens.push(token)
-    const entries = await Promise.all(tokens.map((token) => readPointer(this.#bus, token)))
+    const subjects = await this.#subjects(pointerStream, pointerSubjects)
+    const entries = await Promise.all(
+      subjects.map((subject) => readPointer(this.#bus, subject.slice(pointerSubjects.length))),
+    )
     return entries.flatMap(({ pointer }) => pointer ?? [])
   }
 
-  async deletePlansOtherThan(digests: ReadonlySet<string>): Promise<void> {
-    for (const { name, mtime } of await this.#plans.list()) {
-      if (!digests.has(name) && Date.now() - Date.parse(mtime) > replacedPlanGraceMs)
-        await this.#plans.delete(name)
+  /** Purges rather than deletes: a delete leaves a marker for every plan that there has ever been. */
+  async deletePlansOtherThan(digests: ReadonlySet<string>, now = Date.now()): Promise<void> {
+    const { streams } = await this.#bus.manager()
+    const kept = new Set([...digests].map(planInfoSubject))
+    for (const subject of await this.#subjects(planStream, planInfoSubjects)) {
+      if (kept.has(subject)) continue
+      const info = await readPlanInfo(this.#bus, subject)
+      if (info && now - info.storedAt <= replacedPlanGraceMs) continue
+      await streams.purge(planStream, { filter: subject })
+      if (info) await streams.purge(planStream, { filter: planChunkSubject(info.nuid) })
     }
+  }
+
+  async #subjects(stream: string, prefix: string): Promise<string[]> {
+    const { streams } = await this.#bus.manager()
+    const { state } = await streams.info(stream, { subjects_filter: `${prefix}>` })
+    return Object.keys(state.subjects ?? {})
   }
 }

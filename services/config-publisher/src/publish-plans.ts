@@ -5,6 +5,7 @@ import { followWorld, type Leading } from '@toolplane/store'
 import type { Counter } from 'prom-client'
 
 const auditEveryMs = 2000
+const tidyEveryMs = 30_000
 
 /** Keeps each gateway's pointer at its newest plan. Revisions that arrive during a push share the next one. */
 export function publishPlans(leading: Leading, published: Counter): RunningService {
@@ -13,6 +14,7 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
   const changedAt = new Map<string, number>()
   let writer: PlanWriter | undefined
   let auditedAt = -Infinity
+  let tidiedAt = -Infinity
 
   const follower = followWorld(leading, (_, effect, reloaded) => {
     if (reloaded) changedAt.clear()
@@ -43,9 +45,11 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
     ]
     for (const gateway of gateways) stale.add(gateway)
     await publishStale(of)
+    auditedAt = performance.now()
+    if (auditedAt - tidiedAt < tidyEveryMs) return
+    tidiedAt = auditedAt
     const wanted = gateways.map((gateway) => world.plan(gateway).digest)
     await of.deletePlansOtherThan(new Set([...wanted, ...pointers.map(({ digest }) => digest)]))
-    auditedAt = performance.now()
   }
 
   const worker = startWorker({ task: 'publish gateway plans', log, everyMs: auditEveryMs }, async () => {
