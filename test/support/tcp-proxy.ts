@@ -8,6 +8,7 @@ import { allowUpstream } from './resolver.ts'
 export async function startTcpProxy(target: string) {
   const targetPort = Number(new URL(target.includes('//') ? target : `tcp://${target}`).port)
   const sockets = new Set<Socket>()
+  const stranded = new WeakSet<Socket>()
   let refusing = false
   let delayMs = 0
   let held: Promise<void> | undefined
@@ -21,7 +22,7 @@ export async function startTcpProxy(target: string) {
       passed = passed
         .then(() => due)
         .then(() => held)
-        .then(pass)
+        .then(() => (stranded.has(from) ? undefined : pass()))
     }
     from.on('data', (chunk) => inOrder(() => to.write(chunk)))
     from.on('error', () => {})
@@ -56,6 +57,10 @@ export async function startTcpProxy(target: string) {
       held ??= new Promise((resolve) => {
         release = resolve
       })
+    },
+    /** As after a failover: the connections that are open never pass anything again, and new ones work. */
+    strand() {
+      for (const socket of sockets) stranded.add(socket)
     },
     /** Adds this delay in each direction. */
     slow(ms: number) {

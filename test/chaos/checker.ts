@@ -1,0 +1,128 @@
+import { groupBy, isEqual, range } from 'es-toolkit'
+import type { History } from './history.ts'
+import type { Call, RunRecord } from './record.ts'
+import { intruder, steadyUser, stranger } from './workload.ts'
+
+export interface Violation {
+  promise: number
+  what: string
+  evidence: unknown
+}
+
+function* checkWrites({ writes }: RunRecord, { revisions, specAt }: History): Generator<Violation> {
+  const byReason = groupBy(revisions, ({ reason }) => reason)
+  for (const write of writes) {
+    const [stored, repeat] = byReason[write.reason] ?? []
+    // A write that changes nothing makes no revision, and is answered with the current one.
+    const revision = stored?.number ?? write.revision
+    if (revision === undefined) continue
+    const whole = write.manifests.every(({ kind, metadata, spec }) =>
+      isEqual(specAt(kind, metadata.name, revision), spec),
+    )
+    const broken = (promise: number, what: string) => ({ promise, what, evidence: write })
+    if (!stored && !whole) yield broken(1, 'an acknowledged write is not in history')
+    if (!stored) continue
+    if (!whole || repeat) yield broken(2, 'a write is not one whole revision')
+    if ((write.revision ?? revision) !== revision)
+      yield broken(2, 'a write has another number than it was given')
+    if (stored.actor !== 'user:admin' || stored.at < write.start)
+      yield broken(2, 'a revision has the wrong actor or time')
+  }
+}
+
+function* checkHistory({ revisions, objects }: History): Generator<Violation> {
+  const state = new Map()
+  const key = ({ kind, namespace, name }) => `${kind} ${namespace} ${name}`
+  for (const [index, { number, parent_id, at, changes }] of revisions.entries()) {
+    const previous = revisions[index - 1]
+    const broken = (what: string) => ({ promise: 2, what, evidence: number })
+    if (number !== index + 1 || (previous && (parent_id !== previous.id || at < previous.at))) {
+      yield broken('a revision does not follow the one before')
+    }
+    for (const change of changes ?? []) {
+      if (!isEqual(state.get(key(change)) ?? null, change.before))
+        yield broken('a change has the wrong before')
+      if (change.after) state.set(key(change), change.after)
+      else state.delete(key(change))
+    }
+  }
+  if (!isEqual(state, new Map(objects.map((object) => [key(object), object.body])))) {
+    yield { promise: 2, what: 'the objects are not what history leads to', evidence: revisions.length }
+  }
+}
+
+/** No revision is committed before its time, so none later than this can have been seen. */
+const newestAt = ({ revisions }: History, time: number): number =>
+  revisions.findLast(({ at }) => at <= time)?.number ?? 0
+
+/** An allowed call needs one revision that allows all of it, from the last enforced to the newest. */
+function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
+  const reports = [...record.enforced, ...record.ready].sort((one, other) => other.at - one.at)
+  let enforced = 0
+  for (const call of record.calls) {
+    while (reports.at(-1)?.at < call.start) enforced = Math.max(enforced, reports.pop().revision)
+    if (!call.reached) continue
+    const { at, path } = call.reached
+    const newest = newestAt(history, at)
+    const allowedIn = (first: number, last: number, time = call.start) =>
+      range(first, last + 1).some((revision) => history.verdict(call, revision, time) === path)
+    if (allowedIn(enforced, newest)) continue
+    const excused = ({ route, from, until = Infinity }) =>
+      route === call.route && from <= at && call.start <= until
+    if (call.user === intruder && record.strays.some(excused)) continue
+
+    const broken = (promise: number, what: string) => ({
+      promise,
+      what,
+      evidence: { ...call, enforced, newest },
+    })
+    if (call.user === intruder) yield broken(3, 'a stray tuple outlived a scan')
+    else if (call.user === stranger) yield broken(6, 'someone who never had a grant was allowed')
+    else if (allowedIn(enforced, newest, 0)) yield broken(6, 'a grant outlived its expiry')
+    else if (allowedIn(1, enforced, 0))
+      yield broken(3, 'a call was allowed by what an enforced revision removed')
+    else yield broken(4, 'a call was allowed that no revision allows')
+  }
+}
+
+function* checkReady({ ready, offered }: RunRecord, history: History): Generator<Violation> {
+  for (const seen of ready) {
+    const given = range(seen.revision, newestAt(history, seen.at) + 1).some((revision) => {
+      const path = history.pathAt(seen.route, revision)
+      return !path || offered.get(path) <= seen.at
+    })
+    if (!given) yield { promise: 5, what: 'a route was Ready before any proxy had it', evidence: seen }
+  }
+}
+
+// The bridge gives up on a decision after 1.5 s. A machine that stalls for so long fails calls by itself.
+const stallMs = 1400
+
+/** The calls that nothing changed the right to, made while only the control plane had faults. */
+export function steadyCalls({ calls, calm }: RunRecord) {
+  const all = calls.filter(
+    ({ user, start, end }) =>
+      user === steadyUser && calm.some(({ from, until }) => from <= start && end <= until),
+  )
+  const stalls = calls.filter(({ start, end, reached }) => !reached && end - start >= stallMs)
+  // Equal checks are shared, so a stall can also fail a call that joined it late.
+  const inStall = (call: Call) => stalls.some(({ start, end }) => start <= call.end && call.start <= end)
+  const { true: stalled = [], false: failed = [] } = groupBy(
+    all.filter(({ status, reached }) => status !== 200 || !reached),
+    (call) => String(inStall(call)),
+  )
+  return { all, failed, stalled }
+}
+
+/** Holds what the clients saw against history, and gives every breach of promises 1 to 7. */
+export const check = (record: RunRecord, history: History): Violation[] => [
+  ...checkWrites(record, history),
+  ...checkHistory(history),
+  ...checkAllows(record, history),
+  ...checkReady(record, history),
+  ...steadyCalls(record).failed.map((evidence) => ({
+    promise: 7,
+    what: 'a permitted call failed',
+    evidence,
+  })),
+]

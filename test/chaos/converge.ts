@@ -1,0 +1,112 @@
+import { changeStream } from '@toolplane/events'
+import { xor } from 'es-toolkit'
+import { openFgaStore } from '../support/openfga.ts'
+import { query } from '../support/servers.ts'
+import { call, isReady, write } from './clients.ts'
+import type { Cluster } from './cluster.ts'
+import { type History, readHistory } from './history.ts'
+import { until } from './until.ts'
+import { busyRoutes, intruder, newRoute, steadyUser, users } from './workload.ts'
+
+export async function findStore({ openfga }: Cluster) {
+  const { stores } = await (
+    await fetch(`${openfga.url}/stores`, { signal: AbortSignal.timeout(5000) })
+  ).json()
+  const [id] = stores.map((store) => store.id).sort()
+  if (!id) throw new Error('OpenFGA has no store')
+  return { id, ...openFgaStore(openfga.url, () => id) }
+}
+
+export async function unready(cluster: Cluster): Promise<string | undefined> {
+  const cause = (await Promise.all(cluster.replicas.map((replica) => replica.unready()))).find(Boolean)
+  if (cause) return cause
+  for (const bridge of cluster.replicasOf('authz-bridge')) {
+    if (!(await bridge.metric('toolplane_bridge_leased'))) return `${bridge.name} has no lease`
+  }
+  return cluster.balancer.full() ? undefined : 'the balancer lacks a bridge'
+}
+
+/** Who may connect to each route, who is in the team and who is blocked. Calls try the rest. */
+async function wrongTuples(cluster: Cluster, { routes, head, specAt, grantsAt }: History) {
+  const wanted = [
+    ...routes.flatMap((route) =>
+      grantsAt(route, head, Date.now()).flatMap(({ subjects, tools }) =>
+        subjects.map((subject) => `${subject} ${tools ? 'tool_caller' : 'caller'} mcp:${route}`),
+      ),
+    ),
+    ...(specAt('Team', 'crew', head)?.members ?? []).map((user) => `${user} member team:crew`),
+    ...(specAt('Block', 'barred', head)?.subjects ?? []).map((user) => `${user} blocked platform:toolplane`),
+  ]
+  const found = (await (await findStore(cluster)).tuples())
+    .filter(({ relation, object }) => relation !== 'served_as' && !object.startsWith('tool:'))
+    .map(({ user, relation, object }) => `${user.replace('#member', '')} ${relation} ${object}`)
+  return xor(wanted, found).map((tuple) => `tuple ${tuple} is wrong`)[0]
+}
+
+async function wrongCalls(cluster: Cluster, history: History) {
+  const questions = [
+    ...busyRoutes.flatMap((route) =>
+      [...users, intruder].map((user) => ({ user, route, tool: 'get_secret' })),
+    ),
+    { user: steadyUser, route: 'steady-0', tool: 'get_doc' },
+  ]
+  const calls = await Promise.all(
+    cluster.gateways.flatMap((gateway) => questions.map((question) => call(cluster, gateway, question))),
+  )
+  const wrong = calls.find((made) => history.verdict(made, history.head, made.start) !== made.reached?.path)
+  return wrong && `a call went wrong: ${JSON.stringify(wrong)}`
+}
+
+async function unreadyRoute({ clients }: Cluster) {
+  for (const client of clients) {
+    const { items } = await client.list('ToolRoute', { limit: 500, signal: AbortSignal.timeout(5000) })
+    const route = items.find((item) => !isReady(item))
+    if (route) return `route ${route.metadata.name} is not Ready: ${JSON.stringify(route.status.conditions)}`
+  }
+}
+
+/**
+ * Resolves when everything works again: a new change is enforced, and tuples, calls and status are what
+ * history says. Gives when that was seen, and when the change events and the decision log had caught up too.
+ */
+export async function converge(cluster: Cluster): Promise<{ servingAt: number; streamsAt: number }> {
+  const since = new Date()
+  let last: unknown
+  const step = (obstacle: () => Promise<unknown>) =>
+    until(async () => {
+      const cause = await obstacle().catch(String)
+      if (cause && cause !== last) cluster.log('waiting', String(cause))
+      last = cause
+      return cause
+    })
+  const enforce = (client, index) =>
+    step(
+      async () =>
+        !(await write(cluster, client, [newRoute(cluster, `marker-${index}`)], 2)) &&
+        'a change is not enforced',
+    )
+
+  await step(() => unready(cluster))
+  await Promise.all(cluster.clients.map(enforce))
+  let history: History
+  await step(async () => {
+    history = await readHistory(cluster.postgres.url)
+    const causes = await Promise.all([
+      wrongTuples(cluster, history),
+      wrongCalls(cluster, history),
+      unreadyRoute(cluster),
+      unready(cluster),
+    ])
+    return causes.find(Boolean)
+  })
+  const servingAt = Date.now()
+
+  await step(async () => {
+    const { streams } = await cluster.bus.manager()
+    const event = await streams.getMessage(changeStream.name, { last_by_subj: changeStream.subjects[0] })
+    if (!(event?.json().data.revision >= history.head)) return 'the change stream is behind'
+    const logged = await query(cluster.postgres.url, 'select from decisions where time > $1 limit 1', [since])
+    return logged.length === 0 && 'no new decision is stored'
+  })
+  return { servingAt, streamsAt: Date.now() }
+}

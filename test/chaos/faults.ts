@@ -1,0 +1,138 @@
+import { planStream } from '@toolplane/events'
+import type { Cluster } from './cluster.ts'
+import { findStore } from './converge.ts'
+import type { Random } from './random.ts'
+import { busyRoutes, intruder } from './workload.ts'
+
+export interface Fault {
+  kind: string
+  /** Faults with the same target wait for each other. */
+  target: string
+  weight: number
+  /** It leaves alone all that a call needs: the proxies, a bridge and OpenFGA. */
+  controlPlane: boolean
+  inject(random: Random): unknown
+  heal?(): unknown
+}
+
+const fault = (kind, target, weight, controlPlane, inject, heal?): Fault => ({
+  kind,
+  target,
+  weight,
+  controlPlane,
+  inject,
+  heal,
+})
+
+function processFaults(cluster: Cluster): Fault[] {
+  return cluster.replicas.flatMap((replica) => {
+    const { name, service } = replica
+    const control = service !== 'authz-bridge'
+    const weight = service === 'tuple-syncer' ? 4 : 2
+    const signal = (name: NodeJS.Signals) => () => replica.process.signal(name)
+    const start = () => replica.start()
+    return [
+      fault('SIGKILL', name, weight, control, () => replica.end('SIGKILL'), start),
+      fault('SIGTERM', name, weight / 2, control, () => replica.end('SIGTERM'), start),
+      fault('SIGSTOP', name, weight * 2, control, signal('SIGSTOP'), signal('SIGCONT')),
+    ]
+  })
+}
+
+function linkFaults(cluster: Cluster): Fault[] {
+  return cluster.replicas.flatMap(({ name, service, links }) =>
+    Object.entries(links).flatMap(([setting, each]) => {
+      const target = `${name} ${setting}`
+      const control = service !== 'authz-bridge' || setting === 'NATS_URL'
+      const all =
+        (action: string, ...given) =>
+        () =>
+          each.map((link) => link[action](...given))
+      return [
+        fault('connections cut', target, 1, control, all('cut'), all('restore')),
+        fault('connections blackholed', target, 2, control, all('blackhole'), all('restore')),
+        fault('connections slow', target, 1, control, all('slow', 200), all('restore')),
+        fault('connections stranded', target, 1, control, all('strand')),
+      ]
+    }),
+  )
+}
+
+function natsFaults({ nats, bus }: Cluster): Fault[] {
+  const all = (action: string) => () => Promise.all(nats.map((node) => node[action]()))
+  let lost = nats[0]
+  async function loseLeader() {
+    const info = async () => (await bus.manager()).streams.info(planStream)
+    const leader = (await info().catch(() => {}))?.cluster?.leader
+    lost = nats.find(({ name }) => name === leader) ?? lost
+    await lost.crash()
+  }
+  return [
+    fault('NATS killed', 'nats', 3, true, all('crash'), all('start')),
+    fault('JetStream wiped', 'nats', 3, true, () => all('crash')().then(all('wipe')), all('start')),
+    ...(nats.length > 1
+      ? [fault('NATS leader killed', 'nats', 5, true, loseLeader, () => lost.start())]
+      : []),
+  ]
+}
+
+function tupleFaults(cluster: Cluster): Fault[] {
+  // OpenFGA's own faults have the same target, so it is up while these run. Its store may be missing.
+  const withStore = (act) => (random: Random) =>
+    findStore(cluster)
+      .then((store) => act(store, random.pick(busyRoutes)))
+      .catch(() => false)
+  async function add(store, route: string) {
+    const stray = { route, from: Date.now(), written: undefined }
+    cluster.record.strays.push(stray)
+    await store
+      .write({ user: `user:${intruder}`, relation: 'caller', object: `mcp:${route}` })
+      .finally(() => {
+        stray.written = Date.now()
+      })
+  }
+  async function remove(store, route: string) {
+    const { tuples } = await store.post('read', { tuple_key: { object: `mcp:${route}` } })
+    await store.delete(...tuples.map(({ key: { user, relation, object } }) => ({ user, relation, object })))
+  }
+  const deleteStore = ({ id }) => fetch(`${cluster.openfga.url}/stores/${id}`, { method: 'DELETE' })
+  return [
+    fault('tuple added', 'openfga', 10, true, withStore(add)),
+    fault('tuples removed', 'openfga', 10, true, withStore(remove)),
+    fault('store deleted', 'openfga', 5, false, withStore(deleteStore)),
+  ]
+}
+
+/** Every fault that a cluster can be given. An `inject` that gives `false` found nothing to break. */
+export function faultsOf(cluster: Cluster): Fault[] {
+  const { postgres, openfga, gateways } = cluster
+  const signal = (name: string) => () => openfga.child.signal(name)
+  return [
+    ...processFaults(cluster),
+    ...linkFaults(cluster),
+    ...natsFaults(cluster),
+    ...tupleFaults(cluster),
+    fault('Postgres crashed', 'postgres', 5, true, postgres.crash, postgres.start),
+    fault('OpenFGA killed', 'openfga', 4, false, openfga.crash, openfga.start),
+    fault('OpenFGA paused', 'openfga', 4, false, signal('SIGSTOP'), signal('SIGCONT')),
+    ...gateways.flatMap(({ name, set, crash, start }) => [
+      fault(
+        'proxy misses configs',
+        name,
+        5,
+        true,
+        () => set('miss'),
+        () => set('load'),
+      ),
+      fault(
+        'proxy refuses configs',
+        name,
+        3,
+        true,
+        () => set('refuse'),
+        () => set('load'),
+      ),
+      fault('proxy killed', name, 2, false, crash, start),
+    ]),
+  ]
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { range } from 'es-toolkit'
+import { grant, manifest, route, team } from '../support/manifests.ts'
+import { call, readStatus, write } from './clients.ts'
+import type { Cluster } from './cluster.ts'
+import { grantNames } from './history.ts'
+import { type Random, seeded } from './random.ts'
+import { until } from './until.ts'
+import { tools } from './upstream.ts'
+
+export const users = ['alice', 'bob', 'carol', 'dave']
+/** Has the steady routes, which no write touches. */
+export const steadyUser = 'steady'
+/** Is never granted anything. */
+export const stranger = 'stranger'
+/** Has only the tuples that faults write. */
+export const intruder = 'intruder'
+
+export const busyRoutes = range(4).map((index) => `busy-${index}`)
+
+/** Each upstream path is used once, so a call shows which version of its route it went through. */
+export const newRoute = ({ upstream, record }: Cluster, name: string, spec = {}) =>
+  route(name, `${upstream.url}/upstream/${name}-${record.writes.length}`, spec)
+
+/** Declares the gateway and this many routes, and gives the steady ones once their tools are catalogued. */
+export async function populate(cluster: Cluster, routes: number): Promise<string[]> {
+  const steady = range(routes - busyRoutes.length).map((index) => `steady-${index}`)
+  const manifests = [
+    manifest('ToolGateway', 'tool-gateway/default'),
+    ...[...steady, ...busyRoutes].map((name) => newRoute(cluster, name)),
+    ...steady.map((name) => grant(grantNames(name)[0], name, [`user:${steadyUser}`])),
+  ]
+  const [client] = cluster.clients
+  await until(async () => !(await write(cluster, client, manifests, 30)) && 'the routes are not enforced')
+  await until(async () => {
+    const { items } = await client.list('ToolRoute', { limit: 500 })
+    return items.some(({ status }) => !status.tools?.length) && 'some routes have no catalog'
+  })
+  return steady
+}
+
+/** Most take access away and give other access at once, which is when a mix of two states could show. */
+function nextChange(cluster: Cluster, random: Random, name: string, held: Map<string, object>) {
+  const someone = () => `user:${random.pick(users)}`
+  const grants = grantNames(name).map((key) =>
+    grant(key, name, [random.chance(0.25) ? 'team:crew' : someone()], {
+      ...random.pick([{}, {}, { tools: ['get_*'] }, { tools: ['delete_doc'] }]),
+      ...(random.chance(0.2) && {
+        expiresAt: new Date(Date.now() + random.between(1000, 3000)).toISOString(),
+      }),
+    }),
+  )
+  const filter = random.pick([
+    {},
+    { toolFilter: { deny: ['get_secret'] } },
+    { toolFilter: { deny: ['delete_*'] } },
+  ])
+  const moved = () => [held.set(name, newRoute(cluster, name, filter)).get(name), ...grants]
+  if (!held.has(name)) return moved()
+  const remove = () => held.delete(name) && [{ kind: 'ToolRoute', metadata: { name } }]
+  return random.pick([
+    moved,
+    moved,
+    () => grants,
+    () => grants,
+    () => [route(name, held.get(name).spec.upstream.external.url, filter), ...grants],
+    () => [team('crew', [someone()]), ...grants],
+    () => [manifest('Block', 'barred', { subjects: [someone()] }), ...grants],
+    remove,
+  ])()
+}
+
+/** Repeats each step, with its pause, until stopped. */
+export function repeat(steps: { pauseMs: number; run(): Promise<unknown> }[]) {
+  let stopped = false
+  const loops = steps.map(async ({ pauseMs, run }) => {
+    while (!stopped) await Promise.all([run(), sleep(pauseMs)])
+  })
+  return {
+    async stop() {
+      stopped = true
+      await Promise.all(loops)
+    },
+  }
+}
+
+export function startCallers(cluster: Cluster, seed: string, steady: string[], pauseMs = 50) {
+  const random = seeded(`${seed} callers`)
+  const busy = () => ({
+    user: random.pick([...users, ...users, stranger, intruder]),
+    route: random.pick(busyRoutes),
+  })
+  const calm = () => ({ user: steadyUser, route: random.pick(steady) })
+  return repeat(
+    cluster.gateways.flatMap((gateway) =>
+      [busy, busy, busy, calm].map((next) => ({
+        pauseMs,
+        run: () => call(cluster, gateway, { ...next(), tool: random.pick(tools) }),
+      })),
+    ),
+  )
+}
+
+/** Two writers that race on the same objects through either replica, and a reader of status. */
+export function startWriters(cluster: Cluster, seed: string) {
+  const held = new Map()
+  const step = (who: string, pauseMs: number, act) => {
+    const random = seeded(`${seed} ${who}`)
+    return { pauseMs, run: () => act(random.pick(cluster.clients), random.pick(busyRoutes), random) }
+  }
+  const change = (client, name, random) => write(cluster, client, nextChange(cluster, random, name, held), 2)
+  return repeat([
+    step('writer 1', 500, change),
+    step('writer 2', 700, change),
+    step('reader', 150, (client, name) => readStatus(cluster, client, name)),
+  ])
+}
