@@ -1,5 +1,6 @@
 import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { createAuthority } from './support/certificates.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route } from './support/manifests.ts'
 import { toolNames } from './support/mcp-client.ts'
@@ -103,4 +104,17 @@ test('a probe stops at its limit on pages, and on the bytes of all pages togethe
   const heavy = await serve('heavy', { tools: many(5, 'x'.repeat(limits.probeBytes / 4)), pageSize: 1 })
   expect(JSON.stringify(await shows('heavy', 'UpstreamNotMcp'))).toContain(`over ${limits.probeBytes} bytes`)
   await heavy.stop()
+})
+
+test("a probe trusts the route's own CA, and only for that route", async () => {
+  const { ca, issue } = await createAuthority()
+  const upstream = stack.keep(await startUpstream({ tools: ['a'], tls: await issue('server') }))
+  const url = `https://localhost:${upstream.port}/mcp`
+  await stack.apply(
+    route('trusting', url),
+    manifest('RoutePolicy', 'trusting', { tls: { ca } }),
+    route('wary', url),
+  )
+  await catalogued('trusting', ['a'])
+  await shows('wary', 'UpstreamUnreachable')
 })

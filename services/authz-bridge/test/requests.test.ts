@@ -2,7 +2,7 @@ import { authorizationService, extMcpService } from '@toolplane/gateway-protocol
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { readSharedJson, sharedTest } from '../../../test/support/shared.ts'
 import { readMessage } from '../src/request/read-message.ts'
-import { readToolList } from '../src/request/tool-list.ts'
+import { toolListReader } from '../src/request/tool-list.ts'
 import { honestBodies, unreadableBodies } from './support/bodies.ts'
 import { ask, call, routeContext } from './support/gateway.ts'
 import { type Rig, startRig } from './support/rig.ts'
@@ -71,7 +71,7 @@ sharedTest("the real proxy's recorded requests are understood", async () => {
   for (const { type, hex } of readSharedJson('recordings/grpc.json')) {
     const bytes = Buffer.from(hex, 'hex')
     if (type.endsWith('McpResponse')) {
-      read.push(readToolList(extMcpService.checkResponse.requestDeserialize(bytes).result.toString()).names)
+      read.push(toolListReader()(extMcpService.checkResponse.requestDeserialize(bytes).result).names)
       continue
     }
     const request = authorizationService.check.requestDeserialize(bytes)

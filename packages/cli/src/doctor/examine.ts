@@ -4,7 +4,7 @@ import { keyOf } from '@toolplane/model/resources/stored'
 import { routePath } from '@toolplane/model/routing/paths'
 import { locate } from '../arguments.ts'
 import { type Connection, connect, findDev, sameOrigin } from '../connection.ts'
-import type { CallerFlags } from '../gateway/caller.ts'
+import { type CallerFlags, callerUrl } from '../gateway/caller.ts'
 import { whyNotReady } from '../readiness.ts'
 import { checkDependencies } from './check-dependencies.ts'
 import { checkHops } from './check-hops.ts'
@@ -31,7 +31,7 @@ async function checkRoute(
   const dev = resource || flags.url ? undefined : await findDev(flags.dir)
   const devUrl =
     dev && connection && sameOrigin(connection.url, dev.api) ? dev.gateway + routePath(route) : undefined
-  const url = flags.url ?? resource?.status.url ?? devUrl
+  const url = flags.url ?? (resource && callerUrl(resource, flags)) ?? devUrl
   if (url) return checkHops(connection, url, flags)
   const why = resource
     ? `the route has no URL: ${whyNotReady(resource)}`

@@ -1,4 +1,4 @@
-import { ApiError, type Client, ConnectionError, createClient } from '@toolplane/client'
+import { ApiError, type Client, ConnectionError, createClient, type Resource } from '@toolplane/client'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
 import { checkSubject, type NamespaceFlag, namespaceOption } from '../arguments.ts'
@@ -49,6 +49,10 @@ async function devHeaders(url: string | undefined, routeUrl: string, subject: st
   const context = await localContextHeaders(createClient({ url, token: await mint(true) }))
   return { ...context, authorization: `Bearer ${await mint(false)}` }
 }
+
+/** A cluster's own URL is out of reach from outside it. A dev's tokens stay on its own address. */
+export const callerUrl = ({ status }: Resource, flags: CallerFlags): string | undefined =>
+  (flags.as ? undefined : status.publicUrl) ?? status.url
 
 export const gatewayToken = ({ token }: CallerFlags): string | undefined =>
   (token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim()

@@ -5,7 +5,7 @@ import { locate } from '../arguments.ts'
 import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
-import { type CallerFlags, callerHeaders } from './caller.ts'
+import { type CallerFlags, callerHeaders, callerUrl } from './caller.ts'
 import { gatewayRefusal } from './refusal.ts'
 
 const goodbyeMs = 2000
@@ -45,7 +45,7 @@ export async function inSession<Result>(
   const { namespace, name } = locate(route, flags)
   const connection = await connect(flags)
   const resource = await connection.client.get('ToolRoute', name, { namespace })
-  const { url } = resource.status
+  const url = callerUrl(resource, flags)
   if (!url) throw new Failure(`${route} is not served: ${whyNotReady(resource) ?? 'it has no URL yet'}`)
   const headers = await callerHeaders(connection, url, flags)
   try {

@@ -34,7 +34,9 @@ export class ChangedTools {
   /** The catalog has taken a later list, in which these tools were as approved again. */
   settle(server: string, listed: Definition[], seenAt: number): void {
     if (!this.#routes.has(server)) return
-    const digests = new Map(listed.map(({ name, digest }) => [name, digest]))
+    const digests = new Map<string, string | undefined>()
+    // A repeated name vouches for nothing.
+    for (const { name, digest } of listed) digests.set(name, digests.has(name) ? undefined : digest)
     this.#lift(server, (name, mark) => mark.seenAt < seenAt && digests.get(name) === mark.pin)
   }
 
