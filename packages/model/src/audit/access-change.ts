@@ -1,6 +1,7 @@
 import { difference, isEqual, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
+import { isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
 import type { Effect, World } from '../state/world.ts'
 import { type Reach, reachOf } from './reach.ts'
@@ -18,10 +19,16 @@ interface Comparison extends Asker {
 const comparedTools = ([before, after]: Sides): string[] =>
   uniq(after.catalog() ?? before.catalog() ?? [...before.patterns(), ...after.patterns()]).sort()
 
-function* compare(sides: Sides, reach: Reach): Generator<Comparison> {
+class OutOfComparisons extends Error {}
+
+function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => void): Generator<Comparison> {
   const [before, after] = sides
   const tools = comparedTools(sides)
-  const toolsOf = (side: RouteAccess, asker: Asker) => side.rows(asker, tools).map(({ tool }) => tool)
+  for (const side of sides) spend(tools.length * side.patterns().filter(isGlob).length)
+  const toolsOf = (side: RouteAccess, asker: Asker) => {
+    spend(1 + tools.length * Math.max(side.holdings(asker).length, 1))
+    return side.rows(asker, tools).map(({ tool }) => tool)
+  }
   const both = (asker: Asker) => [toolsOf(before, asker), toolsOf(after, asker)] as const
 
   // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
@@ -68,19 +75,27 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   const reach = reachOf(trial.after, trial.effect)
   const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
   const cut = { gained: false, lost: false }
-  let comparisons = 0
-  for (const route of [...reach.routes].filter(trial.visible).sort()) {
-    const sides = sidesOf(trial, route)
-    const [mayLose, mayGain] = sides.map((side) => side.holders().length > 0)
-    if ((!mayLose || cut.lost) && (!mayGain || cut.gained)) continue
-    for (const { subject, agent, ...tools } of compare(sides, reach)) {
-      if (++comparisons > limits.accessComparisons) return { ...found, truncated: true }
-      for (const way of ['gained', 'lost'] as const) {
-        const room = limits.accessChangesPerAnswer - found[way].length
-        cut[way] ||= tools[way].length > room
-        for (const tool of tools[way].slice(0, room)) found[way].push({ subject, route, tool, agent })
+  let left: number = limits.accessComparisons
+  // Other writers are waiting meanwhile.
+  const spend = (comparisons: number) => {
+    left -= comparisons
+    if (left < 0) throw new OutOfComparisons()
+  }
+  try {
+    for (const route of [...reach.routes].filter(trial.visible).sort()) {
+      const sides = sidesOf(trial, route)
+      const [mayLose, mayGain] = sides.map((side) => side.holders().length > 0)
+      if ((!mayLose || cut.lost) && (!mayGain || cut.gained)) continue
+      for (const { subject, agent, ...tools } of compare(sides, reach, spend)) {
+        for (const way of ['gained', 'lost'] as const) {
+          const room = limits.accessChangesPerAnswer - found[way].length
+          cut[way] ||= tools[way].length > room
+          for (const tool of tools[way].slice(0, room)) found[way].push({ subject, route, tool, agent })
+        }
       }
     }
+  } catch (error) {
+    if (!(error instanceof OutOfComparisons)) throw error
   }
-  return { ...found, truncated: cut.gained || cut.lost || undefined }
+  return { ...found, truncated: left < 0 || cut.gained || cut.lost || undefined }
 }

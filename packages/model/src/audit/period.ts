@@ -1,8 +1,9 @@
-import { sortBy, unionBy } from 'es-toolkit'
+import { intersection, sortBy, unionBy } from 'es-toolkit'
 import { expiryOf } from '../access/derive.ts'
 import type { AccessRow, AccessSpan, Note } from '../api/access.ts'
+import { MultiMap } from '../multi-map.ts'
 import type { Change } from '../resources/stored.ts'
-import type { World } from '../state/world.ts'
+import { World } from '../state/world.ts'
 import { notesOn } from './notes.ts'
 import { reachOf } from './reach.ts'
 import { RouteAccess } from './route-access.ts'
@@ -18,8 +19,9 @@ interface Span extends AccessRow {
   until: number
 }
 
-/** One route's access over time. Between revisions it can only end, and each grant says when. */
+/** Some subjects' access to one route over time. Between revisions it can only end, and each grant says when. */
 class Timeline {
+  readonly subjects: string[] = []
   readonly spans: Span[] = []
   #running = new Map<string, Span>()
 
@@ -27,7 +29,8 @@ class Timeline {
     const { now } = access.moment
     const running = new Map<string, Span>()
     const tools = access.tools()
-    for (const row of access.subjects().flatMap((subject) => access.rows({ subject }, tools))) {
+    const named = intersection(this.subjects, access.subjects())
+    for (const row of named.flatMap((subject) => access.rows({ subject }, tools))) {
       const id = JSON.stringify([row.subject, row.tool])
       const until = Math.min(end, Math.max(...row.via.map((via) => expiryOf(via) ?? Infinity)))
       let span = this.#running.get(id)
@@ -45,30 +48,66 @@ class Timeline {
   }
 }
 
-/** Each stretch of time in which someone could call a tool of these routes. It moves `world` through the steps. */
-export function accessDuring(
-  world: World,
-  steps: Step[],
-  routes: string[],
-  period: { from: number; to: number },
-): { spans: AccessSpan[]; notes: Note[] } {
-  const timelines = new Map(routes.map((route) => [route, new Timeline()]))
-  const notes = new Map<string, Note>()
-  const observe = (keys: Iterable<string>, now: number) => {
-    for (const key of keys) {
-      const timeline = timelines.get(key)
-      if (!timeline) continue
-      const access = new RouteAccess({ world, now }, key)
-      timeline.observe(access, period.to)
-      for (const note of access.route ? notesOn(access) : []) notes.set(note.message, note)
-    }
+/** A world at a period's start, and the revisions that follow within it. */
+export interface Period {
+  world: World
+  steps: Step[]
+  from: number
+  to: number
+}
+
+/** Shows each route at the start, and after each revision that may have changed access to it. */
+function replay(period: Period, routes: string[], observe: (access: RouteAccess) => void): void {
+  const world = new World(period.world)
+  for (const route of routes) observe(new RouteAccess({ world, now: period.from }, route))
+  for (const { revision, time, changes } of period.steps) {
+    const reached = reachOf(world, world.apply(revision, changes)).routes
+    for (const route of routes) if (reached.has(route)) observe(new RouteAccess({ world, now: time }, route))
   }
-  observe(routes, period.from)
-  for (const { revision, time, changes } of steps)
-    observe(reachOf(world, world.apply(revision, changes)).routes, time)
+}
+
+function spansOf(period: Period, timelines: Map<string, Timeline>): AccessSpan[] {
+  replay(period, [...timelines.keys()], (access) => timelines.get(access.key)?.observe(access, period.to))
   const iso = (time: number) => new Date(time).toISOString()
-  const spans = [...timelines.values()]
+  return [...timelines.values()]
     .flatMap((timeline) => sortBy(timeline.spans, ['subject', 'tool', 'from']))
     .map((span) => ({ ...span, from: iso(span.from), until: iso(span.until) }))
-  return { spans, notes: [...notes.values()] }
+}
+
+// A large team on a large route has millions of rows, so the period is replayed for some subjects at a time.
+const rowsPerReplay = 10_000
+
+/** Each stretch of time in which someone could call a tool of these routes, in order and in batches. */
+export function accessDuring(
+  period: Period,
+  routes: string[],
+  wanted: (route: string, subject: string) => boolean,
+) {
+  const notes = new Map<string, Note>()
+  const subjects = new MultiMap<string>()
+  const tools = new MultiMap<string>()
+  replay(period, routes, (access) => {
+    for (const subject of access.subjects())
+      if (wanted(access.key, subject)) subjects.add(access.key, subject)
+    for (const tool of access.tools()) tools.add(access.key, tool)
+    for (const note of access.route ? notesOn(access) : []) notes.set(note.message, note)
+  })
+  function* batches(): Generator<AccessSpan[]> {
+    let timelines = new Map<string, Timeline>()
+    let rows = 0
+    for (const route of routes) {
+      for (const subject of [...subjects.get(route)].sort()) {
+        const timeline = timelines.get(route) ?? new Timeline()
+        timelines.set(route, timeline)
+        timeline.subjects.push(subject)
+        rows += tools.get(route).size
+        if (rows < rowsPerReplay) continue
+        yield spansOf(period, timelines)
+        timelines = new Map()
+        rows = 0
+      }
+    }
+    if (timelines.size > 0) yield spansOf(period, timelines)
+  }
+  return { batches: batches(), notes: [...notes.values()] }
 }

@@ -2,6 +2,7 @@ import { memoize, once, uniq } from 'es-toolkit'
 import { compileExposure, compileLinks, type Exposure, wholeRouteEntry } from '../access/access-index.ts'
 import { deriveRoute, expiryOf } from '../access/derive.ts'
 import type { AccessRow, Via } from '../api/access.ts'
+import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import { identitiesOf, isBlocked } from '../state/roles.ts'
@@ -95,10 +96,11 @@ export class RouteAccess {
   patterns(): string[] {
     const { allow = [], deny = [] } = this.route?.filter ?? {}
     const grants = new Set([...this.#holdings.values()].flat().map(({ entries }) => entries))
-    return [wholeRouteEntry, ...allow, ...deny, ...[...grants].flatMap((entries) => [...(entries ?? [])])]
+    const granted = [...grants].flatMap((entries) => [...(entries ?? [])])
+    return uniq([wholeRouteEntry, ...allow, ...deny, ...granted])
   }
 
-  tools = (): string[] => uniq(this.catalog() ?? this.patterns()).sort()
+  tools = (): string[] => uniq(this.catalog() ?? this.patterns().slice(0, limits.toolsPerRoute)).sort()
 
   /** The bridge's own functions, on the bridge's own view of the route. */
   readonly #compiled = once(() => {

@@ -13,13 +13,16 @@ import { vantageOf } from '../history/vantage.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
 
+/** The methods that need no grant of the whole route. */
+const sessionMethods = /^(tools\/|notifications\/|(initialize|ping|server\/discover|response|GET|DELETE)$)/
+
 /** What the grants of the time say about a logged request. */
 async function replay(context: Context, rights: Rights, decision: Decision): Promise<Explanation> {
-  const { caller: subject, route, tool, agent, groups, method = '', reason } = decision
+  const { caller: subject, route, tool, agent, groups, method = 'ping' } = decision
   const now = Date.parse(decision.time)
   const revision = decision.revision ?? (await revisionAt(context.database.db, new Date(now)))
   if (!subject || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
-  const wholeRoute = reason === 'whole_route_needed' || /^(resources|prompts|completion)\//.test(method)
+  const wholeRoute = !sessionMethods.test(method)
   const access = await accessTo(context, rights, { revision, now }, route, agent)
   return explain(access, { subject, tool, agent, groups, wholeRoute })
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { keyOf } from '@toolplane/model'
 import { reportPage, reportQuery } from '@toolplane/model/api/access'
 import { fewNotes } from '@toolplane/model/audit/notes'
@@ -35,10 +36,18 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
       const notes = namespace ? [] : scopeNotes(rights)
       async function* rows() {
         for (const routes of routeBatches(keys, rights, after)) {
-          const { world, steps } = await readSlice(db, { routes }, first, last)
-          const found = accessDuring(world, steps, routes, { from, to })
+          const period = { ...(await readSlice(db, { routes }, first, last)), from, to }
+          const found = accessDuring(
+            period,
+            routes,
+            (route, subject) => route !== after?.[0] || subject >= (after[1] ?? ''),
+          )
           notes.push(...found.notes)
-          yield* positioned(found.spans, after)
+          for (const spans of found.batches) {
+            yield* positioned(spans, after)
+            // Other requests get a turn.
+            await setImmediate()
+          }
         }
       }
       return { rows: rows(), more: () => ({ revision: last, notes: fewNotes(notes) }) }

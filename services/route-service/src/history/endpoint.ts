@@ -1,4 +1,4 @@
-import { actionOf, limits, pageOf, splitKey } from '@toolplane/model'
+import { actionOf, pageOf, splitKey } from '@toolplane/model'
 import {
   type HistoryEntry,
   type HistoryQuery,
@@ -15,6 +15,9 @@ import { ApiProblem } from '../api/problems.ts'
 import { summaryFor } from '../api/revisions.ts'
 import type { Rights } from '../api/rights.ts'
 import type { Context } from '../context.ts'
+
+// A row holds two versions of an object, which may be large.
+const exportBatch = 200
 
 type Position = [revision: number, position: number]
 
@@ -70,7 +73,7 @@ export function historyEndpoints(api: Api, context: Context): void {
     page: pageOf(historyEntry),
     position: z.tuple([z.int(), z.int32()]),
     columns: ['revision', 'time', 'actor', 'reason', 'kind', 'namespace', 'name', 'action', 'diff'],
-    async open({ rights, query, after, limit = limits.pageSize }) {
+    async open({ rights, query, after, limit = exportBatch }) {
       const namespace = query.route === undefined ? query.namespace : splitKey(query.route).namespace
       if (namespace !== (query.namespace ?? namespace))
         throw new ApiProblem(400, 'invalid-request', `${query.route} is not in namespace ${query.namespace}`)

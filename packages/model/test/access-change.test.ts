@@ -1,0 +1,82 @@
+import { checkDocuments, kinds, planWrite, World } from '@toolplane/model'
+import { accessChange } from '@toolplane/model/audit/access-change'
+import { RouteAccess } from '@toolplane/model/audit/route-access'
+import { difference } from 'es-toolkit'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { worldWithDefaults, write } from './write.ts'
+
+const manifest = (kind, name, spec, namespace = 'a') => ({
+  apiVersion: kinds[kind].apiVersion,
+  kind,
+  metadata: { name, namespace },
+  spec,
+})
+const url = 'https://docs.example.com/mcp'
+const routes = ['one', 'two']
+const tools = ['get_a', 'get_b', 'put_a']
+const users = ['user:a', 'user:b']
+const route = (name, toolFilter?) =>
+  manifest('ToolRoute', name, { upstream: { external: { url } }, toolFilter })
+
+const one = fc.constantFrom
+const some = (items) => fc.subarray(items, { minLength: 1, maxLength: 2 })
+const entries = fc.option(some([...tools, 'get_*', '*_a']), { nil: undefined })
+const people = [...users, 'team:t']
+const edit = fc.oneof(
+  {
+    weight: 3,
+    arbitrary: fc
+      .tuple(one('g', 'h', 'i'), one(...routes), some([...people, 'agent:bot']), entries)
+      .map(([name, route, subjects, tools]) => manifest('ToolGrant', name, { route, subjects, tools })),
+  },
+  fc.subarray(users).map((members) => manifest('Team', 't', { members })),
+  some(people).map((subjects) => manifest('AgentGrant', 'u', { agent: 'bot', subjects })),
+  one(...users, 'agent:bot', 'user:x').map((subject) => manifest('Block', 'b', { subjects: [subject] })),
+  fc.tuple(one(...routes), entries).map(([name, deny]) => route(name, { deny })),
+)
+
+const label = ({ subject, route, tool, agent }) => [subject, route, tool, agent].filter(Boolean).join(' ')
+const askers = [
+  { subject: 'agent:bot' },
+  ...users.flatMap((subject) => [{ subject }, { subject, agent: 'bot' }]),
+]
+const everything = (world) =>
+  routes.flatMap((name) => {
+    const access = new RouteAccess({ world, now: 0 }, `a/${name}`)
+    return askers.flatMap((asker) => access.rows(asker, tools)).map(label)
+  })
+
+test('a plan on a fork finds what comparing everything finds, and leaves the world alone', () => {
+  const property = fc.property(fc.array(edit, { minLength: 12, maxLength: 12 }), (edits) => {
+    const world = worldWithDefaults()
+    write(
+      world,
+      [manifest('ToolGateway', 'default', {}, 'tool-gateway'), ...routes.map((name) => route(name))].map(
+        (value) => ({ value }),
+      ),
+    )
+    for (const name of routes) {
+      const spec = { upstream: url, tools: tools.map((name) => ({ name })) }
+      const ref = { kind: 'ToolCatalog', namespace: 'a', name }
+      world.apply(world.revision + 1, [{ ...ref, after: { ...ref, spec } }])
+    }
+    for (const document of edits) {
+      const had = everything(world)
+      const [{ object }] = checkDocuments([{ value: document }]).manifests
+      const changes = planWrite(world, { edits: [{ ref: object, object }], manager: 'api' }, new Date(0))
+      const after = new World(world)
+      const effect = after.apply(world.revision + 1, changes)
+      const { gained, lost } = accessChange({ before: world, after, effect, now: 0, visible: () => true })
+      expect(everything(world)).toEqual(had)
+      world.apply(world.revision + 1, changes)
+      const has = everything(world)
+      // A call through the agent is not listed when the subject's own call changes too.
+      const listed = (rows) =>
+        rows.filter((row) => !(row.endsWith(' bot') && rows.includes(row.slice(0, -4)))).sort()
+      expect(gained.map(label).sort()).toEqual(listed(difference(has, had)))
+      expect(lost.map(label).sort()).toEqual(listed(difference(had, has)))
+    }
+  })
+  fc.assert(property, { seed: 6, numRuns: 60 })
+})
