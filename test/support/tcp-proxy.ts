@@ -35,6 +35,7 @@ export async function startTcpProxy(target: string) {
   const server = createServer({ noDelay: true }, (client) => {
     if (refusing) return client.resetAndDestroy()
     const upstream = connect({ host: loopback, port: targetPort, noDelay: true })
+    client.on('data', () => server.emit('chunk'))
     relay(client, upstream)
     relay(upstream, client)
   })
@@ -58,6 +59,8 @@ export async function startTcpProxy(target: string) {
         release = resolve
       })
     },
+    /** Resolves when a client next sends something, whether or not it is passed on. */
+    nextChunk: () => once(server, 'chunk'),
     /** As after a failover: the connections that are open never pass anything again, and new ones work. */
     strand() {
       for (const socket of sockets) stranded.add(socket)

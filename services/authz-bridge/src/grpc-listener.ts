@@ -15,11 +15,15 @@ const noticeMs = 1000
 function sendNotice(socket: Socket): void {
   const { _handle: handle } = socket as { _handle?: { fd: number; writeQueueSize: number } }
   // Behind a queued write, the connection may be in the middle of a frame.
-  if (socket.bytesWritten > 0 && handle?.writeQueueSize === 0) attempt(() => writeSync(handle.fd, shutdownNotice))
+  if (socket.bytesWritten > 0 && handle?.writeQueueSize === 0)
+    attempt(() => writeSync(handle.fd, shutdownNotice))
 }
 
 /** Accepts connections for a gRPC server. `leave` has its clients move elsewhere without losing a call. */
-export async function listenFor(server: Server, bind: Address): Promise<{ port: number; leave(): Promise<void> }> {
+export async function listenFor(
+  server: Server,
+  bind: Address,
+): Promise<{ port: number; leave(): Promise<void> }> {
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure())
   const sockets = new Set<Socket>()
   const listener = createServer({ noDelay: true }, (socket) => {

@@ -13,7 +13,16 @@ test('a call that is on its way when the bridge stops is answered', async () => 
   const client = new Client(link.url, credentials.createInsecure(), { 'grpc.enable_retries': 0 })
   onTestFinished(() => link.stop())
   onTestFinished(() => client.close())
-  const request = { id: '1', method: 'GET', path: '/', headers: {}, size: 0, body: Buffer.alloc(0), context: {}, metadata: {} }
+  const request = {
+    id: '1',
+    method: 'GET',
+    path: '/',
+    headers: {},
+    size: 0,
+    body: Buffer.alloc(0),
+    context: {},
+    metadata: {},
+  }
   const check = () => callUnary(client, authorizationService.check, request, 30_000)
   await check()
 
