@@ -8,9 +8,21 @@ import type { Tuple } from '@toolplane/model'
 import { expiryCondition } from './authorization-model.ts'
 import type { FgaSettings } from './settings.ts'
 
+/** When one connection fails, those kept beside it most likely have too, and each would cost a timeout. */
+class ReconnectingApi extends OpenFgaApi {
+  constructor(...given: ConstructorParameters<typeof OpenFgaApi>) {
+    super(...given)
+    this.axios?.interceptors.response.use(undefined, (error) => {
+      const { httpAgent, httpsAgent } = this.axios?.defaults ?? {}
+      if (!error.response) for (const agent of [httpAgent, httpsAgent]) agent.destroy()
+      throw error
+    })
+  }
+}
+
 /** No retries: a Write that timed out may still land, and only the fence makes a second attempt safe. */
 export const connectFga = ({ OPENFGA_URL, OPENFGA_TOKEN }: FgaSettings): OpenFgaApi =>
-  new OpenFgaApi({
+  new ReconnectingApi({
     apiUrl: OPENFGA_URL.replace(/\/+$/, ''),
     credentials: OPENFGA_TOKEN
       ? { method: CredentialsMethod.ApiToken, config: { token: OPENFGA_TOKEN } }
