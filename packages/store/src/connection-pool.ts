@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Socket } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
 import pg from 'pg'
 
 const sweepEveryMs = 500
@@ -26,8 +27,14 @@ class NamedClient extends pg.Client {
   traffic = (): number => this.socket.bytesRead + this.socket.bytesWritten - this.socket.writableLength
 }
 
-/** Ends those of these silent connections for which Postgres is doing nothing, and says whether there were any. */
-async function endLost(config: pg.ClientConfig, silent: Map<NamedClient, number>): Promise<boolean> {
+/** Connections, each with its traffic so far. */
+type Quiet = Map<NamedClient, number>
+
+const stillQuiet = (clients: Quiet): NamedClient[] =>
+  [...clients].flatMap(([client, traffic]) => (client.traffic() === traffic ? client : []))
+
+/** Ends the silent connections for which Postgres is doing nothing. */
+async function endLost(config: pg.ClientConfig, silent: Quiet, idle: Quiet): Promise<void> {
   const witness = new NamedClient({ ...config, query_timeout: connectTimeoutMs })
   const select = (what: string, clients: NamedClient[], condition = 'true') =>
     witness.query<{ name: string }>(
@@ -45,14 +52,15 @@ async function endLost(config: pg.ClientConfig, silent: Map<NamedClient, number>
         (error) => (error instanceof pg.DatabaseError ? [...silent.keys()].map(({ name }) => name) : []),
       )
     // An answer may be on its way.
-    await new Promise((resolve) => setTimeout(resolve, sweepEveryMs))
-    const lost = [...silent].flatMap(([client, traffic]) =>
-      working.includes(client.name) || client.traffic() !== traffic ? [] : client,
-    )
-    for (const client of lost) client.socket.destroy(new Error('the connection to Postgres went silent'))
+    await sleep(sweepEveryMs)
+    const lost = stillQuiet(silent).filter(({ name }) => !working.includes(name))
+    if (lost.length === 0) return
+    // Those that have been idle meanwhile most likely went the same way, and each would cost the same wait.
+    for (const { socket } of [...stillQuiet(idle), ...lost]) {
+      socket.destroy(new Error('the connection to Postgres went silent'))
+    }
     // The server's end may hold the lock that every writer needs.
-    if (lost.length > 0) await select('pg_terminate_backend(pid)', lost).catch(() => {})
-    return lost.length > 0
+    await select('pg_terminate_backend(pid)', lost).catch(() => {})
   } finally {
     void witness.end()
   }
@@ -75,20 +83,18 @@ export function openPool(connectionString: string): { pool: pg.Pool; close(): Pr
 
   let asking = false
   const sweeper = setInterval(async () => {
-    const silent = new Map<NamedClient, number>()
+    const silent: Quiet = new Map()
+    const idle: Quiet = new Map()
     for (const [client, before] of watched) {
       const traffic = client.traffic()
       const sweeps = client.readyForQuery || traffic !== before.traffic ? 0 : before.sweeps + 1
       watched.set(client, { traffic, sweeps })
       if (sweeps >= silentSweeps) silent.set(client, traffic)
+      if (client.readyForQuery) idle.set(client, traffic)
     }
     if (asking || silent.size === 0) return
     asking = true
-    const idle = [...watched].filter(([client]) => client.readyForQuery)
-    if (await endLost(config, silent)) {
-      // Those that have been idle meanwhile most likely went the same way, and each would cost the same wait.
-      for (const [client, { traffic }] of idle) if (client.traffic() === traffic) client.socket.destroy()
-    }
+    await endLost(config, silent, idle)
     asking = false
   }, sweepEveryMs).unref()
 
