@@ -14,6 +14,7 @@ export interface DevFlags {
   port?: number
   demo: boolean
   json?: boolean
+  kubeconfig?: string
 }
 
 const devSettings = z.object({ LOG_LEVEL: logLevel.optional() })
@@ -51,7 +52,7 @@ function welcome({ api, gateway }: RunningDev, { dir, demo }: DevFlags): string[
 }
 
 export async function runDev(flags: DevFlags, shutdown: AbortSignal): Promise<void> {
-  const { dir, port, demo, json } = flags
+  const { dir, port, demo, json, kubeconfig } = flags
   const { LOG_LEVEL } = readSettings(devSettings, process.env)
   // Services start in any order, and warn until they have found each other.
   const log = createLogger(LOG_LEVEL ?? 'error')
@@ -59,7 +60,15 @@ export async function runDev(flags: DevFlags, shutdown: AbortSignal): Promise<vo
   const giveUp = () => process.exit(1)
   if (shutdown.aborted) giveUp()
   shutdown.addEventListener('abort', giveUp)
-  const running = await startDev({ dir, port, demo, environment: process.env, log, onProgress: warn })
+  const running = await startDev({
+    dir,
+    port,
+    demo,
+    kubeconfig,
+    environment: process.env,
+    log,
+    onProgress: warn,
+  })
   shutdown.removeEventListener('abort', giveUp)
   log.level = LOG_LEVEL ?? 'warn'
   const { stop, ...endpoints } = running

@@ -11,6 +11,8 @@ import { writeState } from './state-file.ts'
 
 export interface DevOptions extends Partial<Omit<BootOptions, 'teardown'>> {
   demo?: boolean
+  /** Adds the operator and the status writer, for this file's cluster. */
+  kubeconfig?: string
 }
 
 export type RunningDev = Booted['endpoints'] & { stop(): Promise<void> }
@@ -48,6 +50,11 @@ export async function startDev(options: DevOptions = {}): Promise<RunningDev> {
     await forgetEndpoints()
     const booted = await boot({ dir, port, environment, log, onProgress, resolve: options.resolve, teardown })
     if (demo) await startDemo(booted)
+    if (options.kubeconfig !== undefined) {
+      // The Kubernetes client is slow to load.
+      const { joinCluster } = await import('./join-cluster.ts')
+      await joinCluster(booted, resolve(options.kubeconfig))
+    }
     const { api, gateway, token } = booted.endpoints
     await writeState(endpointsFile(dir), { api, gateway, token })
     teardown.add(forgetEndpoints)

@@ -19,6 +19,7 @@ export function dev(program: Command): void {
     .option('--dir <dir>', 'where it keeps its data (default: in your user data directory)')
     .option('--port <number>', "the API's port; the gateway takes the next; 0 picks free ones", parsePort)
     .option('--no-demo', 'leave out the demo server, routes and grants')
+    .option('--kubeconfig <file>', "also serve this cluster's ToolRoutes, and write their status")
     .option('--json', 'print one line of JSON when all is ready')
     .addHelpText('after', examples('dev', 'dev --dir /tmp/trial --port 0 --no-demo --json'))
     .action(async (flags: DevFlags) => {

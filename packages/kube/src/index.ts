@@ -1,0 +1,7 @@
+export * from './client.ts'
+export * from './cluster-service.ts'
+export * from './informer.ts'
+export * from './objects.ts'
+export * from './record-event.ts'
+export * from './status.ts'
+export * from './work-queue.ts'

@@ -1,0 +1,35 @@
+import { z } from 'zod'
+import { limits } from '../limits.ts'
+import { kindNames } from '../resources/kind-names.ts'
+
+const ref = z.object({ kind: z.enum(kindNames), namespace: z.string(), name: z.string() })
+
+const refusal = z.object({ reason: z.string(), message: z.string() })
+
+const clusterObject = ref.extend({
+  source: z.object({ uid: z.string(), generation: z.int(), createdAt: z.string() }),
+  fieldManager: z.string().optional().describe('Who last changed its spec.'),
+  spec: z.unknown().optional(),
+  url: z.string().optional().describe("A ToolServer's `status.url`."),
+  withdrawn: refusal.optional().describe('Why the operator will not have it served.'),
+})
+
+export const clusterBatch = z.object({
+  objects: z.array(clusterObject).max(limits.documentsPerApply),
+  deleted: z.array(ref),
+})
+
+export const clusterBatchResult = z.object({
+  revision: z.int(),
+  refused: z
+    .array(ref.extend({ refusal }))
+    .describe("Objects that were not stored, being another manager's."),
+})
+
+export const clusterInventory = z.object({ items: z.array(ref.extend({ uid: z.string().optional() })) })
+
+export type ClusterRef = z.infer<typeof ref>
+export type ClusterObject = z.infer<typeof clusterObject>
+export type ClusterBatch = z.infer<typeof clusterBatch>
+export type ClusterBatchResult = z.infer<typeof clusterBatchResult>
+export type ClusterInventory = z.infer<typeof clusterInventory>

@@ -1,0 +1,107 @@
+import { type ClusterTerm, Informer, type KubeObject, problemAmong, resourceTypes } from '@toolplane/kube'
+import { agenticLayerApi, type Kind, kindNames, splitKey } from '@toolplane/model'
+import { isEqual, omit, pick } from 'es-toolkit'
+import { consentAnnotation, defaultClassAnnotation } from './annotations.ts'
+
+export const workloadKinds = ['Deployment', 'Service'] as const
+export type WorkloadKind = (typeof workloadKinds)[number]
+
+const clusterWideKinds = [...kindNames, 'ToolGatewayClass', 'Namespace'] as const
+export type WatchedKind = (typeof clusterWideKinds)[number] | WorkloadKind
+
+export interface Watched<Spec = Record<string, unknown>> extends KubeObject<Spec> {
+  /** Who last changed the spec. */
+  fieldManager?: string
+}
+
+function lastSpecManager({ metadata }: KubeObject): string | undefined {
+  const writers = (metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldsV1?.['f:spec'])
+  return writers.sort((one, other) => (one.time ?? '').localeCompare(other.time ?? '')).at(-1)?.manager
+}
+
+function trim(kind: WatchedKind, object: KubeObject): Watched {
+  const metadata = omit(object.metadata, ['managedFields'])
+  if (kind === 'Deployment' || kind === 'Service') return { metadata, spec: object.spec }
+  // The other fields of a ToolServer are its workload's, and their values may be secret.
+  const routing = ['protocol', 'transportType', 'image', 'port', 'path']
+  return {
+    metadata: {
+      ...metadata,
+      annotations: pick(metadata.annotations ?? {}, [consentAnnotation, defaultClassAnnotation]),
+    },
+    spec: kind === 'ToolServer' && object.spec ? pick(object.spec, routing) : object.spec,
+    status: object.status,
+    fieldManager: lastSpecManager(object),
+  }
+}
+
+const substance = (object?: Watched) =>
+  object && { ...omit(object.metadata, ['resourceVersion']), spec: object.spec, url: object.status?.url }
+
+/** What the operator knows of the cluster. */
+export class Cluster {
+  readonly #informers: Map<WatchedKind, Informer<Watched>>
+  readonly #workloads: Map<string, Informer<Watched>>
+
+  /** `onChange` gets nothing when a whole kind has been listed. */
+  constructor(
+    { client, log }: ClusterTerm,
+    gatewayNamespaces: string[],
+    onChange: (change?: { kind: WatchedKind; key: string }) => void,
+  ) {
+    const watch = (kind: WatchedKind, namespace?: string) =>
+      new Informer<Watched>({
+        client,
+        log,
+        type: resourceTypes[kind],
+        namespace,
+        keep: (object) => trim(kind, object),
+        onChange: (key, before, after) =>
+          isEqual(substance(before), substance(after)) || onChange({ kind, key }),
+        onSettled: onChange,
+      })
+    this.#informers = new Map(clusterWideKinds.map((kind) => [kind, watch(kind)]))
+    this.#workloads = new Map(
+      [...new Set(gatewayNamespaces)].flatMap((namespace) =>
+        workloadKinds.map((kind) => [`${kind} ${namespace}`, watch(kind, namespace)] as const),
+      ),
+    )
+  }
+
+  get<Spec = Record<string, unknown>>(kind: WatchedKind, key: string): Watched<Spec> | undefined {
+    const informer = this.#informers.get(kind) ?? this.#workloads.get(`${kind} ${splitKey(key).namespace}`)
+    return informer?.objects.get(key) as Watched<Spec> | undefined
+  }
+
+  all = (kind: WatchedKind): Watched[] => [...(this.#informers.get(kind)?.objects.values() ?? [])]
+
+  workloads = (): Watched[] => [...this.#workloads.values()].flatMap(({ objects }) => [...objects.values()])
+
+  /** Whether an object of this kind that is not known can be taken to be deleted. */
+  hasListed = (kind: Kind): boolean => this.#informers.get(kind)?.listed ?? false
+
+  /**
+   * Whether enough is known to judge anything: a gateway judged before its policy is read would be too open.
+   * Lacking rights in one gateway namespace holds up no other.
+   */
+  get known(): boolean {
+    return (
+      [...this.#informers].every(([kind, { listed, missing }]) => listed || (missing && !isNeeded(kind))) &&
+      [...this.#workloads.values()].every(({ listed, failed }) => listed || failed)
+    )
+  }
+
+  problem(): string | undefined {
+    const needed = [...this.#informers].flatMap(([kind, informer]) => (isNeeded(kind) ? informer : []))
+    return problemAmong([...this.#informers.values(), ...this.#workloads.values()], needed)
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(
+      [...this.#informers.values(), ...this.#workloads.values()].map((informer) => informer.stop()),
+    )
+  }
+}
+
+/** Toolplane's own CRDs are optional. */
+const isNeeded = (kind: WatchedKind): boolean => resourceTypes[kind].apiVersion === agenticLayerApi

@@ -1,0 +1,42 @@
+import { kubeSettings } from '@toolplane/kube'
+import { fields } from '@toolplane/model'
+import { serviceSecret, setting } from '@toolplane/service-kit'
+import { z } from 'zod'
+
+const namespaces = setting.list.pipe(z.array(fields.namespaceName))
+
+export const operatorSettings = z.object({
+  ...kubeSettings,
+  TOOLPLANE_API: setting.url.describe("The route service's API."),
+  TOOLPLANE_SERVICE_SECRET: serviceSecret,
+  TOOLPLANE_GATEWAY_NAMESPACES: namespaces
+    .prefault('tool-gateway')
+    .describe('The only namespaces whose ToolGateways are run, and whose GatewayPolicies count.'),
+  TOOLPLANE_SERVER_ID_NAMESPACES: namespaces
+    .prefault('')
+    .describe('The namespaces whose RoutePolicies may claim any `serverId`, and not only `<namespace>.*`.'),
+  TOOLPLANE_IMAGE: z.string().describe("Toolplane's image, for the gateway agent."),
+  TOOLPLANE_PROXY_IMAGE: z
+    .string()
+    .default('cr.agentgateway.dev/agentgateway:v1.4.1')
+    .describe("agentgateway's image."),
+  TOOLPLANE_IMAGE_PULL_SECRETS: setting.list
+    .prefault('')
+    .describe('For those images, in each gateway namespace.'),
+  TOOLPLANE_GATEWAY_REPLICAS: setting.count
+    .prefault('2')
+    .describe("A new gateway's replicas. Scaling its Deployment afterwards is left alone."),
+  TOOLPLANE_GATEWAY_SECRET: fields.objectName
+    .default('toolplane-gateway')
+    .describe('A Secret in each gateway namespace, with SESSION_KEY, NATS_USER and NATS_PASSWORD.'),
+  TOOLPLANE_GATEWAY_NATS_URL: z
+    .string()
+    .regex(/^[^@]*$/, 'must hold no credentials, since it is written into Deployments')
+    .describe("Where gateways' pods reach NATS."),
+  TOOLPLANE_GATEWAY_NATS_CA: setting.flag
+    .prefault('false')
+    .describe("Has gateways check NATS against that Secret's `ca.crt`."),
+  TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe("Where gateways' pods reach the authz bridge."),
+})
+
+export type OperatorSettings = z.output<typeof operatorSettings>

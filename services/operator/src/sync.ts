@@ -1,0 +1,118 @@
+import type { ClusterTerm } from '@toolplane/kube'
+import { describeRef, type Kind, kindNames, shortHash } from '@toolplane/model'
+import type { ClusterBatch, ClusterRef } from '@toolplane/model/api/cluster'
+import { startWorker } from '@toolplane/service-kit'
+import { sortBy } from 'es-toolkit'
+import type { Cluster } from './cluster.ts'
+import { judge } from './judge.ts'
+import { namesOf } from './ownership.ts'
+import { reportRefusals } from './refusals.ts'
+import { connectToRouteService, splitBatch } from './route-service.ts'
+import type { OperatorSettings } from './settings.ts'
+
+// Mends what no watch tells of, such as a database restored from backup or an object taken over.
+const restateEveryMs = 60_000
+// Another manager may have let go of a refused object.
+const retryRefusedEveryMs = 2000
+
+// Should a batch be split, whatever narrows access is stored before what it narrows.
+const firstKinds: Kind[] = ['Block', 'GatewayPolicy', 'RoutePolicy', 'ToolRoute']
+const rankOf = ({ kind }: ClusterRef) =>
+  firstKinds.includes(kind) ? firstKinds.indexOf(kind) : firstKinds.length
+
+const fingerprintOf = (object: object) => shortHash(JSON.stringify({ ...object, fieldManager: undefined }))
+
+/** Keeps the route service's objects of manager `kubernetes` equal to the cluster's. */
+export function startSync(term: ClusterTerm, settings: OperatorSettings, cluster: Cluster) {
+  const api = connectToRouteService(settings)
+  const refusals = reportRefusals(term, cluster)
+  const stored = new Map<string, { ref: ClusterRef; uid?: string; fingerprint?: string }>()
+  const dirty = new Map<string, ClusterRef>()
+  const dirtyKinds = new Set<Kind>()
+  let restatedAt = -Infinity
+  let retriedAt = 0
+  let problem: string | undefined = 'has not reached the route service'
+
+  const mark = (ref: ClusterRef) => dirty.set(describeRef(ref), ref)
+
+  async function forgetWhatWasSent(): Promise<void> {
+    restatedAt = performance.now()
+    const { items } = await api.inventory()
+    stored.clear()
+    for (const { uid, ...ref } of items) stored.set(describeRef(ref), { ref, uid })
+    for (const { ref } of stored.values()) mark(ref)
+    for (const kind of kindNames) dirtyKinds.add(kind)
+  }
+
+  /** Judged all at one moment, so that a route and what it depends on agree. */
+  function takeBatch(): ClusterBatch {
+    for (const kind of dirtyKinds) for (const object of cluster.all(kind)) mark({ kind, ...namesOf(object) })
+    const batch: ClusterBatch = { objects: [], deleted: [] }
+    for (const [id, ref] of dirty) {
+      if (!cluster.hasListed(ref.kind)) continue
+      const known = stored.get(id)
+      const { store, refusal } = judge(cluster, settings, ref, known?.uid)
+      if (!store) refusals.set(ref, refusal)
+      if (!store && known) batch.deleted.push(ref)
+      if (store && fingerprintOf(store) !== known?.fingerprint) batch.objects.push(store)
+    }
+    dirty.clear()
+    dirtyKinds.clear()
+    return { ...batch, objects: sortBy(batch.objects, [rankOf]) }
+  }
+
+  async function send(batch: ClusterBatch): Promise<void> {
+    term.assertLeading()
+    const refused = new Map(
+      (await api.apply(batch)).refused.map((entry) => [describeRef(entry), entry.refusal]),
+    )
+    for (const ref of batch.deleted) stored.delete(describeRef(ref))
+    for (const object of batch.objects) {
+      const ref = { kind: object.kind, namespace: object.namespace, name: object.name }
+      const id = describeRef(ref)
+      refusals.set(ref, refused.get(id))
+      if (refused.has(id)) stored.delete(id)
+      else stored.set(id, { ref, uid: object.source.uid, fingerprint: fingerprintOf(object) })
+    }
+  }
+
+  const options = {
+    task: 'apply the cluster to the route service',
+    log: term.log,
+    everyMs: retryRefusedEveryMs,
+  }
+  const worker = startWorker(options, async () => {
+    if (!cluster.known) return
+    try {
+      if (performance.now() - restatedAt > restateEveryMs) await forgetWhatWasSent()
+      if (performance.now() - retriedAt >= retryRefusedEveryMs) {
+        retriedAt = performance.now()
+        for (const ref of refusals.refs()) mark(ref)
+      }
+      const batch = takeBatch()
+      if (batch.objects.length + batch.deleted.length > 0)
+        for (const part of splitBatch(batch)) await send(part)
+      problem = undefined
+    } catch (error) {
+      // A request that failed may still have been stored.
+      restatedAt = -Infinity
+      problem = `cannot apply the cluster: ${(error as Error).message}`
+      throw error
+    }
+  })
+
+  return {
+    judgeAgain(what: ClusterRef | Kind[]): void {
+      if (Array.isArray(what)) for (const kind of what) dirtyKinds.add(kind)
+      else mark(what)
+      worker.wake()
+    },
+    /** A kind that was missing may have been listed at last, and its deletions can now be told. */
+    restate(): void {
+      restatedAt = -Infinity
+      worker.wake()
+    },
+    problem: () => problem,
+    stop: () => Promise.all([worker.stop(), refusals.stop()]),
+  }
+}

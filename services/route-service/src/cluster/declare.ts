@@ -1,0 +1,30 @@
+import { checkManifest, type Declared, type Fault, kinds, limits, type Refusal } from '@toolplane/model'
+import type { ClusterObject } from '@toolplane/model/api/cluster'
+
+/** A message may quote a user's text, and must fit a condition and a Postgres value. */
+export const fitted = (message: string): string => message.slice(0, limits.reasonLength).toWellFormed()
+
+const invalid = (faults: Fault[]): Refusal => ({
+  reason: 'Invalid',
+  message: faults
+    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message))
+    .join('; '),
+})
+
+/** A cluster cannot take a refusal, so an unusable object is withdrawn rather than left at its older, wider spec. */
+export function declare(given: ClusterObject, apiAudience: string): Declared {
+  const { kind, namespace, name, source, spec, url } = given
+  const withdraw = ({ reason, message }: Refusal) =>
+    ({ kind, namespace, name, source, withdrawn: { reason, message: fitted(message) } }) as Declared
+  if (given.withdrawn) return withdraw(given.withdrawn)
+
+  const metadata = { name, namespace: namespace || undefined }
+  const checked = checkManifest({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec, status: { url } })
+  if (!('object' in checked)) return withdraw(invalid('faults' in checked ? checked.faults : []))
+  const { object } = checked
+  if (object.kind === 'GatewayPolicy' && object.spec?.auth?.audiences?.includes(apiAudience)) {
+    const message = `"${apiAudience}" is the API's audience; a gateway needs one of its own`
+    return withdraw(invalid([{ path: ['spec', 'auth', 'audiences'], message }]))
+  }
+  return { ...object, source }
+}

@@ -1,0 +1,66 @@
+import type { ClusterStatus } from '@toolplane/events/status'
+import { clusterNameOf, controllerName, type KubeObject, type WantedStatus } from '@toolplane/kube'
+
+/** As much of an object as its status depends on. */
+export interface Tracked extends KubeObject<{ controller?: unknown }> {
+  /** Whether its conditions were last written by a status writer. */
+  writtenByUs: boolean
+}
+
+export interface Wish extends WantedStatus {
+  /** It is likely to be overtaken in a moment, so it is worth writing only if it lasts. */
+  passing?: boolean
+}
+
+const pendingReasons = ['TuplesPending', 'GatewayPending']
+// What a restart looks like, of a gateway or of the route service.
+const passingReasons = [...pendingReasons, 'GatewayUnavailable']
+
+export function track({ metadata, spec, status }: KubeObject): Tracked {
+  const {
+    name,
+    namespace,
+    uid,
+    resourceVersion,
+    generation,
+    creationTimestamp,
+    managedFields = [],
+  } = metadata
+  return {
+    metadata: { name, namespace, uid, resourceVersion, generation, creationTimestamp },
+    spec: { controller: spec?.controller },
+    status,
+    writtenByUs: managedFields.some(
+      ({ manager, fieldsV1 }) =>
+        manager === clusterNameOf('status-writer') && fieldsV1?.['f:status']?.['f:conditions'],
+    ),
+  }
+}
+
+/** An object that has left Toolplane loses what Toolplane said of it, unless its new controller has spoken since. */
+export const wishForReleased = ({ writtenByUs, status }: Tracked): Wish | undefined =>
+  writtenByUs && status?.conditions?.some(({ type }) => type === 'Accepted') ? { conditions: [] } : undefined
+
+export function wishForClass(object: Tracked): Wish | undefined {
+  if (object.spec?.controller !== controllerName) return wishForReleased(object)
+  const finding = {
+    status: 'True',
+    reason: 'Accepted',
+    message: 'Toolplane serves the gateways of this class',
+  }
+  return { conditions: ['Accepted', 'Ready'].map((type) => ({ type, ...finding })) }
+}
+
+/** Nothing while the status is about another version, or an earlier object of the same name. */
+export function wishFor({ metadata, status: present }: Tracked, status: ClusterStatus): Wish | undefined {
+  if (status.uid !== metadata.uid || status.generation !== metadata.generation) return undefined
+  const { conditions, url, expectedUrl } = status
+  const unready = conditions.find(({ type, status }) => type === 'Ready' && status !== 'True')
+  return {
+    conditions,
+    // Clearing a URL revokes nothing, and marks every Agent that uses it unready.
+    url: url ?? (present?.url === expectedUrl ? expectedUrl : undefined),
+    failure: unready && !pendingReasons.includes(unready.reason) ? unready : undefined,
+    passing: unready && passingReasons.includes(unready.reason),
+  }
+}

@@ -1,0 +1,301 @@
+import { afterAll, beforeAll, expect } from 'vitest'
+import { namespaceManifest } from './support/cluster.ts'
+import { conditionOf, on, openGateway, startClusterStack, toolsAt } from './support/cluster-stack.ts'
+import { eventually } from './support/eventually.ts'
+import { grant, manifest, route, team } from './support/manifests.ts'
+import { hasShared, sharedTest as test } from './support/shared.ts'
+
+let kube
+beforeAll(async () => {
+  if (!hasShared) return
+  kube = await startClusterStack()
+  await kube.apply([...['team-a', 'team-b'].map(namespaceManifest), ...openGateway('gw')])
+}, 300_000)
+afterAll(() => kube?.stop())
+
+const closed = (url, credentials?) => eventually(() => expect(toolsAt(url, credentials)).rejects.toThrow())
+const served = async (key) => (await kube.until('ToolRoute', key)).status.url
+const consent = (kind, key, value) =>
+  kube.patch(kind, key, { metadata: { annotations: { 'toolplane.dev/allow-routes-from': value } } })
+
+async function server(key, url = kube.upstream.url) {
+  await kube.apply([manifest('ToolServer', key, { image: 'server' })])
+  await kube.patch('ToolServer', key, { status: { url } }, '/status')
+}
+
+test('a route is filtered from its first moment, has its status written once, and names its field manager in history', async () => {
+  const deny = [...Array.from({ length: 400 }, (_, index) => `dangerous_tool_${index}_*`), 'a\nb', '*_doc']
+  const name = 'n'.repeat(245)
+  await kube.until('ToolGateway', 'tool-gateway/gw')
+  await kube.apply([kube.routeOn('gw', name, { toolFilter: { deny } })])
+  const { status } = await kube.until('ToolRoute', `default/${name}`)
+  expect(await toolsAt(status.url)).toEqual(['get_secret', 'list_docs'])
+  expect(status.conditions.map(({ type, status }) => `${type}=${status}`)).toEqual([
+    'Accepted=True',
+    'ResolutionFailed=False',
+    'Ready=True',
+  ])
+  await eventually(async () =>
+    expect((await kube.calls()).filter((call) => call.name === name)).toMatchObject([
+      { verb: 'patch', subresource: 'status' },
+    ]),
+  )
+
+  await kube.kubectl([
+    'patch',
+    'toolroute',
+    name,
+    '--type=merge',
+    '--field-manager=argocd',
+    '-p',
+    '{"spec":{"toolFilter":null}}',
+  ])
+  await kube.kubectl([
+    'patch',
+    'toolroute',
+    name,
+    '--type=merge',
+    '--field-manager=flux',
+    '-p',
+    '{"spec":{"toolFilter":{"deny":["x"]}}}',
+  ])
+  await served(`default/${name}`)
+  const { metadata } = await kube.stack.get('ToolRoute', name)
+  expect(metadata.manager).toBe('kubernetes')
+  const answer = await fetch(`${kube.stack.endpoints.api}/v1/revisions/${metadata.revision}`, {
+    headers: { authorization: `Bearer ${kube.stack.endpoints.token}` },
+  })
+  expect((await answer.json()).actor).toBe('kubernetes:flux')
+})
+
+test('whatever the apiserver admits is refused alone, with its cause', async () => {
+  const urls = [
+    'http:///mcp',
+    'http://:80/x',
+    'http://a.example:0/',
+    'http://a.example:99999/',
+    'http://u:hunter2@a.example/m',
+  ]
+  const odd = [
+    { ...manifest('ToolRoute', 'odd'), spec: undefined },
+    manifest('ToolRoute', 'odd', { toolGatewayRef: {}, upstream: { toolServerRef: {} } }),
+    manifest('ToolRoute', 'odd', {
+      ...on('gw'),
+      upstream: { toolServerRef: { kind: 'Secret', name: 'A B/../c' } },
+    }),
+    kube.routeOn('gw', 'odd', { toolFilter: { deny: ['x'.repeat(20_000)] } }),
+    kube.routeOn('gw', 'odd', { toolFilter: { deny: ['a\0b'] } }),
+    ...urls.map((url) => route('odd', url, on('gw'))),
+  ].map((each, index) => ({ ...each, metadata: { name: `odd-${index}`, namespace: 'default' } }))
+  await kube.apply([
+    ...odd,
+    { ...manifest('ToolServer', 'bare'), spec: undefined },
+    kube.routeOn('gw', 'sound.one'),
+  ])
+  await served('default/sound.one')
+  for (const { metadata } of odd) {
+    const { status } = await kube.until('ToolRoute', `default/${metadata.name}`, 'Invalid')
+    expect(status.url).toBeUndefined()
+    expect(JSON.stringify([status, await kube.stack.get('ToolRoute', metadata.name)])).not.toContain(
+      'hunter2',
+    )
+  }
+  await eventually(async () =>
+    expect(await kube.kubectl(['events', '--for', 'toolroute/odd-5'])).toMatch(/Warning.*has no host/),
+  )
+  const both = { upstream: { toolServerRef: { name: 's' }, external: { url: 'http://a.example/' } } }
+  for (const spec of [both, { upstream: {} }]) {
+    await expect(kube.apply([manifest('ToolRoute', 'no', spec)])).rejects.toThrow(
+      'exactly one of toolServerRef or external',
+    )
+  }
+})
+
+test('an update that cannot be served ends the older, wider route', async () => {
+  await server('default/docs')
+  const toServer = (key, name) =>
+    manifest('ToolRoute', key, { ...on('gw'), upstream: { toolServerRef: { name } } })
+  await kube.apply([
+    kube.routeOn('gw', 'spoilt'),
+    toServer('repointed', 'docs'),
+    toServer('orphaned', 'docs'),
+  ])
+  const urls = [
+    await served('default/spoilt'),
+    await served('default/repointed'),
+    await served('default/orphaned'),
+  ]
+
+  await kube.apply([route('spoilt', 'http:///mcp', on('gw')), toServer('repointed', 'missing')])
+  await kube.until('ToolRoute', 'default/spoilt', 'Invalid')
+  await kube.until('ToolRoute', 'default/repointed', 'UpstreamUnresolved')
+  await kube.remove('ToolServer', 'default/docs')
+  const orphaned = await kube.until('ToolRoute', 'default/orphaned', 'UpstreamUnresolved')
+  expect(conditionOf(orphaned, 'ResolutionFailed').status).toBe('True')
+  expect(orphaned.status.url).toBeUndefined()
+  for (const url of urls) await closed(url)
+})
+
+test('a route that moves stops at the old gateway, and names that differ by a hyphen do not clash', async () => {
+  await kube.apply([...openGateway('gw-a'), kube.routeOn('gw', 'a-b'), kube.routeOn('gw-a', 'b')])
+  await served('default/b')
+  const before = await served('default/a-b')
+  await kube.apply([kube.routeOn('gw-a', 'a-b')])
+  expect(await toolsAt(await served('default/a-b'))).toContain('get_doc')
+  await closed(before)
+
+  await kube.remove('ToolGateway', 'tool-gateway/gw-a')
+  expect((await kube.until('ToolRoute', 'default/b', 'GatewayNotFound')).status.url).toBeUndefined()
+})
+
+test('a route that names no gateway gets the oldest, and keeps it', async () => {
+  await kube.stack.delete('ToolGateway', 'tool-gateway/default')
+  await kube.apply([route('plain', kube.upstream.url)])
+  const url = await served('default/plain')
+  await kube.apply([
+    ...openGateway('aaa'),
+    route('plain', kube.upstream.url, { toolFilter: { deny: ['x'] } }),
+  ])
+  await kube.until('ToolGateway', 'tool-gateway/aaa')
+  expect(await served('default/plain')).toBe(url)
+  expect(url).toBe(kube.stack.routeUrl('plain', 'tool-gateway/gw'))
+})
+
+test("another namespace's server takes its consent, which can be withdrawn", async () => {
+  await server('team-b/shared')
+  const upstream = { toolServerRef: { name: 'shared', namespace: 'team-b' } }
+  await kube.apply([manifest('ToolRoute', 'team-a/borrowed', { ...on('gw'), upstream })])
+  const refused = () => kube.until('ToolRoute', 'team-a/borrowed', 'ConsentMissing')
+  expect(conditionOf(await refused()).message).toMatch(/add team-a to .* toolplane.dev\/allow-routes-from/)
+  for (const [kind, key] of [
+    ['ToolServer', 'team-b/shared'],
+    ['Namespace', 'team-b'],
+  ]) {
+    await consent(kind, key, 'default, team-a')
+    const url = await served('team-a/borrowed')
+    await consent(kind, key, 'team-aa')
+    await refused()
+    await closed(url)
+  }
+})
+
+test("so does every way to spell another namespace's Service", async () => {
+  const hosts = [
+    's.team-b.svc.cluster.local',
+    'S.Team-B.svc.cluster.local.',
+    's.team-b.svc',
+    's.team-b',
+    'pod-0.s.team-b',
+    '10-0-0-1.team-b.pod.cluster.local',
+    's.team-b.svc.other.example',
+    'beside-the-gateway',
+  ]
+  await server('team-a/decoy', 'http://s.team-b.svc.cluster.local/mcp')
+  const routes = [
+    ...hosts.map((host, index) => route(`team-a/url-${index}`, `http://${host}:8080/mcp`, on('gw'))),
+    manifest('ToolRoute', 'team-a/decoy', { ...on('gw'), upstream: { toolServerRef: { name: 'decoy' } } }),
+  ]
+  await kube.apply([...routes, route('team-a/own', 'http://s.team-a.svc/mcp', on('gw'))])
+  for (const { metadata } of routes)
+    await kube.until('ToolRoute', `team-a/${metadata.name}`, 'ConsentMissing')
+  await served('team-a/own')
+})
+
+test('grants, teams and blocks in the cluster decide who may call', async () => {
+  const alice = { token: await kube.stack.token('user:alice') }
+  await kube.apply([
+    openGateway('signed')[1],
+    kube.routeOn('signed', 'team-a/docs'),
+    team('readers', ['user:alice']),
+    grant('team-a/read', 'docs', ['team:readers'], { tools: ['list_*'] }),
+  ])
+  const url = await served('team-a/docs')
+  await kube.until('ToolGrant', 'team-a/read', 'Enforced')
+  await kube.until('Team', 'readers', 'Enforced')
+  expect(await toolsAt(url, alice)).toEqual(['list_docs'])
+  await closed(url)
+
+  await kube.apply([manifest('Block', 'stop', { subjects: ['user:alice'] })])
+  await kube.until('Block', 'stop', 'Enforced')
+  await expect(toolsAt(url, alice)).rejects.toThrow()
+  await kube.remove('Block', 'stop')
+  await eventually(() => toolsAt(url, alice))
+
+  await kube.patch('ToolGrant', 'team-a/read', { metadata: { finalizers: ['example.com/hold'] } })
+  await kube.remove('ToolGrant', 'team-a/read')
+  await closed(url, alice)
+})
+
+test('a misspelt or empty field withdraws a grant, and never widens it to the whole route', async () => {
+  for (const [name, fields] of Object.entries({ misspelt: { tool: ['list_*'] }, empty: { tools: null } })) {
+    const body = grant(`team-a/${name}`, 'docs', ['user:bob'], fields)
+    await kube.admin.request('POST', kube.path('ToolGrant', 'team-a/'), { body })
+    await kube.until('ToolGrant', `team-a/${name}`, 'Invalid')
+  }
+})
+
+test("a tenant claims server ids under its own namespace only, and no policy takes the API's audience", async () => {
+  const auth = { audiences: [kube.stack.environment.TOOLPLANE_API_AUDIENCE] }
+  await kube.apply([
+    kube.routeOn('gw', 'team-a/named'),
+    manifest('RoutePolicy', 'team-a/named', { serverId: 'team-b.docs' }),
+    manifest('GatewayPolicy', 'tool-gateway/greedy', { auth }),
+  ])
+  await kube.until('RoutePolicy', 'team-a/named', 'ServerIdNotAllowed')
+  await kube.until('GatewayPolicy', 'tool-gateway/greedy', 'Invalid')
+  await kube.apply([manifest('RoutePolicy', 'team-a/named', { serverId: 'team-a.renamed' })])
+  await kube.until('RoutePolicy', 'team-a/named')
+  expect(await toolsAt(new URL('/mcp/team-a.renamed', await served('team-a/named')).href)).toContain(
+    'get_doc',
+  )
+})
+
+test("an object of another manager is left as it is, and the cluster's waits for it to go", async () => {
+  await kube.stack.apply(team('both', ['user:alice']))
+  await kube.apply([team('both', ['user:bob'])])
+  await kube.until('Team', 'both', 'ManagedElsewhere')
+  expect((await kube.stack.get('Team', 'both')).spec.members).toEqual(['user:alice'])
+  await kube.stack.delete('Team', 'both')
+  await kube.until('Team', 'both', 'Enforced')
+  expect((await kube.stack.get('Team', 'both')).spec.members).toEqual(['user:bob'])
+})
+
+test('only the operator may speak for the cluster', async () => {
+  const { api, token } = kube.stack.endpoints
+  const answer = await fetch(`${api}/v1/cluster`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify({ objects: [], deleted: [] }),
+  })
+  expect(answer.status).toBe(403)
+})
+
+test("Ready follows the proxy, while the URL and other writers' conditions stay", async () => {
+  await kube.apply([...openGateway('frail'), kube.routeOn('frail', 'steady')])
+  const { status } = await kube.until('ToolRoute', 'default/steady')
+  const theirs = {
+    type: 'Audited',
+    status: 'True',
+    reason: 'Seen',
+    message: '',
+    lastTransitionTime: '2026-01-01T00:00:00Z',
+  }
+  await kube.patch(
+    'ToolRoute',
+    'default/steady',
+    { status: { conditions: [theirs, ...status.conditions] } },
+    '/status',
+  )
+
+  const { agent } = kube.stack.gateways.get('tool-gateway/frail')
+  await agent.stop()
+  await kube.stack.services.routeService.start()
+  await eventually(() => !kube.operator.running.unready())
+  await kube.apply([kube.routeOn('frail', 'early')])
+  const down = await kube.until('ToolRoute', 'default/steady', 'GatewayUnavailable')
+  expect(down.status.conditions[0]).toEqual(theirs)
+  expect((await kube.until('ToolRoute', 'default/early', 'GatewayUnavailable')).status.url).toBeUndefined()
+  expect(down.status.url).toBe(status.url)
+  await agent.start()
+  expect(await served('default/steady')).toBe(status.url)
+})
