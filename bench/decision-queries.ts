@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto'
+import { createClient, type DecisionSearch } from '@toolplane/client'
+import type { DecisionRecord } from '@toolplane/model'
+import { appendDecisions } from '@toolplane/store'
+import { sql } from 'drizzle-orm'
+import { chunk, range } from 'es-toolkit'
+import type { Run, Section } from './section.ts'
+import type { Installation } from './support/installation.ts'
+import { median, p99Note, sample, timed } from './support/timing.ts'
+import { type Call, manifest } from './support/workload.ts'
+
+const spanMs = 30 * 86_400_000
+const callsPerRound = 10_000
+const samples = 100
+
+const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecord => ({
+  ...call,
+  // Ordered by time, as a bridge's ids are.
+  id: time.toString(16).padStart(12, '0').replace(/.{8}/, '$&-') + randomUUID().slice(13),
+  time,
+  caller: `user:${user}`,
+  method: 'tools/call',
+  allowed,
+  reason: allowed ? 'allowed' : 'no_tool_grant',
+  groups: [],
+  revision: 1,
+  durationMs: 1,
+})
+
+/** The log runs forward from `start`, since grants cannot be made older and must predate an unused window. */
+async function fillLog({ database: { db } }: Installation, { scale, workload, report }: Run, start: number) {
+  const rounds = Math.ceil((5_000_000 * scale) / callsPerRound)
+  const total = rounds * callsPerRound
+  let storingMs = 0
+  for (const round of range(rounds)) {
+    const records = workload
+      .calls(callsPerRound, round)
+      .map((call, index) =>
+        toRecord(call, start + Math.floor(((round * callsPerRound + index) * spanMs) / total)),
+      )
+    for (const decisions of chunk(records, 500))
+      storingMs += await timed(() => appendDecisions(db, { bridge: 'bench', decisions }))
+  }
+  report({ work: `Store ${total} decisions, 500 a batch`, unit: '/s', value: (total * 1000) / storingMs })
+  await db.execute(sql`analyze`)
+}
+
+async function measure(running: Installation, run: Run): Promise<void> {
+  const { client, enforce, upstream, apiUrl, token } = running
+  const { routes, grants } = run.workload.manifests(upstream.url)
+  const role = manifest('RoleGrant', 'team-1', 'tenant', { role: 'viewer', subjects: ['user:tenant'] })
+  await enforce([...routes, ...grants, role])
+  const start = Date.now() + 1
+  await fillLog(running, run, start)
+
+  const tenant = createClient({ url: apiUrl, token: await token('tenant', { api: true }) })
+  const calls = run.workload.calls(samples)
+  const call = (index: number) => calls[index % samples] as Call
+  const at = (share: number) => new Date(start + share * spanMs).toISOString()
+  const filters: Record<string, (index: number) => DecisionSearch> = {
+    newest: () => ({}),
+    'by time': (index) => ({ until: at(index / samples) }),
+    'by caller': (index) => ({ caller: `user:${call(index).user}` }),
+    'by agent': (index) => ({ agent: call(index).agent }),
+    'by route': (index) => ({ route: run.workload.keyOf(1 + (index % 3) * run.workload.teams) }),
+    'by tool': (index) => ({ tool: call(index).tool }),
+    refused: () => ({ verdict: 'refused' }),
+    'by a tool never called': () => ({ tool: 'absent' }),
+    'by caller, tool and verdict': (index) => ({
+      caller: `user:${call(index).user}`,
+      tool: call(index + 1).tool,
+      verdict: 'refused',
+    }),
+    'by a common tool that is never allowed': () => ({ tool: 'put_0', verdict: 'allowed' }),
+  }
+  async function time(work: string, query: (index: number) => unknown) {
+    const times = await sample(samples, query)
+    run.report({ work, unit: 'ms', value: median(times), note: p99Note(times) })
+  }
+  for (const [who, reader] of Object.entries({ admin: client, tenant })) {
+    for (const [name, filter] of Object.entries(filters))
+      await time(`100 decisions, ${name} (${who})`, (index) => reader.decisions(filter(index)))
+    await time(`Counts of 30 days by the hour (${who})`, () =>
+      reader.decisionCounts({ since: at(0), until: at(1) }),
+    )
+    await time(`Unused access, 100 grants (${who})`, () => reader.unusedPage({ since: at(0) }))
+  }
+}
+
+/** The decision log through the API, with 1,000 decisions for each route. */
+export const decisionQueries: Section = {
+  name: 'decision-queries',
+  async run(run) {
+    const running = await run.emptyInstallation()
+    await measure(running, run).finally(running.stop)
+  },
+}
