@@ -3,8 +3,11 @@ import { parseArgs } from 'node:util'
 import { once } from 'es-toolkit'
 import { caipe } from './caipe.ts'
 import { changes } from './changes.ts'
+import { decisionQueries } from './decision-queries.ts'
 import { decisions } from './decisions.ts'
+import { history } from './history.ts'
 import { interfaces } from './interfaces.ts'
+import { kubernetes } from './kubernetes.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
 import { rebuild } from './rebuild.ts'
@@ -14,7 +17,18 @@ import { type Installation, startInstallation } from './support/installation.ts'
 import { loadWorkload } from './support/load-workload.ts'
 import { createWorkload } from './support/workload.ts'
 
-const sections: Section[] = [decisions, lists, changes, interfaces, memory, rebuild, caipe]
+const sections: Section[] = [
+  decisions,
+  lists,
+  changes,
+  kubernetes,
+  interfaces,
+  memory,
+  rebuild,
+  decisionQueries,
+  history,
+  caipe,
+]
 
 const { values: options } = parseArgs({
   options: {

@@ -6,6 +6,7 @@ import { apply } from './commands/apply.ts'
 import { block } from './commands/block.ts'
 import { call } from './commands/call.ts'
 import { connectClient } from './commands/connect.ts'
+import { decisions } from './commands/decisions.ts'
 import { deleteObjects } from './commands/delete.ts'
 import { dev } from './commands/dev.ts'
 import { doctor } from './commands/doctor.ts'
@@ -22,6 +23,7 @@ import { rollback } from './commands/rollback.ts'
 import { serve } from './commands/serve.ts'
 import { tools } from './commands/tools.ts'
 import { unblock } from './commands/unblock.ts'
+import { unused } from './commands/unused.ts'
 import { whatCan } from './commands/what-can.ts'
 import { whoCan } from './commands/who-can.ts'
 import { exitCodes } from './failure.ts'
@@ -32,6 +34,7 @@ const commandGroups = {
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
+  'The decision log:': [decisions, unused],
   'Use a route:': [connectClient, tools, call],
 }
 

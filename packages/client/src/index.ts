@@ -1,4 +1,6 @@
 import { audit } from './audit.ts'
+import { decisions } from './decisions.ts'
+import { events } from './events.ts'
 import { health } from './health.ts'
 import { localContext } from './local-context.ts'
 import { objects } from './objects.ts'
@@ -28,6 +30,9 @@ export type {
 } from '@toolplane/model/api/tools'
 export { ApiError, ConnectionError } from './api-error.ts'
 export type * from './audit.ts'
+export type * from './decisions.ts'
+export type * from './events.ts'
+export type { FollowOptions } from './follow.ts'
 export type { ApplyOptions, DeleteOptions, GetOptions, ListOptions, PutOptions } from './objects.ts'
 export { allItems, type PageOptions } from './pages.ts'
 export type { ClientOptions } from './request.ts'
@@ -38,6 +43,8 @@ export function createClient(options: ClientOptions) {
     ...objects(request),
     ...tools(request),
     ...health(request),
+    ...decisions(request),
+    ...events(request),
     ...revisions(request),
     ...audit(request),
     ...localContext(request),

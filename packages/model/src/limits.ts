@@ -30,8 +30,8 @@ export const limits = {
   problemsPerAnswer: 50,
   /** Gains, and losses, that a write lists. */
   accessChangesPerAnswer: 1000,
-  /** Pairs of subject and route that a write compares to find them. */
-  accessComparisons: 200_000,
+  /** Pairs of tool and grant or glob that a write compares to find them. */
+  accessComparisons: 2_000_000,
   gapsPerAnswer: 100,
   countsPerAnswer: 1500,
   /** Event streams that are open on one replica of the route service. */
@@ -46,6 +46,10 @@ export const limits = {
   /** A file of certificates or keys, which may be a system's whole bundle. */
   pemBytes: 1 * MiB,
   corsOrigins: 100,
+  /** For one answer of another gateway's admin endpoint, or of CAIPE's target API. */
+  discoverySeconds: 10,
+  discoveredTargets: 10_000,
+  importedTuples: 1_000_000,
   probeSeconds: 10,
   probePages: 100,
   probeBytes: 16 * MiB,

@@ -1,5 +1,5 @@
 import { promisify } from 'node:util'
-import { type handleUnaryCall, Server, ServerCredentials, status } from '@grpc/grpc-js'
+import { type handleUnaryCall, Server, status } from '@grpc/grpc-js'
 import {
   authorizationService,
   type CheckRequest,
@@ -18,6 +18,7 @@ import {
   setting,
 } from '@toolplane/service-kit'
 import pTimeout from 'p-timeout'
+import { listenFor } from './grpc-listener.ts'
 
 export const grpcSettings = {
   EXT_AUTHZ_GRPC_BIND: setting.address
@@ -68,8 +69,7 @@ export async function serveGrpc(
   server.addService(authorizationService, { check: unary(hooks.check) })
   if (hooks.trimList) server.addService(extMcpService, { checkResponse: unary(hooks.trimList) })
   server.addService(healthService, { check: unary(async () => ({ serving: !hooks.unready() })) })
-  const listen = promisify(server.bindAsync.bind(server))
-  const port = await listen(formatAddress(bind), ServerCredentials.createInsecure()).catch(async (error) => {
+  const { port, leave } = await listenFor(server, bind).catch(async (error) => {
     await hooks.release()
     throw error
   })
@@ -77,6 +77,7 @@ export async function serveGrpc(
     address: formatAddress({ host: bind.host, port }),
     unready: hooks.unready,
     async stop() {
+      await leave()
       const drained = promisify(server.tryShutdown.bind(server))()
       await pTimeout(drained, { milliseconds: drainMs, fallback: () => server.forceShutdown() })
       await hooks.release()

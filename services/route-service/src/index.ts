@@ -14,6 +14,7 @@ import { takeSightings } from './catalog/sightings.ts'
 import { publishStatus } from './cluster/publish-status.ts'
 import { type Context, openContext } from './context.ts'
 import { storeDecisions } from './decision-log/store-decisions.ts'
+import { trimDecisionLog } from './decision-log/trim-log.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { startRelay } from './relay/relay.ts'
 import { routeServiceSettings } from './settings.ts'
@@ -37,7 +38,12 @@ async function prepareDatabase({ database, writer, settings }: Context): Promise
 function startJobs(context: Context): Job[] {
   const lease = { leases: leaseStore(context.database), name: 'route-service', log: context.log }
   const singletons = whileLeading(lease, (): RunningService => {
-    const jobs = [startProber(context), publishStatus(context), recordExpiries(context)]
+    const jobs = [
+      startProber(context),
+      publishStatus(context),
+      recordExpiries(context),
+      trimDecisionLog(context),
+    ]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })
   return [singletons, startRelay(context), takeSightings(context), storeDecisions(context)]

@@ -1,6 +1,8 @@
 import { catalogReadEndpoints } from '../catalog/read-endpoints.ts'
 import { catalogWriteEndpoints } from '../catalog/write-endpoints.ts'
 import { clusterEndpoints } from '../cluster/endpoint.ts'
+import { decisionEndpoints } from '../decision-log/endpoints.ts'
+import { streamEndpoints } from '../events/endpoints.ts'
 import { healthEndpoint } from '../health/endpoint.ts'
 import { agentContextEndpoint } from './agent-context.ts'
 import { applyEndpoint } from './apply.ts'
@@ -14,6 +16,8 @@ export const endpoints = [
   catalogReadEndpoints,
   catalogWriteEndpoints,
   healthEndpoint,
+  decisionEndpoints,
+  streamEndpoints,
   objectEndpoints,
   revisionEndpoints,
   ...auditEndpoints,
