@@ -37,7 +37,7 @@ test('missing CRDs are reported and waited for, and objects converge in the leas
   await kube.apply([policy])
   await kube.until('GatewayPolicy', 'tool-gateway/gw')
   const { status } = await kube.until('ToolRoute', 'default/first')
-  expect(await eventually(() => toolsAt(status.url))).toContain('get_doc')
+  expect(await toolsAt(status.url)).toContain('get_doc')
 })
 
 test('deletions while the operator is down are found, but never from a list that fails', async () => {

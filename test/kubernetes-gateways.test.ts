@@ -5,6 +5,7 @@ import { parseAllDocuments } from 'yaml'
 import { namespaceManifest } from './support/cluster.ts'
 import { runGatewayPod } from './support/cluster-pod.ts'
 import {
+  closed,
   conditionOf,
   gatewayClass,
   on,
@@ -232,7 +233,7 @@ test('a gateway is handed from another class to ours and back', async () => {
   )
   await eventually(async () => expect((await kube.read('ToolRoute', key)).status).toEqual({ conditions: [] }))
   expect(await kube.isStored('ToolRoute', key)).toBe(false)
-  await eventually(() => expect(toolsAt(status.url)).rejects.toThrow())
+  await closed(status.url)
 })
 
 test('a gateway with no class is ours only once our class is the one default', async () => {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect } from 'vitest'
 import { namespaceManifest } from './support/cluster.ts'
-import { conditionOf, on, openGateway, startClusterStack, toolsAt } from './support/cluster-stack.ts'
+import { closed, conditionOf, on, openGateway, startClusterStack, toolsAt } from './support/cluster-stack.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
 import { hasShared, sharedTest as test } from './support/shared.ts'
@@ -13,7 +13,6 @@ beforeAll(async () => {
 }, 300_000)
 afterAll(() => kube?.stop())
 
-const closed = (url, credentials?) => eventually(() => expect(toolsAt(url, credentials)).rejects.toThrow())
 const served = async (key) => (await kube.until('ToolRoute', key)).status.url
 const consent = (kind, key, value) =>
   kube.patch(kind, key, { metadata: { annotations: { 'toolplane.dev/allow-routes-from': value } } })
@@ -217,9 +216,9 @@ test('grants, teams and blocks in the cluster decide who may call', async () => 
 
   await kube.apply([manifest('Block', 'stop', { subjects: ['user:alice'] })])
   await kube.until('Block', 'stop', 'Enforced')
-  await expect(toolsAt(url, alice)).rejects.toThrow()
+  await closed(url, alice)
   await kube.remove('Block', 'stop')
-  await eventually(() => toolsAt(url, alice))
+  expect(await toolsAt(url, alice)).toEqual(['list_docs'])
 
   await kube.patch('ToolGrant', 'team-a/read', { metadata: { finalizers: ['example.com/hold'] } })
   await kube.remove('ToolGrant', 'team-a/read')

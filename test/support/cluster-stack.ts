@@ -28,10 +28,17 @@ export const on = (name: string) => ({ toolGatewayRef: { name, namespace: 'tool-
 export const conditionOf = (object, type = 'Ready') =>
   object.status?.conditions?.find((found) => found.type === type)
 
-export async function toolsAt(url: string, credentials = {}) {
+async function listTools(url: string, credentials = {}) {
   const client = await connectMcp(url, credentials)
   return toolNames(client).finally(() => client.close())
 }
+
+/** The first list that is given. On a busy machine the bridge may time out before that. */
+export const toolsAt = (url: string, credentials = {}) => eventually(() => listTools(url, credentials))
+
+/** Waits for a refusal that is not a timeout's. */
+export const closed = (url: string, credentials = {}) =>
+  eventually(() => expect(listTools(url, credentials)).rejects.toThrow(/^(?!.*unavailable)/is))
 
 /** A stack joined to a cluster of its own, with the operator and the status writer under the shipped roles. */
 export async function startClusterStack({ crds = true } = {}) {
