@@ -196,7 +196,8 @@ test('a follower gets its own decisions once each, late ones too, across a resta
 
 test('a follower of one replica gets what another stored', async () => {
   const other = await stack.addService(routeService, { TOOLPLANE_API_ADDRESS: '127.0.0.1:0' })
-  const client = createClient({ url: other.url, token: stack.endpoints.token })
+  await eventually(() => !other.running.unready())
+  const client = createClient({ url: other.running.url, token: stack.endpoints.token })
   const { dataOf } = await collect((signal) => client.followDecisions({ signal }))
   const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
   const sent = range(20).map(() => record({ route: 'team-a' }))

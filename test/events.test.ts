@@ -72,7 +72,8 @@ test('resumes in the middle of a split revision, from its start if the view has 
 test('streams end when the service stops, and the client resumes with no gap', async () => {
   const stream = await subscribe()
   await stack.services.routeService.stop()
-  await stack.services.routeService.start()
+  const { running } = await stack.services.routeService.start()
+  await eventually(() => !running.unready())
   await write(small('a/after-restart'))
   await heard(stream, 'after-restart')
   expect([namesIn(stream), stream.dataOf('ready').length]).toEqual([['after-restart'], 2])

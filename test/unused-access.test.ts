@@ -15,8 +15,13 @@ let database
 let since
 const store = (decisions, dropped?) => appendDecisions(database.db, { bridge: 'b', decisions, dropped })
 const docs = (name, subjects, tools?) => grant(`team-a/${name}`, 'docs', subjects, { tools })
-const status = async (subject, tool, options?) =>
-  (await (await stack.session('team-a/docs', subject, options)).post(toolCall(tool))).status
+/** A busy machine can fail a check, which is a refusal too. */
+const verdict = (subject, tool, options?) =>
+  eventually(async () => {
+    const session = await stack.session('team-a/docs', subject, options)
+    const { status, message } = await session.post(toolCall(tool))
+    return status === 200 ? 'allowed' : message.reason !== 'check_failed' && (message.reason ?? false)
+  }, 60_000)
 const findings = async (client = stack.client) =>
   Object.fromEntries((await client.unused({ since, limit: 2 })).items.map((item) => [item.name, item]))
 
@@ -48,11 +53,11 @@ beforeAll(async () => {
   since = new Date().toISOString()
   await eventually(() => new Date().toISOString() > since)
 
-  await status('alice', 'get_doc')
-  await status('bob', 'list_docs')
-  await status('carol', 'delete_doc')
-  await status('frank', 'get_doc', { groups: ['ops'] })
-  await stack.session('team-a/docs', 'idle')
+  await verdict('alice', 'get_doc')
+  await verdict('bob', 'list_docs')
+  await verdict('carol', 'delete_doc')
+  await verdict('frank', 'get_doc', { groups: ['ops'] })
+  await eventually(() => stack.session('team-a/docs', 'idle'))
   await store([
     record({ agent: 'bot' }),
     record({ caller: 'user:dave', method: 'prompts/get', tool: undefined }),
@@ -122,8 +127,11 @@ test('the narrower manifests apply, keep what was used and close the rest', asyn
   const { stdout, stderr } = await runCommand(['unused', '--since', since, '--manifests'], { env })
   expect(stderr).toContain('may have been used during a gap')
   expect((await stack.apply(stdout)).changes).toHaveLength(6)
-  expect([await status('alice', 'get_doc'), await status('alice', 'get_secret')]).toEqual([200, 403])
-  expect(await status('frank', 'delete_doc', { groups: ['ops'] })).toBe(403)
+  expect([await verdict('alice', 'get_doc'), await verdict('alice', 'get_secret')]).toEqual([
+    'allowed',
+    'no_tool_grant',
+  ])
+  expect(await verdict('frank', 'delete_doc', { groups: ['ops'] })).toBe('no_tool_grant')
   await expect(stack.apply(stdout.replace('team:sre', 'team:other'))).rejects.toThrow(/revision/)
 })
 

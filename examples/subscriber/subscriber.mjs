@@ -46,9 +46,11 @@ function refresh() {
 const accessOnly = ['ToolGrant', 'AgentGrant', 'Team', 'Block']
 
 // The stream is opened before the first list, so no change can fall between them.
-const events = new EventSource(`${api}/v1/events`, { fetch: signedFetch })
+const events = new EventSource(`${api}/v1/events?status=true`, { fetch: signedFetch })
 events.addEventListener('ready', refresh)
 events.addEventListener('reset', refresh)
+// A new route gets its URL only once a gateway serves it, which is no revision.
+events.addEventListener('status', refresh)
 events.addEventListener('change', ({ data }) => {
   const { changes } = JSON.parse(data).data
   if (changes.some(({ kind }) => !accessOnly.includes(kind))) refresh()
