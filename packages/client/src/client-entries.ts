@@ -1,0 +1,50 @@
+export interface Entry {
+  name: string
+  url: string
+  headers?: Record<string, string>
+}
+
+interface ClientFormat {
+  file: string
+  text(entry: Entry): string
+}
+
+const json =
+  (section: string, server: (entry: Omit<Entry, 'name'>) => object) =>
+  ({ name, ...rest }: Entry) =>
+    JSON.stringify({ [section]: { [name]: server(rest) } }, null, 2)
+
+/** Its file can only start programs, so mcp-remote stands between. The token stays off its command line. */
+const throughMcpRemote = ({ url, headers }: Omit<Entry, 'name'>) => ({
+  command: 'npx',
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: mcp-remote expands it
+  args: ['-y', 'mcp-remote', url, ...(headers ? ['--header', 'Authorization:${AUTHORIZATION}'] : [])],
+  env: headers && { AUTHORIZATION: headers.Authorization },
+})
+
+// A JSON string is a TOML string too.
+const toml = ({ name, url, headers }: Entry): string =>
+  [
+    `[mcp_servers.${JSON.stringify(name)}]`,
+    `url = ${JSON.stringify(url)}`,
+    ...(headers ? [`http_headers = { Authorization = ${JSON.stringify(headers.Authorization)} }`] : []),
+  ].join('\n')
+
+export const clientFormats = {
+  'claude-code': { file: '.mcp.json', text: json('mcpServers', (server) => ({ type: 'http', ...server })) },
+  'claude-desktop': { file: 'claude_desktop_config.json', text: json('mcpServers', throughMcpRemote) },
+  codex: { file: '~/.codex/config.toml', text: toml },
+  cursor: { file: '~/.cursor/mcp.json', text: json('mcpServers', (server) => server) },
+  gemini: {
+    file: '~/.gemini/settings.json',
+    text: json('mcpServers', ({ url, headers }) => ({ httpUrl: url, headers })),
+  },
+  vscode: { file: '.vscode/mcp.json', text: json('servers', (server) => ({ type: 'http', ...server })) },
+  windsurf: {
+    file: '~/.codeium/windsurf/mcp_config.json',
+    text: json('mcpServers', ({ url, headers }) => ({ serverUrl: url, headers })),
+  },
+} satisfies Record<string, ClientFormat>
+
+/** Clients build tool names from this, and models take no dots there. */
+export const entryName = (serverId: string): string => serverId.replaceAll('.', '-')

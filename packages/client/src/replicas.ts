@@ -1,0 +1,7 @@
+import type { Replicas } from '@toolplane/model/api/replicas'
+import type { ApiRequest, CallOptions } from './request.ts'
+
+export const replicas = (request: ApiRequest) => ({
+  /** How far each running replica has got, and the latest repairs of drift. */
+  replicas: (options: CallOptions = {}) => request<Replicas>('GET', ['replicas'], options),
+})
