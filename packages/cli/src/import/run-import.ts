@@ -1,0 +1,117 @@
+import { checkDocuments, fields, isRecord, type Manifest, readYaml } from '@toolplane/model'
+import { looksLikeConfig, readConfig } from '@toolplane/model/import/read-config'
+import { nameFor, routeManifests } from '@toolplane/model/import/route-manifests'
+import { type StoreOptions, storeManifests } from '@toolplane/model/import/store-manifests'
+import type { Target } from '@toolplane/model/import/target'
+import { setting } from '@toolplane/service-kit/settings'
+import { locate } from '../arguments.ts'
+import type { ImportFlags } from '../commands/import.ts'
+import { Failure } from '../failure.ts'
+import { readManifestFiles } from '../manifests/read-files.ts'
+import { print, printData, warn } from '../terminal/output.ts'
+import { toYaml } from '../terminal/to-yaml.ts'
+import { placementOf } from './placement.ts'
+
+function opened(value: unknown): unknown[] {
+  const text =
+    isRecord(value) && value.kind === 'ConfigMap' && isRecord(value.data) && value.data['config.yaml']
+  return typeof text === 'string' ? readYaml(text).map((document) => document.value) : [value]
+}
+
+async function readConfigFile(path: string): Promise<ReturnType<typeof readConfig>> {
+  const documents = await readManifestFiles([path])
+  try {
+    const [config, another] = documents.flatMap(({ value }) => opened(value)).filter(looksLikeConfig)
+    if (another) throw new Error('it holds several configs; import one at a time')
+    return readConfig(config)
+  } catch (error) {
+    throw new Failure(`${path}: ${(error as Error).message}`)
+  }
+}
+
+function checkedId(id: string, flag: string): string {
+  if (fields.serverId.safeParse(id).success) return id
+  throw new Failure(`${flag}: "${id}" is not a server id`)
+}
+
+function clientIdsOf(pairs: string[] = []): Map<string, string> {
+  const entries = pairs.map((pair): [string, string] => {
+    const [, sub, client] = /^([^=]+)=(.+)$/.exec(pair) ?? []
+    if (!sub || !client) throw new Failure(`--service-account takes SUB=CLIENT_ID, not ${pair}`)
+    return [sub, client]
+  })
+  const clientIds = new Map(entries)
+  if (new Set(clientIds.values()).size < entries.length)
+    throw new Failure('--service-account names an account or a client twice')
+  return clientIds
+}
+
+function storeOptionsOf(flags: ImportFlags, targets: Target[], namespace: string): StoreOptions {
+  // No tuple says how the bridge was set, and a wrong guess would grant more than it did.
+  if (flags.callerToolCheck === undefined || flags.restrictedServers === undefined) {
+    throw new Failure(
+      "--openfga needs --caller-tool-check and --restricted-servers ('' for none), as CAIPE's bridge has them",
+    )
+  }
+  if (!flags.file && !flags.server)
+    throw new Failure('--openfga needs the servers to grant; give --file or --server')
+  // The store's tuples did not govern a target under another path, nor alone one with rules of its own.
+  const governed = targets.filter(({ url, moved, guarded }) => url && !moved && !guarded)
+  const routes = new Map(governed.map(({ id }) => [id, { namespace, name: nameFor(id) }]))
+  for (const [id = '', route] of flags.server?.map((given) => given.split('=')) ?? []) {
+    routes.set(
+      checkedId(id, '--server'),
+      route?.includes('/') ? locate(route, {}) : { namespace, name: route ?? nameFor(id) },
+    )
+  }
+  return {
+    routes,
+    callerToolCheck: flags.callerToolCheck === 'on',
+    restrictedServers: setting.list
+      .parse(flags.restrictedServers)
+      .map((id) => checkedId(id, '--restricted-servers')),
+    orgKey: flags.orgKey,
+    clientIds: clientIdsOf(flags.serviceAccount),
+  }
+}
+
+export async function runImport(flags: ImportFlags): Promise<void> {
+  if (!flags.file && !flags.openfga) throw new Failure('give --file, --openfga or both')
+  const placement = placementOf(flags)
+  const { targets, omissions } = flags.file
+    ? await readConfigFile(flags.file)
+    : { targets: [], omissions: [] }
+  let manifests: Manifest[] = targets.flatMap((target) => routeManifests(target, placement))
+  let left = [
+    ...targets.flatMap(({ id, problem, notes }) =>
+      (problem ? [`left out: ${problem}`] : notes).map((message) => ({ about: id, message })),
+    ),
+    ...omissions,
+  ]
+  if (flags.openfga) {
+    const options = storeOptionsOf(flags, targets, placement.namespace)
+    const { readStore } = await import('./read-store.ts')
+    const access = storeManifests(await readStore(flags.openfga, flags.store), options)
+    const ungranted = targets.filter(({ id, url }) => url && !options.routes.has(id))
+    manifests = [...manifests, ...access.manifests]
+    left = [
+      ...left,
+      ...ungranted.map(({ id }) => ({ about: id, message: 'no one is granted it' })),
+      ...access.omissions,
+    ]
+  } else
+    left.push({
+      about: 'access',
+      message: "every route is closed until it is granted; --openfga imports CAIPE's grants",
+    })
+
+  const lines = ['Not carried over:', ...left.map(({ about, message }) => `- ${about}: ${message}`)]
+  warn(lines)
+  if (manifests.length === 0) throw new Failure('there is nothing to import')
+  checkDocuments(manifests.map((value) => ({ value })))
+  if (flags.output === 'json') return printData({ items: manifests }, 'json')
+  print([
+    ...lines.map((line) => `# ${line}`),
+    ...manifests.flatMap((one) => ['---', ...toYaml(one).split('\n')]),
+  ])
+}

@@ -1,0 +1,34 @@
+import type { Manifest } from '../api/objects.ts'
+import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
+import { namespaceName } from '../resources/fields.ts'
+import { defaultServerId } from '../routing/paths.ts'
+import type { Target } from './target.ts'
+
+export interface Placement {
+  namespace: string
+  /** Default: the default gateway. */
+  gateway?: { namespace: string; name: string }
+}
+
+/** One or more DNS labels. An id that is one label stays as it is, so the two forms never meet. */
+export const nameFor = (id: string): string =>
+  namespaceName.safeParse(id).success ? id : `id.${generatedName([id])}`
+
+/** The route, and its policy if it needs one, that serve a target at `/mcp/<its id>`. */
+export function routeManifests(
+  { id, url, upstreamAuth, guarded }: Target,
+  { namespace, gateway }: Placement,
+): Manifest[] {
+  if (!url) return []
+  const metadata = { name: nameFor(id), namespace }
+  const route = buildManifest('ToolRoute', metadata, {
+    ...(gateway && { toolGatewayRef: gateway }),
+    upstream: { external: { url } },
+    ...(guarded && { toolFilter: { deny: ['*'] } }),
+  })
+  const policy = {
+    ...(defaultServerId(metadata) !== id && { serverId: id }),
+    ...(upstreamAuth && { upstreamAuth }),
+  }
+  return Object.keys(policy).length > 0 ? [route, buildManifest('RoutePolicy', metadata, policy)] : [route]
+}

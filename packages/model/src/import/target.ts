@@ -1,0 +1,56 @@
+import { groupBy, isEqual } from 'es-toolkit'
+import { httpUrl, serverId } from '../resources/fields.ts'
+import type { RoutePolicySpec } from '../resources/policies.ts'
+
+/** An MCP server that another gateway serves. It holds no secret, and neither do its messages. */
+export interface Target {
+  /** Becomes the server id. */
+  id: string
+  /** Absent when it cannot become a route, and `problem` then says why. */
+  url?: string
+  problem?: string
+  upstreamAuth?: RoutePolicySpec['upstreamAuth']
+  /** The source limits it by rules that have no counterpart here, so its route must expose nothing. */
+  guarded?: boolean
+  /** The source does not serve it alone at `/mcp/<id>`. */
+  moved?: boolean
+  /** What is not carried over, and what to do about it. */
+  notes: string[]
+}
+
+/** Something that an import leaves behind. */
+export interface Omission {
+  about: string
+  message: string
+}
+
+export const unusable = (id: string, problem: string): Target => ({ id, problem, notes: [] })
+
+export const withoutQuery = (url: string): string => url.replace(/[?#].*/s, '')
+
+/** Checks an id and an address. A ToolRoute tells its transport by the path, so `sse` must agree with that. */
+export function targetAt(id: string, address: string, sse?: boolean): Target {
+  const badId = serverId.safeParse(id).error?.issues[0]
+  if (badId) return unusable(id, `its id is not a server id: ${badId.message}`)
+  const bare = withoutQuery(address)
+  if (bare.includes('$')) return unusable(id, 'its address holds a $VARIABLE; add it with the real address')
+  const badUrl = httpUrl.safeParse(bare).error?.issues[0]
+  if (badUrl) return unusable(id, `its address ${badUrl.message}`)
+  const url = new URL(bare).href
+  if (sse !== undefined && sse !== url.endsWith('/sse')) {
+    return unusable(id, 'its path does not tell its transport; declare a ToolServer with a transportType')
+  }
+  const query = 'the query of its address may hold a key and is left out; add it again if it holds none'
+  return { id, url, notes: bare === address ? [] : [query] }
+}
+
+/** One target for each id. Where two disagree, nothing says which of them its grants are meant for. */
+export function distinct<Found extends Target>(targets: Found[], same = isEqual): (Found | Target)[] {
+  // The prefix keeps ids such as `constructor` and `7` from meaning anything to an object.
+  return Object.values(groupBy(targets, ({ id }) => `id ${id}`)).flatMap(([first, ...others]) => {
+    if (!first) return []
+    return others.every((other) => same(first, other))
+      ? first
+      : unusable(first.id, 'it is given more than once, with different settings; add the right one by hand')
+  })
+}

@@ -1,0 +1,62 @@
+import {
+  type DiscoveredTarget,
+  discovery,
+  discoveryQuery,
+  syncRequest,
+  syncResult,
+} from '@toolplane/model/api/discovery'
+import { planQuery } from '@toolplane/model/api/plans'
+import { unusable } from '@toolplane/model/import/target'
+import { uniq } from 'es-toolkit'
+import { type Api, problems } from '../api/api.ts'
+import { plannedWrite } from '../api/planned-write.ts'
+import { ApiProblem } from '../api/problems.ts'
+import type { Context } from '../context.ts'
+import { compare, editsFor } from './compare.ts'
+import { readSources } from './read-sources.ts'
+
+/** Both are for cluster admins: they show every namespace's server ids, and claim ids outside a namespace's own. */
+export function discoveryEndpoints(api: Api, context: Context): void {
+  const urls = context.settings.TOOLPLANE_DISCOVERY_URLS
+
+  const discover = {
+    operationId: 'discover',
+    summary: "List other gateways' MCP targets, and how each compares with the routes here",
+    querystring: discoveryQuery,
+    response: { 200: discovery, ...problems },
+  }
+  api.get('/v1/discovery', { schema: discover }, async ({ query }) => {
+    const { sources, targets } = await readSources(urls)
+    const world = await context.follower.catchUp()
+    return { sources, items: targets.map((target) => compare(world, target, query.namespace)) }
+  })
+
+  const sync = {
+    operationId: 'syncDiscovered',
+    summary: 'Give the new targets routes, as one revision. Nothing is changed or removed',
+    querystring: planQuery.omit({ takeOver: true, plannedAt: true }),
+    body: syncRequest.nullish(),
+    response: { 200: syncResult, ...problems },
+  }
+  api.post('/v1/discovery/sync', { schema: sync }, async (request) => {
+    const { ids, ...placement } = request.body ?? syncRequest.parse({})
+    const { sources, targets } = await readSources(urls)
+    if (sources.length > 0 && sources.every(({ problem }) => problem)) {
+      throw new ApiProblem(
+        502,
+        'unavailable',
+        sources.map(({ url, problem }) => `${url}: ${problem}`).join('\n'),
+      )
+    }
+    const byId = new Map(targets.map((target) => [target.id, target]))
+    const chosen = ids ? uniq(ids).map((id) => byId.get(id) ?? unusable(id, 'no source has it')) : targets
+    let items: DiscoveredTarget[] = []
+    const result = await plannedWrite(context, request, (world) => {
+      items = chosen.map((target) => compare(world, target, placement.namespace))
+      return chosen.flatMap((target, index) =>
+        items[index]?.status === 'new' ? editsFor(target, placement) : [],
+      )
+    })
+    return { ...result, sources, items }
+  })
+}

@@ -1,0 +1,44 @@
+import { planWrite, type World } from '@toolplane/model'
+import { readTargetList } from '@toolplane/model/import/read-target-list'
+import { startWorker, type Worker } from '@toolplane/service-kit'
+import type { Context } from '../context.ts'
+import { systemAuthor } from '../writes/writer.ts'
+import { fetchJson } from './fetch-json.ts'
+import { manager, planFollowing } from './plan-following.ts'
+
+/** Keeps a route for each target in CAIPE's target API, if one is set. */
+export function followCaipe({ settings, log, follower, writer }: Context): Pick<Worker, 'stop'> {
+  const { TOOLPLANE_CAIPE_TARGETS_URL: url, TOOLPLANE_CAIPE_TARGETS_TOKEN: token } = settings
+  if (!url) return { stop: async () => {} }
+  const placement = {
+    namespace: settings.TOOLPLANE_CAIPE_NAMESPACE,
+    gateway: settings.TOOLPLANE_CAIPE_GATEWAY,
+  }
+
+  async function poll(signal: AbortSignal, from: string): Promise<string[]> {
+    const list = readTargetList(await fetchJson(from, signal, token))
+    let remarks: string[] = []
+    const plan = (world: World, now: Date) => {
+      const planned = planFollowing(world, list, placement)
+      remarks = planned.remarks
+      return planWrite(world, { manager, edits: planned.edits }, now)
+    }
+    // Most polls change nothing, and need not hold up other writers.
+    if (plan(follower.world, new Date()).length > 0)
+      await writer.commit(systemAuthor(manager, "CAIPE's targets changed"), plan)
+    return remarks
+  }
+
+  let logged = new Set<string>()
+  const everyMs = settings.TOOLPLANE_CAIPE_POLL_SECONDS * 1000
+  return startWorker({ task: "follow CAIPE's targets", log, everyMs }, async (signal) => {
+    // Thrown, a failure would be retried sooner than the interval that was asked for.
+    const remarks = await poll(signal, url).catch((error: Error) => [
+      `${error.message}; the routes stay as they are`,
+    ])
+    if (signal.aborted) return
+    for (const remark of remarks) if (!logged.has(remark)) log.warn(`CAIPE's target API: ${remark}`)
+    if (logged.size > 0 && remarks.length === 0) log.info("following all of CAIPE's targets again")
+    logged = new Set(remarks)
+  })
+}

@@ -1,0 +1,51 @@
+import { type Edit, hostAllowed, hostOf, keyOf, refOf, type Stored, type World } from '@toolplane/model'
+import type { TargetList } from '@toolplane/model/import/read-target-list'
+import { nameFor, type Placement } from '@toolplane/model/import/route-manifests'
+import type { Target } from '@toolplane/model/import/target'
+import { editsFor, problemWith } from './compare.ts'
+
+export const manager = 'caipe'
+
+const isForeign = (object?: Stored): boolean => !!object && object.manager !== manager
+
+function obstacle(world: World, target: Target, key: string): string | undefined {
+  const rival = [world.objects.get('ToolRoute', key), ...world.objects.routesClaiming(target.id)].find(
+    isForeign,
+  )
+  if (rival) return `route ${keyOf(rival)}, which ${rival.manager} manages, has its name or id`
+  const gateway = world.route(key)?.served?.gateway
+  if (gateway && target.url && !hostAllowed(gateway.allowedUpstreams, hostOf(target.url))) {
+    return "its new address is not in the gateway's allowedUpstreams"
+  }
+  return problemWith(world, target)
+}
+
+/** The edits that make CAIPE's routes match its list. A target that is set aside keeps the route that it has. */
+export function planFollowing(
+  world: World,
+  { targets, complete }: TargetList,
+  placement: Placement,
+): { edits: Edit[]; remarks: string[] } {
+  const edits: Edit[] = []
+  const remarks = complete ? [] : ['a target has no id, so no route is removed']
+  const listed = new Set<string>()
+  for (const target of targets) {
+    const key = keyOf({ namespace: placement.namespace, name: nameFor(target.id) })
+    listed.add(key)
+    const problem = obstacle(world, target, key)
+    for (const remark of problem ? [`set aside: ${problem}`] : target.notes)
+      remarks.push(`${target.id.slice(0, 400)}: ${remark}`)
+    // An admin may have taken the policy over, to give the route a credential.
+    if (!problem)
+      edits.push(...editsFor(target, placement).filter(({ ref }) => !isForeign(world.objects.find(ref))))
+  }
+  for (const object of complete
+    ? [...world.objects.all('ToolRoute'), ...world.objects.all('RoutePolicy')]
+    : []) {
+    const key = keyOf(object)
+    // A route that was taken over still depends on its policy.
+    if (!listed.has(key) && !isForeign(object) && !isForeign(world.objects.get('ToolRoute', key)))
+      edits.push({ ref: refOf(object) })
+  }
+  return { edits, remarks }
+}
