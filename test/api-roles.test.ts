@@ -118,6 +118,7 @@ const table = () => ({
     digests: ['0'.repeat(64)],
   })),
   refreshRouteTools: send('POST', `${inA}/toolroutes/x/tools/refresh`, 'a-editor'),
+  listReplicas: read('/v1/replicas', 'all-viewer'),
   checkHealth: read('/v1/health', 'any role'),
 })
 
@@ -253,6 +254,20 @@ test("a plan leaves out another namespace's routes on the tenant's server", asyn
   const plan = (client) => client.delete('ToolServer', 'shared', { namespace: 'a', dryRun: true })
   expect(JSON.stringify(await plan(stack.client))).toContain('hush')
   expect(JSON.stringify(await plan(await stack.clientAs('a-admin')))).not.toContain('hush')
+})
+
+test("a status does not quote another namespace's server to a tenant", async () => {
+  const upstream = { toolServerRef: { namespace: 'hush', name: 'gone' } }
+  await stack.client.apply([
+    manifest('ToolRoute', 'e/r', { upstream }),
+    grant('e/r', 'r', ['user:e']),
+    role('e/r', 'viewer', ['user:e']),
+  ])
+  for (const kind of ['ToolRoute', 'ToolGrant']) {
+    const status = async (client) => JSON.stringify((await client.get(kind, 'r', { namespace: 'e' })).status)
+    expect(await status(stack.client)).toContain('hush/gone does not exist')
+    expect(await status(await stack.clientAs('e'))).not.toContain('hush')
+  }
 })
 
 test('a role comes through a team or a group, and is gone at once on a replica that hears no events', async () => {

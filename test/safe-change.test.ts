@@ -178,6 +178,7 @@ test('history shows a deleted route with its grants, by field, and narrows by ac
   expect(await names({ actor: 'system:operator' })).toEqual(['theirs'])
   expect(await names({ since: items[2].time, until: items[2].time })).toEqual(['moved'])
   expect(await names({ kind: 'ToolGrant', name: 'moved' })).toHaveLength(3)
+  expect(await names({ name: 'docs' })).toHaveLength(4)
 
   for (const asOf of [revision, items[2].time]) {
     expect((await client.get('ToolGrant', 'moved', { namespace: 'past', asOf })).spec.subjects).toEqual([

@@ -1,4 +1,5 @@
 import type { Client, Resource, WriteOptions, WriteResult } from '@toolplane/client'
+import { withoutSubjects } from '@toolplane/client/manifests'
 import { limits } from '@toolplane/model/limits'
 import pRetry from 'p-retry'
 import { hasStatus } from '../failure.ts'
@@ -25,16 +26,6 @@ async function select(client: Client, { kind, namespace, matches = () => true }:
   return found
 }
 
-/** Both forms carry the revision that was read, so a change or a deletion since then refuses the apply. */
-function without(subject: string, object: SubjectList) {
-  const { kind, metadata, spec } = object
-  const { namespace, name, revision } = metadata
-  const subjects = spec?.subjects.filter((other) => other !== subject) ?? []
-  return subjects.length === 0
-    ? { delete: { kind, namespace, name, revision } }
-    : { ...object, spec: { ...spec, subjects } }
-}
-
 /** Takes a subject out of every selected object that the API manages, in one revision. `before` is the selection as last read. */
 export function removeSubject(
   client: Client,
@@ -46,7 +37,7 @@ export function removeSubject(
     const before = await select(client, selection)
     const edits = before
       .filter((object) => object.metadata.manager === 'api' && names(object, subject))
-      .map((object) => without(subject, object))
+      .map((object) => withoutSubjects([subject], object))
     const nothing = { revision: 0, changes: [], skipped: [] }
     return { result: edits.length > 0 ? await client.apply(edits, options) : nothing, before }
   }

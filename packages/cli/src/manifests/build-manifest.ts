@@ -1,20 +1,8 @@
-import type { Kind, Manifest } from '@toolplane/client'
+import { readableName } from '@toolplane/client/manifests'
 import { shortHash } from '@toolplane/model/hash'
-import { kinds } from '@toolplane/model/resources/kind-names'
 
-export const buildManifest = <K extends Kind>(
-  kind: K,
-  metadata: Manifest['metadata'],
-  spec: Manifest<K>['spec'],
-) => ({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec }) as Manifest<K> & { kind: K }
+export { buildManifest } from '@toolplane/client/manifests'
 
 /** A readable name that is the same for the same parts, so that repeating a command makes no second object. */
-export function generatedName(parts: string[], details: string[] = []): string {
-  const words =
-    parts
-      .join(' ')
-      .toLowerCase()
-      .slice(0, 50)
-      .match(/[a-z0-9]+/g) ?? []
-  return [...words, shortHash(JSON.stringify([parts, details])).slice(0, 12)].join('-')
-}
+export const generatedName = (parts: string[], details: string[] = []): string =>
+  readableName(parts, shortHash(JSON.stringify([parts, details])).slice(0, 12))

@@ -1,4 +1,4 @@
-import type { Stored, StoredKind } from '@toolplane/model'
+import { kindNames, type Stored, type StoredKind } from '@toolplane/model'
 import { terms } from '@toolplane/model/state/terms'
 import { and, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
@@ -34,13 +34,13 @@ export interface ChangeRow {
 
 /** Splits the question into parts that each have an index in revision order, so that no page sorts all of history. */
 function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
-  const mentioning = (term: string) => ({
-    from: sql`(select * from mentions where term = ${term}
+  const mentioning = (...wanted: string[]) => ({
+    from: sql`(select * from mentions where term = any(${textArray(wanted)})
       ${name && sql`and name = ${name}`} ${namespaces && sql`and namespace = any(${textArray(namespaces)})`}) wanted`,
     on: sameObject,
   })
   if (route) return mentioning(terms.partOf(`${route.namespace}/${route.name}`))
-  if (kind && name) return mentioning(kind)
+  if (name) return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog')
   if (!namespaces) return { from: sql`(select) wanted`, on: undefined }
   return {
     from: sql`unnest(${textArray(namespaces)}) wanted(namespace)`,
@@ -65,12 +65,15 @@ export function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[
   const newest = sql`order by revision desc, position desc limit ${limit}`
   return rowsOf<ChangeRow>(
     db,
-    sql`select revision::float8, position, (extract(epoch from time) * 1000)::float8 as time,
+    sql`select page.revision::float8, page.position, (extract(epoch from time) * 1000)::float8 as time,
           coalesce(changes.actor, revisions.actor) as actor, reason, namespaces, kind, namespace, name, before, after
         from (
           select part.* from ${from}, lateral (select revision, position from changes where ${filter} ${newest}) part
           ${newest}
-        ) page join changes using (revision, position) join revisions on number = revision
+        ) page,
+          -- The offsets make these lookups by key, where the planner would rather scan.
+          lateral (select * from changes where (revision, position) = (page.revision, page.position) offset 0) changes,
+          lateral (select * from revisions where number = page.revision offset 0) revisions
         order by page.revision desc, page.position desc`,
   )
 }
