@@ -257,8 +257,8 @@ test('a gateway with no class is ours only once our class is the one default', a
   )
   await kube.until('ToolRoute', 'default/tr-external')
   const config = await readFile(kube.stack.gateways.get('default/own-tg').configFile, 'utf8')
-  expect(config).toContain('ts-1.default.svc.cluster.local:8080')
-  expect(config).toContain('https://github-mcp.example.com')
+  expect(config).toContain('"host":"ts-1.default.svc.cluster.local","port":8080,"path":"/mcp"')
+  expect(config).toContain('"host":"github-mcp.example.com","port":443,"path":"/mcp"')
 
   await kube.apply([gatewayClass('other', 'example.com/other', isDefault)])
   await eventually(async () => !conditionOf(await kube.read('ToolGateway', 'default/own-tg')))

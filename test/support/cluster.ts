@@ -84,7 +84,11 @@ export async function startCluster(dir: string) {
       return (await running).stdout
     }
     const apply = (items: object[]) =>
-      kubectl(['apply', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))
+      // kubectl checks a List itself, and more strictly than the apiserver does.
+      kubectl(
+        ['apply', '--validate=false', '-f', '-'],
+        JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+      )
 
     await kubectl(['apply', '-f', rolesFile])
     await apply(installation)

@@ -1,4 +1,4 @@
-import { gatewayNamespace, hostOf, keyOf, type Refusal, serviceNamespaceOf } from '@toolplane/model'
+import { fields, gatewayNamespace, hostOf, keyOf, type Refusal, serviceNamespaceOf } from '@toolplane/model'
 import { consentAnnotation } from './annotations.ts'
 import type { Cluster, Watched } from './cluster.ts'
 import { namesOf, type RouteSpec, targetOf } from './ownership.ts'
@@ -10,7 +10,8 @@ const consents = (object: Watched | undefined, namespace: string): boolean =>
 
 /** The namespace that a URL reaches from a gateway's pod, whose resolver completes short names. */
 function namespaceReached(cluster: Cluster, url: string, podNamespace: string): string | undefined {
-  if (!URL.canParse(url)) return undefined
+  // The route service withdraws it, with a more useful cause.
+  if (!fields.httpUrl.safeParse(url).success) return undefined
   const spelledOut = serviceNamespaceOf(url)
   if (spelledOut) return spelledOut
   const host = hostOf(url)

@@ -51,15 +51,23 @@ export function wishForClass(object: Tracked): Wish | undefined {
   return { conditions: ['Accepted', 'Ready'].map((type) => ({ type, ...finding })) }
 }
 
+/** Clearing a URL revokes nothing, and marks every Agent that uses it unready, so one that is still right stays. */
+function standingUrl({ metadata, status, writtenByUs }: Tracked, expectedUrl?: string): string | undefined {
+  const accepted = status?.conditions?.find(({ type }) => type === 'Accepted')
+  // A gateway with an address of its own tells it only while it runs.
+  const sameSpec = writtenByUs && accepted?.observedGeneration === metadata.generation
+  return expectedUrl && (sameSpec || status?.url === expectedUrl) ? status?.url : undefined
+}
+
 /** Nothing while the status is about another version, or an earlier object of the same name. */
-export function wishFor({ metadata, status: present }: Tracked, status: ClusterStatus): Wish | undefined {
+export function wishFor(object: Tracked, status: ClusterStatus): Wish | undefined {
+  const { metadata } = object
   if (status.uid !== metadata.uid || status.generation !== metadata.generation) return undefined
   const { conditions, url, expectedUrl } = status
   const unready = conditions.find(({ type, status }) => type === 'Ready' && status !== 'True')
   return {
     conditions,
-    // Clearing a URL revokes nothing, and marks every Agent that uses it unready.
-    url: url ?? (present?.url === expectedUrl ? expectedUrl : undefined),
+    url: url ?? standingUrl(object, expectedUrl),
     failure: unready && !pendingReasons.includes(unready.reason) ? unready : undefined,
     passing: unready && passingReasons.includes(unready.reason),
   }
