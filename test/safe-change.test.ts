@@ -253,7 +253,7 @@ test("a grid marks each subject's tools, and what hides the rest", async () => {
 
 test('the past knows an open gateway, a ToolServer and the loser of a clash', async () => {
   const open = { toolGatewayRef: { name: 'open' }, upstream: { toolServerRef: { name: 'server' } } }
-  const { revision: asOf } = await client.apply([
+  const { revision: asOf, access } = await client.apply([
     manifest('ToolGateway', 'open/open'),
     manifest('GatewayPolicy', 'open/open', { auth: { mode: 'none' } }),
     { ...manifest('ToolServer', 'open/server', { image: 'x' }), status: { url: upstream.url } },
@@ -261,6 +261,8 @@ test('the past knows an open gateway, a ToolServer and the loser of a clash', as
     manifest('ToolRoute', 'open/second', open),
     manifest('RoutePolicy', 'open/second', { serverId: 'open.first' }),
   ])
+  const third = await client.apply(manifest('ToolRoute', 'open/third', open))
+  for (const { gained } of [access, third.access]) expect(said(gained)).toEqual(['anonymous *', 'user:* *'])
   await client.rollback({ toRevision: asOf - 1, namespace: 'open' })
   const routes = async (query) =>
     (await client.whatCan({ subject: 'anonymous', ...query })).items.map(({ route }) => route)

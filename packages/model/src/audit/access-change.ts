@@ -44,7 +44,8 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
   for (const holder of holders) {
     const agent = idOf('agent', holder)
     if (agent === undefined || !(changed.includes(holder) || reach.agents.has(holder))) continue
-    const users = union([...before.candidates(agent), ...after.candidates(agent)], subjects)
+    const forAll = changed.includes(holder) || reach.regranted.has(holder)
+    const users = union(forAll ? sides.flatMap((side) => side.candidates(agent)) : [], subjects)
     for (const subject of users.filter((user) => idOf('agent', user) === undefined).sort()) {
       const [had, has] = both({ subject, agent })
       // A tool that the subject gains or loses outright is listed already.

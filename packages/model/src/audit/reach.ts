@@ -10,16 +10,23 @@ export interface Reach {
   moved: Set<string>
   /** Agents, as subjects, whose users may differ. */
   agents: Set<string>
+  /** Those of them whose own AgentGrants changed. */
+  regranted: Set<string>
 }
 
 /** `world` has the revision applied. A grant that the revision took away is among the effect's routes already. */
 export function reachOf(world: World, effect: Effect): Reach {
   const { objects } = world
-  const reach: Reach = { routes: new Set(effect.routes), moved: new Set(), agents: new Set() }
+  const reach: Reach = {
+    routes: new Set(effect.routes),
+    moved: new Set(),
+    agents: new Set(),
+    regranted: new Set(),
+  }
   const holders = new Set<string>()
   for (const { kind, name, before, after } of effect.changes) {
     for (const side of [before, after])
-      if (side?.kind === 'AgentGrant' && side.spec) reach.agents.add(`agent:${side.spec.agent}`)
+      if (side?.kind === 'AgentGrant' && side.spec) reach.regranted.add(`agent:${side.spec.agent}`)
     if (kind !== 'Team' && kind !== 'Block') continue
     for (const subject of xor(subjectsOf(before), subjectsOf(after))) {
       reach.moved.add(subject)
@@ -27,6 +34,7 @@ export function reachOf(world: World, effect: Effect): Reach {
       for (const holder of through) holders.add(holder)
     }
   }
+  for (const agent of reach.regranted) reach.agents.add(agent)
   for (const holder of holders) {
     if (holder.startsWith('agent:')) reach.agents.add(holder)
     for (const { spec } of objects.naming('AgentGrant', holder)) reach.agents.add(`agent:${spec?.agent}`)

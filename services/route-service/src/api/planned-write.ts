@@ -3,6 +3,7 @@ import type { Note } from '@toolplane/model/api/access'
 import type { PlanResult } from '@toolplane/model/api/plans'
 import { accessChange } from '@toolplane/model/audit/access-change'
 import { diffOf } from '@toolplane/model/audit/diff'
+import { bearingOnAccess } from '@toolplane/model/audit/inert'
 import { fewNotes } from '@toolplane/model/audit/notes'
 import { planWarnings } from '@toolplane/model/audit/plan-warnings'
 import { subjectsOf } from '@toolplane/model/state/terms'
@@ -39,7 +40,7 @@ export async function plannedWrite(
   let warnings: Note[] = []
   const { revision, changes } = await write(context, request, editsOf, (before, planned, now) => {
     const after = new World(before)
-    const effect = after.apply(before.revision + 1, planned)
+    const effect = after.apply(before.revision + 1, dryRun ? planned : bearingOnAccess(before, planned))
     const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
     const trial = { before, after, effect, now: now.getTime(), visible }
     access = accessChange(trial)
