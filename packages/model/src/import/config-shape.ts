@@ -16,6 +16,9 @@ const keyedOrListed = <Item extends z.ZodType>(item: Item) =>
 
 const withPolicies = { policies: record.nullish(), inlinePolicies: listOf(record) }
 
+/** Other keys are refused beside `policies`, since a misspelling of that one would hide a rule. */
+const unread = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, z.unknown().optional()]))
+
 const reference = z.union([z.string(), z.object({ backend: z.string() }).transform(({ backend }) => backend)])
 
 export const endpointShape = z.object({
@@ -25,7 +28,8 @@ export const endpointShape = z.object({
   backend: reference.nullish(),
 })
 
-export const targetShape = z.object({
+export const targetShape = z.strictObject({
+  ...unread('stdio', 'openapi'),
   name: z.string(),
   mcp: z.unknown().optional(),
   sse: z.unknown().optional(),
@@ -62,18 +66,31 @@ const dumpedBackend = z
     }
   })
 
-// A misspelt `policies` would hide a rule, and agentgateway would refuse it too.
 const route = z.strictObject({
-  ...Object.fromEntries(
-    ['key', 'name', 'namespace', 'ruleName', 'kind', 'gateways'].map((key) => [key, z.unknown().optional()]),
-  ),
+  ...unread('key', 'name', 'namespace', 'ruleName', 'kind', 'gateways'),
   hostnames: listOf(z.string()),
   matches: listOf(z.looseObject({ path: z.unknown().optional() })),
   backends: listOf(backend),
   ...withPolicies,
 })
 
-const listener = z.object({ hostname: z.string().nullish(), routes: keyedOrListed(route), ...withPolicies })
+const listener = z.strictObject({
+  ...unread(
+    'key',
+    'name',
+    'namespace',
+    'protocol',
+    'tcpRoutes',
+    'gatewayName',
+    'gatewayNamespace',
+    'listenerName',
+    'listenerSet',
+  ),
+  tls: record.nullish(),
+  hostname: z.string().nullish(),
+  routes: keyedOrListed(route),
+  ...withPolicies,
+})
 
 export const configShape = z.object({
   binds: listOf(z.object({ listeners: keyedOrListed(listener) })),

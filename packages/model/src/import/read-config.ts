@@ -42,7 +42,7 @@ function readTarget(
   const backend = endpoint?.backend ? backends.get(endpoint.backend) : undefined
   const host = endpoint?.host ?? backend?.host
   if (!target || !endpoint || !host)
-    return unusable(id, 'it has no name or no address that can be read; add it by hand')
+    return unusable(id, 'it has no name, no address or an unknown field; add it by hand')
 
   const policies = [...inherited, ...policiesOf(backend, target)]
   const whole = host.includes('://')
@@ -103,6 +103,8 @@ function routesOf(config: Config): { route: Route; outer: Policy[]; place: strin
       const named: Policy[] = [undefined, null, '', '*'].includes(listener.hostname)
         ? []
         : [["the listener's hostname", true]]
+      // A listener's `tls.root` demands a client certificate.
+      if (listener.tls?.root) named.push(["the listener's client certificates", true])
       const outer = [...shared, ...named, ...policiesOf(listener)]
       return listener.routes.map((route) => ({ route, outer }))
     }),

@@ -1,5 +1,6 @@
 import type { Manifest } from '../api/objects.ts'
-import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
+import { shortHash } from '../hash.ts'
+import { buildManifest, readableName } from '../manifests/build-manifest.ts'
 import { namespaceName } from '../resources/fields.ts'
 import { defaultServerId } from '../routing/paths.ts'
 import type { Target } from './target.ts'
@@ -12,7 +13,7 @@ export interface Placement {
 
 /** One or more DNS labels. An id that is one label stays as it is, so the two forms never meet. */
 export const nameFor = (id: string): string =>
-  namespaceName.safeParse(id).success ? id : `id.${generatedName([id])}`
+  namespaceName.safeParse(id).success ? id : `id.${readableName([id], shortHash(id).slice(0, 16))}`
 
 /** The route, and its policy if it needs one, that serve a target at `/mcp/<its id>`. */
 export function routeManifests(

@@ -2,9 +2,10 @@ import { chunk, memoize } from 'es-toolkit'
 import { subjectObject } from '../access/ids.ts'
 import type { Manifest } from '../api/objects.ts'
 import { limits } from '../limits.ts'
-import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
+import { buildManifest } from '../manifests/build-manifest.ts'
 import { namespaceName, subject } from '../resources/fields.ts'
 import { idOf, isUserset, type RelationGraph, typeOf } from './relation-graph.ts'
+import { nameFor } from './route-manifests.ts'
 
 /** Those who pass the check that CAIPE makes of every request. */
 export const gatewayCallers = 'mcp_gateway:list#can_call'
@@ -29,7 +30,7 @@ export const pieceName = (name: string, index: number): string =>
 function teamName(userset: string): string {
   if (userset === gatewayCallers) return 'caipe-users'
   const [, id = '', relation] = /^team:(.*)#(member|admin)$/.exec(userset) ?? []
-  if (!namespaceName.safeParse(id).success) return `caipe-${generatedName([userset])}`
+  if (!namespaceName.safeParse(id).success) return `caipe-${nameFor(userset)}`
   return relation === 'admin' ? `caipe.${id}.admins` : `caipe.${id}`
 }
 

@@ -1,5 +1,4 @@
 import type { Manifest } from '../api/objects.ts'
-import { shortHash } from '../hash.ts'
 import { type Kind, kinds } from '../resources/kind-names.ts'
 
 export const buildManifest = <K extends Kind>(
@@ -8,13 +7,8 @@ export const buildManifest = <K extends Kind>(
   spec: Manifest<K>['spec'],
 ) => ({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec }) as Manifest<K> & { kind: K }
 
-/** A readable name that is the same for the same parts, so that repeating a command makes no second object. */
-export function generatedName(parts: string[], details: string[] = []): string {
-  const words =
-    parts
-      .join(' ')
-      .toLowerCase()
-      .slice(0, 50)
-      .match(/[a-z0-9]+/g) ?? []
-  return [...words, shortHash(JSON.stringify([parts, details])).slice(0, 12)].join('-')
+/** A valid name that reads like its parts. The suffix tells it from others. */
+export function readableName(parts: string[], suffix: string): string {
+  const words = parts.join(' ').toLowerCase().slice(0, 50)
+  return [...(words.match(/[a-z0-9]+/g) ?? []), suffix].join('-')
 }
