@@ -90,6 +90,14 @@ spec:
                     minLength: 1
                     maxLength: 512
                     nullable: true
+                routingMode:
+                  type: string
+                  description: "Whether routes reach the proxy as a file, or as objects for
+                    agentgateway's controller. Default: static."
+                  enum:
+                    - static
+                    - gateway-api
+                  nullable: true
                 allowedNamespaces:
                   type: array
                   description: "Whose routes it serves. Default: all."
