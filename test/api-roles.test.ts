@@ -119,6 +119,8 @@ const table = () => ({
   })),
   refreshRouteTools: send('POST', `${inA}/toolroutes/x/tools/refresh`, 'a-editor'),
   listReplicas: read('/v1/replicas', 'all-viewer'),
+  discover: read('/v1/discovery', 'all-admin'),
+  syncDiscovered: send('POST', '/v1/discovery/sync', 'all-admin', () => ({})),
   checkHealth: read('/v1/health', 'any role'),
 })
 
