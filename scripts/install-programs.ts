@@ -1,6 +1,7 @@
 // Installs what the tests need before they start, so that no test's time limit covers a first build.
 import { DevError } from '@toolplane/dev-env/dev-error'
 import { findProgram } from '@toolplane/dev-env/install/find-program'
+import { composeProgram, helmProgram } from '@toolplane/dev-env/programs/helm'
 import { kubernetesPrograms } from '@toolplane/dev-env/programs/kubernetes'
 import { natsProgram } from '@toolplane/dev-env/programs/nats'
 import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
@@ -9,6 +10,8 @@ import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
 
 for (const program of [
   ...kubernetesPrograms,
+  helmProgram,
+  composeProgram,
   postgresProgram,
   natsProgram,
   openFgaProgram,

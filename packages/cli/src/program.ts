@@ -9,12 +9,15 @@ import { connectClient } from './commands/connect.ts'
 import { decisions } from './commands/decisions.ts'
 import { deleteObjects } from './commands/delete.ts'
 import { dev } from './commands/dev.ts'
+import { discover } from './commands/discover.ts'
 import { doctor } from './commands/doctor.ts'
 import { explain } from './commands/explain.ts'
 import { exportState } from './commands/export.ts'
 import { get } from './commands/get.ts'
 import { grant } from './commands/grant.ts'
 import { history } from './commands/history.ts'
+import { importManifests } from './commands/import.ts'
+import { makeSecrets } from './commands/make-secrets.ts'
 import { migrate } from './commands/migrate.ts'
 import { plan } from './commands/plan.ts'
 import { report } from './commands/report.ts'
@@ -30,12 +33,13 @@ import { exitCodes } from './failure.ts'
 import { examples, helpSection } from './terminal/help.ts'
 
 const commandGroups = {
-  'Run it:': [dev, serve, migrate, doctor],
+  'Run it:': [dev, serve, migrate, makeSecrets, doctor],
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
   'The decision log:': [decisions, unused],
   'Use a route:': [connectClient, tools, call],
+  'Move in from another gateway:': [importManifests, discover],
 }
 
 const variables = [

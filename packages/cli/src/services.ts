@@ -8,6 +8,7 @@ export const services = {
   'authz-bridge': async () => (await import('@toolplane/authz-bridge')).authzBridge,
   operator: async () => (await import('@toolplane/operator')).operator,
   'status-writer': async () => (await import('@toolplane/status-writer')).statusWriter,
+  'release-applier': async () => (await import('./release/release-applier.ts')).releaseApplier,
 } satisfies Record<string, () => Promise<Service>>
 
 export type ServiceName = keyof typeof services

@@ -1,9 +1,11 @@
 import { audit } from './audit.ts'
 import { decisions } from './decisions.ts'
+import { discovery } from './discovery.ts'
 import { events } from './events.ts'
 import { health } from './health.ts'
 import { localContext } from './local-context.ts'
 import { objects } from './objects.ts'
+import { replicas } from './replicas.ts'
 import { type ClientOptions, createRequest } from './request.ts'
 import { revisions } from './revisions.ts'
 import { tools } from './tools.ts'
@@ -20,6 +22,7 @@ export type {
   WriteOptions,
   WriteResult,
 } from '@toolplane/model'
+export type { DiscoveredTarget, Discovery, SyncRequest, SyncResult } from '@toolplane/model/api/discovery'
 export type { Health, HealthCheck } from '@toolplane/model/api/health'
 export type {
   CatalogItem,
@@ -44,8 +47,10 @@ export function createClient(options: ClientOptions) {
     ...tools(request),
     ...health(request),
     ...decisions(request),
+    ...discovery(request),
     ...events(request),
     ...revisions(request),
+    ...replicas(request),
     ...audit(request),
     ...localContext(request),
   }

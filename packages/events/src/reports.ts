@@ -22,6 +22,8 @@ const syncReport = z.object({
   bridges: z.array(z.object({ name: z.string(), revision: z.int(), verifiesAgents: z.boolean() })),
   /** Scopes that are set aside because OpenFGA refused their tuples, each with its message. */
   rejected: z.record(z.string(), z.string()),
+  /** The latest drift that this syncer has found, newest first, each with a few of its scopes. */
+  repairs: z.array(z.object({ time: z.string(), tuples: z.int(), scopes: z.array(z.string()) })).optional(),
 })
 
 export type SyncReport = z.infer<typeof syncReport>
@@ -44,6 +46,8 @@ const gatewayReport = z.object({
   problem: z.string().optional(),
   /** Why a credential cannot be used, by the id of its need. The routes that need it are not served. */
   unusable: z.record(z.string(), z.string()).optional(),
+  /** In gateway-api mode, where `serving` is what the controller has accepted: the routes that it has not, by fingerprint. */
+  unaccepted: z.record(z.string(), z.object({ reason: z.string(), message: z.string() })).optional(),
   /** Where clients reach this replica, when that is not the gateway's Service. */
   url: z.string().optional(),
   /** A replica's last report. */

@@ -11,7 +11,7 @@ const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: strin
   jwtValidationOptions: { requiredClaims: ['exp', 'iss', 'aud', 'sub'] },
 })
 
-const renderCors = (allowOrigins: string[]): ProxyCors => ({
+export const renderCors = (allowOrigins: string[]): ProxyCors => ({
   allowOrigins,
   allowMethods: ['GET', 'POST', 'DELETE'],
   // MCP lets a tool name headers of its own.

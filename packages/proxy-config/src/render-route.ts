@@ -30,7 +30,7 @@ const credentialHeaders = ['authorization', 'proxy-authorization', 'cookie']
 
 type Files = Partial<Record<Need['type'], string>>
 
-function removedHeaders({ forwardBearer, bearerFrom }: PlannedRoute): string[] {
+export function removedHeaders({ forwardBearer, bearerFrom }: PlannedRoute): string[] {
   if (forwardBearer) return neverForwarded
   if (!bearerFrom) return [...neverForwarded, ...credentialHeaders]
   // Removal follows the move, which has already replaced or removed the caller's Authorization.

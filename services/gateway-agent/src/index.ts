@@ -10,6 +10,7 @@ import { type CurrentPlan, type KeySet, ProxyDirectory } from './proxy-directory
 import { proxyProbe } from './proxy-probe.ts'
 import { startReporter } from './reporter.ts'
 import { closedConfig, Rollout } from './rollout.ts'
+import { serveConfig } from './serve-config.ts'
 import { settings } from './settings.ts'
 
 const checkEveryMs = 200
@@ -35,6 +36,8 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     (metrics.getSingleMetric(name) as Counter | undefined) ??
     new Counter({ name, help: "Writes of the proxy's config, repeats included.", registers: [metrics] })
 
+  const { TOOLPLANE_CONFIG_ADDRESS: configAddress, TOOLPLANE_PROXY_PORT: proxyPort } = given
+  const configServer = await serveConfig(configAddress, proxyPort, (): Rollout => rollout)
   const bus = new Bus(given, log)
   const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
@@ -76,6 +79,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     unready: () => rollout.unready(),
     async stop() {
       await Promise.all([follower.stop(), worker.stop()])
+      await configServer?.stop()
       keys.stop()
       reporter.leave()
       await Promise.all([bus.close(), probe.close()])

@@ -39,6 +39,11 @@ export const settings = z
     TOOLPLANE_PROXY_READINESS_ADDRESS: listenAddress
       .prefault('0.0.0.0:15021')
       .describe("The proxy's readiness probe."),
+    TOOLPLANE_CONFIG_ADDRESS: setting.address
+      .optional()
+      .describe(
+        "Serves a read-only /config for CAIPE's discovery, to anyone who can reach it. Default: off.",
+      ),
     TOOLPLANE_GATEWAY_URL: setting.url
       .optional()
       .describe("Where clients reach this replica, when that is not the gateway's Service."),

@@ -15,6 +15,7 @@ import { publishStatus } from './cluster/publish-status.ts'
 import { type Context, openContext } from './context.ts'
 import { storeDecisions } from './decision-log/store-decisions.ts'
 import { trimDecisionLog } from './decision-log/trim-log.ts'
+import { followCaipe } from './discovery/follow-caipe.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { startRelay } from './relay/relay.ts'
 import { routeServiceSettings } from './settings.ts'
@@ -41,6 +42,7 @@ function startJobs(context: Context): Job[] {
     const jobs = [
       startProber(context),
       publishStatus(context),
+      followCaipe(context),
       recordExpiries(context),
       trimDecisionLog(context),
     ]

@@ -4,6 +4,7 @@ import { defaultClaimNames, fields, gatewayPolicySpec } from '@toolplane/model'
 import { serviceSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
 import { z } from 'zod'
+import { discoverySettings } from './discovery/settings.ts'
 
 export const routeServiceSettings = z
   .object({
@@ -30,6 +31,10 @@ export const routeServiceSettings = z
       .string()
       .default(defaultClaimNames.groupsClaim)
       .describe('Lists their groups.'),
+    TOOLPLANE_CONSOLE_CLIENT_ID: z
+      .string()
+      .optional()
+      .describe("The public client, at the API's issuer, that the console signs in with."),
     TOOLPLANE_ADMINS: setting.list
       .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
       .prefault('')
@@ -51,6 +56,7 @@ export const routeServiceSettings = z
       .max(36_500)
       .prefault('90')
       .describe('How long decisions are kept. 0 keeps them for ever.'),
+    ...discoverySettings,
     CAIPE_AGENT_CONTEXT_HMAC_SECRET: z
       .string()
       .optional()

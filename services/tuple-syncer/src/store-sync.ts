@@ -24,6 +24,7 @@ export interface SyncContext extends Leading {
 
 // Past this, telling bridges to forget everything is cheaper than the list.
 const mostTouched = 2000
+const reported = { repairs: 20, scopes: 5 }
 
 /**
  * Brings one store, and the bridges that read it, to the world's state. Each pass takes access away and
@@ -44,6 +45,7 @@ export class StoreSync {
   #arrivals: { revision?: number; scopes: string[] }[] = []
   #touched: Set<string> | 'all' = new Set()
   #toldRevision = 0
+  #repairs: NonNullable<SyncReport['repairs']> = []
 
   constructor(context: SyncContext, store: StoreRef) {
     this.#context = context
@@ -97,6 +99,7 @@ export class StoreSync {
       ...this.#backlog.progress(),
       storeId: this.store.storeId,
       bridges: this.#bridges.report(),
+      repairs: this.#repairs,
       rejected,
     }
   }
@@ -135,6 +138,9 @@ export class StoreSync {
     if (!this.#bridges || wrong.length === 0) return
     for (const tuple of wrong) this.#touch(touchedBy(tuple))
     metrics.drift.inc(wrong.length)
+    const scopes = [...new Set(wrong.map(({ object }) => scopeOf(object)))].slice(0, reported.scopes)
+    const repair = { time: new Date().toISOString(), tuples: wrong.length, scopes }
+    this.#repairs = [repair, ...this.#repairs].slice(0, reported.repairs)
     log.warn({ tuples: wrong.length }, 'OpenFGA differs from what was written; repairing')
   }
 

@@ -1,3 +1,4 @@
+import { clientFormats, entryName } from '@toolplane/client/client-entries'
 import { keyOf } from '@toolplane/model/resources/stored'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
@@ -7,7 +8,6 @@ import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples } from '../terminal/help.ts'
 import { print, printData, warn } from '../terminal/output.ts'
-import { clientFormats } from '../upstreams/client-entries.ts'
 
 interface Flags extends ClientFlags, NamespaceFlag {
   client: keyof typeof clientFormats
@@ -67,8 +67,7 @@ export const connectClient = (program: Command) =>
           'The gateway has no publicUrl, so a client cannot find where to sign in. Give it a bearer token.',
         )
       }
-      // Clients build tool names from this, and models take no dots there.
-      const name = (route.status.serverId ?? named.name).replaceAll('.', '-')
+      const name = entryName(route.status.serverId ?? named.name)
       const entry = { name, url, ...(token && { headers: { Authorization: `Bearer ${token}` } }) }
       if (flags.output) return printData(entry, flags.output)
       const format = clientFormats[flags.client]

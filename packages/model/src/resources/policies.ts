@@ -39,6 +39,12 @@ export const gatewayPolicySpec = z.strictObject({
     .record(printable, agentId)
     .optional()
     .describe("OAuth client id to agent id: that client's tokens are the agent's."),
+  routingMode: z
+    .enum(['static', 'gateway-api'])
+    .optional()
+    .describe(
+      "Whether routes reach the proxy as a file, or as objects for agentgateway's controller. Default: static.",
+    ),
   allowedNamespaces: z.array(namespaceName).optional().describe('Whose routes it serves. Default: all.'),
   allowedUpstreams: hostPatterns
     .optional()

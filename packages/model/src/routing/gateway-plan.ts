@@ -26,6 +26,8 @@ export const gatewayAccess = z.object({
   auth: gatewayAuth,
   agentContext: z.enum(agentContextModes),
   agentClients: z.record(z.string(), z.string()),
+  /** Absent in static mode. */
+  routingMode: z.literal('gateway-api').optional(),
   publicUrl: httpUrl.optional(),
   corsOrigins: z.array(httpUrl).optional(),
 })

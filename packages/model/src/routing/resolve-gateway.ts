@@ -4,6 +4,7 @@ import { gatewayDefaultsRef, type Refusal } from '../resources/stored.ts'
 import type { CredentialSpec } from '../resources/upstream-security.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { accessFingerprint } from './fingerprint.ts'
+import { beyondRoutingMode } from './gateway-api-limits.ts'
 import type { GatewayAccess, GatewayAuth } from './gateway-plan.ts'
 import { clusterLocalHosts } from './hosts.ts'
 
@@ -59,9 +60,12 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
     auth,
     agentContext: policy.agentContext ?? 'required',
     agentClients: policy.agentClients ?? {},
+    ...(policy.routingMode === 'gateway-api' && { routingMode: policy.routingMode }),
     ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
     ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),
   }
+  const unsupported = beyondRoutingMode(access)
+  if (unsupported) return unsupported
   return {
     served: {
       key,

@@ -2,6 +2,7 @@ import type { ToolFilter } from '../filter.ts'
 import { keyOf, type Stored } from '../resources/stored.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { routeFingerprint } from './fingerprint.ts'
+import { beyondRoutingMode } from './gateway-api-limits.ts'
 import type { PlannedRoute } from './gateway-plan.ts'
 import { hostAllowed, hostOf } from './hosts.ts'
 import { idsClaimed } from './paths.ts'
@@ -81,6 +82,8 @@ export function resolveRoute(
     upstream: upstream.served,
     ...security.served,
   }
+  const unsupported = beyondRoutingMode(gateway.access, fields)
+  if (unsupported) return unsupported
   const planned = { ...fields, fingerprint: routeFingerprint(gateway.accessPrint, fields) }
   const pinTools = policy?.spec?.pinTools ?? false
   return { served: { key, gateway, planned, filter: route.spec?.toolFilter ?? {}, pinTools } }

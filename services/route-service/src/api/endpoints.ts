@@ -2,8 +2,10 @@ import { catalogReadEndpoints } from '../catalog/read-endpoints.ts'
 import { catalogWriteEndpoints } from '../catalog/write-endpoints.ts'
 import { clusterEndpoints } from '../cluster/endpoint.ts'
 import { decisionEndpoints } from '../decision-log/endpoints.ts'
+import { discoveryEndpoints } from '../discovery/endpoints.ts'
 import { streamEndpoints } from '../events/endpoints.ts'
 import { healthEndpoint } from '../health/endpoint.ts'
+import { replicasEndpoint } from '../rollout/replicas-endpoint.ts'
 import { agentContextEndpoint } from './agent-context.ts'
 import { applyEndpoint } from './apply.ts'
 import { auditEndpoints } from './audit.ts'
@@ -17,9 +19,11 @@ export const endpoints = [
   catalogWriteEndpoints,
   healthEndpoint,
   decisionEndpoints,
+  discoveryEndpoints,
   streamEndpoints,
   objectEndpoints,
   revisionEndpoints,
+  replicasEndpoint,
   ...auditEndpoints,
   agentContextEndpoint,
 ]

@@ -29,8 +29,14 @@ export function gatewayServes(rollout: Rollout, gateway: string, revision: numbe
   const replicas = rollout.gateways.live(gateway)
   if (replicas.length === 0)
     return no('GatewayUnavailable', `no replica of ToolGateway ${gateway} is running`)
-  if (replicas.some(({ through }) => through >= revision))
-    return yes('Serving', `ToolGateway ${gateway} serves it`)
+  const serving = replicas.find(({ through }) => through >= revision)
+  if (serving?.unaccepted) {
+    return yes(
+      'Serving',
+      `the controller of ToolGateway ${gateway} has accepted it, which is all that is known in gateway-api mode`,
+    )
+  }
+  if (serving) return yes('Serving', `ToolGateway ${gateway} serves it`)
   const problem = replicas.find((replica) => replica.problem)?.problem
   return problem
     ? no('GatewayFailing', problem)
@@ -58,12 +64,20 @@ function credentialProblem(
   return undefined
 }
 
+function controllerProblem(rollout: Rollout, { planned, gateway }: ResolvedRoute): Finding | undefined {
+  const [refusal] = rollout.gateways
+    .live(gateway.key)
+    .flatMap(({ unaccepted }) => unaccepted?.[planned.fingerprint] ?? [])
+  return refusal && refusedBy(refusal)
+}
+
 export function routeReadiness(rollout: Rollout, state: RouteState, revision: number): Finding {
   if (state.refusal) return refusedBy(state.refusal)
   const { planned, gateway } = state.served
   return (
     tuplesProblem(rollout, mcpObject(planned.serverId), Math.max(revision, state.since)) ??
     credentialProblem(rollout, state.served, state.since) ??
+    controllerProblem(rollout, state.served) ??
     gatewayServes(rollout, gateway.key, state.since)
   )
 }
