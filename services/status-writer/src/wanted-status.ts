@@ -52,10 +52,10 @@ export function wishForClass(object: Tracked): Wish | undefined {
 }
 
 /** Clearing a URL revokes nothing, and marks every Agent that uses it unready, so one that is still right stays. */
-function standingUrl({ metadata, status, writtenByUs }: Tracked, expectedUrl?: string): string | undefined {
+function standingUrl({ metadata, status }: Tracked, expectedUrl?: string): string | undefined {
   const accepted = status?.conditions?.find(({ type }) => type === 'Accepted')
   // A gateway with an address of its own tells it only while it runs.
-  const sameSpec = writtenByUs && accepted?.observedGeneration === metadata.generation
+  const sameSpec = accepted?.status === 'True' && accepted.observedGeneration === metadata.generation
   return expectedUrl && (sameSpec || status?.url === expectedUrl) ? status?.url : undefined
 }
 
