@@ -7,7 +7,7 @@ import { startCluster } from './cluster.ts'
 import { converge } from './converge.ts'
 import { readHistory } from './history.ts'
 import { calmly, runRound } from './rounds.ts'
-import { churnRoute, rollingRestart } from './upkeep.ts'
+import { churnRoute, rollingRestart, takeOver } from './upkeep.ts'
 import { populate, startCallers, startWriters } from './workload.ts'
 
 const { values: options } = parseArgs({
@@ -46,6 +46,13 @@ async function withoutFaults(name: string, steady: string[], work: () => Promise
 try {
   const steady = await populate(cluster, Number(options.routes))
   await converge(cluster)
+  for (const service of ['tuple-syncer', 'config-publisher']) {
+    for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
+      console.log(
+        `${service} taken over ${seconds(await takeOver(cluster, service, signal))} after ${signal}`,
+      )
+    }
+  }
   await withoutFaults('Rolling restart', steady, () =>
     rollingRestart(cluster).finally(startWriters(cluster, `${seed} restart`).stop),
   )
@@ -56,12 +63,18 @@ try {
   const before = { calls: record.calls.length, calm: record.calm.length }
   const calls = () => record.calls.length - before.calls
   const rounds = []
+  let interrupted = false
+  process.once('SIGINT', () => {
+    console.log('The record is checked after this round.')
+    interrupted = true
+  })
   while (record.faults.length < Number(options.faults) || calls() < Number(options.calls)) {
     const round = await runRound(cluster, steady, `${seed} ${rounds.length}`, rounds.length % 3 === 1)
     rounds.push(round)
     console.log(
       `Round ${rounds.length}: ${record.faults.length} faults, ${calls()} calls, converged in ${seconds(round.servingMs)}, streams in ${seconds(round.streamsMs)}, load ${loadavg()[0].toFixed(1)}`,
     )
+    if (interrupted) break
   }
   console.table(countBy(record.faults, ({ kind }) => kind))
   console.log(`Control plane faults alone: ${describeSteady(record.calm.slice(before.calm))}`)

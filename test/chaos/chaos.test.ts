@@ -33,7 +33,7 @@ async function expectClean() {
 }
 
 async function expectNoFailedCall(work: () => Promise<void>) {
-  await calmly(cluster, work).finally(startCallers(cluster, 'calm', steady, 100).stop)
+  await calmly(cluster, work).finally(startCallers(cluster, 'calm', steady, 300).stop)
   await expectClean()
   const { all, stalled } = steadyCalls({ ...cluster.record, calm: cluster.record.calm.slice(-1) })
   expect(all.length).toBeGreaterThan(2 * stalled.length)

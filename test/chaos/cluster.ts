@@ -34,8 +34,13 @@ async function start(
   const dir = await mkdtemp(join(tmpdir(), 'toolplane-chaos-'))
   teardown.add(() => rm(dir, { recursive: true, force: true, maxRetries: 3 }))
   await chmod(dir, 0o711)
-  const log = (source: string, line: string) =>
-    logFile && appendFileSync(logFile, `${new Date().toISOString()} ${source} ${line}\n`)
+  /** By service, the name of the replica that last took its lease. */
+  const leaders = new Map<string, string>()
+  function log(source: string, line: string) {
+    const led = /"msg":"leading ([\w-]+)"/.exec(line)?.[1]
+    if (led) leaders.set(led, source)
+    if (logFile) appendFileSync(logFile, `${new Date().toISOString()} ${source} ${line}\n`)
+  }
   const record = newRecord()
   const build = await buildInto(join(dir, 'build'))
   const servers = await startDependencies(dir, natsNodes, teardown)
@@ -110,6 +115,7 @@ async function start(
     ...servers,
     dir,
     log,
+    leaders,
     record,
     bus,
     upstream,

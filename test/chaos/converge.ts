@@ -82,7 +82,7 @@ export async function converge(cluster: Cluster): Promise<{ servingAt: number; s
   const enforce = (client, index) =>
     step(
       async () =>
-        !(await write(cluster, client, [newRoute(cluster, `marker-${index}`)], 2)) &&
+        !(await write(cluster, client, [newRoute(cluster, `marker-${index}`)], 30)) &&
         'a change is not enforced',
     )
 

@@ -33,7 +33,7 @@ try {
   await converge(cluster)
   let churned = 0
   const load = [
-    startCallers(cluster, 'soak', steady, 200),
+    startCallers(cluster, 'soak', steady, 600),
     startWriters(cluster, 'soak'),
     // Each has a new name, upstream and grantee, so whatever is kept by any of those piles up.
     repeat([{ pauseMs: 1000, run: () => churnRoute(cluster, `passing-${churned++}`) }]),

@@ -28,3 +28,16 @@ export async function churnRoute(cluster: Cluster, name: string): Promise<void> 
       throw new Error(`a change to ${name} was not enforced`)
   }
 }
+
+/** Ends a service's leader, and gives the milliseconds until its standby leads. */
+export async function takeOver(cluster: Cluster, service: string, signal: NodeJS.Signals): Promise<number> {
+  const leader = cluster.replicas.find(({ name }) => name === cluster.leaders.get(service))
+  const start = performance.now()
+  const ended = leader.end(signal)
+  await until(() => cluster.leaders.get(service) === leader.name && 'the standby does not lead')
+  const tookMs = performance.now() - start
+  await ended
+  leader.start()
+  await until(() => unready(cluster))
+  return tookMs
+}

@@ -84,7 +84,7 @@ export function repeat(steps: { pauseMs: number; run(): Promise<unknown> }[]) {
   }
 }
 
-export function startCallers(cluster: Cluster, seed: string, steady: string[], pauseMs = 50) {
+export function startCallers(cluster: Cluster, seed: string, steady: string[], pauseMs = 120) {
   const random = seeded(`${seed} callers`)
   const busy = () => ({
     user: random.pick([...users, ...users, stranger, intruder]),
@@ -92,7 +92,8 @@ export function startCallers(cluster: Cluster, seed: string, steady: string[], p
   })
   const calm = () => ({ user: steadyUser, route: random.pick(steady) })
   return repeat(
-    cluster.gateways.flatMap((gateway) =>
+    // Many slow callers rather than a few quick ones, so that a call that hangs holds up little.
+    [...cluster.gateways, ...cluster.gateways, ...cluster.gateways].flatMap((gateway) =>
       [busy, busy, busy, calm].map((next) => ({
         pauseMs,
         run: () => call(cluster, gateway, { ...next(), tool: random.pick(tools) }),

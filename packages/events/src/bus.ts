@@ -49,7 +49,9 @@ export class Bus {
         timeout: 2000,
         maxReconnectAttempts: -1,
         reconnectTimeWait: 250,
-        pingInterval: 2000,
+        // A silent connection is given up within four seconds, about when a bridge's lease runs out.
+        pingInterval: 1000,
+        maxPingOut: 3,
         noAsyncTraces: true,
       })
       this.#connection = connection
