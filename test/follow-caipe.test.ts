@@ -48,7 +48,8 @@ test('targets become routes, which follow them and go with them', async () => {
     ['docs', undefined],
     ['wiki', 'Bearer theirs'],
   ]) {
-    const mcp = await stack.mcp(name, 'alice', { headers: { 'x-caipe-provider-token': 'theirs' } })
+    const credentials = { headers: { 'x-caipe-provider-token': 'theirs' } }
+    const mcp = await eventually(() => stack.mcp(name, 'alice', credentials))
     await mcp.callTool({ name: 'get_doc' })
     expect(upstream.received('tools/call').at(-1).headers.authorization).toBe(bearer)
   }

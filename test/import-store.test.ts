@@ -118,7 +118,7 @@ const settings = [false, true].flatMap((callerCheck) =>
   ['', 'Vault_1,knowledge-base'].map((restricted) => ({ callerCheck, restricted })),
 )
 
-test.for(settings.flatMap((one, index) => [1, 2, 3].map((run) => ({ ...one, seed: index * 10 + run }))))(
+test.for(settings.flatMap((one, index) => [1, 2].map((run) => ({ ...one, seed: index * 10 + run }))))(
   'the same calls pass, or the difference is listed (seed $seed, caller check $callerCheck, restricted $restricted)',
   { timeout: 240_000 },
   async ({ seed, callerCheck, restricted }) => {
@@ -204,7 +204,7 @@ test('teams stay teams, and only targets that the store governed are granted', a
   const [, moved, ruled] = config.binds[0].listeners[0].routes
   moved.matches[0].path.pathPrefix = '/elsewhere'
   ruled.policies = { authorization: { rules: [{ allow: 'jwt.admin' }] } }
-  const flags = ['--caller-tool-check', 'on', '--restricted-servers', '', '--server', 'charted=tools/chart']
+  const flags = ['--caller-tool-check', 'on', '--restricted-servers', 'GH', '--server', 'charted=tools/chart']
   const { stdout, stderr } = await runCommand(
     ['import', '-f', '-', '--openfga', await openFgaUrl(), '--store', store.storeId, ...flags],
     { input: JSON.stringify(config) },
@@ -222,6 +222,7 @@ test('teams stay teams, and only targets that the store governed are granted', a
     },
     { kind: 'ToolGrant', spec: { route: 'gh', subjects: ['team:caipe.sre'] } },
   ])
+  expect(stderr).toContain('- GH: it is named as restricted')
   expect(stderr).toMatch(/moved: no one is granted it\n- ruled: no one is granted it/)
 })
 

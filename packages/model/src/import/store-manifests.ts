@@ -93,6 +93,10 @@ export function storeManifests(
       omit(`tool:${server}/`, 'its grants are left out, since it is not among the servers to grant')
   }
 
+  for (const server of options.restrictedServers.filter((id) => !options.routes.has(id))) {
+    omit(server, 'it is named as restricted, but is not among the servers to grant; check its spelling')
+  }
+
   const grants = [...options.routes].flatMap(([server, route]) => {
     const invokers = `mcp_server:${server}#can_invoke`
     const restricted = options.restrictedServers.includes(server)
