@@ -98,7 +98,12 @@ test('a wiped stream is filled again from Postgres', async () => {
 })
 
 test('Postgres itself refuses to rewrite history', async () => {
-  for (const statement of ["update revisions set actor = 'x'", 'delete from changes', 'truncate changes']) {
+  const statements = ['revisions', 'changes', 'tool_definitions'].flatMap((table) => [
+    `delete from ${table}`,
+    `truncate ${table} cascade`,
+  ])
+  statements.push("update revisions set actor = 'x'", "update tool_definitions set json = '{}'")
+  for (const statement of statements) {
     await expect(query(stack.environment.DATABASE_URL, statement)).rejects.toThrow(
       'history is never rewritten',
     )

@@ -13,6 +13,8 @@ export const limits = {
   globLength: 1024,
   toolNameLength: 1024,
   toolsPerRoute: 2000,
+  /** In one answer that a bridge trims. Other routes' decisions wait while it does. */
+  toolsPerList: 10_000,
   sightedToolsPerRoute: 500,
   /** A larger definition is catalogued by name alone, and cannot be approved. */
   toolDefinitionBytes: 200 * KiB,

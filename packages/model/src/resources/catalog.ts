@@ -22,4 +22,6 @@ export interface CatalogSpec {
   tools: CatalogTool[]
   /** Present while the route is pinned. An approval outlasts its tool's absence, and a change of upstream. */
   approved?: Approval[]
+  /** A probe found that this URL's name leads to the proxy's own machine. `upstream` is empty if nothing was listed before. */
+  resolvesLocally?: { url: string; address: string }
 }

@@ -144,6 +144,9 @@ export class World {
       case 'RoutePolicy':
         stale.add(key)
         break
+      case 'ToolCatalog':
+        if (object.spec?.resolvesLocally) stale.add(key)
+        break
       case 'ToolServer':
         for (const user of this.objects.routesOfServer(key)) stale.add(keyOf(user))
         break
