@@ -1,0 +1,42 @@
+import { QueryClientProvider } from '@tanstack/react-query'
+import { Redirect, Route, Switch } from 'wouter'
+import { BlocksPage } from './blocks/blocks-page.tsx'
+import { queryClient } from './data/query-client.ts'
+import { DecisionsPage } from './decisions/decisions-page.tsx'
+import { UnusedPage } from './decisions/unused-page.tsx'
+import { GatewaysPage } from './gateways/gateways-page.tsx'
+import { HistoryPage } from './history/history-page.tsx'
+import { RoutePage } from './routes/route-page.tsx'
+import { RoutesPage } from './routes/routes-page.tsx'
+import { SignedIn } from './session/signed-in.tsx'
+import { Shell } from './shell/shell.tsx'
+import { Page } from './ui/page.tsx'
+import { Empty } from './ui/states.tsx'
+
+export const App = () => (
+  <QueryClientProvider client={queryClient}>
+    <SignedIn>
+      <Shell>
+        <Switch>
+          <Route path="/">
+            <Redirect to="/routes" replace />
+          </Route>
+          <Route path="/routes" component={RoutesPage} />
+          <Route path="/routes/:namespace/:name/:tab?">
+            {(params) => <RoutePage key={`${params.namespace}/${params.name}`} {...params} />}
+          </Route>
+          <Route path="/decisions" component={DecisionsPage} />
+          <Route path="/unused" component={UnusedPage} />
+          <Route path="/history" component={HistoryPage} />
+          <Route path="/blocks" component={BlocksPage} />
+          <Route path="/gateways" component={GatewaysPage} />
+          <Route>
+            <Page title="Not found">
+              <Empty title="There is no page at this address">Choose one from the menu.</Empty>
+            </Page>
+          </Route>
+        </Switch>
+      </Shell>
+    </SignedIn>
+  </QueryClientProvider>
+)

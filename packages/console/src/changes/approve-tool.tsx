@@ -1,0 +1,54 @@
+import { splitKey } from '@toolplane/model/resources/stored'
+import type { PanelArguments } from '../data/address.ts'
+import { allPages } from '../data/queries.ts'
+import { useMayChange } from '../session/session.ts'
+import { DefinitionDiff } from '../ui/diff.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import { Name } from '../ui/text.tsx'
+import { useAsOpened } from './as-opened.ts'
+import { ChangeFlow, type Write } from './change-flow.tsx'
+
+export function ApproveTool({ route = '', tool = '' }: PanelArguments) {
+  const { namespace, name } = splitKey(route)
+  const mayApprove = useMayChange(namespace)
+  const query = useAsOpened((client) => allPages((page) => client.toolDiff(name, { namespace, ...page })))
+
+  // The digest is that of the definition on screen, so one that has changed again is not approved.
+  const approving =
+    (digest: string): Write =>
+    async (client, options) => {
+      const { revision, approved, access } = await client.approveTools(name, [digest], {
+        namespace,
+        ...options,
+      })
+      const diff = [{ field: 'approved', added: approved }]
+      const changes = approved.map(() => ({ kind: 'ToolCatalog', namespace, name, action: 'update', diff }))
+      return { revision, changes, access: access ?? { gained: [], lost: [] }, warnings: [] }
+    }
+
+  return (
+    <Loaded query={query}>
+      {({ items }) => {
+        const { before, after } = items.find((change) => change.name === tool) ?? {}
+        if (!after) return <Empty title="This tool does not await approval" />
+        const { digest, definition } = after
+        if (!digest)
+          return <Empty title="This tool cannot be approved">Its definition is too large to keep.</Empty>
+        const review = (
+          <>
+            <Facts
+              facts={{
+                Route: route,
+                Tool: <Name>{tool}</Name>,
+                Change: before ? 'Its definition' : 'It is new',
+              }}
+            />
+            <DefinitionDiff before={before?.definition} after={definition} />
+          </>
+        )
+        return mayApprove ? <ChangeFlow prepare={() => approving(digest)}>{review}</ChangeFlow> : review
+      }}
+    </Loaded>
+  )
+}

@@ -1,0 +1,64 @@
+import { buildManifest } from '@toolplane/client/manifests'
+import { compileEntries } from '@toolplane/model/glob'
+import { splitKey } from '@toolplane/model/resources/stored'
+import { useState } from 'react'
+import type { PanelArguments } from '../data/address.ts'
+import { useCatalog } from '../data/queries.ts'
+import { Field } from '../ui/field.tsx'
+import { Facts } from '../ui/page.tsx'
+import { counted, linesOf, Names } from '../ui/text.tsx'
+import { applying, ChangeFlow } from './change-flow.tsx'
+import { useExpiry } from './expiry.tsx'
+import { newName } from './new-name.ts'
+
+export function GrantAccess({ route = '' }: PanelArguments) {
+  const { namespace, name } = splitKey(route)
+  const [subjectLines, setSubjectLines] = useState('')
+  const [toolLines, setToolLines] = useState('')
+  const [whole, setWhole] = useState(false)
+  const expiry = useExpiry()
+  const tools = whole ? undefined : linesOf(toolLines)
+  const entriesFor = compileEntries(tools ?? ['*'])
+  const covered = (useCatalog(route).data?.items ?? []).flatMap((tool) =>
+    tool.state === 'exposed' && entriesFor(tool.name).length > 0 ? tool.name : [],
+  )
+  function prepare(reason?: string) {
+    const subjects = linesOf(subjectLines)
+    const spec = { route: name, subjects, tools, expiresAt: expiry.expiresAt(), reason }
+    return applying(buildManifest('ToolGrant', { namespace, name: newName(name, ...subjects) }, spec))
+  }
+  return (
+    <ChangeFlow prepare={prepare}>
+      <Facts facts={{ Route: route }} />
+      <Field
+        label="Subjects"
+        hint="One a line: user:ID, service_account:ID, team:NAME, group:NAME or agent:ID."
+      >
+        <textarea
+          required
+          rows={2}
+          value={subjectLines}
+          onChange={({ target }) => setSubjectLines(target.value)}
+        />
+      </Field>
+      <Field label="Tools" hint="One name or glob a line, such as get_*.">
+        <textarea
+          required
+          rows={3}
+          disabled={whole}
+          value={toolLines}
+          onChange={({ target }) => setToolLines(target.value)}
+        />
+      </Field>
+      <label className="row">
+        <input type="checkbox" checked={whole} onChange={({ target }) => setWhole(target.checked)} />
+        The whole route, with its prompts and resources
+      </label>
+      <div className="notice" role="status">
+        <p>Covers {counted(covered.length, 'exposed tool')}.</p>
+        <Names names={covered} most={20} />
+      </div>
+      {expiry.field}
+    </ChangeFlow>
+  )
+}

@@ -1,0 +1,65 @@
+import type { AccessItem, PlanResult } from '@toolplane/client'
+import { groupBy } from 'es-toolkit'
+import { type ObjectChange, ObjectChanges } from '../history/object-changes.tsx'
+import { Section } from '../ui/page.tsx'
+import { Notes } from '../ui/states.tsx'
+import { counted, Name, Names } from '../ui/text.tsx'
+
+export type Outcome = Pick<PlanResult, 'revision' | 'access' | 'warnings'> & { changes: ObjectChange[] }
+
+function Access({ title, tone, items }: { title: string; tone: string; items: AccessItem[] }) {
+  const groups = groupBy(items, ({ subject, agent, route }) => JSON.stringify([subject, agent, route]))
+  return (
+    items.length > 0 && (
+      <section className={`card access ${tone}`} aria-label={title}>
+        <h3>
+          {title} <span>{counted(new Set(items.map(({ subject }) => subject)).size, 'subject')}</span>
+        </h3>
+        <ul>
+          {Object.entries(groups).map(([key, group]) => {
+            const { subject, agent, route } = group[0] as AccessItem
+            return (
+              <li key={key}>
+                <div>
+                  <Name>{subject}</Name>
+                  <small>
+                    on {route}
+                    {agent && `, through agent ${agent}`}
+                  </small>
+                </div>
+                <Names names={group.map(({ tool }) => tool)} most={Infinity} />
+              </li>
+            )
+          })}
+        </ul>
+      </section>
+    )
+  )
+}
+
+const focus = (element: HTMLElement | null) => element?.focus()
+
+export function Plan({ plan: { access, changes, warnings, revision } }: { plan: Outcome }) {
+  return (
+    <div className="stack" tabIndex={-1} ref={focus}>
+      <Notes notes={warnings} tone="warn" />
+      <Section title="Who gains and loses what" about={`Planned against revision ${revision}.`}>
+        {access.truncated && (
+          <p className="notice warn">The change is large, and more may be affected than is listed.</p>
+        )}
+        <Access title="Loses access" tone="bad" items={access.lost} />
+        <Access title="Gains access" tone="good" items={access.gained} />
+        {!access.truncated && access.gained.length + access.lost.length === 0 && (
+          <p className="notice">No one gains or loses a tool.</p>
+        )}
+      </Section>
+      <Section title="What is stored">
+        {changes.length > 0 ? (
+          <ObjectChanges changes={changes} />
+        ) : (
+          <p className="notice">Nothing would change.</p>
+        )}
+      </Section>
+    </div>
+  )
+}

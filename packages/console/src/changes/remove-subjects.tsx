@@ -1,0 +1,52 @@
+import type { Manifest, Resource } from '@toolplane/client'
+import { withoutSubjects } from '@toolplane/client/manifests'
+import { splitKey } from '@toolplane/model/resources/stored'
+import { xor } from 'es-toolkit'
+import { useState } from 'react'
+import type { PanelArguments } from '../data/address.ts'
+import { resourceKey } from '../data/queries.ts'
+import { Facts } from '../ui/page.tsx'
+import { Loaded } from '../ui/states.tsx'
+import { Name } from '../ui/text.tsx'
+import { useAsOpened } from './as-opened.ts'
+import { applying, ChangeFlow } from './change-flow.tsx'
+import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+
+function Form({ object }: { object: Resource<'ToolGrant' | 'Block'> }) {
+  const subjects = [...new Set(object.spec?.subjects)]
+  const [removed, setRemoved] = useState(subjects.length === 1 ? subjects : [])
+  const edit = withoutSubjects(removed, object)
+  const choice = (
+    <>
+      <Facts facts={{ [object.kind]: resourceKey(object) }} />
+      <fieldset className="stack tight">
+        <legend>Take out</legend>
+        {subjects.map((subject) => (
+          <label key={subject} className="row">
+            <input
+              type="checkbox"
+              checked={removed.includes(subject)}
+              onChange={() => setRemoved(xor(removed, [subject]))}
+            />
+            <Name>{subject}</Name>
+          </label>
+        ))}
+      </fieldset>
+    </>
+  )
+  if (isOurs(object)) return <ChangeFlow prepare={() => applying(edit)}>{choice}</ChangeFlow>
+  return (
+    <ManagedElsewhere
+      manager={object.metadata.manager}
+      wanted={'delete' in edit ? undefined : (edit as Manifest)}
+    >
+      {choice}
+    </ManagedElsewhere>
+  )
+}
+
+export function RemoveSubjects({ grant, block = '' }: PanelArguments) {
+  const { namespace, name } = splitKey(grant ?? block)
+  const query = useAsOpened((client) => client.get(grant ? 'ToolGrant' : 'Block', name, { namespace }))
+  return <Loaded query={query}>{(object) => <Form object={object} />}</Loaded>
+}

@@ -1,0 +1,28 @@
+import { defaultNamespace } from '@toolplane/model/resources/kind-names'
+import { useState } from 'react'
+import type { PanelArguments } from '../data/address.ts'
+import { Field } from '../ui/field.tsx'
+import { ChangeFlow, type Write } from './change-flow.tsx'
+
+export function SyncTargets({ id }: PanelArguments) {
+  const [namespace, setNamespace] = useState(defaultNamespace)
+  function prepare(): Write {
+    let ids = id ? [id] : undefined
+    return async (client, options) => {
+      const result = await client.syncDiscovered({ namespace, ids }, options)
+      // A server that appears after the plan is no part of it.
+      ids = result.items.map((target) => target.id)
+      return result
+    }
+  }
+  return (
+    <ChangeFlow prepare={prepare}>
+      <p className="muted">
+        {id ?? 'Each new server'} gets a route, which is closed until someone is granted it.
+      </p>
+      <Field label="Namespace">
+        <input required value={namespace} onChange={({ target }) => setNamespace(target.value)} />
+      </Field>
+    </ChangeFlow>
+  )
+}

@@ -1,0 +1,128 @@
+import { useInfiniteQuery } from '@tanstack/react-query'
+import type { Decision, DecisionPage, DecisionSearch } from '@toolplane/client'
+import { Pause, Play } from 'lucide-react'
+import { useState } from 'react'
+import { useParam } from '../data/address.ts'
+import { queryClient } from '../data/query-client.ts'
+import { useSession } from '../session/session.ts'
+import { ExactParam, SelectParam } from '../ui/field.tsx'
+import { PanelLink, RouteLink } from '../ui/links.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import { type Column, Table } from '../ui/table.tsx'
+import { Badge, Name, reveal, Time } from '../ui/text.tsx'
+import { describeReason } from './reasons.ts'
+
+const columns: Column<Decision>[] = [
+  { title: 'Time', width: 180, cell: ({ time }) => <Time>{time}</Time> },
+  {
+    title: 'Verdict',
+    width: 100,
+    cell: ({ allowed }) => <Badge tone={allowed ? 'good' : 'bad'}>{allowed ? 'Allowed' : 'Refused'}</Badge>,
+  },
+  {
+    title: 'Caller',
+    cell: ({ caller = 'no one', agent }) => (
+      <>
+        <Name>{caller}</Name> {agent && <span className="muted">via {reveal(agent)}</span>}
+      </>
+    ),
+  },
+  { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
+  {
+    title: 'Call',
+    cell: ({ tool, method = '' }) =>
+      tool ? <Name>{tool}</Name> : <span className="muted">{reveal(method)}</span>,
+  },
+  {
+    title: 'Reason',
+    width: 170,
+    cell: ({ allowed, reason }) =>
+      !allowed && <span title={describeReason(reason)}>{reason.replaceAll('_', ' ')}</span>,
+  },
+  {
+    title: 'Explain',
+    width: 76,
+    align: 'right',
+    cell: ({ id }) => (
+      <PanelLink panel="why" args={{ decision: id }}>
+        Why?
+      </PanelLink>
+    ),
+  },
+]
+
+export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
+  newest && (
+    <p className="notice warn">
+      The log has gaps: a bridge could not keep some decisions, most recently at <Time>{newest.to}</Time>.
+    </p>
+  )
+
+const verdicts = { '': 'Any verdict', refused: 'Refused', allowed: 'Allowed' }
+
+export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'until'>) {
+  const { client } = useSession()
+  const [paused, setPaused] = useState(false)
+  const filter = {
+    route,
+    until,
+    caller: useParam('caller')[0] || undefined,
+    agent: useParam('agent')[0] || undefined,
+    tool: useParam('tool')[0] || undefined,
+    verdict: (useParam('verdict')[0] || undefined) as DecisionSearch['verdict'],
+  }
+  const queryKey = ['decisions', filter]
+  const query = useInfiniteQuery({
+    queryKey,
+    queryFn: ({ pageParam: cursor, signal }) => client.decisions({ ...filter, cursor, signal }),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: ({ next }) => next,
+    // Reading the newest page costs the same at any rate of calls, which following them all would not.
+    refetchInterval: !paused && !until && 1500,
+    gcTime: 0,
+  })
+  function toggle() {
+    if (paused) void queryClient.resetQueries({ queryKey })
+    setPaused(!paused)
+  }
+  function showOlder() {
+    setPaused(true)
+    void query.fetchNextPage()
+  }
+  return (
+    <>
+      <div className="toolbar">
+        <SelectParam name="verdict" label="Verdict" labels={verdicts} />
+        <ExactParam name="caller" label="Caller" example="user:alice" />
+        <ExactParam name="agent" label="Agent" example="any" />
+        <ExactParam name="tool" label="Tool" example="any" />
+        {!until && (
+          <button type="button" className="end" onClick={toggle}>
+            {paused ? <Play /> : <Pause />} {paused ? 'Resume' : 'Pause'}
+          </button>
+        )}
+      </div>
+      <Loaded query={query}>
+        {({ pages }) => (
+          <>
+            <Gaps gaps={pages[0]?.gaps ?? []} />
+            <Table
+              label="Decisions"
+              rows={pages.flatMap(({ items }) => items)}
+              columns={route ? columns.filter(({ title }) => title !== 'Route') : columns}
+              keyOf={({ id }) => id}
+              empty={
+                <Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>
+              }
+            />
+            {query.hasNextPage && (
+              <button type="button" className="more" disabled={query.isFetchingNextPage} onClick={showOlder}>
+                Show older
+              </button>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  )
+}

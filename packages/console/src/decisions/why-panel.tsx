@@ -1,0 +1,95 @@
+import type { Explanation } from '@toolplane/client'
+import { splitKey } from '@toolplane/model/resources/stored'
+import { upperFirst } from 'es-toolkit'
+import { Check, X } from 'lucide-react'
+import type { PanelArguments } from '../data/address.ts'
+import { useRead } from '../data/queries.ts'
+import { useMayChange } from '../session/session.ts'
+import { PanelLink, RouteLink } from '../ui/links.tsx'
+import { Facts, Section } from '../ui/page.tsx'
+import { Loaded, Notes } from '../ui/states.tsx'
+import { Name, Time } from '../ui/text.tsx'
+import { explain } from './explanation.ts'
+import { describeReason } from './reasons.ts'
+
+const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
+  <ol className="card list checks">
+    {steps.map(({ step, passed, message, via = [] }) => (
+      <li key={step} className={passed ? 'good' : 'bad'}>
+        {passed ? <Check role="img" aria-label="Passed" /> : <X role="img" aria-label="Failed" />}
+        <div>
+          {message}
+          {via.map(({ grant, holder, entry, expiresAt }) => (
+            <small key={JSON.stringify([grant, holder, entry])}>
+              {grant}, held by <Name>{holder}</Name>
+              {entry && (
+                <>
+                  , entry <Name>{entry}</Name>
+                </>
+              )}
+              {expiresAt && (
+                <>
+                  , until <Time>{expiresAt}</Time>
+                </>
+              )}
+            </small>
+          ))}
+        </div>
+      </li>
+    ))}
+  </ol>
+)
+
+function Why({ explanation, args }: { explanation: Explanation; args: PanelArguments }) {
+  const { decision, steps, notes, remedy, openFga, revision } = explanation
+  const { subject, route, tool, agent } = decision ? { ...decision, subject: decision.caller } : args
+  const { allowed, reason } = decision ?? explanation
+  const mayGrant = useMayChange(route && splitKey(route).namespace)
+  const mayBlock = useMayChange() && /^(user:(?!\*$)|service_account:|agent:)/.test(subject ?? '')
+  return (
+    <>
+      <div className={`notice ${allowed ? 'good' : 'bad'}`} role="status">
+        <strong>{allowed ? 'Allowed' : 'Refused'}</strong>
+        <p>{describeReason(reason)}</p>
+      </div>
+      <Facts
+        facts={{
+          Subject: subject && <Name>{subject}</Name>,
+          Agent: agent && <Name>{agent}</Name>,
+          Route: route && <RouteLink route={route} />,
+          Tool: tool && <Name>{tool}</Name>,
+          Method: decision?.method && <Name>{decision.method}</Name>,
+          Time: decision && <Time>{decision.time}</Time>,
+          Code: !allowed && <code>{reason}</code>,
+          Decision: decision && <code>{decision.id}</code>,
+        }}
+      />
+      {steps.length > 0 && (
+        <Section title="Checks" about={`In the order in which a bridge makes them, at revision ${revision}.`}>
+          <Steps steps={steps} />
+        </Section>
+      )}
+      {openFga?.status === 'disagrees' && <p className="notice warn">{upperFirst(openFga.message)}</p>}
+      <Notes notes={notes} />
+      <div className="actions">
+        {mayBlock && (
+          <PanelLink className="button" panel="block" args={{ subject }}>
+            Block subject
+          </PanelLink>
+        )}
+        {mayGrant && remedy && (
+          <PanelLink className="button primary" panel="allow" args={args}>
+            Allow this call
+          </PanelLink>
+        )}
+      </div>
+    </>
+  )
+}
+
+export function WhyPanel(args: PanelArguments) {
+  const query = useRead(['why', args], (client, { asOf }) =>
+    args.decision ? client.explainDecision(args.decision) : explain(client, args, asOf),
+  )
+  return <Loaded query={query}>{(explanation) => <Why explanation={explanation} args={args} />}</Loaded>
+}

@@ -1,0 +1,13 @@
+import { createRoot } from 'react-dom/client'
+import { App } from './app.tsx'
+import { takeLinkToken } from './session/credentials.ts'
+import './styles/base.css'
+import './styles/layout.css'
+import './styles/controls.css'
+import './styles/data.css'
+
+takeLinkToken()
+// A link that differs only in its fragment does not load the page again.
+addEventListener('hashchange', () => takeLinkToken() && location.reload())
+
+createRoot(document.getElementById('root') as HTMLElement).render(<App />)

@@ -1,0 +1,74 @@
+import type { Resource } from '@toolplane/client'
+import { useParam } from '../data/address.ts'
+import { resourceKey, useObjects } from '../data/queries.ts'
+import { SearchParam, SelectParam } from '../ui/field.tsx'
+import { PageLink } from '../ui/links.tsx'
+import { Page } from '../ui/page.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import { type Column, Table } from '../ui/table.tsx'
+import { counted, includesText } from '../ui/text.tsx'
+import { faultOf, Readiness, upstreamOf, WhyNotReady } from './readiness.tsx'
+
+type Route = Resource<'ToolRoute'>
+
+const columns: Column<Route>[] = [
+  {
+    title: 'Route',
+    width: '26%',
+    cell: (route) => (
+      <PageLink className="title" to={`/routes/${resourceKey(route)}`}>
+        <span className="muted">{route.metadata.namespace}/</span>
+        {route.metadata.name}
+      </PageLink>
+    ),
+  },
+  { title: 'Status', width: 120, cell: (route) => <Readiness object={route} /> },
+  {
+    title: 'Upstream, or what is wrong',
+    cell: (route) => <WhyNotReady object={route} otherwise={upstreamOf(route)} />,
+  },
+  { title: 'Tools', width: 70, align: 'right', cell: ({ status }) => status.tools?.length ?? '–' },
+  { title: 'Gateway', width: 180, cell: ({ status }) => <span className="muted">{status.gateway}</span> },
+  { title: 'Manager', width: 110, cell: ({ metadata }) => <span className="muted">{metadata.manager}</span> },
+]
+
+const statuses = { '': 'Any status', ready: 'Ready', 'not-ready': 'Not ready' }
+
+function RouteList({ routes }: { routes: Route[] }) {
+  const [search] = useParam('search')
+  const [status] = useParam('status')
+  const faulty = routes.filter(faultOf).length
+  const shown = routes.filter(
+    (route) =>
+      (!status || (status === 'ready') === !faultOf(route)) &&
+      includesText([resourceKey(route), upstreamOf(route), route.status.tools].join(' '), search),
+  )
+  const empty =
+    routes.length > 0 ? (
+      <Empty title="No route matches">The search looks at names, upstreams and tools.</Empty>
+    ) : (
+      <Empty title="No routes yet">
+        Add an MCP server with <code>toolplane add</code>, and it appears here.
+      </Empty>
+    )
+  return (
+    <>
+      <div className="toolbar">
+        <SearchParam name="search" label="Search routes and tools" />
+        <SelectParam name="status" label="Status" labels={statuses} />
+        <span className="end muted" role="status">
+          {shown.length < routes.length && `${shown.length.toLocaleString()} of `}
+          {counted(routes.length, 'route')}
+          {faulty > 0 && `, ${faulty.toLocaleString()} not ready`}
+        </span>
+      </div>
+      <Table label="Routes" rows={shown} columns={columns} keyOf={resourceKey} empty={empty} />
+    </>
+  )
+}
+
+export const RoutesPage = () => (
+  <Page title="Routes" about="Each route publishes one MCP server through a gateway.">
+    <Loaded query={useObjects('ToolRoute')}>{(routes) => <RouteList routes={routes} />}</Loaded>
+  </Page>
+)

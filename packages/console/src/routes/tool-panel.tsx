@@ -1,0 +1,34 @@
+import { revealDefinition } from '@toolplane/model/catalog/reveal'
+import type { PanelArguments } from '../data/address.ts'
+import { useCatalog } from '../data/queries.ts'
+import { CodeBlock } from '../ui/copy.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import { Name } from '../ui/text.tsx'
+import { ToolState } from './tool-state.tsx'
+
+export const ToolPanel = ({ route = '', tool: name }: PanelArguments) => (
+  <Loaded query={useCatalog(route)}>
+    {({ items }) => {
+      const tool = items.find((one) => one.name === name)
+      if (!tool) return <Empty title="The route has no such tool" />
+      return (
+        <>
+          <Facts
+            facts={{
+              Tool: <Name>{tool.name}</Name>,
+              Route: route,
+              State: <ToolState tool={tool} />,
+              'Known from': tool.source === 'probe' ? 'A probe of the upstream' : "A caller's list",
+            }}
+          />
+          {tool.definition ? (
+            <CodeBlock label="Definition" text={revealDefinition(tool.definition)} />
+          ) : (
+            <Empty title="Its definition is too large to keep" />
+          )}
+        </>
+      )
+    }}
+  </Loaded>
+)

@@ -1,0 +1,75 @@
+import { useAsOf, useParam } from '../data/address.ts'
+import { useCatalog } from '../data/queries.ts'
+import { SearchParam, SelectParam } from '../ui/field.tsx'
+import { PanelLink } from '../ui/links.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import { Table } from '../ui/table.tsx'
+import { counted, includesText, Name } from '../ui/text.tsx'
+import { stateLabels, ToolState } from './tool-state.tsx'
+
+export function ToolsTab({ route }: { route: string }) {
+  const [search] = useParam('search')
+  const [state] = useParam('state')
+  const isPresent = useAsOf() === undefined
+  return (
+    <Loaded query={useCatalog(route)}>
+      {({ items, pinned, catalogued }) => (
+        <>
+          <div className="toolbar">
+            <SearchParam name="search" label="Search tools" />
+            <SelectParam name="state" label="State" labels={{ '': 'Any state', ...stateLabels }} />
+            <span className="end muted">
+              {counted(items.length, 'tool')}
+              {pinned && ', pinned: a new or changed tool is hidden until it is approved'}
+            </span>
+          </div>
+          <Table
+            label="Tools"
+            rows={items.filter((tool) => (!state || tool.state === state) && includesText(tool.name, search))}
+            keyOf={({ name }) => name}
+            empty={
+              catalogued ? (
+                <Empty title="No tool matches" />
+              ) : (
+                <Empty title="No tools are known yet">
+                  They appear once the upstream lists them, to a probe or to a caller.
+                </Empty>
+              )
+            }
+            columns={[
+              {
+                title: 'Tool',
+                width: '24%',
+                cell: ({ name }) => (
+                  <PanelLink panel="tool" args={{ route, tool: name }}>
+                    <Name>{name}</Name>
+                  </PanelLink>
+                ),
+              },
+              { title: 'State', width: 260, cell: (tool) => <ToolState tool={tool} /> },
+              {
+                title: 'Description',
+                cell: ({ definition }) =>
+                  typeof definition?.description === 'string' && (
+                    <bdi className="muted">{definition.description.slice(0, 300)}</bdi>
+                  ),
+              },
+              {
+                title: 'Action',
+                width: 130,
+                align: 'right',
+                cell: (tool) =>
+                  isPresent &&
+                  tool.state === 'awaiting_approval' && (
+                    <PanelLink panel="approve" args={{ route, tool: tool.name }}>
+                      Review change
+                    </PanelLink>
+                  ),
+              },
+            ]}
+          />
+        </>
+      )}
+    </Loaded>
+  )
+}

@@ -1,0 +1,29 @@
+import type { Client, Identity } from '@toolplane/client'
+import type { Role } from '@toolplane/model/resources/kind-names'
+import { roleCovers } from '@toolplane/model/state/roles'
+import { createContext, useContext } from 'react'
+import { useAsOf } from '../data/address.ts'
+
+export interface Session {
+  client: Client
+  identity: Identity
+  signOut(): void
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined)
+
+export const useSession = () => useContext(SessionContext) as Session
+
+/** It only decides what to offer: the API judges every request. No namespace means cluster-wide. */
+export function useCan() {
+  const { clusterRole, namespaces } = useSession().identity
+  return (role: Role, namespace?: string) =>
+    roleCovers(clusterRole, role) ||
+    namespaces.some((held) => held.namespace === namespace && roleCovers(held.role, role))
+}
+
+/** The past cannot be changed. */
+export function useMayChange(namespace?: string): boolean {
+  const can = useCan()
+  return useAsOf() === undefined && can(namespace ? 'editor' : 'admin', namespace)
+}

@@ -1,0 +1,53 @@
+import { useQuery } from '@tanstack/react-query'
+import { ApiError, createClient } from '@toolplane/client'
+import { type ReactNode, useMemo } from 'react'
+import { identityKey } from '../data/query-client.ts'
+import { Failure, Loading } from '../ui/states.tsx'
+import { type Credentials, openCredentials } from './credentials.ts'
+import { SessionContext } from './session.ts'
+import { Gate, SignIn } from './sign-in.tsx'
+
+function WithCredentials({ credentials, children }: { credentials: Credentials; children: ReactNode }) {
+  const client = useMemo(
+    () => createClient({ url: location.origin, token: credentials.token }),
+    [credentials],
+  )
+  const {
+    data: identity,
+    error,
+    refetch,
+  } = useQuery({
+    queryKey: identityKey,
+    queryFn: async () => ((await credentials.token()) ? client.whoAmI() : null),
+  })
+  const { signOut } = credentials
+  const session = useMemo(() => identity && { client, identity, signOut }, [client, identity, signOut])
+  const refused = (error instanceof ApiError && error.status < 500) || error instanceof TypeError
+
+  if (session === null || refused) return <SignIn credentials={credentials} refusal={error} retry={refetch} />
+  if (!session) return <Gate>{error ? <Failure error={error} retry={refetch} /> : <Loading />}</Gate>
+  if (session.identity.clusterRole || session.identity.namespaces.length > 0)
+    return <SessionContext value={session}>{children}</SessionContext>
+  return (
+    <Gate>
+      <p>
+        You are signed in as <code>{session.identity.subject}</code>, who has no role yet. Ask an
+        administrator for a RoleGrant.
+      </p>
+      <button type="button" onClick={signOut}>
+        Sign out
+      </button>
+    </Gate>
+  )
+}
+
+/** Shows its children to someone who is signed in and holds a role. */
+export function SignedIn({ children }: { children: ReactNode }) {
+  const { data, error, refetch } = useQuery({
+    queryKey: ['credentials'],
+    queryFn: openCredentials,
+    staleTime: 'static',
+  })
+  if (data) return <WithCredentials credentials={data}>{children}</WithCredentials>
+  return <Gate>{error ? <Failure error={error} retry={refetch} /> : <Loading />}</Gate>
+}

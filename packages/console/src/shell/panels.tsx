@@ -1,0 +1,67 @@
+import * as Dialog from '@radix-ui/react-dialog'
+import { X } from 'lucide-react'
+import { useRef } from 'react'
+import { navigate } from 'wouter/use-browser-location'
+import { ApproveTool } from '../changes/approve-tool.tsx'
+import { BlockSubject } from '../changes/block-subject.tsx'
+import { EditFilter } from '../changes/edit-filter.tsx'
+import { GrantAccess } from '../changes/grant-access.tsx'
+import { GrantRemedy } from '../changes/grant-remedy.tsx'
+import { NarrowGrant } from '../changes/narrow-grant.tsx'
+import { RemoveSubjects } from '../changes/remove-subjects.tsx'
+import { RollBack } from '../changes/roll-back.tsx'
+import { SyncTargets } from '../changes/sync-targets.tsx'
+import { panelAddress, usePanel } from '../data/address.ts'
+import { WhyPanel } from '../decisions/why-panel.tsx'
+import { ToolPanel } from '../routes/tool-panel.tsx'
+
+const panels = {
+  why: { title: 'Explanation', Body: WhyPanel },
+  tool: { title: 'Tool', Body: ToolPanel },
+  grant: { title: 'Grant access', Body: GrantAccess },
+  allow: { title: 'Allow this call', Body: GrantRemedy },
+  revoke: { title: 'Revoke access', Body: RemoveSubjects },
+  narrow: { title: 'Narrow a grant', Body: NarrowGrant },
+  block: { title: 'Block a subject', Body: BlockSubject },
+  unblock: { title: 'Lift a block', Body: RemoveSubjects },
+  filter: { title: 'Edit the filter', Body: EditFilter },
+  approve: { title: 'Approve a tool', Body: ApproveTool },
+  rollback: { title: 'Roll back', Body: RollBack },
+  sync: { title: 'Sync discovered servers', Body: SyncTargets },
+}
+
+export type PanelName = keyof typeof panels
+
+/** The panel that the address names, over the page. */
+export function Panels() {
+  const { panel, args } = usePanel()
+  const opener = useRef<HTMLElement>(null)
+  if (!panel || !Object.hasOwn(panels, panel)) return null
+  const { title, Body } = panels[panel as PanelName]
+  return (
+    <Dialog.Root open onOpenChange={() => navigate(panelAddress())}>
+      <Dialog.Portal>
+        {/* The library's own overlay adds a style element, which the content security policy refuses. */}
+        <div className="overlay" />
+        <Dialog.Content
+          className="panel"
+          aria-describedby={undefined}
+          onOpenAutoFocus={() => {
+            opener.current = document.activeElement as HTMLElement
+          }}
+          onCloseAutoFocus={() => opener.current?.focus()}
+        >
+          <div className="spread">
+            <Dialog.Title>{title}</Dialog.Title>
+            <Dialog.Close className="quiet" aria-label="Close">
+              <X />
+            </Dialog.Close>
+          </div>
+          <div className="stack">
+            <Body key={JSON.stringify([panel, args])} {...args} />
+          </div>
+        </Dialog.Content>
+      </Dialog.Portal>
+    </Dialog.Root>
+  )
+}

@@ -1,0 +1,68 @@
+import { Activity, Ban, Clock, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { ErrorBoundary } from 'react-error-boundary'
+import { useLocation } from 'wouter'
+import { useLiveUpdates } from '../data/live-updates.ts'
+import { useCan, useSession } from '../session/session.ts'
+import { PageLink } from '../ui/links.tsx'
+import { Failure } from '../ui/states.tsx'
+import { counted } from '../ui/text.tsx'
+import mark from './mark.svg'
+import { Panels } from './panels.tsx'
+import { RevisionBar } from './revision-bar.tsx'
+
+const pages = [
+  { path: '/routes', title: 'Routes', Icon: Waypoints },
+  { path: '/decisions', title: 'Decisions', Icon: Activity },
+  { path: '/unused', title: 'Unused access', Icon: Scissors },
+  { path: '/history', title: 'History', Icon: Clock },
+  { path: '/blocks', title: 'Blocks', Icon: Ban, clusterWide: true },
+  { path: '/gateways', title: 'Gateways', Icon: Server, clusterWide: true },
+]
+
+const crashed = ({ error }: { error: unknown }) => (
+  <Failure title="The console failed" error={error as Error} retry={() => location.reload()} />
+)
+
+export function Shell({ children }: { children: ReactNode }) {
+  const { client, identity, signOut } = useSession()
+  const { subject, displayName, clusterRole, namespaces } = identity
+  const [here] = useLocation()
+  const can = useCan()
+  const connected = useLiveUpdates(client)
+  return (
+    <div className="shell">
+      <a className="skip button" href="#content">
+        Skip to content
+      </a>
+      <nav className="sidebar" aria-label="Pages">
+        <div className="brand">
+          <img src={mark} alt="" /> Toolplane
+        </div>
+        {pages
+          .filter(({ clusterWide }) => !clusterWide || can('viewer'))
+          .map(({ path, title, Icon }) => (
+            <PageLink key={path} to={path} aria-current={here.startsWith(path) ? 'page' : undefined}>
+              <Icon /> {title}
+            </PageLink>
+          ))}
+        <div className="account spread">
+          <div>
+            <strong title={subject}>{displayName ?? subject}</strong>
+            <small>{clusterRole ? `Cluster ${clusterRole}` : counted(namespaces.length, 'namespace')}</small>
+          </div>
+          <button type="button" className="quiet" aria-label="Sign out" title="Sign out" onClick={signOut}>
+            <LogOut />
+          </button>
+        </div>
+      </nav>
+      <RevisionBar connected={connected} />
+      <main id="content" className="stack" tabIndex={-1}>
+        <ErrorBoundary fallbackRender={crashed} resetKeys={[here]}>
+          {children}
+          <Panels />
+        </ErrorBoundary>
+      </main>
+    </div>
+  )
+}

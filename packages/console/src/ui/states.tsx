@@ -1,0 +1,59 @@
+import type { UseQueryResult } from '@tanstack/react-query'
+import type { Note } from '@toolplane/client'
+import { upperFirst } from 'es-toolkit'
+import type { ReactNode } from 'react'
+
+export const Loading = () => (
+  <div className="loading" role="status" aria-label="Loading">
+    <span />
+    <span />
+    <span />
+  </div>
+)
+
+export const Empty = ({ title, children }: { title: string; children?: ReactNode }) => (
+  <div className="empty">
+    <strong>{title}</strong>
+    {children && <p>{children}</p>}
+  </div>
+)
+
+interface FailureProps {
+  error: Error
+  title?: string
+  retry?(): void
+}
+
+export const Failure = ({ error, title = 'This could not be loaded', retry }: FailureProps) => (
+  <div className="notice bad spread" role="alert">
+    <div>
+      <strong>{title}</strong>
+      <p className="lines">{upperFirst(error.message)}</p>
+    </div>
+    {retry && (
+      <button type="button" onClick={() => retry()}>
+        Try again
+      </button>
+    )}
+  </div>
+)
+
+interface LoadedProps<Data> {
+  query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch(): void }
+  children(data: Data): ReactNode
+}
+
+/** After a failed read the old answer goes: it may no longer be true, or the reader's to see. */
+export function Loaded<Data>({ query: { data, error, refetch }, children }: LoadedProps<Data>) {
+  if (error) return <Failure error={error} retry={refetch} />
+  return data === undefined ? <Loading /> : children(data)
+}
+
+export const Notes = ({ notes, tone = '' }: { notes: Note[]; tone?: string }) =>
+  notes.length > 0 && (
+    <ul className={`notice ${tone}`}>
+      {notes.map(({ message }) => (
+        <li key={message}>{upperFirst(message)}</li>
+      ))}
+    </ul>
+  )

@@ -1,0 +1,44 @@
+import { revealDefinition } from '@toolplane/model/catalog/reveal'
+import type { ReactNode } from 'react'
+
+/** A name with its invisible characters spelt out, so that none can pass for another. */
+export const reveal = (name: string): string => revealDefinition(name).trim().slice(1, -1)
+
+export const Name = ({ children }: { children: string }) => (
+  <code title={reveal(children)}>{reveal(children)}</code>
+)
+
+export const Names = ({ names, most = 3 }: { names: string[]; most?: number }) => (
+  <span className="names">
+    {[...new Set(names.slice(0, most))].map((name) => (
+      <Name key={name}>{name}</Name>
+    ))}
+    {names.length > most && <span className="muted">+{(names.length - most).toLocaleString()} more</span>}
+  </span>
+)
+
+export type Tone = 'good' | 'bad' | 'warn' | 'plain'
+
+export const Badge = ({ tone, children }: { tone: Tone; children: ReactNode }) => (
+  <span className={`badge ${tone}`}>{children}</span>
+)
+
+const moment = new Intl.DateTimeFormat(undefined, {
+  dateStyle: 'medium',
+  timeStyle: 'medium',
+  hourCycle: 'h23',
+})
+
+export const Time = ({ children }: { children: string }) => (
+  <time dateTime={children} title={children}>
+    {moment.format(new Date(children))}
+  </time>
+)
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`
+
+export const includesText = (text: string, search: string): boolean =>
+  text.toLowerCase().includes(search.trim().toLowerCase())
+
+export const linesOf = (text: string): string[] => text.split('\n').flatMap((line) => line.trim() || [])
