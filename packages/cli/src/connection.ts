@@ -30,22 +30,31 @@ export async function findDev(dir?: string) {
 
 export const sameOrigin = (a: string, b: string): boolean => new URL(a).origin === new URL(b).origin
 
+/** The URL that the user gave, or else TOOLPLANE_API. */
+export function namedApi(given?: string): string | undefined {
+  const url = (given ?? process.env.TOOLPLANE_API)?.trim()
+  if (!url || (/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url))) return url
+  throw new Failure(
+    `${given ? 'the API' : 'TOOLPLANE_API'} must be an http:// or https:// URL, with no user name`,
+  )
+}
+
+async function connectSignedIn(url: string): Promise<Connection> {
+  const { currentToken } = await import('./login/current-token.ts')
+  const token = () => currentToken(url)
+  return { client: createClient({ url, token }), url, token: await token() }
+}
+
 /** The API of TOOLPLANE_API, else the running dev. Neither is ever sent the token that belongs to the other. */
 export async function connect({ dir }: ClientFlags): Promise<Connection> {
   // Node would optimise fetch's WebAssembly parser and wait for that before it exits: a fifth of a command's time.
   setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering')
   const to = (url: string, token: string) => ({ client: createClient({ url, token }), url, token })
-  const url = dir ? undefined : process.env.TOOLPLANE_API?.trim()
+  const url = dir ? undefined : namedApi()
   const token = process.env.TOOLPLANE_TOKEN?.trim()
-  if (url && !(/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url))) {
-    throw new Failure('TOOLPLANE_API must be an http:// or https:// URL, with no user name')
-  }
   if (url && token) return to(url, token)
   const dev = await findDev(dir)
-  if (url) {
-    if (dev && sameOrigin(url, dev.api)) return to(url, dev.token)
-    throw new Failure('TOOLPLANE_API is set, so TOOLPLANE_TOKEN must be too')
-  }
+  if (url) return dev && sameOrigin(url, dev.api) ? to(url, dev.token) : connectSignedIn(url)
   if (dev) return to(dev.api, (!process.env.TOOLPLANE_API && token) || dev.token)
   throw new Failure(
     dir
