@@ -1,17 +1,37 @@
 import { natsSettings } from '@toolplane/events'
-import { defineService } from '@toolplane/service-kit'
-import { databaseSettings, startSingleton } from '@toolplane/store'
+import { defineService, type RunningService } from '@toolplane/service-kit'
+import { databaseSettings, type Leading, startSingleton } from '@toolplane/store'
 import { Counter } from 'prom-client'
 import { z } from 'zod'
+import { gatewayApiSettings } from './gateway-api/settings.ts'
 import { publishPlans } from './publish-plans.ts'
 
-const settings = z.object({ ...databaseSettings, ...natsSettings })
+const settings = z.object({ ...databaseSettings, ...natsSettings, ...gatewayApiSettings })
 
-export const configPublisher = defineService('config-publisher', settings, (settings, { log, metrics }) => {
-  const published = new Counter({
-    name: 'toolplane_plans_published_total',
-    help: 'Gateway plans pushed to NATS.',
-    registers: [metrics],
-  })
-  return startSingleton('config-publisher', settings, log, (leading) => publishPlans(leading, published))
-})
+export const configPublisher = defineService(
+  'config-publisher',
+  settings,
+  async (settings, { log, metrics }) => {
+    const published = new Counter({
+      name: 'toolplane_plans_published_total',
+      help: 'Gateway plans pushed to NATS.',
+      registers: [metrics],
+    })
+    const lead = (work: (leading: Leading) => RunningService) =>
+      startSingleton('config-publisher', settings, log, work)
+    const target = settings.TOOLPLANE_GATEWAY_API
+    if (!target) return lead((leading) => publishPlans(leading, published))
+
+    // Loaded late, since static mode has no use for a Kubernetes client.
+    const { openCluster, publishObjects } = await import('./gateway-api/publish-objects.ts')
+    const client = openCluster(settings.TOOLPLANE_KUBECONFIG)
+    const running = await lead((leading) => {
+      const [plans, objects] = [publishPlans(leading, published), publishObjects(leading, client, target)]
+      return {
+        unready: () => plans.unready() ?? objects.unready(),
+        stop: async () => void (await Promise.all([plans.stop(), objects.stop()])),
+      }
+    })
+    return { unready: running.unready, stop: () => running.stop().finally(() => client.close()) }
+  },
+)

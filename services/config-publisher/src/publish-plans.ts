@@ -1,6 +1,7 @@
 import { PlanWriter } from '@toolplane/events'
 import { keyOf } from '@toolplane/model'
 import { type RunningService, startWorker } from '@toolplane/service-kit'
+import { TracedStage } from '@toolplane/service-kit/tracing'
 import { followWorld, type Leading } from '@toolplane/store'
 import type { Counter } from 'prom-client'
 
@@ -16,11 +17,14 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
   let auditedAt = -Infinity
   let tidiedAt = -Infinity
 
-  const follower = followWorld(leading, (_, effect, reloaded) => {
+  const traced = new TracedStage('plan published', log)
+  const traceparents = new Map<string, string | undefined>()
+  const follower = followWorld(leading, (_, effect, reloaded, traceparent) => {
     if (reloaded) changedAt.clear()
     for (const gateway of effect.gateways) {
       stale.add(gateway)
       changedAt.set(gateway, world.revision)
+      traceparents.set(gateway, traced.begin({ revision: world.revision, gateway }, traceparent))
     }
     if (reloaded || stale.size > 0) worker.wake()
   })
@@ -30,9 +34,15 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
     for (const gateway of stale) {
       stale.delete(gateway)
       const { plan, digest } = world.plan(gateway)
-      const pointer = { gateway, digest, revision: changedAt.get(gateway) ?? world.revision }
+      const pointer = {
+        gateway,
+        digest,
+        revision: changedAt.get(gateway) ?? world.revision,
+        traceparent: traceparents.get(gateway),
+      }
       changedAt.set(gateway, pointer.revision)
       if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) published.inc()
+      traced.finish((work) => work.gateway === gateway && work.revision <= pointer.revision)
     }
   }
 

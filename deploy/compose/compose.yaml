@@ -1,0 +1,181 @@
+# Toolplane on one machine. See docs/install.md for the .env that it needs.
+name: toolplane
+
+x-confined: &confined
+  restart: unless-stopped
+  read_only: true
+  user: "65532:65532"
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-toolplane: &toolplane
+  <<: *confined
+  image: toolplane:local
+  build: ../..
+  pull_policy: build
+  healthcheck:
+    test: [CMD, node, -e, "fetch('http://127.0.0.1:9090/readyz').then((answer) => process.exit(+!answer.ok))"]
+    interval: 5s
+    start_period: 2m
+
+x-settings: &settings
+  TOOLPLANE_MONITORING_ADDRESS: 127.0.0.1:9090
+  TOOLPLANE_DRAIN_SECONDS: "0"
+
+x-openfga: &openfga
+  <<: *confined
+  image: openfga/openfga:v1.18.1
+  networks: [inside]
+  environment:
+    OPENFGA_DATASTORE_ENGINE: postgres
+    OPENFGA_DATASTORE_URI: postgres://openfga@postgres:5432/openfga
+    OPENFGA_DATASTORE_PASSWORD: ${POSTGRES_OPENFGA_PASSWORD:?}
+    OPENFGA_AUTHN_PRESHARED_KEYS: ${OPENFGA_TOKEN:?}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    networks: [inside]
+    environment:
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run toolplane make-secrets > .env}
+      POSTGRES_TOOLPLANE_PASSWORD: ${POSTGRES_TOOLPLANE_PASSWORD:?}
+      POSTGRES_OPENFGA_PASSWORD: ${POSTGRES_OPENFGA_PASSWORD:?}
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1]
+      interval: 2s
+      start_period: 2m
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ../helm/toolplane/files/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+
+  nats:
+    image: nats:2.15.3
+    restart: unless-stopped
+    networks: [inside]
+    command: [--config, /etc/nats/nats.conf, --addr, 0.0.0.0, --port, "4222", --jetstream, --store_dir, /data]
+    environment:
+      NATS_CONTROL_PASSWORD: '"${NATS_CONTROL_PASSWORD:?}"'
+      NATS_BRIDGE_PASSWORD: '"${NATS_BRIDGE_PASSWORD:?}"'
+      NATS_GATEWAY_PASSWORD: '"${NATS_GATEWAY_PASSWORD:?}"'
+    volumes:
+      - nats:/data
+      - ../helm/toolplane/files/nats.conf:/etc/nats/nats.conf:ro
+
+  openfga-migrate:
+    <<: *openfga
+    restart: on-failure
+    command: [migrate]
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  openfga:
+    <<: *openfga
+    command:
+      - run
+      - --http-addr=0.0.0.0:8080
+      - --grpc-addr=127.0.0.1:8081
+      - --authn-method=preshared
+      - --playground-enabled=false
+      - --metrics-enabled=false
+      - --log-level=warn
+    tmpfs: [/tmp]
+    depends_on:
+      openfga-migrate: { condition: service_completed_successfully }
+
+  control:
+    <<: *toolplane
+    command: [serve, route-service, tuple-syncer, config-publisher]
+    networks: [inside, default]
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      <<: *settings
+      DATABASE_URL: postgres://toolplane@postgres:5432/toolplane
+      PGPASSWORD: ${POSTGRES_TOOLPLANE_PASSWORD:?}
+      NATS_URL: nats://nats:4222
+      NATS_USER: control
+      NATS_PASSWORD: ${NATS_CONTROL_PASSWORD:?}
+      OPENFGA_URL: http://openfga:8080
+      OPENFGA_TOKEN: ${OPENFGA_TOKEN:?}
+      TOOLPLANE_SERVICE_SECRET: ${TOOLPLANE_SERVICE_SECRET:?}
+      TOOLPLANE_API_ADDRESS: 0.0.0.0:8080
+      TOOLPLANE_API_ISSUER: ${TOOLPLANE_ISSUER:?name your OpenID issuer in .env}
+      TOOLPLANE_ADMINS: ${TOOLPLANE_ADMINS:?name an administrator in .env, such as user:alice}
+      TOOLPLANE_GATEWAY_DEFAULTS: '{"auth": {"issuer": "${TOOLPLANE_ISSUER}", "audiences": ["tool-gateway"]}}'
+      CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
+      TOOLPLANE_DISCOVERY_URLS: ${TOOLPLANE_DISCOVERY_URLS:-}
+      TOOLPLANE_CAIPE_TARGETS_URL: ${TOOLPLANE_CAIPE_TARGETS_URL:-}
+      TOOLPLANE_CAIPE_TARGETS_TOKEN: ${TOOLPLANE_CAIPE_TARGETS_TOKEN:-}
+
+  authz-bridge:
+    <<: *toolplane
+    command: [serve, authz-bridge]
+    networks: [inside]
+    environment:
+      <<: *settings
+      EXT_AUTHZ_GRPC_BIND: 0.0.0.0:9100
+      NATS_URL: nats://nats:4222
+      NATS_USER: bridge
+      NATS_PASSWORD: ${NATS_BRIDGE_PASSWORD:?}
+      OPENFGA_URL: http://openfga:8080
+      OPENFGA_TOKEN: ${OPENFGA_TOKEN:?}
+      CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
+
+  release-applier:
+    <<: *toolplane
+    command: [serve, release-applier]
+    networks: [inside]
+    environment:
+      <<: *settings
+      TOOLPLANE_API: http://control:8080
+      TOOLPLANE_SERVICE_SECRET: ${TOOLPLANE_SERVICE_SECRET:?}
+      TOOLPLANE_RELEASE_PATH: /etc/toolplane/release
+    volumes: ["./manifests:/etc/toolplane/release:ro"]
+
+  # It holds the network that the proxy shares, and so its name and its port.
+  gateway-agent:
+    <<: *toolplane
+    command: [serve, gateway-agent]
+    networks:
+      inside:
+      default: { aliases: [agentgateway] }
+    ports: ["127.0.0.1:4000:4000"]
+    healthcheck:
+      test: [CMD, test, -s, /var/lib/toolplane/config.json]
+      interval: 1s
+      start_period: 2m
+    environment:
+      <<: *settings
+      NATS_URL: nats://nats:4222
+      NATS_USER: gateway
+      NATS_PASSWORD: ${NATS_GATEWAY_PASSWORD:?}
+      TOOLPLANE_GATEWAY: tool-gateway/default
+      TOOLPLANE_GATEWAY_URL: ${TOOLPLANE_GATEWAY_URL:-http://127.0.0.1:4000}
+      TOOLPLANE_BRIDGE_ADDRESS: authz-bridge:9100
+      TOOLPLANE_CONFIG_ADDRESS: ${TOOLPLANE_CONFIG_ADDRESS:-}
+      TOOLPLANE_PROXY_DIR: /var/lib/toolplane
+      TOOLPLANE_PROXY_PORT: "4000"
+      TOOLPLANE_PROXY_MARKER_PORT: "4001"
+      TOOLPLANE_PROXY_STATS_ADDRESS: 127.0.0.1:15020
+      TOOLPLANE_PROXY_READINESS_ADDRESS: 127.0.0.1:15021
+    volumes: ["proxy-config:/var/lib/toolplane"]
+
+  agentgateway:
+    <<: *confined
+    image: cr.agentgateway.dev/agentgateway:v1.4.1
+    command: [-f, /var/lib/toolplane/config.json]
+    network_mode: service:gateway-agent
+    environment:
+      SESSION_KEY: ${SESSION_KEY:?}
+    volumes: ["proxy-config:/var/lib/toolplane:ro"]
+    depends_on:
+      gateway-agent: { condition: service_healthy, restart: true }
+
+networks:
+  # The bridge believes what its caller says of a token, so MCP servers go on `default` and never here.
+  inside: { internal: true }
+
+volumes:
+  postgres:
+  nats:
+  proxy-config:

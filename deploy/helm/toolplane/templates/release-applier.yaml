@@ -1,0 +1,43 @@
+{{- define "toolplane.manifests" -}}
+{{- $gateway := dict "name" (printf "%s-agentgateway" .Release.Name) "namespace" "tool-gateway" }}
+{{- with include "toolplane.mode" . }}
+---
+apiVersion: runtime.agentic-layer.ai/v1alpha1
+kind: ToolGateway
+metadata: {{ toJson $gateway }}
+spec: {}
+---
+apiVersion: toolplane.dev/v1alpha1
+kind: GatewayPolicy
+metadata: {{ toJson $gateway }}
+spec: {{ merge (dict "auth" (include "toolplane.auth" $ | fromJson) "routingMode" .) $.Values.gateway.policy | toJson }}
+{{- range include "toolplane.routes" $ | fromJson }}
+---
+apiVersion: runtime.agentic-layer.ai/v1alpha1
+kind: ToolRoute
+metadata: {{ pick . "name" "namespace" | toJson }}
+spec: {{ merge (pick . "toolFilter") (dict "toolGatewayRef" $gateway "upstream" (dict "external" (pick .upstream "url"))) | toJson }}
+---
+apiVersion: toolplane.dev/v1alpha1
+kind: RoutePolicy
+metadata: {{ pick . "name" "namespace" | toJson }}
+spec: {{ pick . "serverId" "upstreamAuth" "pinTools" | toJson }}
+{{- end }}
+{{- end }}
+{{- range .Values.manifests }}
+---
+{{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- $manifests := include "toolplane.manifests" . }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "toolplane.metadata" (list . "manifests") }}
+data:
+  manifests.yaml: |
+    {{- $manifests | default "\n" | indent 4 }}
+{{- $env := print (include "toolplane.writerEnv" .) (include "toolplane.env" (dict "TOOLPLANE_RELEASE_PATH" "/etc/toolplane/release/manifests.yaml")) }}
+{{- $mount := dict "name" "release" "mountPath" "/etc/toolplane/release" "readOnly" true }}
+{{- $volume := dict "name" "release" "configMap" (dict "name" (printf "%s-manifests" .Release.Name)) }}
+{{ include "toolplane.workload" (dict "root" . "name" "release-applier" "values" (omit .Values.releaseApplier "replicas") "env" $env "mounts" (list $mount) "volumes" (list $volume) "restartOn" (print "release" $manifests)) }}

@@ -1,0 +1,31 @@
+import ipaddr from 'ipaddr.js'
+import type { GatewayAccess, PlannedRoute } from './gateway-plan.ts'
+import { hostOf } from './hosts.ts'
+
+// The lengths that agentgateway's CRDs allow.
+const longest = { host: 256, path: 1024, issuer: 256 }
+
+const unsupported = (lack: string | undefined) =>
+  lack ? { refusal: { reason: 'UnsupportedInMode', message: `routingMode gateway-api ${lack}` } } : undefined
+
+function gatewayLack({ auth, publicUrl }: GatewayAccess): string | undefined {
+  if (auth.mode === 'none') return undefined
+  if (!auth.jwksUrl) return "cannot find an issuer's keys by itself; set auth.jwksUrl"
+  if (auth.issuer.length > longest.issuer) return `takes an issuer of up to ${longest.issuer} characters`
+  return publicUrl && 'cannot serve OAuth discovery; remove publicUrl'
+}
+
+function routeLack({ credential, tls, upstream }: Omit<PlannedRoute, 'fingerprint'>): string | undefined {
+  if (credential) return "cannot present a gateway's credential to an upstream"
+  if (tls) return "cannot use a route's own CA or client certificate"
+  const host = hostOf(upstream.url)
+  // The proxy would pass on the caller's Host, who could so pick another virtual host.
+  if (ipaddr.isValid(host)) return 'needs an upstream that is named by host name, not by address'
+  const { pathname, search } = new URL(upstream.url)
+  if (host.length < longest.host && pathname.length + search.length <= longest.path) return undefined
+  return `takes an upstream's host and path of up to ${longest.host - 1} and ${longest.path} characters`
+}
+
+/** Refuses a gateway, or a route of it, that asks for more than the Gateway API objects can say. */
+export const beyondRoutingMode = (access: GatewayAccess, route?: Omit<PlannedRoute, 'fingerprint'>) =>
+  access.routingMode && unsupported(route ? routeLack(route) : gatewayLack(access))

@@ -1,0 +1,50 @@
+import { type GatewayAccess, shortHash } from '@toolplane/model'
+import {
+  backendRef,
+  bridgeRef,
+  endpointOf,
+  type GatewayApiObject,
+  type GatewayApiSite,
+  refTo,
+} from './objects.ts'
+
+/** Named by its URL, so that no policy of one issuer is ever given another's keys. */
+const keysName = (site: GatewayApiSite, jwksUrl: string): string =>
+  `${site.gateway}-jwks-${shortHash(jwksUrl).slice(0, 16)}`
+
+export function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayApiSite) {
+  if (auth.mode === 'none' || !auth.jwksUrl) return undefined
+  const { issuer, audiences, jwksUrl } = auth
+  const remote = {
+    backendRef: backendRef(keysName(site, jwksUrl)),
+    jwksPath: endpointOf(jwksUrl).path,
+    cacheDuration: '5m',
+  }
+  return {
+    mode: auth.mode === 'jwt' ? 'Strict' : 'Optional',
+    providers: [{ issuer, audiences, jwks: { remote } }],
+  }
+}
+
+/** What all of a gateway's routes rest on. */
+export function renderGatewayObjects(
+  access: GatewayAccess | undefined,
+  site: GatewayApiSite,
+): GatewayApiObject[] {
+  // A route's own extAuth replaces this one. With no context, the bridge refuses every request.
+  const guard: GatewayApiObject = {
+    kind: 'AgentgatewayPolicy',
+    name: `${site.gateway}-ext-auth`,
+    spec: {
+      targetRefs: [refTo('Gateway', site.gateway)],
+      traffic: { extAuth: { backendRef: bridgeRef(site), failureMode: 'FailClosed', grpc: {} } },
+    },
+  }
+  const jwksUrl = access?.auth.mode === 'none' ? undefined : access?.auth.jwksUrl
+  if (!jwksUrl) return [guard]
+  const { address, tls } = endpointOf(jwksUrl)
+  return [
+    guard,
+    { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } },
+  ]
+}

@@ -1,0 +1,103 @@
+import {
+  authzMetadataKey,
+  callerMetadataKey,
+  claimsMetadataKey,
+  encodeRouteContext,
+  routeContextOf,
+} from '@toolplane/gateway-protocol'
+import { type GatewayAccess, limits, type PlannedRoute, routePath, serverPath } from '@toolplane/model'
+import { expressions, toLiteral } from '../expressions.ts'
+import { renderCors } from '../render-listener.ts'
+import { removedHeaders } from '../render-route.ts'
+import {
+  backendRef,
+  bridgeRef,
+  endpointOf,
+  type GatewayApiObject,
+  type GatewayApiSite,
+  refTo,
+} from './objects.ts'
+import { renderJwtAuthentication } from './render-gateway.ts'
+
+/** The CRD cannot require claims, so the proxy accepts a token with no issuer or audience. The bridge gets no caller from it. */
+export const completeClaims = 'jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null'
+
+function backendSpec({ fingerprint, upstream, forwardBearer }: PlannedRoute, site: GatewayApiSite) {
+  const { address, path, tls } = endpointOf(upstream.url)
+  const protocol = upstream.transport === 'sse' ? 'SSE' : 'StreamableHTTP'
+  const listHook = {
+    methods: { 'tools/list': 'Response' },
+    remote: {
+      backendRef: bridgeRef(site),
+      failureMode: 'FailClosed',
+      metadata: { [authzMetadataKey]: expressions.authz },
+    },
+  }
+  return {
+    mcp: {
+      sessionRouting: 'Stateful',
+      targets: [{ name: fingerprint, static: { ...address, path, protocol, ...tls } }],
+    },
+    // Here and not in the policy, so that the upstream is never reachable without its hook.
+    policies: {
+      mcp: { guardrails: { processors: [listHook] } },
+      ...(forwardBearer && { auth: { passthrough: {} } }),
+    },
+  }
+}
+
+function trafficOf(route: PlannedRoute, access: GatewayAccess, site: GatewayApiSite) {
+  const jwtAuthentication = renderJwtAuthentication(access, site)
+  const { bearerFrom } = route
+  return {
+    ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
+    ...(jwtAuthentication && { jwtAuthentication }),
+    extAuth: {
+      backendRef: bridgeRef(site),
+      failureMode: 'FailClosed',
+      forwardBody: { maxSize: limits.mcpBodyBytes },
+      grpc: {
+        contextExtensions: encodeRouteContext(routeContextOf(route, access)),
+        requestMetadata: {
+          [claimsMetadataKey]: completeClaims,
+          ...(access.auth.mode === 'optional' && { [callerMetadataKey]: expressions.caller }),
+        },
+      },
+    },
+    ...(bearerFrom && {
+      transformation: {
+        request: {
+          metadata: { bearerFrom: toLiteral(bearerFrom) },
+          set: [{ name: 'authorization', value: expressions.movedBearer }],
+        },
+      },
+    }),
+    headerModifiers: { request: { remove: removedHeaders(route) } },
+  }
+}
+
+/**
+ * In the order of writing. They are named by the fingerprint, since three objects cannot change as one:
+ * edited in place, a new policy would for a moment open the old upstream.
+ */
+export function renderRouteObjects(
+  route: PlannedRoute,
+  access: GatewayAccess,
+  site: GatewayApiSite,
+): GatewayApiObject[] {
+  const name = `${site.gateway}-${route.fingerprint}`
+  const paths = [serverPath(route.serverId), routePath(route)]
+  const rule = {
+    matches: paths.map((value) => ({ path: { type: 'PathPrefix', value } })),
+    backendRefs: [{ ...backendRef(name), weight: 1 }],
+  }
+  return [
+    { kind: 'AgentgatewayBackend', name, spec: backendSpec(route, site) },
+    {
+      kind: 'AgentgatewayPolicy',
+      name,
+      spec: { targetRefs: [refTo('HTTPRoute', name)], traffic: trafficOf(route, access, site) },
+    },
+    { kind: 'HTTPRoute', name, spec: { parentRefs: [refTo('Gateway', site.gateway)], rules: [rule] } },
+  ]
+}

@@ -1,0 +1,80 @@
+import { type GatewayPlan, type Refusal, serverPath } from '@toolplane/model'
+import type { GatewayApiObject, GatewayApiSite } from '@toolplane/proxy-config/gateway-api/objects'
+import { renderGatewayObjects } from '@toolplane/proxy-config/gateway-api/render-gateway'
+import { renderRouteObjects } from '@toolplane/proxy-config/gateway-api/render-route'
+import pMap from 'p-map'
+import type { ClusterObjects } from './cluster-objects.ts'
+import { because, type LiveObject, pendingReason, verdictOn } from './verdict.ts'
+
+const concurrency = 16
+
+export interface Wanted {
+  shared: GatewayApiObject[]
+  routes: { fingerprint: string; path: string; objects: GatewayApiObject[] }[]
+}
+
+export function wantedFor({ access, routes }: GatewayPlan, site: GatewayApiSite): Wanted {
+  if (!access?.routingMode) return { shared: renderGatewayObjects(undefined, site), routes: [] }
+  return {
+    shared: renderGatewayObjects(access, site),
+    routes: routes.map((route) => ({
+      fingerprint: route.fingerprint,
+      path: serverPath(route.serverId),
+      objects: renderRouteObjects(route, access, site),
+    })),
+  }
+}
+
+type Rules = { matches?: { path?: { value?: string } }[] }[] | undefined
+
+/** Routes go before their policies. Gives the chart's routes that are out of date, by path. */
+async function prune(cluster: ClusterObjects, { shared, routes }: Wanted) {
+  const names = new Set([...shared, ...routes.flatMap(({ objects }) => objects)].map(({ name }) => name))
+  const staleByPath = new Map<string | undefined, string>()
+  for (const kind of ['HTTPRoute', 'AgentgatewayPolicy', 'AgentgatewayBackend'] as const) {
+    const stale = cluster.ours(kind).filter(({ live }) => !names.has(live.metadata.name))
+    await pMap(
+      stale,
+      async ({ live, madeHere }) => {
+        if (madeHere) await cluster.delete(kind, live)
+        else if (kind === 'HTTPRoute')
+          staleByPath.set((live.spec?.rules as Rules)?.[0]?.matches?.[0]?.path?.value, live.metadata.name)
+      },
+      { concurrency },
+    )
+  }
+  return staleByPath
+}
+
+/** Each object is written only once those before it are stored. */
+async function ensureInOrder(cluster: ClusterObjects, objects: GatewayApiObject[], owner: LiveObject) {
+  const refusals: Refusal[] = []
+  for (const object of objects) {
+    const { stored, refusal } = await cluster.ensure(object, owner)
+    if (!stored) return { stored, refusal }
+    if (refusal) refusals.push(refusal)
+  }
+  return { stored: true, refusal: refusals.find(({ reason }) => reason !== pendingReason) ?? refusals[0] }
+}
+
+/** Brings the cluster to a plan. Gives what holds up the whole gateway, and each route by its fingerprint. */
+export async function reconcile(cluster: ClusterObjects, wanted: Wanted, gateway: string) {
+  const unaccepted = new Map<string, Refusal>()
+  const staleByPath = await prune(cluster, wanted)
+  const owner = cluster.get('Gateway', gateway)
+  if (!owner) return { problem: `Gateway ${gateway} does not exist`, unaccepted }
+  const shared = await ensureInOrder(cluster, wanted.shared, owner)
+  await pMap(
+    shared.stored ? wanted.routes : [],
+    async ({ fingerprint, path, objects }) => {
+      const { refusal } = await ensureInOrder(cluster, objects, owner)
+      const rival = staleByPath.get(path)
+      if (rival) {
+        const message = `the chart's HTTPRoute ${rival} has the same path; change or remove that target in the chart's values`
+        unaccepted.set(fingerprint, because('PathTaken', message))
+      } else if (refusal) unaccepted.set(fingerprint, refusal)
+    },
+    { concurrency },
+  )
+  return { problem: (shared.refusal ?? verdictOn('Gateway', owner, gateway))?.message, unaccepted }
+}
