@@ -11,7 +11,7 @@ import {
   isDeletion,
   namesOf,
 } from './check-manifest.ts'
-import { formatPath, type SourceDocument } from './documents.ts'
+import { formatPath, type SourceDocument, tooManyDocuments } from './documents.ts'
 import { ManifestError } from './manifest-error.ts'
 
 export interface CheckedDocuments {
@@ -32,22 +32,22 @@ function locate({ value, lineOf }: SourceDocument, document: number, { path, mes
   }
 }
 
-/** Checks every document of one apply, and throws all that is wrong with them at once. */
+/** Checks every document of one apply, and throws as many of their faults at once as an answer shows. */
 export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
   if (documents.length === 0) throw new ManifestError([{ message: 'there are no documents' }])
-  if (documents.length > limits.documentsPerApply) {
-    throw new ManifestError([{ message: `one apply takes at most ${limits.documentsPerApply} documents` }])
-  }
+  if (documents.length > limits.documentsPerApply) throw tooManyDocuments()
   const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [] }
   const problems: FieldProblem[] = []
   const firstSeen = new Map<string, number>()
   for (const [index, source] of documents.entries()) {
+    if (problems.length > limits.problemsPerAnswer) break
     const document = index + 1
     const result =
       deletions && isDeletion(source.value) ? checkDeletion(source.value) : checkManifest(source.value)
     if ('foreign' in result) checked.skipped.push(result.foreign)
     else if ('faults' in result)
-      for (const fault of result.faults) problems.push(locate(source, document, fault))
+      for (const fault of result.faults.slice(0, limits.problemsPerAnswer + 1))
+        problems.push(locate(source, document, fault))
     else {
       const id = describeRef('ref' in result ? result.ref : result.object)
       const first = firstSeen.get(id)

@@ -13,7 +13,7 @@ import {
 } from '../resources/kind-names.ts'
 import type { Declared, ObjectRef } from '../resources/stored.ts'
 import { type FieldPath, isRecord } from './documents.ts'
-import { deletionSchema, manifestSchemas } from './manifest-schema.ts'
+import { deletionSchema, manifestSchemas, type StatedClaim } from './manifest-schema.ts'
 
 export interface Fault {
   path: FieldPath
@@ -25,6 +25,7 @@ export interface CheckedManifest {
   /** The revision that the writer last saw. */
   expectedRevision?: number
   statedManager?: unknown
+  statedClaim?: StatedClaim
 }
 
 export type ManifestCheck =
@@ -41,8 +42,8 @@ function isForeign(apiVersion: string, kind: string): boolean {
   return !isKind(kind) || (apiVersion.includes('/') && !/toolplane|agentic/.test(apiVersion))
 }
 
-/** Finds text that Postgres or the proxy cannot hold, and nesting that later steps would recurse into. */
-function unstorable(value: unknown, path: FieldPath): Fault | undefined {
+/** Finds text that Postgres or the proxy cannot hold, and nesting or bulk that later steps would choke on. */
+function unstorable(value: unknown, path: FieldPath, seen = { values: 0 }): Fault | undefined {
   if (typeof value === 'string') {
     return value.includes('\0') || !value.isWellFormed()
       ? { path, message: 'must not hold a NUL character or an unpaired surrogate' }
@@ -51,9 +52,13 @@ function unstorable(value: unknown, path: FieldPath): Fault | undefined {
   if (typeof value !== 'object' || value === null) return undefined
   if (path.length >= limits.nestingDepth)
     return { path, message: `is nested deeper than ${limits.nestingDepth}` }
+  seen.values += (Array.isArray(value) ? value : Object.keys(value)).length
+  if (seen.values > limits.valuesPerObject)
+    return { path: [], message: `holds more than ${limits.valuesPerObject} values` }
   for (const [key, item] of Object.entries(value)) {
     const fault =
-      unstorable(key, path) ?? unstorable(item, [...path, Array.isArray(value) ? Number(key) : key])
+      unstorable(key, path, seen) ??
+      unstorable(item, [...path, Array.isArray(value) ? Number(key) : key], seen)
     if (fault) return fault
   }
   return undefined
@@ -111,7 +116,8 @@ export function checkManifest(value: unknown): ManifestCheck {
   if (Buffer.byteLength(JSON.stringify(object)) > limits.objectBytes) {
     return fault(`is larger than ${limits.objectBytes} bytes`)
   }
-  return { object, expectedRevision: revision, statedManager: manager }
+  const statedClaim = kind === 'ToolRoute' ? (data.status?.claim as StatedClaim | undefined) : undefined
+  return { object, expectedRevision: revision, statedManager: manager, statedClaim }
 }
 
 export interface CheckedDeletion {
@@ -123,6 +129,8 @@ export const isDeletion = (value: unknown): boolean =>
   isRecord(value) && 'delete' in value && !('kind' in value)
 
 export function checkDeletion(value: unknown): CheckedDeletion | { faults: Fault[] } {
+  const bad = unstorable(value, [])
+  if (bad) return { faults: [bad] }
   const { data, error } = deletionSchema.safeParse(value, { error: plainMessage })
   if (error) return { faults: faultsOf(error) }
   const { kind, namespace = defaultNamespace, name, revision } = data.delete

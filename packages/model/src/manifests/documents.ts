@@ -1,3 +1,6 @@
+import { limits } from '../limits.ts'
+import { ManifestError } from './manifest-error.ts'
+
 export type FieldPath = readonly PropertyKey[]
 
 /** One would-be manifest, not yet checked. */
@@ -16,10 +19,14 @@ function itemsOf(value: unknown): { items: unknown[]; path: FieldPath } | undefi
   return isList && Array.isArray(value.items) ? { items: value.items, path: ['items'] } : undefined
 }
 
+export const tooManyDocuments = () =>
+  new ManifestError([{ message: `one apply takes at most ${limits.documentsPerApply} documents` }])
+
 /** Opens an array, a Kubernetes `List` or a page of the API into its items. */
 export function unwrapList(document: SourceDocument): SourceDocument[] {
   const list = itemsOf(document.value)
   if (!list) return [document]
+  if (list.items.length > limits.documentsPerApply) throw tooManyDocuments()
   return list.items.map((value, index) => ({
     value,
     lineOf: (path) => document.lineOf?.([...list.path, index, ...path]),

@@ -12,7 +12,7 @@ export class ManifestError extends Error {
 
   constructor(problems: FieldProblem[]) {
     const shown = problems.slice(0, limits.problemsPerAnswer)
-    const more = problems.length > shown.length ? [`and ${problems.length - shown.length} more`] : []
+    const more = problems.length > shown.length ? ['and more'] : []
     super([...shown.map(describeProblem), ...more].join('\n'))
     this.problems = shown
   }

@@ -28,6 +28,14 @@ const metadata = z.strictObject({
   ...(Object.fromEntries(addedMetadata.map((field) => [field, z.unknown().optional()])) as object),
 })
 
+const statedClaim = z
+  .strictObject({ rank: z.int().min(0).optional(), defaultGateway: objectName.optional() })
+  .describe(
+    'What an exported route was given by the order of creation. It counts only when the route is created.',
+  )
+
+export type StatedClaim = z.infer<typeof statedClaim>
+
 function manifestSchema(kind: Kind) {
   const spec = specs[kind]
   return z.strictObject({
@@ -37,7 +45,10 @@ function manifestSchema(kind: Kind) {
     spec: spec.safeParse({}).success ? spec.nullish() : spec,
     // Another operator reports where a ToolServer runs. Every other status is Toolplane's to write.
     status: z
-      .looseObject(kind === 'ToolServer' ? { url: httpUrl.or(z.literal('')).optional() } : {})
+      .looseObject({
+        ...(kind === 'ToolServer' && { url: httpUrl.or(z.literal('')).optional() }),
+        ...(kind === 'ToolRoute' && { claim: statedClaim.optional() }),
+      })
       .nullish(),
   })
 }

@@ -25,17 +25,33 @@ function asRfc3339(text: string): string {
   return `${date}T${time.padStart(5, '0')}${seconds.replace(',', '.')}${hours ? `${hours}:${minutes}` : 'Z'}`
 }
 
+/** What the documents of one text have taken so far. */
+export interface YamlUse {
+  values: number
+  aliasBytes: number
+}
+
 /** Makes scalars mean what their writer meant, and refuses what would be read with a loss. */
-export function tidyDocument(document: Document): void {
+export function tidyDocument(document: Document, used: YamlUse): void {
   const anchors = new Map<string, Node>()
-  const noteAnchor = (node: Node) => void (node.anchor && anchors.set(node.anchor, node))
+  /** The size of each anchored node, with the aliases inside it written out. */
+  const sizes = new Map<unknown, number>()
+  function noteAnchor(node: Node): void {
+    if (!node.anchor) return
+    anchors.set(node.anchor, node)
+    sizes.set(node, node.range ? node.range[1] - node.range[0] : 0)
+  }
   const maps: { items: { key: unknown }[] }[] = []
   let aliases = 0
   visit(document, {
-    Seq: (_, seq) => noteAnchor(seq),
+    Seq(_, seq) {
+      noteAnchor(seq)
+      used.values += seq.items.length
+    },
     Map(_, map) {
       noteAnchor(map)
       maps.push(map)
+      used.values += map.items.length
     },
     Alias(_, { source, range }, ancestors) {
       // The parser searches the document for each one.
@@ -45,6 +61,12 @@ export function tidyDocument(document: Document): void {
       if (!anchored)
         throw new YamlFault(`*${source} names no anchor; quote a glob that starts with *`, range?.[0])
       if (ancestors.includes(anchored)) throw new YamlFault(`*${source} is inside its own anchor`, range?.[0])
+      const size = sizes.get(anchored) ?? 0
+      for (const around of ancestors)
+        if (sizes.has(around)) sizes.set(around, (sizes.get(around) ?? 0) + size)
+      used.aliasBytes += size
+      if (used.aliasBytes > limits.yamlAliasBytes)
+        throw new YamlFault(`aliases may stand for at most ${limits.yamlAliasBytes} bytes`, range?.[0])
     },
     Scalar(_, scalar, ancestors) {
       noteAnchor(scalar)

@@ -1,10 +1,34 @@
 import { isUtf8 } from 'node:buffer'
-import { ManifestError, readYaml, type SourceDocument, unwrapList } from '@toolplane/model'
+import { setImmediate as pause } from 'node:timers/promises'
+import { limits, ManifestError, type SourceDocument, unwrapList } from '@toolplane/model'
+import { readYamlInSteps } from '@toolplane/model/manifests/read-yaml'
 import type { FastifyRequest, FastifySchema, FastifySchemaCompiler } from 'fastify'
 import { validatorCompiler } from 'fastify-type-provider-zod'
+import pLimit from 'p-limit'
 import type { Api } from './api.ts'
 
-/** Keeps YAML as bytes for `documentsOf`. `curl --data-binary` sends the form type unless told otherwise. */
+const workMs = 10
+const parsed = new WeakMap<Buffer, SourceDocument[]>()
+
+/** Large YAML takes seconds, during which leases must be renewed and other requests answered. */
+async function readDocuments(body: Buffer): Promise<SourceDocument[]> {
+  if (!isUtf8(body)) throw new ManifestError([{ message: 'the body is not UTF-8; save the file as UTF-8' }])
+  const documents: SourceDocument[] = []
+  let pausedAt = performance.now()
+  for (const document of readYamlInSteps(body.toString(), true)) {
+    if (document) documents.push(document)
+    else if (body.length > limits.smallBodyBytes && performance.now() - pausedAt > workMs) {
+      await pause()
+      pausedAt = performance.now()
+    }
+  }
+  return documents
+}
+
+export const takesManifests = ({ routeOptions }: FastifyRequest): boolean =>
+  routeOptions.schema?.consumes?.includes('application/yaml') ?? false
+
+/** Reads YAML for `documentsOf`. `curl --data-binary` sends the form type unless told otherwise. */
 export function acceptManifests(api: Api): void {
   const types = [
     'application/yaml',
@@ -15,7 +39,14 @@ export function acceptManifests(api: Api): void {
     'application/x-www-form-urlencoded',
   ]
   api.removeContentTypeParser('text/plain')
-  api.addContentTypeParser(types, { parseAs: 'buffer' }, async (_: FastifyRequest, body: Buffer) => body)
+  // Taking turns costs no time on one thread, and only one large syntax tree is held.
+  const inTurn = pLimit(1)
+  api.addContentTypeParser(types, { parseAs: 'buffer' }, async (request: FastifyRequest, body: Buffer) => {
+    if (!takesManifests(request)) return body
+    const read = () => readDocuments(body)
+    parsed.set(body, await (body.length > limits.smallBodyBytes ? inTurn(read) : read()))
+    return body
+  })
 }
 
 /** For an endpoint whose body schema only documents it: `checkDocuments` names each document at fault. */
@@ -28,7 +59,5 @@ export const manifestTypes: FastifySchema['consumes'] = ['application/json', 'ap
 
 export function documentsOf({ body }: { body: unknown }): SourceDocument[] {
   if (body === undefined || body === null) return []
-  if (!Buffer.isBuffer(body)) return unwrapList({ value: body })
-  if (!isUtf8(body)) throw new ManifestError([{ message: 'the body is not UTF-8; save the file as UTF-8' }])
-  return readYaml(body.toString())
+  return Buffer.isBuffer(body) ? (parsed.get(body) ?? []) : unwrapList({ value: body })
 }

@@ -6,6 +6,7 @@ import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
 /** A refusal that the client can act on. `code` becomes the last part of the problem's `type`. */
 export class ApiProblem extends Error {
   readonly problem: Problem
+  retrySeconds?: number
 
   constructor(status: number, code: string, detail: string, more: Partial<Problem> = {}) {
     super(detail)
@@ -16,6 +17,11 @@ export class ApiProblem extends Error {
       detail,
       ...more,
     }
+  }
+
+  retryAfter(seconds: number): this {
+    this.retrySeconds = seconds
+    return this
   }
 }
 
@@ -45,7 +51,7 @@ function classify(error: FastifyError): ApiProblem | undefined {
 
 export function sendProblem(error: FastifyError, request: FastifyRequest, reply: FastifyReply): FastifyReply {
   const known = classify(error)
-  if (!known) request.log.error({ err: error }, 'a request failed')
+  if (!known) request.log.error({ err: error, trace_id: request.step?.traceId }, 'a request failed')
   const { problem } =
     known ??
     (isDatabaseOutage(error)
@@ -55,6 +61,7 @@ export function sendProblem(error: FastifyError, request: FastifyRequest, reply:
           'Postgres is not answering; a write may or may not be stored, and is safe to repeat',
         )
       : new ApiProblem(500, 'internal', "the request failed; the route service's log has the cause"))
+  if (known?.retrySeconds) reply.header('retry-after', known.retrySeconds)
   if (problem.status === 401) reply.header('www-authenticate', 'Bearer')
   return reply.code(problem.status).type('application/problem+json').send(JSON.stringify(problem))
 }

@@ -7,12 +7,17 @@ import {
   serializerCompiler,
   validatorCompiler,
 } from 'fastify-type-provider-zod'
+import { serveConsole } from '../console/serve-console.ts'
 import type { Context } from '../context.ts'
 import type { Api } from './api.ts'
 import { createAuthenticator } from './authenticate.ts'
+import { budgetBodies } from './body-budget.ts'
 import { endpoints } from './endpoints.ts'
+import { acceptJson } from './json-body.ts'
 import { acceptManifests } from './manifest-body.ts'
+import { observeRequests } from './observe-requests.ts'
 import { ApiProblem, notFound, sendProblem } from './problems.ts'
+import { createRequestRates } from './request-rate.ts'
 import { Rights } from './rights.ts'
 
 function admit({ principal: { actor }, rights, routeOptions }: FastifyRequest): void {
@@ -30,7 +35,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
   const app: Api = fastify({
     loggerInstance: context.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
     bodyLimit: limits.requestBytes,
-    requestTimeout: 60_000,
+    requestTimeout: limits.requestSeconds * 1000,
     routerOptions: { maxParamLength: 1024 },
     frameworkErrors: sendProblem,
   })
@@ -51,20 +56,34 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
     transform: jsonSchemaTransform,
     transformObject: jsonSchemaTransformObject,
   })
-  app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger())
+  const { countCaller, countAddress } = createRequestRates()
+  app.get('/openapi.json', { schema: { hide: true } }, async ({ ip }) => {
+    await countAddress(ip)
+    return app.swagger()
+  })
+  await app.register(serveConsole, { settings: context.settings })
 
   const authenticate = createAuthenticator(context.settings, context.follower.world)
   await app.register(async (api: Api) => {
+    observeRequests(api, context)
     // Before the body is read, so that a stranger cannot make the service parse anything.
     api.addHook('onRequest', async (request) => {
       if (!prepared())
         throw new ApiProblem(503, 'unavailable', 'the route service has not reached Postgres yet')
-      request.principal = await authenticate(request.headers.authorization)
+      const principal = await authenticate(request.headers.authorization).catch(async (error) => {
+        if (error instanceof ApiProblem && error.problem.status === 401) await countAddress(request.ip)
+        throw error
+      })
+      request.principal = { ...principal, traceparent: request.step.traceparent }
+      // Toolplane's own writers carry every tenant's changes, revocations among them.
+      if (principal.caller) await countCaller(principal.actor)
       // Another replica may have revoked a role a moment ago.
       if (!request.principal.administrator) await context.follower.catchUp()
       request.rights = new Rights(request.principal, context.follower.world)
       admit(request)
     })
+    budgetBodies(api)
+    acceptJson(api)
     acceptManifests(api)
     for (const register of endpoints) register(api, context)
   })
