@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { build } from 'esbuild'
 import writeFileAtomic from 'write-file-atomic'
 import { bundleOptions, root } from './bundle-options.mjs'
+import { thirdPartyNotices } from './notices.mjs'
 
 const entry = join(root, 'dist/toolplane.js')
 const chunks = join(root, 'dist/chunks')
@@ -27,8 +28,11 @@ await mkdir(chunks, { recursive: true })
 for (const { path, contents } of outputFiles.toSorted((a, b) => (a.path === entry) - (b.path === entry))) {
   await writeFileAtomic(path, contents, { mode: path === entry ? 0o755 : 0o644, fsync: false })
 }
+await writeFileAtomic(join(root, 'dist/THIRD-PARTY-NOTICES'), thirdPartyNotices(), { fsync: false })
 for (const name of await readdir(chunks)) {
   const path = join(chunks, name)
   const written = await stat(path).catch(() => undefined)
   if (written && Date.now() - written.mtimeMs > keepOldChunksMs) await rm(path, { force: true })
 }
+
+await import('../packages/console/build.mjs')

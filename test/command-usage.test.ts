@@ -25,7 +25,7 @@ const sectionsUnder = (parent, prefix = '') =>
 
 const introduction = `# The command
 
-<!-- Generated from packages/cli. To refresh: npm run build && npx vitest run test/command-usage.test.ts --update -->
+<!-- Generated from packages/cli. To refresh: npm run docs -->
 
 From a clone, \`npm run build\` writes the command to \`dist/toolplane.js\`.
 

@@ -53,26 +53,6 @@ beforeAll(async () => {
 }, keycloakTimeout)
 afterAll(() => Promise.all([stack?.stop(), keycloak?.stop()]))
 
-/** Stands for the person at the browser: fills in Keycloak's forms until it redirects to the client. */
-async function signIn(start: URL): Promise<URLSearchParams> {
-  const cookies = new Map()
-  let [url, body] = [start, undefined]
-  for (let step = 0; url.origin === keycloak.url; step++) {
-    const headers = { cookie: [...cookies.values()].join('; ') }
-    const response = await fetch(url, { method: body ? 'POST' : 'GET', body, headers, redirect: 'manual' })
-    for (const cookie of response.headers.getSetCookie())
-      cookies.set(cookie.split('=')[0], cookie.split(';')[0])
-    const page = await response.text()
-    const action = /<form[^>]* action="([^"]+)"/.exec(page)?.[1].replaceAll('&amp;', '&')
-    const next = response.headers.get('location') ?? action
-    if (!next || step > 6) throw new Error(`the sign-in is stuck at: ${page}`)
-    url = new URL(next, url)
-    body =
-      action && new URLSearchParams({ ...alice, code: /name="code" value="([^"]+)"/.exec(page)?.[1] ?? '' })
-  }
-  return url.searchParams
-}
-
 test.each(['/default/docs/mcp', '/mcp/docs'])(
   'the official client, given only %s, registers, signs in and calls a tool',
   async (path) => {
@@ -98,7 +78,7 @@ test.each(['/default/docs/mcp', '/mcp/docs'])(
     const client = new Client({ name: 'test', version: '1.0.0' })
     const first = transport()
     await expect(client.connect(first)).rejects.toThrow(UnauthorizedError)
-    await first.finishAuth(await signIn(saved.signInUrl))
+    await first.finishAuth(await keycloak.fillForms(saved.signInUrl, alice))
     await client.connect(transport())
     expect((await client.callTool({ name: 'get_doc' })).content[0].text).toBe('called get_doc')
     await client.close()

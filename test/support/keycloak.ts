@@ -12,6 +12,27 @@ async function succeed(url: string, request: RequestInit) {
   return text ? JSON.parse(text) : undefined
 }
 
+/** Stands for the person at the browser: answers each form until there is none, or a redirect leads elsewhere. */
+async function fillForms(start: URL, answers: Record<string, string>): Promise<URLSearchParams> {
+  const cookies = new Map()
+  let [url, body] = [start, undefined]
+  for (let step = 0; url.origin === start.origin; step++) {
+    const headers = { cookie: [...cookies.values()].join('; ') }
+    const response = await fetch(url, { method: body ? 'POST' : 'GET', body, headers, redirect: 'manual' })
+    for (const cookie of response.headers.getSetCookie())
+      cookies.set(cookie.split('=')[0], cookie.split(';')[0])
+    const page = await response.text()
+    const action = /<form[^>]* action="([^"]+)"/.exec(page)?.[1].replaceAll('&amp;', '&')
+    const next = response.headers.get('location') ?? action
+    if (!next && response.ok) break
+    if (!next || step > 8) throw new Error(`the sign-in is stuck at: ${page}`)
+    url = new URL(next, url)
+    const code = /name="code" value="([^"]+)"/.exec(page)?.[1] ?? ''
+    body = action && new URLSearchParams({ ...answers, code })
+  }
+  return url.searchParams
+}
+
 /** A real Keycloak with one realm, given in its export format. */
 export async function startTestKeycloak(realm) {
   const adminPassword = randomUUID()
@@ -32,6 +53,7 @@ export async function startTestKeycloak(realm) {
     issuer: `${url}/realms/${realm.realm}`,
     /** Posts this form to the token endpoint, and gives the access token. */
     token,
+    fillForms,
     /** Calls the admin API, at a path under the realm. */
     async admin(method: string, path: string, body?: object) {
       const login = {

@@ -41,5 +41,5 @@ export async function startCommand(args: string[], ready: RegExp, env = {}) {
   await eventually(() => child.exitCode !== null || !!findReady(), 80_000).catch(() => stop())
   const readyLine = findReady()
   if (!readyLine) throw new Error(`${args.join(' ')} did not start:\n${lines.join('\n')}`)
-  return { readyLine, lines, stop }
+  return { readyLine, lines, stop, ended: async () => (await closed)[0] }
 }

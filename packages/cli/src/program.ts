@@ -17,6 +17,7 @@ import { get } from './commands/get.ts'
 import { grant } from './commands/grant.ts'
 import { history } from './commands/history.ts'
 import { importManifests } from './commands/import.ts'
+import { login, logout } from './commands/login.ts'
 import { makeSecrets } from './commands/make-secrets.ts'
 import { migrate } from './commands/migrate.ts'
 import { plan } from './commands/plan.ts'
@@ -34,6 +35,7 @@ import { examples, helpSection } from './terminal/help.ts'
 
 const commandGroups = {
   'Run it:': [dev, serve, migrate, makeSecrets, doctor],
+  'Sign in:': [login, logout],
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
@@ -44,7 +46,7 @@ const commandGroups = {
 
 const variables = [
   ['TOOLPLANE_API', 'the URL of the API; default: that of the running dev'],
-  ['TOOLPLANE_TOKEN', 'a token for the API; never sent to a gateway'],
+  ['TOOLPLANE_TOKEN', 'a token for the API, in place of login; never sent to a gateway'],
   ['TOOLPLANE_GATEWAY_TOKEN', 'a token for the gateway, for tools and call'],
 ]
 

@@ -28,7 +28,7 @@ const demoSteps = [
   ['revoke', 'user:bob', demoRef.name],
 ]
 
-function welcome({ api, gateway }: RunningDev, { dir, demo }: DevFlags): string[] {
+function welcome({ api, gateway, token }: RunningDev, { dir, demo }: DevFlags): string[] {
   const directory = resolve(dir ?? defaultDevDirectory())
   // Without --dir, a command would go to TOOLPLANE_API.
   const flags = { dir: dir || process.env.TOOLPLANE_API ? directory : undefined }
@@ -43,6 +43,7 @@ function welcome({ api, gateway }: RunningDev, { dir, demo }: DevFlags): string[
     `  API      ${api}`,
     `  Gateway  ${gateway}`,
     `  Data     ${directory}`,
+    `  Console  ${api}/#token=${token}`,
     '',
     'In another terminal, try:',
     ...steps.map((words) => suggestion(words, flags)),

@@ -1,4 +1,5 @@
 import type { WriteOptions } from '@toolplane/model'
+import type { PlanOptions } from '@toolplane/model/api/plans'
 import type { ApprovalResult, RefreshResult, ToolCatalog, ToolDiff } from '@toolplane/model/api/tools'
 import { defaultNamespace } from '@toolplane/model/resources/kind-names'
 import { allItems, type PageOptions } from './pages.ts'
@@ -42,7 +43,7 @@ export function tools(request: ApiRequest) {
     approveTools: (
       route: string,
       digests: string[],
-      { namespace, signal, ...query }: ToolWriteOptions = {},
+      { namespace, signal, ...query }: ToolWriteOptions & PlanOptions = {},
     ) =>
       request<ApprovalResult>('POST', [...pathOf(route, namespace), 'approve'], {
         query,

@@ -6,8 +6,8 @@ import { z } from 'zod'
 
 export const natsSettings = {
   NATS_URL: setting.list.describe('NATS servers with JetStream, separated by commas. `tls://` demands TLS.'),
-  NATS_USER: z.string().optional(),
-  NATS_PASSWORD: z.string().optional(),
+  NATS_USER: z.string().optional().describe('The NATS user of this service.'),
+  NATS_PASSWORD: z.string().optional().describe("That user's password."),
   NATS_CA_FILE: z.string().optional().describe('A private CA for NATS.'),
   NATS_REPLICAS: setting.count.min(1).prefault('1').describe('Copies of each stream: 3 on a NATS cluster.'),
 }

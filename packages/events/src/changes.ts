@@ -14,6 +14,8 @@ const changeEvent = z.object({
   id: z.string(),
   time: z.string(),
   datacontenttype: z.literal('application/json'),
+  /** The distributed tracing extension of CloudEvents. */
+  traceparent: z.string().optional(),
   data: z.object({
     revision: z.int(),
     /** Tells apart two revisions that got the same number, before and after a restore from backup. */
@@ -47,7 +49,7 @@ export function toChangeEvents(revision: Revision): ChangeEvent[] {
     parts.at(-1)?.push(changed)
     room -= bytes
   }
-  const { number, id, parentId, time, actor, reason } = revision
+  const { number, id, parentId, time, actor, reason, traceparent } = revision
   return parts.map((changes, index) => ({
     specversion: '1.0',
     type: 'dev.toolplane.revision.v1',
@@ -55,6 +57,7 @@ export function toChangeEvents(revision: Revision): ChangeEvent[] {
     id: `${id}-${index + 1}`,
     time: time.toISOString(),
     datacontenttype: 'application/json',
+    traceparent,
     data: {
       revision: number,
       revisionId: id,

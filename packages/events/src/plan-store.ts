@@ -7,7 +7,12 @@ import { gatewayToken } from './reports.ts'
 export const planBucket = 'toolplane-plans'
 export const pointerBucket = 'toolplane-plan-pointers'
 
-const planPointer = z.object({ gateway: z.string(), digest: z.string(), revision: z.int() })
+const planPointer = z.object({
+  gateway: z.string(),
+  digest: z.string(),
+  revision: z.int(),
+  traceparent: z.string().optional(),
+})
 
 /** Names a gateway's current plan. Plans can be larger than a message, so they live in the object store. */
 export type PlanPointer = z.infer<typeof planPointer>

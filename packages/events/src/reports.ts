@@ -44,6 +44,8 @@ const gatewayReport = z.object({
   serving: z.object({ digest: z.string(), revision: z.int() }).optional(),
   /** Why the newest plan is not served, or why its callers cannot be let in. */
   problem: z.string().optional(),
+  /** The proxy has refused the newest config. */
+  refused: z.boolean().optional(),
   /** Why a credential cannot be used, by the id of its need. The routes that need it are not served. */
   unusable: z.record(z.string(), z.string()).optional(),
   /** In gateway-api mode, where `serving` is what the controller has accepted: the routes that it has not, by fingerprint. */

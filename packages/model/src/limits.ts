@@ -5,17 +5,44 @@ const MiB = 1024 * KiB
 export const limits = {
   requestBytes: 32 * MiB,
   documentsPerApply: 50_000,
+  /** Scalars, lists and mappings. Tiny ones take far more memory than their bytes suggest. */
+  valuesPerApply: 2_000_000,
+  valuesPerObject: 100_000,
+  /** The YAML parser holds a few hundred bytes for each, until the document ends. */
+  yamlTokensPerDocument: 500_000,
+  /** All that the aliases of one body or file stand for. */
+  yamlAliasBytes: 8 * MiB,
+  yamlDocumentBytes: 4 * MiB,
+  /** For one caller, on one replica. Toolplane's own writers are not counted. */
+  requestsPerMinute: 30_000,
+  /** From one address, without a valid token. */
+  anonymousRequestsPerMinute: 1200,
+  /** A body up to this size never waits for others, and is not counted among those in progress. */
+  smallBodyBytes: 64 * KiB,
+  /** On one replica. */
+  bodyBytesInProgress: 64 * MiB,
+  bodyBytesInProgressPerCaller: 32 * MiB,
+  /** For receiving a request. */
+  requestSeconds: 60,
+  audiencesPerGateway: 32,
+  /** An identity provider's discovery document, or its keys. */
+  issuerAnswerBytes: 1 * MiB,
   /** An object travels whole in one NATS message, and those hold 1 MiB. */
   objectBytes: 512 * KiB,
+  /** In one document. */
   yamlAliases: 1000,
   nestingDepth: 32,
   globsPerList: 1000,
   globLength: 1024,
   toolNameLength: 1024,
+  /** The rest are left out of the catalog. */
   toolsPerRoute: 2000,
   /** In one answer that a bridge trims. Other routes' decisions wait while it does. */
   toolsPerList: 10_000,
+  /** Those catalogued only from callers' lists. */
   sightedToolsPerRoute: 500,
+  /** Tuples that link a route's tools to the granted globs that they match. */
+  patternLinksPerRoute: 50_000,
   /** A larger definition is catalogued by name alone, and cannot be approved. */
   toolDefinitionBytes: 200 * KiB,
   /** How often callers' lists may change one tool's definition in the catalog. */
@@ -34,15 +61,19 @@ export const limits = {
   accessChangesPerAnswer: 1000,
   /** Pairs of tool and grant or glob that a write compares to find them. */
   accessComparisons: 2_000_000,
+  /** Gaps in the decision log. */
   gapsPerAnswer: 100,
+  /** Steps of a count of decisions. */
   countsPerAnswer: 1500,
   /** Event streams that are open on one replica of the route service. */
   openStreams: 1000,
   openStreamsPerCaller: 50,
+  /** For `wait=enforced`. */
   waitSeconds: 300,
   /** agentgateway's own buffer size; the bridge must see all of a body that the proxy would act on. */
   mcpBodyBytes: 2 * MiB,
   credentialsPerGateway: 1000,
+  /** A credential for an upstream. */
   tokenBytes: 16 * KiB,
   inlineCaBytes: 64 * KiB,
   /** A file of certificates or keys, which may be a system's whole bundle. */
@@ -52,6 +83,7 @@ export const limits = {
   discoverySeconds: 10,
   discoveredTargets: 10_000,
   importedTuples: 1_000_000,
+  /** For asking one upstream for its tools. */
   probeSeconds: 10,
   probePages: 100,
   probeBytes: 16 * MiB,

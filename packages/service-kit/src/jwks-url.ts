@@ -1,3 +1,4 @@
+import { limits } from '@toolplane/model'
 import getStream from 'get-stream'
 import { z } from 'zod'
 
@@ -9,7 +10,9 @@ export async function discoverJwksUrl(issuer: string): Promise<string> {
   const response = await fetch(url, { signal: AbortSignal.timeout(5000) })
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
   const document = discoveryDocument.parse(
-    JSON.parse(await getStream(response.body ?? new ReadableStream(), { maxBuffer: 1024 * 1024 })),
+    JSON.parse(
+      await getStream(response.body ?? new ReadableStream(), { maxBuffer: limits.issuerAnswerBytes }),
+    ),
   )
   if (document.issuer !== issuer) throw new Error(`${url} names another issuer, ${document.issuer}`)
   return document.jwks_uri

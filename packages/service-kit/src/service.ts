@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises'
-import { type Logger, pino } from 'pino'
+import { type DestinationStream, type Logger, pino } from 'pino'
 import { Registry } from 'prom-client'
 import type { z } from 'zod'
 import { type Environment, readSettings } from './settings.ts'
@@ -43,8 +43,8 @@ function describeError(error: unknown): unknown {
   }
 }
 
-export const createLogger = (level = 'info'): Logger =>
-  pino({ level, serializers: { err: describeError } }, pino.destination(2))
+export const createLogger = (level = 'info', destination: DestinationStream = pino.destination(2)): Logger =>
+  pino({ level, serializers: { err: describeError } }, destination)
 
 export function defineService<Settings extends z.ZodObject, Running extends RunningService>(
   name: string,

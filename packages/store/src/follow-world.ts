@@ -16,12 +16,12 @@ export interface WorldFollower {
   /** Resolves when the world is at least as new as the database was on the call. */
   catchUp(db?: Queries, head?: Head): Promise<World>
   /** Takes a revision, if it is the next one. */
-  advance(revision: Pick<Revision, 'number' | 'id' | 'parentId' | 'changes'>): boolean
+  advance(revision: Pick<Revision, 'number' | 'id' | 'parentId' | 'changes' | 'traceparent'>): boolean
   stop(): Promise<void>
 }
 
 /** `reloaded`: the world was read afresh, at start or after a restore, and its revision may have gone down. */
-export type WorldListener = (world: World, effect: Effect, reloaded: boolean) => void
+export type WorldListener = (world: World, effect: Effect, reloaded: boolean, traceparent?: string) => void
 
 const pollEveryMs = 1000
 const longestReplay = 500
@@ -36,11 +36,11 @@ export function followWorld(
   let revisionId: string | undefined
   const ids = new Map<number, string>()
 
-  const advance: WorldFollower['advance'] = ({ number, id, parentId, changes }) => {
+  const advance: WorldFollower['advance'] = ({ number, id, parentId, changes, traceparent }) => {
     if (parentId !== revisionId) return false
     revisionId = id
     ids.set(number, id).delete(number - idsKept)
-    listener(world, world.apply(number, changes), false)
+    listener(world, world.apply(number, changes), false, traceparent)
     return true
   }
 
@@ -74,9 +74,10 @@ export function followWorld(
   const poller = startWorker({ task: 'read changes from Postgres', log, everyMs: pollEveryMs }, async () => {
     await catchUp()
   })
-  const unsubscribe = bus.subscribe(changeChannel, ({ data }) => {
+  const unsubscribe = bus.subscribe(changeChannel, ({ data, traceparent }) => {
     if (data.revisionId === revisionId) return
-    const whole = data.parts === 1 && advance({ ...data, number: data.revision, id: data.revisionId })
+    const whole =
+      data.parts === 1 && advance({ ...data, number: data.revision, id: data.revisionId, traceparent })
     if (!whole) poller.wake()
   })
 

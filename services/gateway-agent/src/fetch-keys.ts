@@ -1,9 +1,10 @@
 import { createPublicKey, type JsonWebKey } from 'node:crypto'
+import { limits } from '@toolplane/model'
 import getStream from 'get-stream'
 import { z } from 'zod'
 
 const timeoutMs = 5000
-const maxBytes = 1024 * 1024
+const maxBytes = limits.issuerAnswerBytes
 const leastRsaBits = 2048
 
 const common = { kid: z.string().min(1), use: z.literal('sig').optional() }

@@ -1,6 +1,7 @@
 import { Bus } from '@toolplane/events'
 import type { ProxySite } from '@toolplane/proxy-config'
 import { defineService, formatAddress, replicaName, startWorker } from '@toolplane/service-kit'
+import { TracedStage } from '@toolplane/service-kit/tracing'
 import { Counter } from 'prom-client'
 import { ConfigLoader } from './config-loader.ts'
 import { CredentialKeeper } from './credential-keeper.ts'
@@ -46,12 +47,14 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile)
   const rollout = new Rollout(siteWith, loader, keys, credentials)
 
+  const traced = new TracedStage('config served', log)
   const worker = startWorker({ task: 'configure the proxy', log, everyMs: checkEveryMs }, async (signal) => {
     await rollout.advance(signal).catch((error) => {
       if (!signal.aborted) rollout.problem = `cannot write the proxy's config: ${error.message}`
       throw error
     })
     reporter.reportIfChanged()
+    traced.finish(({ revision }) => revision <= (rollout.serving?.revision ?? 0))
     const { confirmed } = rollout
     if (confirmed && confirmed.plan !== saved?.plan) await directory.writePlan(confirmed)
     saved = confirmed ?? saved
@@ -59,6 +62,8 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
 
   function take(current: CurrentPlan): void {
     rollout.wanted = current
+    const { revision, traceparent } = current.pointer
+    if (current !== saved) traced.begin({ revision, gateway }, traceparent)
     keys.follow(current.plan)
     worker.wake()
   }
@@ -72,6 +77,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     serving: rollout.serving,
     problem: follower.problem() ?? rollout.problem ?? keys.problem,
     unusable: rollout.unusable,
+    refused: rollout.refused,
     url: given.TOOLPLANE_GATEWAY_URL,
   }))
 

@@ -48,6 +48,10 @@ export class Rollout {
     return { digest: pointer.digest, revision: pointer.revision }
   }
 
+  get refused(): true | undefined {
+    return this.#refused ? true : undefined
+  }
+
   unready(): string | undefined {
     const { seen, good, onDisk } = this.loader
     if (seen === undefined) return problems.down

@@ -4,6 +4,7 @@ import type { Effect } from '@toolplane/model'
 import type { Runtime } from '@toolplane/service-kit'
 import { type Database, followWorld, openDatabase, type WorldFollower } from '@toolplane/store'
 import { Rollout } from './rollout/rollout.ts'
+import { watchRollout } from './rollout/watch-rollout.ts'
 import type { RouteServiceSettings } from './settings.ts'
 import { createWriter, type Writer } from './writes/writer.ts'
 
@@ -25,11 +26,13 @@ export async function openContext(settings: RouteServiceSettings, runtime: Runti
   const database = await openDatabase(settings)
   const bus = new Bus(settings, log)
   const revisions = new EventEmitter<{ revision: [Effect] }>().setMaxListeners(0)
-  const follower = followWorld({ database, bus, log }, (_, effect, reloaded) => {
+  const follower = followWorld({ database, bus, log }, (_, effect, reloaded, traceparent) => {
+    timeRevision(reloaded, traceparent)
     rollout.noteRevision(effect, reloaded)
     revisions.emit('revision', effect)
   })
   const rollout = new Rollout(bus, follower, settings.TOOLPLANE_WAIT_FOR_GATEWAYS)
+  const timeRevision = watchRollout(rollout, follower.world, runtime)
   return {
     ...runtime,
     settings,

@@ -34,7 +34,7 @@ export const routeServiceSettings = z
     TOOLPLANE_CONSOLE_CLIENT_ID: z
       .string()
       .optional()
-      .describe("The public client, at the API's issuer, that the console signs in with."),
+      .describe("The public client, at the API's issuer, that the console and `login` sign in with."),
     TOOLPLANE_ADMINS: setting.list
       .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
       .prefault('')

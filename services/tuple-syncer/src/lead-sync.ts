@@ -1,6 +1,7 @@
 import { recheckChannel, reportEveryMs, rollCallChannel, syncReportChannel } from '@toolplane/events'
 import { claimStore, connectFga, findStore } from '@toolplane/fga/owner'
 import { type RunningService, startWorker } from '@toolplane/service-kit'
+import { TracedStage } from '@toolplane/service-kit/tracing'
 import { followWorld, type Leading, readHead } from '@toolplane/store'
 import type { SyncerMetrics } from './metrics.ts'
 import type { SyncerSettings } from './settings.ts'
@@ -23,7 +24,9 @@ export function leadSync(
   let problem: string | undefined = 'has not synced yet'
   const rechecks: ((done?: true) => void)[] = []
 
-  const follower = followWorld(leading, (_, effect, reloaded) => {
+  const traced = new TracedStage('tuples written', log)
+  const follower = followWorld(leading, (world, effect, reloaded, traceparent) => {
+    traced.begin({ revision: world.revision }, traceparent)
     if (reloaded) startOver = true
     else sync?.note(effect)
     worker.wake()
@@ -34,6 +37,7 @@ export function leadSync(
     // Past the lease another syncer may have its own bridges, of which this one knows nothing.
     if (!progress || startOver || term.remainingMs() <= 0) return
     const { revision } = follower.world
+    traced.finish((work) => work.revision <= progress.through || progress.overtaken.includes(work.revision))
     bus.publish(syncReportChannel, { ...progress, head: { revision, id: String(follower.idOf(revision)) } })
   }
 

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { toolStates } from '../access/access-index.ts'
 import { limits } from '../limits.ts'
 import { pageOf } from './objects.ts'
+import { planResult } from './plans.ts'
 
 export const toolDigest = z.string().regex(/^[0-9a-f]{64}$/, 'must be the 64 hex digits of a digest')
 
@@ -58,6 +59,7 @@ export const approval = z.strictObject({
 export const approvalResult = z.object({
   revision: z.int(),
   approved: z.array(z.string()).describe('The names of the tools that were not approved already.'),
+  access: planResult.shape.access.optional().describe('In a dry run.'),
 })
 
 export const refreshResult = z.object({

@@ -27,8 +27,8 @@ export const toolRouteSpec = z.strictObject({
   toolGatewayRef: reference.optional().describe('Absent: the oldest gateway in namespace tool-gateway.'),
   upstream: z
     .strictObject({
-      toolServerRef: reference.optional(),
-      external: z.strictObject({ url: httpUrl }).optional(),
+      toolServerRef: reference.optional().describe('A ToolServer. Give either this or external.'),
+      external: z.strictObject({ url: httpUrl.describe('Where the MCP server answers.') }).optional(),
     })
     .refine(
       ({ toolServerRef, external }) => !toolServerRef !== !external,
@@ -44,7 +44,7 @@ export const toolRouteSpec = z.strictObject({
 
 export const toolServerSpec = z.strictObject({
   protocol: z.literal('mcp').optional(),
-  transportType: z.enum(['http', 'sse']).optional(),
+  transportType: z.enum(['http', 'sse']).optional().describe('Default: http.'),
   image: z.string().min(1),
   port: z.int().min(1).max(65535).optional(),
   path: z
@@ -61,7 +61,10 @@ export const toolServerSpec = z.strictObject({
 })
 
 export const toolGatewaySpec = z.strictObject({
-  toolGatewayClassName: z.string().optional(),
-  guardrails: z.array(reference).optional(),
+  toolGatewayClassName: z.string().optional().describe('In a cluster, which implementation runs it.'),
+  guardrails: z
+    .array(reference)
+    .optional()
+    .describe('Not supported: a gateway that lists any is not served.'),
   ...podFields,
 })

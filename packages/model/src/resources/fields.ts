@@ -25,7 +25,7 @@ export const agentId = z
   .max(limits.subjectLength)
   .refine((id) => id !== '*', 'must name one agent; there is no wildcard')
 
-export const reason = z.string().max(limits.reasonLength)
+export const reason = z.string().max(limits.reasonLength).describe('Why, for those who review access.')
 
 export const globs = z.array(z.string().max(limits.globLength)).max(limits.globsPerList)
 
@@ -67,6 +67,9 @@ export const subject = (types: SubjectType[], { allowEveryUser = false } = {}) =
       const message = subjectProblem(text, types, allowEveryUser)
       if (message) context.addIssue({ code: 'custom', message })
     })
+    .describe(
+      `One of ${[...types.map((type) => forms[type]), ...(allowEveryUser ? [everyUser] : [])].join(', ')}.`,
+    )
 
 /** Never quotes the URL, which may hold a password. */
 function urlProblem(text: string): string | undefined {

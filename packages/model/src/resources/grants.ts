@@ -6,7 +6,10 @@ import { roles } from './kind-names.ts'
 
 const people: SubjectType[] = ['user', 'service_account', 'team', 'group', 'anonymous']
 
-const subjects = (item: z.ZodString) => z.array(item).min(1).max(limits.subjectsPerGrant)
+const subjects = (item: z.ZodString) =>
+  z.array(item).min(1).max(limits.subjectsPerGrant).describe('Whom it applies to.')
+
+const expiresAt = timestamp.optional().describe('When it ends, with a time zone. Absent: never.')
 
 export const toolGrantSpec = z.strictObject({
   subjects: subjects(subject([...people, 'agent'], { allowEveryUser: true })),
@@ -15,19 +18,22 @@ export const toolGrantSpec = z.strictObject({
     .min(1, 'must not be empty; leave it out to grant the whole route')
     .optional()
     .describe('Names or globs. Absent: the whole route, with its prompts and resources.'),
-  expiresAt: timestamp.optional(),
+  expiresAt,
   reason: reason.optional(),
 })
 
 export const agentGrantSpec = z.strictObject({
   subjects: subjects(subject(people, { allowEveryUser: true })),
   agent: agentId.describe('The agent that these subjects may act through.'),
-  expiresAt: timestamp.optional(),
+  expiresAt,
   reason: reason.optional(),
 })
 
 export const teamSpec = z.strictObject({
-  members: z.array(subject(['user', 'service_account'])).max(limits.membersPerTeam),
+  members: z
+    .array(subject(['user', 'service_account']))
+    .max(limits.membersPerTeam)
+    .describe('Who gets what is granted to the team.'),
 })
 
 export const blockSpec = z.strictObject({

@@ -23,9 +23,19 @@ const origin = httpUrl.refine(
 export const gatewayPolicySpec = z.strictObject({
   auth: z
     .strictObject({
-      mode: z.enum(authModes).optional().describe('Default: jwt.'),
-      issuer: httpUrl.optional(),
-      audiences: z.array(printable).min(1).max(32).optional(),
+      mode: z
+        .enum(authModes)
+        .optional()
+        .describe(
+          'jwt (the default) needs a token, optional makes a caller without one anonymous, and none opens every route to all.',
+        ),
+      issuer: httpUrl.optional().describe("The OpenID issuer of callers' tokens."),
+      audiences: z
+        .array(printable)
+        .min(1)
+        .max(limits.audiencesPerGateway)
+        .optional()
+        .describe('A token must carry one of these.'),
       jwksUrl: httpUrl.optional().describe("Default: found by the issuer's OpenID discovery document."),
       identityClaim: printable.optional().describe('Default: sub. An email counts only when verified.'),
       groupsClaim: printable.optional().describe('Default: groups.'),

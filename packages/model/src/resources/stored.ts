@@ -26,6 +26,8 @@ export interface RouteClaim {
   serverId: string
   /** The revision that first claimed this id. The earliest claim is served. */
   since: number
+  /** Orders the claims of one revision, lowest first. An export states it. */
+  rank?: number
   /** The name of the default gateway, for a route that names none. */
   defaultGateway?: string
 }
@@ -106,5 +108,7 @@ export interface Revision {
   time: Date
   actor: string
   reason?: string
+  /** The W3C trace context of the request that made it. */
+  traceparent?: string
   changes: Change[]
 }

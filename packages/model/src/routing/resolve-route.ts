@@ -4,7 +4,7 @@ import type { ObjectIndex } from '../state/object-index.ts'
 import { routeFingerprint } from './fingerprint.ts'
 import { beyondRoutingMode } from './gateway-api-limits.ts'
 import type { PlannedRoute } from './gateway-plan.ts'
-import { hostAllowed, hostOf } from './hosts.ts'
+import { hostAllowed, hostOf, refusedAddress } from './hosts.ts'
 import { idsClaimed } from './paths.ts'
 import { gatewayKeyOf, serverIdOf } from './references.ts'
 import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
@@ -20,7 +20,8 @@ export interface ResolvedRoute {
 }
 
 const claimedEarlier = (one: Stored<'ToolRoute'>, other: Stored<'ToolRoute'>): boolean => {
-  const lead = (other.claim?.since ?? 0) - (one.claim?.since ?? 0)
+  const leadIn = (field: 'since' | 'rank') => (other.claim?.[field] ?? 0) - (one.claim?.[field] ?? 0)
+  const lead = leadIn('since') || leadIn('rank')
   return lead > 0 || (lead === 0 && keyOf(one) < keyOf(other))
 }
 
@@ -65,10 +66,16 @@ export function resolveRoute(
   const upstream = resolveUpstream(objects, route)
   if (upstream.refusal) return upstream
   const host = hostOf(upstream.served.url)
-  if (!hostAllowed(gateway.allowedUpstreams, host)) {
+  const seen = objects.get('ToolCatalog', key)?.spec?.resolvesLocally
+  const address = refusedAddress(
+    gateway.allowedUpstreams,
+    host,
+    seen && hostOf(seen.url) === host ? [seen.address] : [],
+  )
+  if (address || !hostAllowed(gateway.allowedUpstreams, host)) {
     return refused(
       'UpstreamNotAllowed',
-      `${host} is a loopback, link-local or unspecified address, and GatewayPolicy ${gatewayKey} does not list it in allowedUpstreams`,
+      `${host} ${address ? `resolves to ${address}, which ` : ''}is a loopback, link-local or unspecified address, and GatewayPolicy ${gatewayKey} does not list it in allowedUpstreams`,
     )
   }
 

@@ -2,6 +2,7 @@ import { sortBy } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { expiryOf } from '../access/derive.ts'
 import { settlePins } from '../catalog/pinning.ts'
+import type { StatedClaim } from '../manifests/manifest-schema.ts'
 import { gatewayNamespace, type Manager } from '../resources/kind-names.ts'
 import {
   type Change,
@@ -28,6 +29,8 @@ export interface Edit {
   expectedRevision?: number
   /** The manager that the manifest names. Another manager's object may be restated, as exported, to no effect. */
   statedManager?: unknown
+  /** For a route that the edit creates. It can only yield to others, or pick a gateway that the spec could name. */
+  statedClaim?: StatedClaim
   actor?: string
 }
 
@@ -120,7 +123,9 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
       current ? `is at revision ${current.revision}` : 'does not exist',
     )
   }
-  if (current && current.manager !== manager && !takeOver) {
+  // CAIPE lists a release's targets too, and may be asked first. The release must not wait for ever on that.
+  const yields = manager === 'helm' && current?.manager === 'caipe'
+  if (current && current.manager !== manager && !takeOver && !yields) {
     const restated = edit.object && manifestPart(edit.object) === manifestPart(current)
     if (restated && edit.statedManager === current.manager) return
     throw new WriteConflict(
@@ -173,7 +178,10 @@ function oldestDefaultGateway(draft: Draft): string | undefined {
 }
 
 /** Records each touched route's server id and default gateway, which it then keeps. */
-function settleClaims(draft: Draft): void {
+function settleClaims(draft: Draft, { edits }: Write): void {
+  const stated = new Map(
+    edits.flatMap(({ ref, statedClaim }) => (statedClaim ? [[keyOf(ref), statedClaim]] : [])),
+  )
   const revision = draft.world.revision + 1
   const waiting = draft.changed('ToolGateway').length > 0 ? draft.world.objects.routesWithoutGateway() : []
   const touched = [...draft.changed('ToolRoute'), ...draft.changed('RoutePolicy'), ...waiting]
@@ -184,10 +192,10 @@ function settleClaims(draft: Draft): void {
     const policy = draft.find({ kind: 'RoutePolicy', namespace, name })
     const serverId =
       (policy?.withdrawn ? route.claim?.serverId : policy?.spec?.serverId) ?? defaultServerId(route)
+    const given = route.claim ?? { serverId, since: revision, ...stated.get(keyOf(route)) }
     const claim = {
-      serverId,
-      since: route.claim?.serverId === serverId ? route.claim.since : revision,
-      defaultGateway: route.spec?.toolGatewayRef ? undefined : (route.claim?.defaultGateway ?? oldest),
+      ...(given.serverId === serverId ? given : { serverId, since: revision }),
+      defaultGateway: route.spec?.toolGatewayRef ? undefined : (given.defaultGateway ?? oldest),
     }
     if (stringify(claim) !== stringify(route.claim)) draft.set(route, { ...route, claim })
   }
@@ -198,7 +206,7 @@ export function planWrite(world: World, write: Write, now: Date): Change[] {
   const draft = new Draft(world)
   for (const edit of write.edits) applyEdit(draft, edit, write, now)
   cascade(draft, write)
-  settleClaims(draft)
+  settleClaims(draft, write)
   settlePins(draft, now)
   return [...draft.changes.values()]
 }

@@ -10,7 +10,7 @@ function newTerms({ before, after }: Change): string[] {
 
 /** One statement with one JSON parameter, so that a revision of any size takes a single round trip. */
 export async function appendRevision(tx: Queries, revision: Revision): Promise<void> {
-  const { number, id, parentId, actor, reason = null } = revision
+  const { number, id, parentId, actor, reason = null, traceparent = null } = revision
   const time = revision.time.toISOString()
   const changes = JSON.stringify(
     revision.changes.map((change, position) => ({ ...change, position, terms: newTerms(change) })),
@@ -20,8 +20,8 @@ export async function appendRevision(tx: Queries, revision: Revision): Promise<v
       select * from jsonb_to_recordset(${changes}::text::jsonb)
         as change(position integer, kind text, namespace text, name text, actor text, before jsonb, after jsonb, terms text[])
     ), numbered as (
-      insert into revisions (number, id, parent_id, time, actor, reason, namespaces)
-      values (${number}, ${id}, ${parentId}, ${time}, ${actor}, ${reason}, array(select distinct namespace from given))
+      insert into revisions (number, id, parent_id, time, actor, reason, traceparent, namespaces)
+      values (${number}, ${id}, ${parentId}, ${time}, ${actor}, ${reason}, ${traceparent}, array(select distinct namespace from given))
     ), recorded as (
       insert into changes (revision, position, kind, namespace, name, actor, before, after)
       select ${number}, position, kind, namespace, name, coalesce(actor, ${actor}), before, after from given

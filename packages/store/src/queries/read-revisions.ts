@@ -16,7 +16,7 @@ export async function readRevisions(db: Queries, after: number, limit: number): 
   const found = new Map<number, Revision>(
     rows.map(({ namespaces: _, ...row }) => [
       row.number,
-      { ...row, reason: row.reason ?? undefined, changes: [] },
+      { ...row, reason: row.reason ?? undefined, traceparent: row.traceparent ?? undefined, changes: [] },
     ]),
   )
   const parts = await db

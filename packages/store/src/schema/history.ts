@@ -38,6 +38,7 @@ export const revisions = pgTable(
     time: timestamp('time', { withTimezone: true, precision: 3 }).notNull(),
     actor: text('actor').notNull(),
     reason: text('reason'),
+    traceparent: text('traceparent'),
     /** Those of its changes. The empty name stands for the cluster. */
     namespaces: text('namespaces').array().notNull().default([]),
   },

@@ -23,6 +23,8 @@ export interface Principal {
   /** Absent for Toolplane's own writers. */
   caller?: Caller
   audiences: string[]
+  /** The trace context of their request, which its revision keeps. */
+  traceparent?: string
 }
 
 const unauthorized = (detail: string) => new ApiProblem(401, 'unauthorized', detail)

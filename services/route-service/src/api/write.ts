@@ -52,7 +52,7 @@ function refuseLockOut(edits: RequestedEdit[], ownAudiences: string[]): void {
 }
 
 /** Changes in other namespaces do not count, or one busy tenant could keep another from ever applying a plan. */
-function refuseStalePlan(world: World, edits: Edit[], plannedAt: number): void {
+export function refuseStalePlan(world: World, edits: Edit[], plannedAt: number): void {
   const latest = edits.some(({ ref }) => isClusterMatter(ref) || ref.kind === 'ToolServer')
     ? world.revision
     : edits.reduce((last, { ref }) => Math.max(last, world.changedAt(ref.namespace)), world.changedAt(''))
@@ -145,7 +145,10 @@ export async function write(
   }
   const committed = await (query.dryRun
     ? follower.catchUp().then((world) => ({ revision: world.revision, changes: plan(world, new Date()) }))
-    : writer.commit({ actor: principal.actor, reason: query.reason }, plan)
+    : writer.commit(
+        { actor: principal.actor, reason: query.reason, traceparent: principal.traceparent },
+        plan,
+      )
   ).catch((error) => Promise.reject(error instanceof WriteConflict ? conflictProblem(error) : error))
   if (query.dryRun) return committed
 

@@ -1,11 +1,13 @@
 import { setMaxListeners } from 'node:events'
-import { keyOf, type World, writeQuery } from '@toolplane/model'
+import { keyOf, World, writeQuery } from '@toolplane/model'
+import { planQuery } from '@toolplane/model/api/plans'
 import { approval, approvalResult, refreshResult } from '@toolplane/model/api/tools'
+import { accessChange } from '@toolplane/model/audit/access-change'
 import { approvedOf } from '@toolplane/model/catalog/pinning'
 import { reopened } from '@toolplane/model/catalog/revise'
 import { type Api, forRoleHolders as config, problems } from '../api/api.ts'
 import { ApiProblem } from '../api/problems.ts'
-import { write } from '../api/write.ts'
+import { refuseStalePlan, write } from '../api/write.ts'
 import type { Context } from '../context.ts'
 import { catalogChange } from './catalog-change.ts'
 import { probe } from './probe.ts'
@@ -48,18 +50,34 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     ...shared,
     operationId: 'approveRouteTools',
     summary: 'Approve exactly these definitions on a pinned route, as one revision',
+    querystring: planQuery,
     body: approval,
     response: { 200: approvalResult, ...problems },
   }
   api.post(`${toolsUrl}/approve`, { schema: approveSchema, config }, async (request) => {
     const { params, query, body, principal, rights } = request
     rights.require('editor', params.namespace)
+    if (query.dryRun) {
+      const [before, now] = [await follower.catchUp(), new Date()]
+      const { changes, approved } = planApproval(before, keyOf(params), new Set(body.digests), now)
+      const after = new World(before)
+      const effect = after.apply(before.revision + 1, changes)
+      const visible = (route: string) => route === keyOf(params)
+      const access = accessChange({ before, after, effect, now: now.getTime(), visible })
+      return { revision: before.revision, approved, access }
+    }
     let approved: string[] = []
-    const author = { actor: principal.actor, reason: query.reason ?? 'tools approved' }
+    const author = {
+      actor: principal.actor,
+      reason: query.reason ?? 'tools approved',
+      traceparent: principal.traceparent,
+    }
     const { revision } = await writer.commit(author, (world, now) => {
       // Again, since the role may have been taken away while this waited its turn.
       rights.require('editor', params.namespace)
       const plan = planApproval(world, keyOf(params), new Set(body.digests), now)
+      const edits = plan.changes.map((ref) => ({ ref }))
+      if (query.plannedAt !== undefined) refuseStalePlan(world, edits, query.plannedAt)
       approved = plan.approved
       return plan.changes
     })
@@ -91,7 +109,11 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     const result = await probe(targetOf(route), resolve, closing.signal)
     probing.delete(params.namespace)
     await recordProbes(context, [{ ...result, target, routes: [key] }])
-    const author = { actor: principal.actor, reason: query.reason ?? 'tools refreshed' }
+    const author = {
+      actor: principal.actor,
+      reason: query.reason ?? 'tools refreshed',
+      traceparent: principal.traceparent,
+    }
     const { revision } = await writer.commit(author, (world, now) => {
       const current = servedRoute(world, key)
       return world.catalog(current)

@@ -6,6 +6,7 @@ import pLimit from 'p-limit'
 export interface Author {
   actor: string
   reason?: string
+  traceparent?: string
 }
 
 /** Toolplane's own writes. No subject starts with `system:`, so no one can pose as them. */
