@@ -29,8 +29,13 @@ const inPlace = ['--clean', '--if-exists', '--single-transaction']
 // It can lose a deadlock against a running service, and then changes nothing.
 const restoreInPlace = () =>
   eventually(() => run('pg_restore', stack.environment.DATABASE_URL, ...inPlace, backup))
-const statusOf = async (user: string, name: string, on = stack) =>
-  (await on.post(name, user, initialize)).status
+const expectStatuses = (wanted: Record<string, number>, on = stack) =>
+  eventually(async () => {
+    for (const [call, status] of Object.entries(wanted)) {
+      const [user, name] = call.split(' on ')
+      expect((await on.post(name, user, initialize)).status, call).toBe(status)
+    }
+  })
 
 beforeAll(async () => {
   stack = await startStack()
@@ -56,26 +61,21 @@ test('the backup alone is enough: a new NATS, store and gateway are filled from 
   await run('pg_restore', DATABASE_URL, backup)
   const rebuilt = await startStack({ environment: { DATABASE_URL } })
   onTestFinished(rebuilt.stop)
-  expect([await statusOf('alice', 'docs', rebuilt), await statusOf('bob', 'docs', rebuilt)]).toEqual([
-    200, 403,
-  ])
+  await expectStatuses({ 'alice on docs': 200, 'bob on docs': 403 }, rebuilt)
 })
 
 test('running services go back to an older revision than NATS and the gateway have seen', async () => {
   await moveOn()
-  expect([await statusOf('alice', 'docs'), await statusOf('bob', 'docs')]).toEqual([403, 200])
+  await expectStatuses({ 'alice on docs': 403, 'bob on docs': 200, 'bob on later': 200 })
   await restoreInPlace()
-  await eventually(async () => {
-    const calls = [statusOf('alice', 'docs'), statusOf('bob', 'docs'), statusOf('bob', 'later')]
-    expect(await Promise.all(calls)).toEqual([200, 403, 404])
-  })
+  await expectStatuses({ 'alice on docs': 200, 'bob on docs': 403, 'bob on later': 404 })
 
   const { revision } = await stack.apply(
     route('after', upstream.url),
     grant('after', 'after', ['user:carol']),
   )
   expect(revision).toBe(backedUp + 1)
-  expect(await statusOf('carol', 'after')).toBe(200)
+  await expectStatuses({ 'carol on after': 200 })
   await eventually(async () => {
     const { streams } = await bus.manager()
     const { first_seq } = (await streams.info(changeStream.name)).state
