@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { createAuthority } from './support/certificates.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route } from './support/manifests.ts'
-import { toolNames } from './support/mcp-client.ts'
+import { initialize, toolNames } from './support/mcp-client.ts'
 import { allowUpstream } from './support/resolver.ts'
 import { startStack } from './support/stack.ts'
 import { startUpstream } from './support/upstream.ts'
@@ -81,18 +81,33 @@ test('a redirect is not followed, and a page that is not MCP is not quoted', asy
   expect(elsewhere.requests).toEqual([])
 })
 
-test('a name that resolves to loopback is not probed where loopback is not allowed', async () => {
-  const upstream = stack.keep(await startUpstream())
+test('a name that resolves to loopback is not probed, and not served, until that is allowed', async () => {
+  const upstream = stack.keep(await startUpstream({ tools: ['a'] }))
   allowUpstream(upstream.port, 'rebinding.example')
+  const allowing = (allowedUpstreams) => manifest('GatewayPolicy', 'strict/gateway', { allowedUpstreams })
+  const pinning = (pinTools) => manifest('RoutePolicy', 'strict/named', { pinTools })
   await stack.apply(
     manifest('ToolGateway', 'strict/gateway'),
-    manifest('GatewayPolicy', 'strict/gateway', { allowedUpstreams: [] }),
+    allowing([]),
     route('strict/named', `http://rebinding.example:${upstream.port}/mcp`, {
       toolGatewayRef: { name: 'gateway' },
     }),
   )
-  await shows('strict/named', 'UpstreamNotAllowed')
+  const refused = expect.objectContaining({ type: 'Ready', reason: 'UpstreamNotAllowed' })
+  await eventually(async () => expect((await statusOf('strict/named')).conditions).toContainEqual(refused))
+  await stack.apply(pinning(true))
+  expect((await statusOf('strict/named')).conditions).toContainEqual(refused)
+  const ping = () => stack.post('strict/named', 'alice', initialize, { gateway: 'strict/gateway' })
+  await eventually(async () => expect((await ping()).status).toBe(404))
   expect(upstream.requests).toEqual([])
+
+  await stack.apply(allowing(['rebinding.example']))
+  await catalogued('strict/named', ['a'])
+})
+
+test("a tool's name that Postgres cannot hold keeps no tool out of any catalog", async () => {
+  await serve('nul', { tools: ['a\0b', 'c'] })
+  await catalogued('nul', ['c'])
 })
 
 test('a probe stops at its limit on pages, and on the bytes of all pages together', async () => {

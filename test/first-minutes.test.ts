@@ -86,6 +86,19 @@ describe('add with a key', () => {
     expect((await readdir(join(dir, 'credentials'))).join()).not.toContain('moving')
   })
 
+  test('the key is deleted with the last route that uses it', async () => {
+    const upstream = await upstreamWith({ bearer: 'key-shared' })
+    await add('lender', [upstream.url, '--key-file', '-'], { input: 'key-shared' })
+    const { spec } = await api.get('RoutePolicy', 'lender')
+    const isStored = async () =>
+      (await readdir(join(dir, 'credentials'))).includes(spec.upstreamAuth.credential)
+    await api.apply([route('borrower', upstream.url), manifest('RoutePolicy', 'borrower', spec)])
+    await api.delete('ToolRoute', 'lender', { wait: 'enforced' })
+    expect(await isStored()).toBe(true)
+    await api.delete('ToolRoute', 'borrower')
+    await eventually(async () => !(await isStored()))
+  })
+
   test.each([
     [['--key-env', 'key-typed-here'], '', 'a variable that is set'],
     [['--key-file', 'key-typed-here'], '', 'ENOENT'],

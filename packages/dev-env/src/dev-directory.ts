@@ -26,6 +26,9 @@ export const endpointsFile = (dir: string): string => join(dir, 'running.json')
 /** Where the gateways of a dev read the files of their credentials. */
 export const credentialsDirectory = (dir: string): string => join(dir, 'credentials')
 
+/** Whether `add` stored it, as a server's API key. */
+export const isAddedKey = (name = ''): boolean => /^key-.*-[0-9a-f]{12}$/.test(name)
+
 export async function writeCredential(dir: string, name: string, value: string): Promise<void> {
   await mkdir(credentialsDirectory(dir), { recursive: true, mode: 0o700 })
   await writeFileAtomic(join(credentialsDirectory(dir), name), value, { mode: 0o600 })

@@ -88,6 +88,20 @@ test('what does not fit is counted and marked, and the rest arrives', async () =
   expect(sumBy(own(), ({ dropped }) => dropped?.count ?? 0)).toBe(counted)
 })
 
+test('a bridge that has lost its lease records the groups that it last heard were granted', async () => {
+  const server = await rig.route(['group:sre#member caller mcp:$'], { groups: ['sre'] })
+  rig.syncer.leasing = false
+  onTestFinished(async () => {
+    rig.syncer.leasing = true
+    await eventually(() => rig.bridge.leased())
+  })
+  await eventually(() => !rig.bridge.leased())
+  await rig.check(server, 'alice', ask('ping'), { claims: { groups: ['dev', 'sre'] } })
+  await eventually(() => logged(server).length > 0)
+  expect(logged(server)).toMatchObject([{ allowed: true, groups: ['sre'] }])
+  expect(logged(server)[0].revision).toBeUndefined()
+})
+
 test('stopping sends what is left', async () => {
   const server = await rig.route([])
   await rig.check(server, 'alice', ask('ping'))

@@ -1,4 +1,5 @@
 import { sightingChannel } from '@toolplane/events'
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../../../test/support/eventually.ts'
 import { ask, call } from './support/gateway.ts'
@@ -31,6 +32,16 @@ test('OpenFGA is asked about each grant, not each tool', async () => {
   const { mutated } = await rig.gateway.trim(listOf(...names), authz)
   expect(JSON.parse(mutated).tools).toHaveLength(250)
   expect(rig.relay.checks.length - before).toBe(2)
+})
+
+test('a list is trimmed up to the limit on tools, and refused past it', async () => {
+  const authz = await admit(await getters())
+  const names = Array.from({ length: limits.toolsPerList }, (_, n) => `get_${n}`)
+  expect(JSON.parse((await rig.gateway.trim(listOf(...names), authz)).mutated).tools).toHaveLength(
+    names.length,
+  )
+  const { error } = await rig.gateway.trim(listOf(...names, 'get_more'), authz)
+  expect(error.reason).toContain(`over ${limits.toolsPerList} tools`)
 })
 
 test('it fails closed', async () => {

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Client, Manifest, WriteOptions } from '@toolplane/client'
-import { credentialsDirectory } from '@toolplane/dev-env/dev-directory'
+import { credentialsDirectory, isAddedKey } from '@toolplane/dev-env/dev-directory'
 import type { CredentialSpec } from '@toolplane/model/resources/upstream-security'
 import pRetry from 'p-retry'
 import { hasStatus, ignoreMissing } from '../failure.ts'
@@ -13,7 +13,7 @@ export interface Named {
 }
 
 /** Whether `add` made it, and so may remove it. */
-const isGenerated = (name = ''): boolean => /^(key-.*-[0-9a-f]{12}|command-[0-9a-f]{24})$/.test(name)
+const isGenerated = (name = ''): boolean => isAddedKey(name) || /^command-[0-9a-f]{24}$/.test(name)
 
 /** Two `add`s at once both edit the gateway's one policy. */
 function editCredentials(

@@ -11,6 +11,7 @@ import { reportingItsEnd, startChild } from '../child.ts'
 import { credentialsDirectory } from '../dev-directory.ts'
 import { loopback, loopbackUrl } from '../ports.ts'
 import { type BootContext, type ServicePart, servicePart } from './context.ts'
+import { forgetKeys } from './forget-keys.ts'
 import { Part, type Stoppable } from './part.ts'
 import { Teardown } from './teardown.ts'
 
@@ -102,7 +103,8 @@ export async function runGateways(context: BootContext): Promise<Gateways> {
   const bus = new Bus(readSettings(z.object(natsSettings), environment), log)
   teardown.add(() => bus.close())
   teardown.keep(
-    followWorld({ database, bus, log }, (world) => {
+    followWorld({ database, bus, log }, (world, effect) => {
+      forgetKeys(context.dir, world, effect).catch((err) => log.warn({ err }, "cannot delete a route's key"))
       latest = world
       declared = new Set(world.objects.all('ToolGateway').map(keyOf))
       worker.wake()

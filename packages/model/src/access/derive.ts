@@ -1,10 +1,17 @@
-import { uniq } from 'es-toolkit'
+import { memoize, union, uniq } from 'es-toolkit'
 import { pinsOf } from '../catalog/pinning.ts'
 import { isGlob } from '../glob.ts'
+import { limits } from '../limits.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
-import { compileLinks, type GrantSummary, type IndexedRoute, wholeRouteEntry } from './access-index.ts'
+import {
+  compileExposure,
+  compileLinks,
+  type GrantSummary,
+  type IndexedRoute,
+  wholeRouteEntry,
+} from './access-index.ts'
 import {
   agentObject,
   configObject,
@@ -81,6 +88,8 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...summarise(grants),
   }
   const linksOf = compileLinks(indexed)
+  const exposureOf = compileExposure(indexed)
+  const isExposed = memoize((tool: string) => exposureOf(tool).state === 'exposed')
 
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
@@ -92,19 +101,22 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
         tuples.push({ user, relation: grant.tools ? 'tool_caller' : 'caller', object: mcp, expiresAt })
       }
       for (const entry of isAgent(subject) ? agentEntries(grant.tools) : (grant.tools ?? [])) {
-        if (!isGlob(entry) && !linksOf(entry)) continue
+        if (!isGlob(entry) && !isExposed(entry)) continue
         tuples.push({ user, relation: 'caller', object: entryObject(serverId, entry), expiresAt })
       }
     }
   }
+  let room: number = limits.patternLinksPerRoute
   for (const { name } of world.catalog(route) ?? []) {
-    const links = linksOf(name)
-    if (!links) continue
+    if (!isExposed(name)) continue
     const object = toolObject(serverId, name)
     tuples.push({ user: mcp, relation: 'exposed_by', object })
-    for (const glob of [...links.people, ...links.agents].filter(isGlob)) {
-      tuples.push({ user: entryObject(serverId, glob), relation: 'pattern', object })
-    }
+    // A link that is left out only refuses, and a bridge with a lease derives its own.
+    const links = room > 0 ? linksOf(name) : undefined
+    const globs = links ? union(links.people, links.agents).filter(isGlob) : []
+    room -= globs.length
+    if (room < 0) continue
+    for (const glob of globs) tuples.push({ user: entryObject(serverId, glob), relation: 'pattern', object })
   }
   return { tuples: merged(tuples), route: indexed }
 }

@@ -52,10 +52,10 @@ export function settlePins(draft: Draft, now: Date): void {
     const spec = draft.find({ ...ref, kind: 'ToolCatalog' })?.spec
     const pinned = policy?.spec?.pinTools === true
     // Were a withdrawn policy taken for off, its repair would approve whatever had changed.
-    if (!spec || policy?.withdrawn || pinned === (spec.approved !== undefined)) continue
-    const { upstream, tools } = spec
-    const approvals = pinned && { approved: withApprovals(tools, [], tools) }
-    const catalog = storedCatalog(draft.world, ref, { upstream, tools, ...approvals }, now)
+    if (!spec?.upstream || policy?.withdrawn || pinned === (spec.approved !== undefined)) continue
+    const { approved: _, ...listed } = spec
+    const approvals = pinned && { approved: withApprovals(spec.tools, [], spec.tools) }
+    const catalog = storedCatalog(draft.world, ref, { ...listed, ...approvals }, now)
     draft.set(catalog, catalog)
   }
 }

@@ -32,3 +32,13 @@ function isLocalHost(host: string): boolean {
 /** Judges a name or a resolved address against a gateway's `allowedUpstreams`. */
 export const hostAllowed = (allowedUpstreams: readonly string[], host: string): boolean =>
   !isLocalHost(host) || hostListed(allowedUpstreams, host)
+
+/** The first of a name's addresses that a gateway may not dial. Listing the name allows them all. */
+export const refusedAddress = (
+  allowedUpstreams: readonly string[],
+  host: string,
+  addresses: string[],
+): string | undefined =>
+  hostListed(allowedUpstreams, host)
+    ? undefined
+    : addresses.find((address) => !hostAllowed(allowedUpstreams, address))

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto'
+import { limits } from '@toolplane/model'
 import { type Definition, isToolName, readDefinition } from '@toolplane/model/catalog/definition'
 import { once } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
@@ -25,6 +26,8 @@ function readToolList(id: string, text: string): ToolList {
   const { members } = outlineJson(text, 3)
   const items = members?.get('tools')?.items
   if (!members || !items) throw new SyntaxError('it holds no list of tools')
+  if (items.length > limits.toolsPerList)
+    throw new RangeError(`The upstream lists over ${limits.toolsPerList} tools.`)
   const tools = items.flatMap((node) => {
     const nameNode = node.members?.get('name')
     const name: unknown = nameNode && JSON.parse(sourceOf(text, nameNode))

@@ -1,4 +1,3 @@
-import { mcpObject } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
 import { type LeaseOptions, Session } from './lease-session.ts'
 import type { Leased } from './leased-source.ts'
@@ -6,8 +5,8 @@ import type { RouteIndex } from './route-index.ts'
 
 export interface Lease {
   current(): Leased | undefined
-  /** `namespace/name`, as last heard, for the log alone. */
-  routeName(server: string): string | undefined
+  /** As last heard. It may be stale, so it is for the log alone. */
+  lastIndex(): RouteIndex | undefined
   /** Gives the lease up, so that no revision waits for it to run out. */
   stop(): Promise<void>
 }
@@ -28,7 +27,7 @@ export function startLease(options: LeaseOptions): Lease {
   })
   return {
     current: () => session?.leased,
-    routeName: (server) => (session?.latest?.index ?? previous)?.routes.get(mcpObject(server))?.route,
+    lastIndex: () => session?.latest?.index ?? previous,
     async stop() {
       // A join under way is not waited for: closing the bus ends it.
       void worker.stop()

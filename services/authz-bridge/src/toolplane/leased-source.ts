@@ -18,6 +18,12 @@ export interface Leased {
 const namedGroups = ({ caller }: Question, grants?: Grants): string[] =>
   grants?.groups.size ? uniq(caller.groups.filter((group) => grants.groups.has(group))).sort() : []
 
+/** The caller's groups that some grant on the route, and on the agent, names. */
+export const grantedGroups = (question: Question, index?: RouteIndex): [route: string[], agent: string[]] => [
+  namedGroups(question, index?.routes.get(mcpObject(question.server))),
+  question.agent === undefined ? [] : namedGroups(question, index?.agents.get(agentObject(question.agent))),
+]
+
 export const groupObjects = (groups: string[]): string[] =>
   groups.map((id) => subjectObject({ type: 'group', id }))
 
@@ -33,8 +39,7 @@ export const leasedSource =
     const agent = question.agent === undefined ? undefined : agentObject(question.agent)
     const parties = agent ? [caller, agent] : [caller]
     const route = index.routes.get(mcp)
-    const routeGroups = namedGroups(question, route)
-    const agentGroups = namedGroups(question, agent ? index.agents.get(agent) : undefined)
+    const [routeGroups, agentGroups] = grantedGroups(question, index)
 
     let barred: DecisionReason | undefined
     if (!route) barred = 'unknown_route'

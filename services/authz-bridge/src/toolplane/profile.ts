@@ -1,6 +1,7 @@
 import { Bus, natsSettings } from '@toolplane/events'
 import { Checker } from '@toolplane/fga/checker'
 import { fgaSettings } from '@toolplane/fga/settings'
+import { mcpObject } from '@toolplane/model'
 import { defineService, replicaName, setting } from '@toolplane/service-kit'
 import { z } from 'zod'
 import { deadlineSettings } from '../decision/deadline.ts'
@@ -65,7 +66,7 @@ export const toolplaneProfile = defineService(
           : { ask: (checks) => ask(checks, Date.now()) }
       },
     })
-    const decide = decider(lease, storedSource(checker, stores, changed), changed, metrics)
+    const decide = decider(lease, storedSource(checker, stores, changed, lease.lastIndex), changed, metrics)
     answerHealth(bus, bridge, leased, () => checker.findStore(settings.OPENFGA_STORE_NAME))
 
     const served = await serveGrpc(settings.EXT_AUTHZ_GRPC_BIND, log, {
@@ -73,7 +74,7 @@ export const toolplaneProfile = defineService(
         decide,
         deadlineSeconds,
         verify,
-        routeName: (server) => lease.routeName(server) ?? server,
+        routeName: (server) => lease.lastIndex()?.routes.get(mcpObject(server))?.route ?? server,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
           decisionLog.add(decision)

@@ -12,11 +12,12 @@ import {
   toolObject,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { uniq } from 'es-toolkit'
+import { union, uniq } from 'es-toolkit'
 import { checksOf, firstUnmet } from '../decision/requirements.ts'
 import { type StoreFinder, storeFinder } from '../decision/store-finder.ts'
 import type { ChangedTools } from './changed-tools.ts'
-import { groupObjects } from './leased-source.ts'
+import type { Lease } from './lease.ts'
+import { grantedGroups, groupObjects } from './leased-source.ts'
 import type { Question } from './question.ts'
 import { rulesFor, type Terms } from './rules.ts'
 import type { Source } from './source.ts'
@@ -77,7 +78,12 @@ function storedTerms({ server, fingerprint, caller, agent }: Question, changed: 
 
 /** Stored tuples and the token's groups alone decide. */
 export const storedSource =
-  (checker: Checker, stores: StoreFinder<Store>, changed: ChangedTools): Source =>
+  (
+    checker: Checker,
+    stores: StoreFinder<Store>,
+    changed: ChangedTools,
+    lastIndex: Lease['lastIndex'],
+  ): Source =>
   (question, needs, deadline) =>
     deadline.within(async () => {
       const store = await stores.find()
@@ -97,5 +103,7 @@ export const storedSource =
         store.barrier = await checker.readRegister(storeId, barrierRegister)
         if (store.barrier !== barrier) return undefined
       }
-      return { reasons: unmet.map((rule) => rule?.reason ?? 'allowed'), groups: [] }
+      // Not all of the token's groups, which are no business of whoever reads this route's log.
+      const groups = union(...grantedGroups(question, lastIndex()))
+      return { reasons: unmet.map((rule) => rule?.reason ?? 'allowed'), groups }
     })

@@ -52,10 +52,10 @@ const refreshWaitMs = 8000
 export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, onRefused }: TrimOptions) {
   const readList = toolListReader()
 
-  function refuse(reason: DecisionReason): McpResponseResult {
+  function refuse(reason: DecisionReason, problem: string = decisionReasons[reason]): McpResponseResult {
     onRefused(reason)
     return {
-      error: { code: mcpErrorCodes.permissionDenied, reason: `${reason}: ${decisionReasons[reason]}` },
+      error: { code: mcpErrorCodes.permissionDenied, reason: `${reason}: ${problem}` },
     }
   }
 
@@ -63,7 +63,8 @@ export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, 
     const deadline = new Deadline(deadlineSeconds)
     const question = listMetadata.safeParse(metadata[authzMetadataKey]).data
     if (!question) return refuse('no_identity')
-    const [, list] = attempt(() => readList(result))
+    const [error, list] = attempt(() => readList(result))
+    if (error instanceof RangeError) return refuse('unreadable_request', error.message)
     if (!list || method !== 'tools/list') return refuse('unreadable_request')
 
     // The upstream may have taken its time, so what admitted the request is checked again.

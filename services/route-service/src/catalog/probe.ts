@@ -5,16 +5,25 @@ import {
   SSEClientTransport,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
-import { hostAllowed, hostListed, hostOf, limits, type Refusal } from '@toolplane/model'
+import { hostOf, limits, type Refusal } from '@toolplane/model'
 import type { Definition } from '@toolplane/model/catalog/definition'
 import type { Resolver } from '@toolplane/service-kit'
 import pTimeout from 'p-timeout'
 import { Agent, fetch, type RequestInit } from 'undici'
 import { listDefinitions } from './list-definitions.ts'
+import { lookUp } from './look-up.ts'
 import type { ProbeTarget } from './probe-target.ts'
 
 export interface ProbeResult extends Refusal {
   tools?: Definition[]
+  /** An address of the upstream's that the gateway may not dial. */
+  refusedAddress?: string
+}
+
+const leftToGateway: ProbeResult = {
+  reason: 'CredentialsRequired',
+  message:
+    "the upstream's TLS takes files that only the gateway has; its tools are learnt from callers' lists",
 }
 
 class ProbeRefusal extends Error {
@@ -27,21 +36,9 @@ class ProbeRefusal extends Error {
 }
 
 /** Connects only to the addresses that were checked, so a second lookup cannot give others. */
-async function pinnedAgent(
-  { upstream, allowedUpstreams, ca }: ProbeTarget,
-  resolve: Resolver,
-): Promise<Agent> {
-  const { port, protocol } = new URL(upstream.url)
-  const host = hostOf(upstream.url)
-  const addresses = await resolve(host, Number(port || (protocol === 'https:' ? 443 : 80)))
-  const refused = addresses.find((address) => !hostAllowed(allowedUpstreams, address))
-  if (refused && !hostListed(allowedUpstreams, host)) {
-    throw new ProbeRefusal(
-      'UpstreamNotAllowed',
-      `${host} resolves to ${refused}, which allowedUpstreams does not list`,
-    )
-  }
-  if (addresses.length === 0) throw new ProbeRefusal('UpstreamUnreachable', `${host} has no address`)
+function pinnedAgent({ upstream, ca }: ProbeTarget, addresses: string[]): Agent {
+  if (addresses.length === 0)
+    throw new ProbeRefusal('UpstreamUnreachable', `${hostOf(upstream.url)} has no address`)
   const found = addresses.map((address) => ({ address, family: isIP(address) }))
   return new Agent({
     connect: { ca, autoSelectFamily: true, lookup: (_host, _options, done) => done(null, found) },
@@ -68,11 +65,6 @@ function describeFailure(error: unknown, status: number | undefined): Refusal {
 
 /** Lists an upstream's tools, every page, without credentials. It does not throw. */
 export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortSignal): Promise<ProbeResult> {
-  if (target.gatewayOnly) {
-    const message =
-      "the upstream's TLS takes files that only the gateway has; its tools are learnt from callers' lists"
-    return { reason: 'CredentialsRequired', message }
-  }
   const url = new URL(target.upstream.url)
   const client = new Client(
     { name: 'toolplane', version: '1' },
@@ -121,25 +113,30 @@ export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortS
     })
   }
 
-  async function list(): Promise<Definition[]> {
-    dispatcher = await pinnedAgent(target, resolve)
+  async function list(): Promise<ProbeResult> {
+    const { addresses, refused } = await lookUp(url.href, target.allowedUpstreams, resolve)
+    if (refused) {
+      const message = `${url.hostname} resolves to ${refused}, which allowedUpstreams does not list`
+      return { reason: 'UpstreamNotAllowed', message, refusedAddress: refused }
+    }
+    if (target.gatewayOnly) return leftToGateway
+    dispatcher = pinnedAgent(target, addresses)
     const Transport = target.upstream.transport === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport
     const transport = new Transport(url, { fetch: guardedFetch })
     await client.connect(transport)
     const tools = await listDefinitions(client)
     if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {})
-    return tools
-  }
-
-  try {
-    const listing = pTimeout(list(), { milliseconds: Infinity, signal: tooLarge.signal })
-    const tools = await pTimeout(listing, { milliseconds: limits.probeSeconds * 1000, signal: stop })
     const cut = tools.length > limits.toolsPerRoute ? `, of which ${limits.toolsPerRoute} are catalogued` : ''
     return {
       reason: 'Listed',
       message: `the upstream lists ${tools.length} tools${cut}`,
       tools: tools.slice(0, limits.toolsPerRoute),
     }
+  }
+
+  try {
+    const listing = pTimeout(list(), { milliseconds: Infinity, signal: tooLarge.signal })
+    return await pTimeout(listing, { milliseconds: limits.probeSeconds * 1000, signal: stop })
   } catch (error) {
     return describeFailure(error instanceof ProbeRefusal ? error : (networkError ?? error), status)
   } finally {

@@ -3,12 +3,14 @@ import { MultiMap } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
 import { keepOnlyProbes } from '@toolplane/store'
 import type { Context } from '../context.ts'
+import { liftLocalMarks } from './local-addresses.ts'
 import { type ProbeResult, probe } from './probe.ts'
 import { targetIdOf, targetOf } from './probe-target.ts'
 import { recordProbes } from './record-probes.ts'
 
 const probesAtOnce = 16
 const firstRetryMs = 1000
+const lookAgainMs = 30_000
 
 /** Probes each upstream when a route to it appears or changes, and on a timer. */
 export function startProber(context: Context): { stop(): Promise<void> } {
@@ -80,13 +82,18 @@ export function startProber(context: Context): { stop(): Promise<void> } {
     anyTargetGone = false
   })
 
+  const lifter = startWorker(
+    { task: 'look up refused upstreams', log, everyMs: Math.min(periodMs, lookAgainMs) },
+    (signal) => liftLocalMarks(context, signal),
+  )
+
   track(world.asOneEffect().routes)
   const unsubscribe = context.onRevision(({ routes }) => track(routes))
   return {
     async stop() {
       unsubscribe()
       stopping.abort()
-      await Promise.all([scheduler.stop(), recorder.stop(), ...running.values()])
+      await Promise.all([scheduler.stop(), recorder.stop(), lifter.stop(), ...running.values()])
     },
   }
 }

@@ -11,7 +11,10 @@ export async function storeDefinitions(
   offered: Definition[],
 ): Promise<string[]> {
   const missing = new Set(await missingDefinitions(db, wanted))
-  const supplied = offered.filter(({ digest }) => digest && missing.delete(digest))
+  // Without the name, which may hold a NUL: Postgres would refuse the batch, and with it other routes' tools.
+  const supplied = offered.flatMap(({ digest, json }) =>
+    digest && missing.delete(digest) ? { digest, json } : [],
+  )
   for (const some of chunk(supplied, definitionsPerInsert)) await saveDefinitions(db, some)
   return [...missing]
 }
