@@ -133,7 +133,7 @@ test('env goes to the proxy alone, metadata is honoured, and what is removed or 
   expect((await kube.read('Deployment', key)).spec.replicas).toBe(5)
 })
 
-test("a policy's Secrets are mounted in the agent, except the agent's own", async () => {
+test("a policy's Secrets are mounted in the agent, except the agent's own, and so is a private CA", async () => {
   const credentials = ['github', 'toolplane-gateway'].map((name) => ({
     name,
     secret: { name },
@@ -150,6 +150,17 @@ test("a policy's Secrets are mounted in the agent, except the agent's own", asyn
       { mountPath: '/etc/toolplane/credentials/github' },
     ])
     expect(volumes.slice(1)).toMatchObject([{ secret: { secretName: 'github', optional: true } }])
+  })
+
+  await kube.operator.start({ TOOLPLANE_GATEWAY_CA_CONFIGMAP: 'corp' })
+  await eventually(async () => {
+    const { initContainers, volumes } = (await workload('Deployment', 'keyed')).spec.template.spec
+    const { mountPath } = initContainers[0].volumeMounts.find(({ name }) => name === 'ca')
+    expect(initContainers[0].env).toContainEqual({
+      name: 'NODE_EXTRA_CA_CERTS',
+      value: `${mountPath}/ca.crt`,
+    })
+    expect(volumes.at(-1)).toMatchObject({ name: 'ca', configMap: { name: 'corp' } })
   })
 })
 

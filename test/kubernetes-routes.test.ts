@@ -1,9 +1,13 @@
 import { afterAll, beforeAll, expect } from 'vitest'
+import { createAuthority } from './support/certificates.ts'
 import { namespaceManifest } from './support/cluster.ts'
 import { closed, conditionOf, on, openGateway, startClusterStack, toolsAt } from './support/cluster-stack.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
+import { connectMcp } from './support/mcp-client.ts'
+import { startServerEverything } from './support/server-everything.ts'
 import { hasShared, sharedTest as test } from './support/shared.ts'
+import { startUpstream } from './support/upstream.ts'
 
 let kube
 beforeAll(async () => {
@@ -40,31 +44,20 @@ test('a route is filtered from its first moment, has its status written once, an
     ]),
   )
 
-  await kube.kubectl([
-    'patch',
-    'toolroute',
-    name,
-    '--type=merge',
-    '--field-manager=argocd',
-    '-p',
-    '{"spec":{"toolFilter":null}}',
-  ])
-  await kube.kubectl([
-    'patch',
-    'toolroute',
-    name,
-    '--type=merge',
-    '--field-manager=flux',
-    '-p',
-    '{"spec":{"toolFilter":{"deny":["x"]}}}',
-  ])
-  await served(`default/${name}`)
-  const { metadata } = await kube.stack.get('ToolRoute', name)
-  expect(metadata.manager).toBe('kubernetes')
-  const answer = await fetch(`${kube.stack.endpoints.api}/v1/revisions/${metadata.revision}`, {
-    headers: { authorization: `Bearer ${kube.stack.endpoints.token}` },
-  })
-  expect((await answer.json()).actor).toBe('kubernetes:flux')
+  async function actorOf(manager, spec) {
+    const patch = ['--type=merge', `--field-manager=${manager}`, '-p', JSON.stringify({ spec })]
+    await kube.kubectl(['patch', 'toolroute', name, ...patch])
+    await served(`default/${name}`)
+    const { metadata } = await kube.stack.get('ToolRoute', name)
+    const answer = await fetch(`${kube.stack.endpoints.api}/v1/revisions/${metadata.revision}`, {
+      headers: { authorization: `Bearer ${kube.stack.endpoints.token}` },
+    })
+    return (await answer.json()).actor
+  }
+  // The apiserver does not record who removed a field, and no one else may be blamed for it.
+  expect(await actorOf('argocd', { toolFilter: null })).toBe('system:operator')
+  expect(await actorOf('flux', { toolFilter: { deny: ['x'] } })).toBe('kubernetes:flux')
+  expect(await actorOf('argocd', { toolFilter: { allow: ['y'] } })).toBe('kubernetes:argocd')
 })
 
 test('whatever the apiserver admits is refused alone, with its cause', async () => {
@@ -108,6 +101,46 @@ test('whatever the apiserver admits is refused alone, with its cause', async () 
       'exactly one of toolServerRef or external',
     )
   }
+})
+
+test("no tenant's object holds up another's", async () => {
+  const create = (body) => kube.admin.request('POST', kube.path(body.kind, 'team-a/'), { body })
+  const upstream = { toolServerRef: { name: 's', namespace: 'a\0b' } }
+  await create(manifest('ToolRoute', 'team-a/nul', { ...on('gw'), upstream }))
+  const fields = {
+    prototype: '{"extra": {"__proto__": {}, "constructor": {"prototype": {}}}}',
+    deep: `{"extra": ${'['.repeat(3000)}${']'.repeat(3000)}}`,
+  }
+  for (const [name, text] of Object.entries(fields))
+    await create(grant(`team-a/${name}`, 'docs', ['user:bob'], JSON.parse(text)))
+  await kube.apply([kube.routeOn('gw', 'unhindered')])
+  await served('default/unhindered')
+  await kube.until('ToolRoute', 'team-a/nul', 'ConsentMissing')
+  for (const name of Object.keys(fields)) await kube.until('ToolGrant', `team-a/${name}`, 'Invalid')
+})
+
+test("an upstream's scheme, query and transport are kept, and a filter leaves prompts alone", async () => {
+  const authority = await createAuthority()
+  const secure = kube.stack.keep(await startUpstream({ tls: await authority.issue('localhost') }))
+  const everything = kube.stack.keep(await startServerEverything())
+  await kube.apply([
+    manifest('RoutePolicy', 'secure', { tls: { ca: authority.ca } }),
+    route('secure', `${secure.url}?key=a%2Fb`, on('gw')),
+    manifest('ToolServer', 'legacy', { image: 'server', transportType: 'sse' }),
+    manifest('ToolRoute', 'legacy', { ...on('gw'), upstream: { toolServerRef: { name: 'legacy' } } }),
+    route('prompted', everything.url, { ...on('gw'), toolFilter: { deny: ['echo'] } }),
+  ])
+  await kube.patch('ToolServer', 'default/legacy', { status: { url: kube.upstream.sseUrl } }, '/status')
+  expect(await toolsAt(await served('default/secure'))).toContain('get_doc')
+  expect(secure.received('tools/list').at(-1).url).toBe('/mcp?key=a%2Fb')
+  expect(await toolsAt(await served('default/legacy'))).toContain('get_doc')
+
+  const url = await served('default/prompted')
+  expect(await toolsAt(url)).not.toContain('echo')
+  const mcp = await connectMcp(url)
+  expect((await mcp.listPrompts()).prompts).not.toEqual([])
+  expect((await mcp.listResources()).resources).not.toEqual([])
+  await mcp.close()
 })
 
 test('an update that cannot be served ends the older, wider route', async () => {
@@ -185,19 +218,28 @@ test("so does every way to spell another namespace's Service", async () => {
     's.team-b.svc',
     's.team-b',
     'pod-0.s.team-b',
+    'http.tcp.s.team-b',
     '10-0-0-1.team-b.pod.cluster.local',
     's.team-b.svc.other.example',
     'beside-the-gateway',
+    '10-0-0-1.team-a.pod.cluster.local',
+    '[fd00::7]',
+    '10.96.0.7',
   ]
   await server('team-a/decoy', 'http://s.team-b.svc.cluster.local/mcp')
   const routes = [
-    ...hosts.map((host, index) => route(`team-a/url-${index}`, `http://${host}:8080/mcp`, on('gw'))),
+    ...hosts.map((host, index) => route(`team-a/url-${index}`, `http://${host}:8080/mcp`, on('idle'))),
+    route('team-a/tls', 'https://s.team-b/mcp', on('idle')),
     manifest('ToolRoute', 'team-a/decoy', { ...on('gw'), upstream: { toolServerRef: { name: 'decoy' } } }),
   ]
-  await kube.apply([...routes, route('team-a/own', 'http://s.team-a.svc/mcp', on('gw'))])
+  // A gateway that serves nothing, so that none of these is ever dialled.
+  const idle = openGateway('idle', { guardrails: [{ name: 'none' }] })
+  await kube.apply([...idle, ...routes, route('team-a/own', 'http://s.team-a.svc/mcp', on('gw'))])
   for (const { metadata } of routes)
     await kube.until('ToolRoute', `team-a/${metadata.name}`, 'ConsentMissing')
   await served('team-a/own')
+  await kube.patch('GatewayPolicy', 'tool-gateway/idle', { spec: { allowedUpstreams: ['10.96.0.0/16'] } })
+  await kube.until('ToolRoute', `team-a/url-${hosts.indexOf('10.96.0.7')}`, 'GatewayNotServed')
 })
 
 test('grants, teams and blocks in the cluster decide who may call', async () => {

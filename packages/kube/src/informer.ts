@@ -9,7 +9,7 @@ export interface InformerOptions<Kept> {
   type: ResourceType
   namespace?: string
   /** What to hold in memory of each object. */
-  keep(object: KubeObject): Kept
+  keep(object: KubeObject, before: Kept | undefined): Kept
   onChange(key: string, before: Kept | undefined, after: Kept | undefined): void
   /** Called after each complete list, and when the kind turns out to be missing. */
   onSettled?(): void
@@ -79,13 +79,13 @@ export class Informer<Kept> {
   }
 
   async #list(signal: AbortSignal): Promise<string> {
-    const { client, type, namespace, keep, onSettled } = this.#options
+    const { client, type, namespace, onSettled } = this.#options
     const found = new Map<string, Kept>()
     let metadata: List['metadata'] | undefined
     do {
       const query = { limit: String(pageSize), continue: metadata?.continue ?? '' }
       const page = await client.request<List>('GET', pathOf(type, { namespace }), { query, signal })
-      for (const item of page.items) found.set(keyOfObject(item), keep(item))
+      for (const item of page.items) found.set(keyOfObject(item), this.#keep(item))
       metadata = page.metadata
     } while (metadata.continue)
 
@@ -98,7 +98,7 @@ export class Informer<Kept> {
 
   /** Gives the version that it got to. */
   async #watch(from: string, signal: AbortSignal): Promise<string> {
-    const { client, type, namespace, keep } = this.#options
+    const { client, type, namespace } = this.#options
     const timeoutSeconds = String(watchSeconds)
     const input = await client.open('GET', pathOf(type, { namespace }), {
       query: { watch: 'true', resourceVersion: from, allowWatchBookmarks: 'true', timeoutSeconds },
@@ -112,12 +112,16 @@ export class Informer<Kept> {
         if (event.type === 'ERROR') throw new KubeError(event.object.code, event.object.message)
         version = event.object.metadata.resourceVersion
         if (event.type === 'BOOKMARK') continue
-        this.#set(keyOfObject(event.object), event.type === 'DELETED' ? undefined : keep(event.object))
+        this.#set(keyOfObject(event.object), event.type === 'DELETED' ? undefined : this.#keep(event.object))
       }
     } finally {
       input.on('error', () => {}).destroy()
     }
     return version
+  }
+
+  #keep(object: KubeObject): Kept {
+    return this.#options.keep(object, this.objects.get(keyOfObject(object)))
   }
 
   #set(key: string, after: Kept | undefined): void {

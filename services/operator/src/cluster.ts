@@ -1,7 +1,8 @@
 import { type ClusterTerm, Informer, type KubeObject, problemAmong, resourceTypes } from '@toolplane/kube'
-import { agenticLayerApi, type Kind, kindNames, splitKey } from '@toolplane/model'
+import { agenticLayerApi, type Kind, kindNames, limits, splitKey } from '@toolplane/model'
 import { isEqual, omit, pick } from 'es-toolkit'
 import { consentAnnotation, defaultClassAnnotation } from './annotations.ts'
+import { type Authorship, authorshipOf } from './field-manager.ts'
 
 export const workloadKinds = ['Deployment', 'Service'] as const
 export type WorkloadKind = (typeof workloadKinds)[number]
@@ -9,17 +10,18 @@ export type WorkloadKind = (typeof workloadKinds)[number]
 const clusterWideKinds = [...kindNames, 'ToolGatewayClass', 'Namespace'] as const
 export type WatchedKind = (typeof clusterWideKinds)[number] | WorkloadKind
 
-export interface Watched<Spec = Record<string, unknown>> extends KubeObject<Spec> {
-  /** Who last changed the spec. */
-  fieldManager?: string
+export type Watched<Spec = Record<string, unknown>> = KubeObject<Spec> & Authorship
+
+/** Our CRDs admit nesting that would overflow the stack. What is left is still too deep, and is refused as that. */
+function shallow<Value>(value: Value, levels: number): Value {
+  if (typeof value !== 'object' || value === null) return value
+  const entries =
+    levels > 0 ? Object.entries(value).map(([key, item]) => [key, shallow(item, levels - 1)]) : []
+  return (Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries)) as Value
 }
 
-function lastSpecManager({ metadata }: KubeObject): string | undefined {
-  const writers = (metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldsV1?.['f:spec'])
-  return writers.sort((one, other) => (one.time ?? '').localeCompare(other.time ?? '')).at(-1)?.manager
-}
-
-function trim(kind: WatchedKind, object: KubeObject): Watched {
+function trim(kind: WatchedKind, given: KubeObject, before?: Watched): Watched {
+  const object = shallow(given, limits.nestingDepth + 1)
   const metadata = omit(object.metadata, ['managedFields'])
   if (kind === 'Deployment' || kind === 'Service') return { metadata, spec: object.spec }
   // The other fields of a ToolServer are its workload's, and their values may be secret.
@@ -31,7 +33,7 @@ function trim(kind: WatchedKind, object: KubeObject): Watched {
     },
     spec: kind === 'ToolServer' && object.spec ? pick(object.spec, routing) : object.spec,
     status: object.status,
-    fieldManager: lastSpecManager(object),
+    ...authorshipOf(object, before),
   }
 }
 
@@ -55,7 +57,7 @@ export class Cluster {
         log,
         type: resourceTypes[kind],
         namespace,
-        keep: (object) => trim(kind, object),
+        keep: (object, before) => trim(kind, object, before),
         onChange: (key, before, after) =>
           isEqual(substance(before), substance(after)) || onChange({ kind, key }),
         onSettled: onChange,

@@ -12,6 +12,7 @@ const dependents: Partial<Record<WatchedKind, Kind[]>> = {
   ToolGateway: ['ToolRoute'],
   ToolServer: ['ToolRoute'],
   Namespace: ['ToolRoute'],
+  GatewayPolicy: ['ToolRoute'],
   Deployment: ['ToolGateway'],
   Service: ['ToolGateway'],
 }

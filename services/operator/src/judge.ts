@@ -48,7 +48,7 @@ export function judge(
     createdAt: metadata.creationTimestamp,
   }
   const store = (fields?: Partial<ClusterObject>) => ({
-    store: { ...ref, source, fieldManager, spec, ...fields },
+    store: { ...ref, source, fieldManager, specJson: JSON.stringify(spec), ...fields },
   })
 
   switch (ref.kind) {
@@ -58,7 +58,10 @@ export function judge(
         : {}
     case 'ToolGateway':
       return ownsGateway(cluster, object)
-        ? store({ spec: omit(spec ?? {}, podFields), withdrawn: gatewayRefusal(cluster, settings, object) })
+        ? store({
+            specJson: JSON.stringify(omit(spec ?? {}, podFields)),
+            withdrawn: gatewayRefusal(cluster, settings, object),
+          })
         : {}
     case 'ToolServer':
       return store({ url: status?.url })

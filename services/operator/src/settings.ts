@@ -33,9 +33,11 @@ export const operatorSettings = z.object({
     .string()
     .regex(/^[^@]*$/, 'must hold no credentials, since it is written into Deployments')
     .describe("Where gateways' pods reach NATS."),
-  TOOLPLANE_GATEWAY_NATS_CA: setting.flag
-    .prefault('false')
-    .describe("Has gateways check NATS against that Secret's `ca.crt`."),
+  TOOLPLANE_GATEWAY_CA_CONFIGMAP: fields.objectName
+    .optional()
+    .describe(
+      'A ConfigMap in each gateway namespace, whose `ca.crt` its agents trust for NATS and the issuer.',
+    ),
   TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe("Where gateways' pods reach the authz bridge."),
 })
 

@@ -1,7 +1,8 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto'
-import { mkdir, writeFile } from 'node:fs/promises'
+import { mkdir, readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { answersOk, type Child, runToEnd, startChild, untilAnswering } from '../child.ts'
+import { Agent, fetch } from 'undici'
+import { answersOk, type Child, startChild, untilAnswering } from '../child.ts'
 import { printedBy } from '../install/describe.ts'
 import { type FindOptions, findProgram } from '../install/find-program.ts'
 import { condaForge } from '../install/package-managers.ts'
@@ -96,6 +97,18 @@ export async function prepareApiserver(options: ApiserverOptions) {
   }
   const kubeconfig = await writeKubeconfig('admin', adminToken)
 
+  async function isReady(): Promise<boolean> {
+    const dispatcher = new Agent({ connect: { ca: await readFile(join(dir, 'apiserver.crt')) } })
+    const headers = { authorization: `Bearer ${adminToken}` }
+    return fetch(`https://${loopback}:${port}/readyz`, {
+      dispatcher,
+      headers,
+      signal: AbortSignal.timeout(10_000),
+    })
+      .then(({ ok }) => ok)
+      .finally(() => dispatcher.destroy())
+  }
+
   async function start(): Promise<Child> {
     const flags = [
       `--etcd-servers=${etcdUrl}`,
@@ -114,8 +127,7 @@ export async function prepareApiserver(options: ApiserverOptions) {
     ]
     // On SIGTERM it would wait for every watch to end.
     const child = startChild(apiserver, [...flags, ...args], { stopSignal: 'SIGKILL' })
-    const ask = ['--kubeconfig', kubeconfig, 'get', '--raw', '/readyz']
-    await untilAnswering('kube-apiserver', child, () => runToEnd(kubectl, ask).then(() => true), 180_000)
+    await untilAnswering('kube-apiserver', child, isReady, 180_000)
     return child
   }
   return { port, kubectl, kubeconfig, writeKubeconfig, start }

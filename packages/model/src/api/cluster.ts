@@ -9,7 +9,10 @@ const refusal = z.object({ reason: z.string(), message: z.string() })
 const clusterObject = ref.extend({
   source: z.object({ uid: z.string(), generation: z.int(), createdAt: z.string() }),
   fieldManager: z.string().optional().describe('Who last changed its spec.'),
-  spec: z.unknown().optional(),
+  specJson: z
+    .string()
+    .optional()
+    .describe('As text, since a key such as `__proto__` would have the whole request refused.'),
   url: z.string().optional().describe("A ToolServer's `status.url`."),
   withdrawn: refusal.optional().describe('Why the operator will not have it served.'),
 })

@@ -20,7 +20,7 @@ export interface GatewaySpec {
 const proxyDirectory = '/var/run/toolplane'
 const configFile = `${proxyDirectory}/config.json`
 
-const natsDirectory = '/etc/toolplane/nats'
+const caDirectory = '/etc/toolplane/ca'
 const ports = { mcp: 4000, monitoring: 9090, stats: 15020, readiness: 15021 }
 const statsAddress = `127.0.0.1:${ports.stats}`
 const readinessAddress = `0.0.0.0:${ports.readiness}`
@@ -57,8 +57,8 @@ const sharedMount = { name: 'proxy-config', mountPath: proxyDirectory }
 /** The gateway's `env` is the proxy's alone, so it can neither read the agent's password nor send it elsewhere. */
 export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySpec>, credentials: string[]) {
   const secret = settings.TOOLPLANE_GATEWAY_SECRET
-  const natsCa = { secretName: secret, items: [{ key: 'ca.crt', path: 'ca.crt' }] }
-  const agentSecrets = [
+  const ca = settings.TOOLPLANE_GATEWAY_CA_CONFIGMAP
+  const agentVolumes = [
     // A policy that named the agent's own Secret could have its password sent to an upstream.
     ...credentials
       .filter((secretName) => secretName !== secret)
@@ -67,9 +67,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
         mountPath: `${defaultCredentialsDirectory}/${secretName}`,
         secret: { secretName, optional: true },
       })),
-    ...(settings.TOOLPLANE_GATEWAY_NATS_CA
-      ? [{ name: 'nats-ca', mountPath: natsDirectory, secret: natsCa }]
-      : []),
+    ...(ca ? [{ name: 'ca', mountPath: caDirectory, configMap: { name: ca } }] : []),
   ]
 
   const agent = {
@@ -90,14 +88,14 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
         TOOLPLANE_BRIDGE_ADDRESS: formatAddress(settings.TOOLPLANE_BRIDGE_ADDRESS),
         TOOLPLANE_MONITORING_ADDRESS: `0.0.0.0:${ports.monitoring}`,
         NATS_URL: settings.TOOLPLANE_GATEWAY_NATS_URL,
-        ...(settings.TOOLPLANE_GATEWAY_NATS_CA && { NATS_CA_FILE: `${natsDirectory}/ca.crt` }),
+        ...(ca && { NODE_EXTRA_CA_CERTS: `${caDirectory}/ca.crt` }),
       }),
       ...['NATS_USER', 'NATS_PASSWORD'].map((key) => fromSecret(secret, key, true)),
     ],
     ports: [{ name: 'monitoring', containerPort: ports.monitoring }],
     volumeMounts: [
       sharedMount,
-      ...agentSecrets.map(({ name, mountPath }) => ({ name, mountPath, readOnly: true })),
+      ...agentVolumes.map(({ name, mountPath }) => ({ name, mountPath, readOnly: true })),
     ],
     resources: { requests: { cpu: '20m', memory: '128Mi' } },
     securityContext,
@@ -133,7 +131,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
     containers: [proxy],
     volumes: [
       { name: sharedMount.name, emptyDir: { medium: 'Memory' } },
-      ...agentSecrets.map(({ name, secret }) => ({ name, secret })),
+      ...agentVolumes.map(({ mountPath: _, ...volume }) => volume),
     ],
   }
 }

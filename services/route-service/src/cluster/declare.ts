@@ -2,7 +2,11 @@ import { checkManifest, type Declared, type Fault, kinds, limits, type Refusal }
 import type { ClusterObject } from '@toolplane/model/api/cluster'
 
 /** A message may quote a user's text, and must fit a condition and a Postgres value. */
-export const fitted = (message: string): string => message.slice(0, limits.reasonLength).toWellFormed()
+export const fitted = (message: string): string =>
+  message
+    .slice(0, limits.reasonLength)
+    .replace(/\p{Cc}/gu, '\ufffd')
+    .toWellFormed()
 
 const invalid = (faults: Fault[]): Refusal => ({
   reason: 'Invalid',
@@ -13,11 +17,12 @@ const invalid = (faults: Fault[]): Refusal => ({
 
 /** A cluster cannot take a refusal, so an unusable object is withdrawn rather than left at its older, wider spec. */
 export function declare(given: ClusterObject, apiAudience: string): Declared {
-  const { kind, namespace, name, source, spec, url } = given
+  const { kind, namespace, name, source, specJson, url } = given
   const withdraw = ({ reason, message }: Refusal) =>
     ({ kind, namespace, name, source, withdrawn: { reason, message: fitted(message) } }) as Declared
   if (given.withdrawn) return withdraw(given.withdrawn)
 
+  const spec: unknown = specJson && JSON.parse(specJson)
   const metadata = { name, namespace: namespace || undefined }
   const checked = checkManifest({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec, status: { url } })
   if (!('object' in checked)) return withdraw(invalid('faults' in checked ? checked.faults : []))
