@@ -8,6 +8,8 @@ const root = import.meta.dirname
 const output = join(root, '../../dist/console')
 const record = join(root, '../../node_modules/.cache/toolplane-console.json')
 const page = join(output, 'index.html')
+// An open tab loads some of them late.
+const keepOldAssetsMs = 24 * 60 * 60 * 1000
 
 function stampOf(path) {
   const stats = statSync(join(root, path), { throwIfNoEntry: false })
@@ -55,8 +57,8 @@ async function build() {
     await writeFileAtomic(path, Buffer.from(contents.get(path)), { fsync: false })
   for (const name of await readdir(join(output, 'assets'))) {
     const path = join(output, 'assets', name)
-    // A name that ends in digits is another build's file, half written.
-    if (!contents.has(path) && !/\.\d+$/.test(name)) await rm(path, { force: true })
+    const written = statSync(path, { throwIfNoEntry: false })
+    if (written && Date.now() - written.mtimeMs > keepOldAssetsMs) await rm(path, { force: true })
   }
   note(page)
   await mkdir(join(record, '..'), { recursive: true })

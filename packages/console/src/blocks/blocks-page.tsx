@@ -33,7 +33,7 @@ export function BlocksPage() {
             }
             columns={[
               { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
-              { title: 'Reason', cell: ({ spec }) => <bdi title={spec?.reason}>{spec?.reason}</bdi> },
+              { title: 'Reason', cell: ({ spec }) => <bdi className="wraps">{spec?.reason}</bdi> },
               {
                 title: 'Since',
                 width: 190,

@@ -80,7 +80,10 @@ export function ChangeFlow({ prepare, children }: Props) {
         <>
           <Plan plan={planned.plan} />
           {writing.error && (
-            <Failure title={outdated ? 'Nothing was applied' : 'The write failed'} error={writing.error} />
+            <Failure
+              title={outdated ? 'This plan is out of date' : 'The write failed'}
+              error={writing.error}
+            />
           )}
           <fieldset className="actions" disabled={writing.isPending}>
             <button type="button" onClick={() => planning.reset()}>

@@ -1,6 +1,7 @@
 import type { CatalogItem, Resource } from '@toolplane/client'
 import { compileFilter } from '@toolplane/model/filter'
 import { splitKey } from '@toolplane/model/resources/stored'
+import { partition } from 'es-toolkit'
 import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { allPages } from '../data/queries.ts'
@@ -31,7 +32,7 @@ function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogIt
   const editor = (
     <>
       <div className="columns">
-        <Field label="Allow" hint="One name or glob a line. Empty allows every tool.">
+        <Field label="Allow" hint="One glob a line. Empty allows all.">
           <textarea rows={4} value={allowText} onChange={({ target }) => setAllowText(target.value)} />
         </Field>
         <Field label="Deny" hint="Beats allow, and every grant.">
@@ -43,7 +44,7 @@ function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogIt
       </strong>
       <Table
         label="Matching tools"
-        rows={rows}
+        rows={partition(rows, ({ passes, passed }) => passes !== passed).flat()}
         keyOf={({ name }) => name}
         empty={<Empty title="No tools are known yet">The filter applies all the same.</Empty>}
         columns={[

@@ -8,8 +8,8 @@ import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { ManagedElsewhere, ManifestBlock } from './managed-elsewhere.tsx'
 
-export function NarrowGrant({ namespace, name = '', days }: PanelArguments) {
-  const query = useAsOpened((client) => client.unused({ namespace, days: Number(days), limit }))
+export function NarrowGrant({ namespace, name = '', since }: PanelArguments) {
+  const query = useAsOpened((client) => client.unused({ namespace, since, limit }))
   return (
     <Loaded query={query}>
       {({ items }) => {

@@ -37,7 +37,10 @@ function Access({ title, tone, items }: { title: string; tone: string; items: Ac
   )
 }
 
-const focus = (element: HTMLElement | null) => element?.focus()
+function focus(element: HTMLElement | null) {
+  element?.focus()
+  element?.closest('.panel')?.scrollTo(0, 0)
+}
 
 export function Plan({ plan: { access, changes, warnings, revision } }: { plan: Outcome }) {
   return (
@@ -47,8 +50,8 @@ export function Plan({ plan: { access, changes, warnings, revision } }: { plan: 
         {access.truncated && (
           <p className="notice warn">The change is large, and more may be affected than is listed.</p>
         )}
-        <Access title="Loses access" tone="bad" items={access.lost} />
         <Access title="Gains access" tone="good" items={access.gained} />
+        <Access title="Loses access" tone="bad" items={access.lost} />
         {!access.truncated && access.gained.length + access.lost.length === 0 && (
           <p className="notice">No one gains or loses a tool.</p>
         )}

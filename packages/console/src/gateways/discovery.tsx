@@ -62,10 +62,9 @@ export function Discovery() {
                   { title: 'Upstream', cell: ({ url }) => url },
                   {
                     title: 'Notes',
-                    cell({ problem, notes }) {
-                      const text = problem ?? notes.join('; ')
-                      return <span title={text}>{text}</span>
-                    },
+                    cell: ({ problem, notes }) => (
+                      <span className="wraps">{problem ?? notes.join('; ')}</span>
+                    ),
                   },
                   {
                     title: 'Action',

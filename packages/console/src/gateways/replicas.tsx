@@ -39,7 +39,7 @@ export const Replicas = () => (
                 title: 'Replica',
                 cell: ({ name, problem }) => (
                   <>
-                    <code>{name}</code> <span title={problem}>{problem}</span>
+                    <code>{name}</code> {problem && <span className="wraps">{problem}</span>}
                   </>
                 ),
               },

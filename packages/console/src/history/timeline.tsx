@@ -1,5 +1,6 @@
 import { useInfiniteQuery } from '@tanstack/react-query'
 import type { HistoryEntry, HistoryQuery } from '@toolplane/client'
+import { isKind } from '@toolplane/model/resources/kind-names'
 import { splitKey } from '@toolplane/model/resources/stored'
 import { groupBy, uniq } from 'es-toolkit'
 import { useAsOf } from '../data/address.ts'
@@ -37,7 +38,7 @@ function Revision({ changes, route }: { changes: HistoryEntry[]; route?: string 
             >
               View as of this
             </PageLink>
-            {can('editor', namespace) && (
+            {can('editor', namespace) && changes.some(({ kind }) => isKind(kind) && kind !== 'Block') && (
               <PanelLink
                 className="button quiet"
                 panel="rollback"

@@ -35,16 +35,16 @@ export function GrantsTab({ route }: { route: string }) {
                 </>
               ),
             },
-            { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} most={2} /> },
+            { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
             {
               title: 'Tools',
-              cell: ({ spec }) => (spec?.tools ? <Names names={spec.tools} most={2} /> : 'The whole route'),
+              cell: ({ spec }) => (spec?.tools ? <Names names={spec.tools} /> : 'The whole route'),
             },
             { title: 'Expires', width: 180, cell: expiryOf },
             {
               title: 'Reason',
               width: '17%',
-              cell: ({ spec }) => <bdi title={spec?.reason}>{spec?.reason}</bdi>,
+              cell: ({ spec }) => <bdi className="wraps">{spec?.reason}</bdi>,
             },
             {
               title: 'Action',

@@ -12,7 +12,7 @@ import { Name, reveal } from '../ui/text.tsx'
 type Subject = AccessGrid['items'][number]
 type Tool = AccessGrid['tools'][number] & { position: number }
 
-const size = { cell: 32, subjects: 300, tools: 132 }
+const size = { cell: 32, subjects: 264, tools: 144 }
 const labels = {
   allowed: 'Allowed',
   refused: 'Not allowed',
@@ -56,7 +56,7 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
   const columns = useVirtualizer({
     ...axis(tools.length, size.subjects, active.column),
     horizontal: true,
-    paddingEnd: 100,
+    paddingEnd: 88,
   })
   const shownTools = columns
     .getVirtualItems()

@@ -18,7 +18,7 @@ export function WhyNotReady({ object, otherwise }: { object: Resource; otherwise
   const fault = faultOf(object)
   if (!fault) return <span className="muted">{otherwise}</span>
   return (
-    <span title={fault.message}>
+    <span className="wraps">
       <strong>{fault.reason}</strong> {fault.message}
     </span>
   )

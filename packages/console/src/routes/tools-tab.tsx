@@ -1,3 +1,4 @@
+import type { CatalogItem } from '@toolplane/client'
 import { useAsOf, useParam } from '../data/address.ts'
 import { useCatalog } from '../data/queries.ts'
 import { SearchParam, SelectParam } from '../ui/field.tsx'
@@ -6,6 +7,9 @@ import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
 import { counted, includesText, Name } from '../ui/text.tsx'
 import { stateLabels, ToolState } from './tool-state.tsx'
+
+const awaitingFirst = (one: CatalogItem, other: CatalogItem) =>
+  Number(other.state === 'awaiting_approval') - Number(one.state === 'awaiting_approval')
 
 export function ToolsTab({ route }: { route: string }) {
   const [search] = useParam('search')
@@ -25,7 +29,9 @@ export function ToolsTab({ route }: { route: string }) {
           </div>
           <Table
             label="Tools"
-            rows={items.filter((tool) => (!state || tool.state === state) && includesText(tool.name, search))}
+            rows={items
+              .filter((tool) => (!state || tool.state === state) && includesText(tool.name, search))
+              .sort(awaitingFirst)}
             keyOf={({ name }) => name}
             empty={
               catalogued ? (

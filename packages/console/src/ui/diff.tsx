@@ -1,6 +1,7 @@
 import type { FieldChange } from '@toolplane/client'
 import { revealDefinition } from '@toolplane/model/catalog/reveal'
 import { diffLines } from 'diff'
+import { chunk } from 'es-toolkit'
 import { useMemo, useState } from 'react'
 
 interface Line {
@@ -36,9 +37,23 @@ function Lines({ lines, first = Infinity }: { lines: Line[]; first?: number }) {
 
 const oneLine = (value: unknown) => revealDefinition(value).replace(/\n */g, ' ').trim()
 
+/** A catalog's entry, by its name and the start of its digest. */
+function itemText(item: unknown): string {
+  const { name, digest } = Object(item)
+  return typeof digest === 'string' ? `${oneLine(name)} (${digest.slice(0, 12)})` : oneLine(item)
+}
+
+const itemsPerLine = 6
+
 function linesFor({ field, before, after, added, removed }: FieldChange): Line[] {
-  const side = (sign: Line['sign'], whole: unknown, items?: unknown[]) =>
-    (items ?? (whole === undefined ? [] : [whole].flat())).map((one) => ({ sign, field, text: oneLine(one) }))
+  function side(
+    sign: Line['sign'],
+    whole: unknown,
+    items = Array.isArray(whole) ? whole : undefined,
+  ): Line[] {
+    if (!items) return whole === undefined ? [] : [{ sign, field, text: oneLine(whole) }]
+    return chunk(items, itemsPerLine).map((some) => ({ sign, field, text: some.map(itemText).join(', ') }))
+  }
   return [...side('-', before, removed), ...side('+', after, added)]
 }
 

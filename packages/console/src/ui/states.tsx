@@ -51,9 +51,9 @@ export function Loaded<Data>({ query: { data, error, refetch }, children }: Load
 
 export const Notes = ({ notes, tone = '' }: { notes: Note[]; tone?: string }) =>
   notes.length > 0 && (
-    <ul className={`notice ${tone}`}>
+    <ul className={tone ? `notice ${tone}` : 'notes'}>
       {notes.map(({ message }) => (
-        <li key={message}>{upperFirst(message)}</li>
+        <li key={message}>{upperFirst(message)}.</li>
       ))}
     </ul>
   )

@@ -51,7 +51,13 @@ export function Table<Row>({ label, rows, columns, keyOf, empty }: Props<Row>) {
           {shown.map(({ index }) => {
             const row = rows[index] as Row
             return (
-              <tr key={keyOf(row)} aria-rowindex={index + 2} style={{ height: rowHeight }}>
+              <tr
+                key={keyOf(row)}
+                ref={virtualizer.measureElement}
+                data-index={index}
+                aria-rowindex={index + 2}
+                style={{ height: rowHeight }}
+              >
                 {columns.map(({ title, align, cell }) => (
                   <td key={title} className={align}>
                     {cell(row)}

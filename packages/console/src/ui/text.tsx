@@ -8,7 +8,7 @@ export const Name = ({ children }: { children: string }) => (
   <code title={reveal(children)}>{reveal(children)}</code>
 )
 
-export const Names = ({ names, most = 3 }: { names: string[]; most?: number }) => (
+export const Names = ({ names, most = 6 }: { names: string[]; most?: number }) => (
   <span className="names">
     {[...new Set(names.slice(0, most))].map((name) => (
       <Name key={name}>{name}</Name>
