@@ -1,4 +1,4 @@
-import { decisionReasons } from '@toolplane/model/access/decision-record'
+import { decisionReasons } from '@toolplane/model/access/decision-reasons'
 
 const sentences = new Map<string, string>(Object.entries(decisionReasons))
 

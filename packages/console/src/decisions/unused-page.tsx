@@ -8,7 +8,7 @@ import { PanelLink, RouteLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
-import { Badge, Name, Names, Time } from '../ui/text.tsx'
+import { Badge, Name, Names } from '../ui/text.tsx'
 import { Gaps } from './decision-log.tsx'
 
 const windows = { '1d': 'Last day', '7d': 'Last 7 days', '': 'Last 30 days', '90d': 'Last 90 days' }
