@@ -11,6 +11,7 @@ import { startUpstream } from './support/upstream.ts'
 const tools = ['get_doc', 'get_secret', 'put_doc']
 const users = ['user:alice', 'user:bob']
 const key = 'a/docs'
+const seeds = (process.env.TEST_SEEDS ?? '11,12,13').split(',').map(Number)
 // Bob's token has a group, and the client `bot` is an agent's.
 const askers = users.flatMap((subject) => [undefined, 'bot'].map((agent) => ({ subject, agent })))
 const groupsOf = (subject) => (subject === 'user:bob' ? ['ops'] : [])
@@ -18,6 +19,7 @@ const groupsOf = (subject) => (subject === 'user:bob' ? ['ops'] : [])
 let stack
 let upstream
 let bridge
+let start
 beforeAll(async () => {
   stack = await startStack()
   upstream = stack.keep(await startUpstream({ tools }))
@@ -27,6 +29,7 @@ beforeAll(async () => {
     route(key, upstream.url),
   )
   await eventually(async () => !!(await stack.get('ToolRoute', key)).status.tools)
+  start = (await stack.client.revisions({ limit: 1 })).items[0].revision
 })
 afterAll(() => stack?.stop())
 
@@ -104,21 +107,24 @@ const meant = (items) =>
     .map(label)
 const direct = (labels) => labels.filter((one) => one.includes(' - '))
 
-test('at every revision all answers agree with the bridge and OpenFGA, and stay the same afterwards', async () => {
+async function checkHistory(seed) {
   const { client } = stack
+  await client.rollback({ toRevision: start })
+  await stack.apply(manifest('Block', 'b', { subjects: ['user:z'] }))
   const past = []
   let before = await answers()
   let blocked = []
-  for (const edit of randomHistory(20, 11)) {
+  for (const edit of randomHistory(12, seed)) {
+    const about = `seed ${seed}: ${JSON.stringify(edit)}`
     const plan = await client.apply(edit, { dryRun: true })
     const { revision, access } = await stack.apply(edit)
     expect(access).toEqual(plan.access)
     if (edit.kind === 'Block') blocked = edit.spec.subjects
     const now = await answers()
-    expect(await bridgeAllows()).toEqual(now.allowed)
+    expect(await bridgeAllows(), about).toEqual(now.allowed)
     expect(now.explained.map(({ openFga }) => openFga.status)).toEqual(cells.map(() => 'agrees'))
     const unblocked = meant(now.whoCan).filter((one) => !blocked.includes(one.split(' ')[0]))
-    expect(unblocked).toEqual(direct(now.allowed))
+    expect(unblocked, about).toEqual(direct(now.allowed))
     expect(now.whoCan.filter(({ subject }) => blocked.includes(subject))).toEqual([])
 
     for (const [items, from, to] of [
@@ -126,17 +132,15 @@ test('at every revision all answers agree with the bridge and OpenFGA, and stay 
       [access.lost, now, before],
     ]) {
       const real = difference(to.allowed, from.allowed)
-      expect(meant(items)).toEqual(expect.arrayContaining(direct(real)))
+      expect(meant(items), about).toEqual(expect.arrayContaining(direct(real)))
       // Alice is in no group, so whatever a plan says of her by name is exact.
-      expect(real).toEqual(
+      expect(real, about).toEqual(
         expect.arrayContaining(items.filter(({ subject }) => subject === 'user:alice').map(label)),
       )
     }
     past.push({ revision, blocked, ...now })
     before = now
   }
-  expect(new Set(past.map(({ allowed }) => allowed.join())).size).toBeGreaterThan(5)
-  expect(past.flatMap(({ allowed }) => difference(allowed, direct(allowed)))).not.toEqual([])
 
   for (const { revision, allowed, whoCan } of past)
     expect(await answers(revision)).toMatchObject({ allowed, whoCan })
@@ -146,4 +150,17 @@ test('at every revision all answers agree with the bridge and OpenFGA, and stay 
     await client.rollback({ toRevision: revision }, { wait: 'enforced' })
     expect(await bridgeAllows()).toEqual(allowed)
   }
-}, 300_000)
+  return past.map(({ allowed }) => allowed)
+}
+
+test(
+  'at every revision all answers agree with the bridge and OpenFGA, and stay the same afterwards',
+  async () => {
+    const states = []
+    for (const seed of seeds) states.push(...(await checkHistory(seed)))
+    // Histories in which no one ever gained anything would prove nothing.
+    expect(new Set(states.map(String)).size).toBeGreaterThan(5)
+    expect(states.flatMap((allowed) => difference(allowed, direct(allowed)))).not.toEqual([])
+  },
+  100_000 * seeds.length,
+)

@@ -220,11 +220,23 @@ test("publishing another namespace's server takes editor there, however it is na
     to('by-url', { external: { url } }),
     to('by-status', { toolServerRef: { name: 'points-to-b' } }),
     server('mine'),
+    to('by-short-name', { external: { url: 'http://db.b/mcp' } }),
   ]
   const tenant = await stack.clientAs('a-admin')
   for (const attempt of attempts) await expect(tenant.apply(attempt)).rejects.toMatchObject(refusal(403))
   await stack.client.apply([role('a/both', 'editor', ['user:both']), role('b/both', 'editor', ['user:both'])])
-  expect((await (await stack.clientAs('both')).apply(attempts)).changes).toHaveLength(4)
+  const both = await stack.clientAs('both')
+  expect((await both.apply(attempts)).changes).toHaveLength(attempts.length)
+
+  const inGateways = { upstream: { external: { url: 'http://db/mcp' } } }
+  for (const anywhere of [
+    manifest('ToolRoute', 'a/bare', inGateways),
+    to('by-address', { external: { url: 'http://10.0.0.1/mcp' } }),
+    to('by-pod', { external: { url: 'http://10-0-0-1.a.pod.cluster.local/mcp' } }),
+  ]) {
+    await expect(both.apply(anywhere, { dryRun: true })).rejects.toMatchObject(refusal(403))
+    expect((await stack.client.apply(anywhere, { dryRun: true })).changes).toHaveLength(1)
+  }
 })
 
 test('prune, rollback and taking over obey the rules of apply', async () => {

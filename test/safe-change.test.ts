@@ -296,15 +296,67 @@ test('explain reports when OpenFGA differs from what is declared', async () => {
   expect(lagging).toBe('disagrees')
 })
 
+test('explain gives the reason that the bridge would for a tool that awaits approval', async () => {
+  await catalogued(
+    'pins/docs',
+    manifest('RoutePolicy', 'pins/docs', { pinTools: true }),
+    grant('pins/g', 'docs', ['user:a']),
+  )
+  const { reason } = await client.explain({ subject: 'user:a', route: 'pins/docs', tool: 'added' })
+  expect(reason).toBe('tool_not_approved')
+})
+
+test('a plan calls a group unseen only if the log could have seen it', async () => {
+  const unseen = async (name) => {
+    const { warnings } = await client.apply(grant(`groups/${name}`, 'docs', ['group:new']), { dryRun: true })
+    return codes(warnings).includes('unseen-subject')
+  }
+  expect(await unseen('first')).toBe(false)
+  await client.apply(grant('groups/first', 'docs', ['group:new']))
+  expect(await unseen('second')).toBe(true)
+})
+
+test('a grant of a tool that the catalog lacks is in who-can, what-can and the report', async () => {
+  await catalogued('hidden/docs', grant('hidden/g', 'docs', ['user:h'], { tools: ['get_doc', 'admin_*'] }))
+  for (const { items } of [
+    await client.whoCan({ route: 'hidden/docs' }),
+    await client.whatCan({ subject: 'user:h' }),
+    await client.accessReport({ namespace: 'hidden' }),
+  ])
+    expect(said(items).filter((row) => row.startsWith('user:h'))).toEqual([
+      'user:h admin_*',
+      'user:h get_doc',
+    ])
+})
+
+test("one route's rollback opens no other route", async () => {
+  const toRevision = await catalogued('moved/secret', grant('moved/g', 'secret', ['user:a']))
+  await client.apply([route('moved/docs', upstream.url), grant('moved/g', 'docs', ['user:a'])])
+  const result = await client.rollback({ toRevision, route: 'moved/docs' })
+  expect(result.access.gained).toEqual([])
+  expect(changed(result)).toEqual(['delete ToolGrant g', 'delete ToolRoute docs'])
+})
+
 test('an export applies with no change, here and on an empty installation', async () => {
   await cluster.apply(grant('export/theirs', 'docs', ['user:a']))
+  // By name alone, the later gateway and the later claim would win.
+  const claiming = (name) => [
+    route(`export/${name}`, upstream.url),
+    manifest('RoutePolicy', `export/${name}`, { serverId: 'export.id' }),
+  ]
+  await client.apply(claiming('winner'))
+  await client.apply([...claiming('loser'), manifest('ToolGateway', 'tool-gateway/a-later')])
   const { items } = await client.exportState({})
   expect((await client.apply(items)).changes).toEqual([])
   const empty = stack.keep(await startStack())
+  await empty.delete('ToolGateway', 'tool-gateway/default')
   await empty.client.apply(items)
+  const served = async (route) => (await empty.client.explain({ subject: 'user:a', route })).steps[0].passed
+  expect([await served('export/winner'), await served('export/loser')]).toEqual([true, false])
+  expect((await empty.get('ToolRoute', 'export/winner')).status.gateway).toBe('tool-gateway/default')
   const unmanaged = items.map(({ metadata: { manager: _, ...metadata }, ...rest }) => ({ ...rest, metadata }))
   expect((await empty.client.exportState({})).items).toEqual(unmanaged)
-  const theirs = items.find(({ metadata }) => metadata.namespace === 'export')
+  const theirs = items.find(({ kind, metadata }) => kind === 'ToolGrant' && metadata.namespace === 'export')
   await expect(client.apply({ ...theirs, spec: { route: 'x', subjects: ['user:b'] } })).rejects.toMatchObject(
     conflict,
   )

@@ -1,7 +1,7 @@
 import { checkDocuments, kinds, planWrite, World } from '@toolplane/model'
 import { accessChange } from '@toolplane/model/audit/access-change'
 import { RouteAccess } from '@toolplane/model/audit/route-access'
-import { difference } from 'es-toolkit'
+import { difference, range } from 'es-toolkit'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { worldWithDefaults, write } from './write.ts'
@@ -79,4 +79,29 @@ test('a plan on a fork finds what comparing everything finds, and leaves the wor
     }
   })
   fc.assert(property, { seed: 6, numRuns: 60 })
+})
+
+test('a plan that changes many teams compares each route with its own teams alone', () => {
+  const world = worldWithDefaults()
+  const names = range(500).map((index) => `n${index}`)
+  const documents = (values) => values.map((value) => ({ value }))
+  write(
+    world,
+    documents([
+      manifest('ToolGateway', 'default', {}, 'tool-gateway'),
+      ...names.flatMap((name) => [
+        route(name),
+        manifest('ToolGrant', name, { route: name, subjects: [`team:${name}`], tools }),
+      ]),
+    ]),
+  )
+  const after = new World(world)
+  const last = names.toSorted().at(-1)
+  const teams = names.map((name) => manifest('Team', name, { members: [`user:${name}`] }))
+  const blocked = names.filter((name) => name !== last).map((name) => `user:${name}`)
+  const effect = write(after, documents([...teams, manifest('Block', 'b', { subjects: blocked })]))
+  expect(accessChange({ before: world, after, effect, now: 0, visible: () => true })).toEqual({
+    gained: tools.map((tool) => ({ subject: `user:${last}`, route: `a/${last}`, tool })),
+    lost: [],
+  })
 })

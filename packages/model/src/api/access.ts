@@ -68,7 +68,7 @@ const via = z
 export const accessItem = z.object({
   subject: z.string(),
   route: z.string(),
-  tool: z.string().describe("A glob stands in where the route's catalog is unknown."),
+  tool: z.string().describe("A granted name or glob stands in for tools that the route's catalog lacks."),
   agent: z.string().optional().describe('Set when this is about calls through that agent.'),
 })
 

@@ -1,8 +1,9 @@
-import { difference, isEqual, union, uniq, xor } from 'es-toolkit'
+import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
 import { isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
+import { subjectsOf } from '../state/terms.ts'
 import type { Effect, World } from '../state/world.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
@@ -27,29 +28,37 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
   for (const side of sides) spend(tools.length * side.patterns().filter(isGlob).length)
   const toolsOf = (side: RouteAccess, asker: Asker) => {
     spend(1 + tools.length * Math.max(side.holdings(asker).length, 1))
-    return side.rows(asker, tools).map(({ tool }) => tool)
+    return side.allowed(asker, tools)
   }
   const both = (asker: Asker) => [toolsOf(before, asker), toolsOf(after, asker)] as const
 
   // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
   const holders = union(before.holders(), after.holders())
-  const changed = holders.filter((subject) => before.open !== after.open || !isEqual(...both({ subject })))
-  const members = changed.flatMap((holder) => sides.flatMap(({ moment }) => expand(moment.world, holder)))
-  const subjects = union(members, [...reach.moved]).sort()
+  const changed = new Set(
+    holders.filter((subject) => before.open !== after.open || !isEqual(...both({ subject }))),
+  )
+  const members = [...changed].flatMap((holder) =>
+    sides.flatMap(({ moment }) => expand(moment.world, holder)),
+  )
+  const movedIn = (named: string[]) => named.flatMap((holder) => [...reach.moved.get(holder)])
+  const subjects = union(members, movedIn(holders)).sort()
+  const direct = memoize((subject: string) => both({ subject }))
   for (const subject of subjects) {
-    const [had, has] = both({ subject })
+    const [had, has] = direct(subject)
     yield { subject, gained: difference(has, had), lost: difference(had, has) }
   }
 
   for (const holder of holders) {
     const agent = idOf('agent', holder)
-    if (agent === undefined || !(changed.includes(holder) || reach.agents.has(holder))) continue
-    const forAll = changed.includes(holder) || reach.regranted.has(holder)
-    const users = union(forAll ? sides.flatMap((side) => side.candidates(agent)) : [], subjects)
+    if (agent === undefined || !(changed.has(holder) || reach.agents.has(holder))) continue
+    const forAll = changed.has(holder) || reach.regranted.has(holder)
+    const grantees = [...after.moment.world.objects.grantsOfAgent(agent)].flatMap(subjectsOf)
+    const all = forAll ? sides.flatMap((side) => side.candidates(agent)) : []
+    const users = uniq([...all, ...subjects, ...movedIn(grantees)])
     for (const subject of users.filter((user) => idOf('agent', user) === undefined).sort()) {
       const [had, has] = both({ subject, agent })
       // A tool that the subject gains or loses outright is listed already.
-      const outright = had.length + has.length > 0 ? xor(...both({ subject })) : []
+      const outright = had.length + has.length > 0 ? xor(...direct(subject)) : []
       const only = (one: string[], other: string[]) => difference(one, [...other, ...outright])
       yield { subject, agent, gained: only(has, had), lost: only(had, has) }
     }
@@ -71,6 +80,12 @@ export const sidesOf = ({ before, after, now }: Trial, route: string): Sides => 
   new RouteAccess({ world: after, now }, route),
 ]
 
+/** Cheap, so that a bulk load passes quickly over the routes whose gains no longer fit in the answer. */
+function mayGrant(world: World, key: string): boolean {
+  const mode = world.route(key)?.served?.gateway.access.auth.mode
+  return mode === 'none' || (mode !== undefined && world.objects.grantsOfRoute(key).size > 0)
+}
+
 /** Who gains and loses which tools. It costs what the revision touches, up to a limit. */
 export function accessChange(trial: Trial): PlanResult['access'] {
   const reach = reachOf(trial.after, trial.effect)
@@ -84,10 +99,9 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   }
   try {
     for (const route of [...reach.routes].filter(trial.visible).sort()) {
-      const sides = sidesOf(trial, route)
-      const [mayLose, mayGain] = sides.map((side) => side.holders().length > 0)
-      if ((!mayLose || cut.lost) && (!mayGain || cut.gained)) continue
-      for (const { subject, agent, ...tools } of compare(sides, reach, spend)) {
+      const mayChange = (world: World, way: keyof typeof cut) => !cut[way] && mayGrant(world, route)
+      if (!mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')) continue
+      for (const { subject, agent, ...tools } of compare(sidesOf(trial, route), reach, spend)) {
         for (const way of ['gained', 'lost'] as const) {
           const room = limits.accessChangesPerAnswer - found[way].length
           cut[way] ||= tools[way].length > room

@@ -34,8 +34,10 @@ function exposureStep(access: RouteAccess, tool: string): Step {
   const { state, entry } = access.exposure(tool)
   const passed = state === 'exposed'
   const step = { step: 'filter', passed, reason: 'tool_filtered' as const }
-  if (state === 'awaiting_approval')
-    return { ...step, message: `the route pins its tools, and ${tool} is not approved` }
+  if (state === 'awaiting_approval') {
+    const message = `the route pins its tools, and ${tool} is not approved`
+    return { ...step, reason: 'tool_not_approved', message }
+  }
   const because =
     entry === undefined ? (passed ? 'nothing filters it' : 'no allow entry matches') : `by "${entry}"`
   return { ...step, entry, message: `the route ${passed ? 'exposes' : 'hides'} ${tool}: ${because}` }

@@ -28,9 +28,8 @@ class Timeline {
   observe(access: RouteAccess, end: number): void {
     const { now } = access.moment
     const running = new Map<string, Span>()
-    const tools = access.tools()
     const named = intersection(this.subjects, access.subjects())
-    for (const row of named.flatMap((subject) => access.rows({ subject }, tools))) {
+    for (const row of named.flatMap((subject) => access.rows({ subject }))) {
       const id = JSON.stringify([row.subject, row.tool])
       const until = Math.min(end, Math.max(...row.via.map((via) => expiryOf(via) ?? Infinity)))
       let span = this.#running.get(id)
@@ -100,7 +99,7 @@ export function accessDuring(
         const timeline = timelines.get(route) ?? new Timeline()
         timelines.set(route, timeline)
         timeline.subjects.push(subject)
-        rows += tools.get(route).size
+        rows += Math.max(tools.get(route).size, 1)
         if (rows < rowsPerReplay) continue
         yield spansOf(period, timelines)
         timelines = new Map()

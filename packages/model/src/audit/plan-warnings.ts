@@ -1,5 +1,6 @@
 import type { Note } from '../api/access.ts'
 import { compileGlob } from '../glob.ts'
+import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
 import { routeKeyOf, subjectsOf } from '../state/terms.ts'
 import { sidesOf, type Trial } from './access-change.ts'
@@ -13,19 +14,36 @@ function entriesOf(object: Stored): string[] {
   return [...allow, ...deny]
 }
 
-function* likelyMistakes(trial: Trial, object: Stored): Generator<Note> {
+function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   for (const subject of subjectsOf(object)) {
     const team = idOf('team', subject)
     if (team !== undefined && !trial.after.objects.get('Team', team))
       yield { code: 'unknown-team', message: `${describeRef(object)} names ${subject}, which does not exist` }
   }
-  const route = trial.after.route(routeKeyOf(object) ?? '')?.served
-  const tools = route && trial.after.catalog(route)
-  if (!tools) return
-  for (const entry of entriesOf(object)) {
-    const matches = compileGlob(entry)
-    if (!tools.some(({ name }) => matches(name)))
-      yield { code: 'unmatched-entry', message: `"${entry}" in ${describeRef(object)} matches no known tool` }
+}
+
+function* unmatchedEntries({ after }: Trial, written: Stored[]): Generator<Note> {
+  let left: number = limits.accessComparisons
+  for (const object of written) {
+    const route = after.route(routeKeyOf(object) ?? '')?.served
+    const tools = route && after.catalog(route)
+    if (!tools) continue
+    for (const entry of entriesOf(object)) {
+      left -= tools.length
+      if (left < 0) {
+        yield {
+          code: 'more',
+          message: 'there are too many entries to check them all against the known tools',
+        }
+        return
+      }
+      const matches = compileGlob(entry)
+      if (!tools.some(({ name }) => matches(name)))
+        yield {
+          code: 'unmatched-entry',
+          message: `"${entry}" in ${describeRef(object)} matches no known tool`,
+        }
+    }
   }
 }
 
@@ -35,7 +53,8 @@ export function planWarnings(trial: Trial): Note[] {
   const stated = new Set(written.map(routeKeyOf))
   const routes = [...reachOf(trial.after, trial.effect).routes].filter(trial.visible)
   return [
-    ...written.flatMap((object) => [...likelyMistakes(trial, object)]),
+    ...written.flatMap((object) => [...unknownTeams(trial, object)]),
+    ...unmatchedEntries(trial, written),
     ...routes
       .filter((route) => stated.has(route) || trial.after.route(route))
       .flatMap((route) => notesOn(sidesOf(trial, route)[1])),

@@ -1,4 +1,5 @@
 import { xor } from 'es-toolkit'
+import { MultiMap } from '../multi-map.ts'
 import { identitiesOf } from '../state/roles.ts'
 import { routeKeyOf, subjectsOf } from '../state/terms.ts'
 import type { Effect, World } from '../state/world.ts'
@@ -6,8 +7,8 @@ import type { Effect, World } from '../state/world.ts'
 /** Where a revision may have changed access. */
 export interface Reach {
   routes: Set<string>
-  /** Subjects that joined or left a team or a Block. */
-  moved: Set<string>
+  /** Subjects that joined or left a team or a Block, by each holder whose grants they gain or lose by it. */
+  moved: MultiMap<string>
   /** Agents, as subjects, whose users may differ. */
   agents: Set<string>
   /** Those of them whose own AgentGrants changed. */
@@ -19,22 +20,21 @@ export function reachOf(world: World, effect: Effect): Reach {
   const { objects } = world
   const reach: Reach = {
     routes: new Set(effect.routes),
-    moved: new Set(),
+    moved: new MultiMap(),
     agents: new Set(),
     regranted: new Set(),
   }
-  const holders = new Set<string>()
   for (const { kind, name, before, after } of effect.changes) {
     for (const side of [before, after])
       if (side?.kind === 'AgentGrant' && side.spec) reach.regranted.add(`agent:${side.spec.agent}`)
     if (kind !== 'Team' && kind !== 'Block') continue
     for (const subject of xor(subjectsOf(before), subjectsOf(after))) {
-      reach.moved.add(subject)
       const through = kind === 'Team' ? [`team:${name}`] : identitiesOf(objects, subject)
-      for (const holder of through) holders.add(holder)
+      for (const holder of through) reach.moved.add(holder, subject)
     }
   }
   for (const agent of reach.regranted) reach.agents.add(agent)
+  const holders = [...reach.moved.keys()]
   for (const holder of holders) {
     if (holder.startsWith('agent:')) reach.agents.add(holder)
     for (const { spec } of objects.naming('AgentGrant', holder)) reach.agents.add(`agent:${spec?.agent}`)

@@ -1,7 +1,9 @@
 import { memoize, once, uniq } from 'es-toolkit'
-import { compileExposure, compileLinks, type Exposure, wholeRouteEntry } from '../access/access-index.ts'
-import { deriveRoute, expiryOf } from '../access/derive.ts'
+import { compileExposure, type Exposure, wholeRouteEntry } from '../access/access-index.ts'
+import { expiryOf } from '../access/derive.ts'
 import type { AccessRow, Via } from '../api/access.ts'
+import { pinsOf } from '../catalog/pinning.ts'
+import { compileEntries } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
@@ -26,7 +28,10 @@ interface Holding extends Omit<Via, 'entry'> {
   entries?: Set<string>
 }
 
-const servesNothing = { filter: { deny: ['*'] }, entries: { people: [], agents: [] } }
+const servesNothing = { filter: { deny: ['*'] } }
+
+const entriesOf = (holdings: Holding[]): string[] =>
+  uniq(uniq(holdings.map(({ entries }) => entries)).flatMap((entries) => [...(entries ?? [wholeRouteEntry])]))
 
 export function idOf(type: 'agent' | 'team', subject: string): string | undefined {
   const parsed = parseSubject(subject)
@@ -95,23 +100,29 @@ export class RouteAccess {
   /** What stands in for the tools while they are unknown: each entry of a grant or the filter, and `*`. */
   patterns(): string[] {
     const { allow = [], deny = [] } = this.route?.filter ?? {}
-    const grants = new Set([...this.#holdings.values()].flat().map(({ entries }) => entries))
-    const granted = [...grants].flatMap((entries) => [...(entries ?? [])])
-    return uniq([wholeRouteEntry, ...allow, ...deny, ...granted])
+    return uniq([wholeRouteEntry, ...allow, ...deny, ...this.#granted()])
   }
 
-  tools = (): string[] => uniq(this.catalog() ?? this.patterns().slice(0, limits.toolsPerRoute)).sort()
+  #granted = (): string[] => entriesOf([...this.#holdings.values()].flat())
 
-  /** The bridge's own functions, on the bridge's own view of the route. */
+  readonly tools = once((): string[] =>
+    uniq(this.catalog() ?? this.patterns().slice(0, limits.toolsPerRoute)).sort(),
+  )
+
+  /** The bridge's own functions. */
   readonly #compiled = once(() => {
-    const indexed = this.route ? deriveRoute(this.moment.world, this.route).route : servesNothing
-    const linksOf = compileLinks(indexed)
-    const entries = memoize((tool: string) => {
-      const links = linksOf(tool)
-      return links && uniq([...links.people, ...links.agents, wholeRouteEntry])
-    })
-    return { entries, exposure: compileExposure(indexed) }
+    const { route, moment } = this
+    const exposure = compileExposure(
+      route ? { filter: route.filter, pins: pinsOf(moment.world, route) } : servesNothing,
+    )
+    const matching = compileEntries(this.#granted())
+    const entries = memoize((tool: string) =>
+      exposure(tool).state === 'exposed' ? matching(tool) : undefined,
+    )
+    return { matching, entries, exposure }
   })
+
+  readonly #matched = once(() => new Set(this.tools().flatMap(this.#compiled().matching)))
 
   exposure = (tool: string): Exposure => this.#compiled().exposure(tool)
 
@@ -142,21 +153,44 @@ export class RouteAccess {
     return found
   }
 
-  /** One row for each of the tools that the subject, with its agent if it has one, may call. */
-  rows(asker: Asker, tools: string[]): AccessRow[] {
+  /** What the subject holds, and through an agent what that holds too. Nothing, if it is refused outright. */
+  #standing(asker: Asker): { own: Holding[]; use: Via[]; agents?: Holding[] } | undefined {
     const { subject, agent } = asker
-    if (!this.admits(subject) || this.blocked(subject)) return []
-    if (agent !== undefined && isBlocked(this.moment.world.objects, `agent:${agent}`)) return []
-    const checksAgent = agent !== undefined && !this.open
-    const use = checksAgent ? agentUse(this.moment, asker, agent) : []
-    if (checksAgent && use.length === 0) return []
+    if (!this.admits(subject) || this.blocked(subject)) return undefined
+    if (agent !== undefined && isBlocked(this.moment.world.objects, `agent:${agent}`)) return undefined
     const own = this.holdings(asker)
-    const agents = checksAgent ? this.holdings({ subject: `agent:${agent}` }) : []
-    return tools.flatMap((tool) => {
-      const [via, agentVia] = [this.covering(own, tool), this.covering(agents, tool)]
-      if (via.length === 0 || (checksAgent && agentVia.length === 0)) return []
-      return { subject, route: this.key, tool, agent, via: [...via, ...use, ...agentVia] }
-    })
+    if (own.length === 0) return undefined
+    if (agent === undefined || this.open) return { own, use: [] }
+    const use = agentUse(this.moment, asker, agent)
+    return use.length > 0 ? { own, use, agents: this.holdings({ subject: `agent:${agent}` }) } : undefined
+  }
+
+  #covers(holdings: Holding[], tool: string): boolean {
+    const links = this.#compiled().entries(tool)
+    return !!links && holdings.some(({ entries }) => !entries || links.some((link) => entries.has(link)))
+  }
+
+  /** Those of the tools that the subject, with its agent if it has one, may call. */
+  allowed(asker: Asker, tools: string[]): string[] {
+    const { own, agents } = this.#standing(asker) ?? {}
+    return own
+      ? tools.filter((tool) => this.#covers(own, tool) && (!agents || this.#covers(agents, tool)))
+      : []
+  }
+
+  /** A row for each. By default: of the known tools, and of granted entries that match none, which open names too. */
+  rows(asker: Asker, tools?: string[]): AccessRow[] {
+    const standing = this.#standing(asker)
+    if (!standing) return []
+    const { own, use, agents = [] } = standing
+    const unmatched = () => entriesOf([...own, ...agents]).filter((entry) => !this.#matched().has(entry))
+    return this.allowed(asker, tools ?? [...this.tools(), ...unmatched()].sort()).map((tool) => ({
+      subject: asker.subject,
+      route: this.key,
+      tool,
+      agent: asker.agent,
+      via: [...this.covering(own, tool), ...use, ...this.covering(agents, tool)],
+    }))
   }
 
   /** Everyone who may have something, in order. Through an agent, its users count too, for they may share a wider grant. */

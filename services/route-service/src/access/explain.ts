@@ -1,14 +1,13 @@
-import { type DecisionReason, decisionReasons, splitKey } from '@toolplane/model'
+import { type DecisionReason, decisionReasons } from '@toolplane/model'
 import { type Explanation, explainQuery, explanation } from '@toolplane/model/api/access'
 import type { Decision } from '@toolplane/model/api/decisions'
 import { explain } from '@toolplane/model/audit/explain'
-import { findDecision } from '@toolplane/store/queries/decisions'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import { type Api, forRoleHolders, problems } from '../api/api.ts'
-import { notFound } from '../api/problems.ts'
 import type { Rights } from '../api/rights.ts'
 import type { Context } from '../context.ts'
+import { decisionFor } from '../decision-log/visibility.ts'
 import { vantageOf } from '../history/vantage.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
@@ -64,9 +63,7 @@ export function explainEndpoints(api: Api, context: Context): void {
     response,
   }
   api.get('/v1/access/explain/:id', { schema: byId, config: forRoleHolders }, async ({ params, rights }) => {
-    const decision = await findDecision(context.database.db, params.id)
-    if (!decision || !rights.can('viewer', splitKey(decision.route ?? '').namespace))
-      throw notFound(`decision ${params.id}`)
+    const decision = await decisionFor(context.database.db, rights, params.id)
     return withRecord(await replay(context, rights, decision), decision)
   })
 }

@@ -41,7 +41,7 @@ export function whoCanEndpoints(api: Api, context: Context): void {
     columns: ['subject', 'route', 'tool', 'agent', 'via'],
     async open({ rights, query: { route, tool, agent, asOf }, after, limit }) {
       const access = await accessTo(context, rights, await vantageFor(context, asOf, limit), route, agent)
-      const tools = tool === undefined ? access.tools() : [tool]
+      const tools = tool === undefined ? undefined : [tool]
       function* rows() {
         for (const subject of access.candidates(agent))
           if (subject >= (after?.[1] ?? '')) yield* positioned(access.rows({ subject, agent }, tools), after)
@@ -71,7 +71,7 @@ export function whatCanEndpoints(api: Api, context: Context): void {
           for (const route of routes) {
             const access = new RouteAccess(moment, route)
             notes.push(...notesOn(access).filter(({ code }) => code === 'unknown-catalog'))
-            yield* positioned(access.rows(asker, access.tools()), after)
+            yield* positioned(access.rows(asker), after)
           }
         }
       }
@@ -99,7 +99,7 @@ export function gridEndpoint(api: Api, context: Context): void {
       subject,
       holders: uniq(access.holdings({ subject }).map(({ holder }) => holder)),
       blocked: access.blocked(subject),
-      allowed: access.rows({ subject }, names).flatMap(({ tool }) => positions.get(tool) ?? []),
+      allowed: access.allowed({ subject }, names).flatMap((tool) => positions.get(tool) ?? []),
     }))
     return { tools, items, next, revision: access.moment.world.revision, notes: notesOn(access) }
   })

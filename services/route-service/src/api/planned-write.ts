@@ -13,18 +13,25 @@ import type { Context } from '../context.ts'
 import { Rights } from './rights.ts'
 import { type RequestedEdit, summarise, type WriteRequest, write } from './write.ts'
 
-async function unseenSubjects({ database }: Context, changes: Change[]): Promise<Note[]> {
+async function unseenSubjects({ database, follower }: Context, changes: Change[]): Promise<Note[]> {
   const added = changes
     .filter(({ kind }) => kind !== 'RoleGrant' && kind !== 'ClusterRoleGrant')
     .flatMap(({ before, after }) => difference(subjectsOf(after), subjectsOf(before)))
+  const { objects } = follower.world
+  const isGranted = (group: string) =>
+    objects.naming('ToolGrant', group).size + objects.naming('AgentGrant', group).size > 0
   // A group enters the log only once a grant names it.
-  const subjects = uniq(added).filter((subject) => /^(user:(?!\*$)|service_account:|agent:)/.test(subject))
+  const subjects = uniq(added).filter((subject) =>
+    subject.startsWith('group:')
+      ? isGranted(subject)
+      : /^(user:(?!\*$)|service_account:|agent:)/.test(subject),
+  )
   const seen = await subjectsSeen(database.db, subjects)
   return subjects
     .filter((subject) => !seen.has(subject))
     .map((subject) => ({
       code: 'unseen-subject',
-      message: `no decision has named ${subject}; check its spelling`,
+      message: `no decision in the log names ${subject}; check its spelling`,
     }))
 }
 

@@ -2,7 +2,9 @@ import {
   type Change,
   defaultServerId,
   describeRef,
-  foreignNamespaceOf,
+  gatewayKeyOf,
+  gatewayNamespace,
+  hostOf,
   idsClaimed,
   isDeclaredChange,
   keyOf,
@@ -10,9 +12,10 @@ import {
   type Role,
   type Stored,
   serverKeyOf,
-  serviceNamespaceOf,
+  splitKey,
   type World,
 } from '@toolplane/model'
+import { type Dialler, namespacesReached } from '@toolplane/model/routing/cluster-names'
 import { isClusterMatter } from '@toolplane/model/state/roles'
 import { ApiProblem } from './problems.ts'
 import type { Rights } from './rights.ts'
@@ -35,8 +38,27 @@ function claimedIds(object?: Stored): string[] {
   return object?.kind === 'ToolRoute' ? idsClaimed(object, defaultServerId(object)) : []
 }
 
+function diallerOf(world: World, route: Stored<'ToolRoute'>): Dialler {
+  const key = gatewayKeyOf(route) ?? `${gatewayNamespace}/`
+  const { allowedUpstreams = [] } = world.gateway(key).served ?? {}
+  return { namespace: splitKey(key).namespace, allowedUpstreams }
+}
+
+type ServerAt = (key: string) => Stored | undefined
+
 /** In order: consent for a ToolServer's namespace comes before anything about that server is used. */
-function* needsOf(change: Change, serverAt: (key: string) => Stored | undefined): Generator<Need> {
+function* consentsFor(object: Stored, world: World, serverAt: ServerAt): Generator<Need> {
+  const route = object.kind === 'ToolRoute' ? object : undefined
+  const server = route && serverKeyOf(route)
+  const purpose = `publishing another namespace's server in ${describeRef(object)}`
+  if (server) yield ['editor', splitKey(server).namespace, purpose]
+  const url = server ? serverAt(server)?.url : (route?.spec?.upstream.external?.url ?? object.url)
+  if (!url) return
+  for (const namespace of namespacesReached(url, route && diallerOf(world, route)))
+    yield ['editor', namespace, `${hostOf(url)} may lie inside the cluster, and ${purpose}`]
+}
+
+function* needsOf(change: Change, world: World, serverAt: ServerAt): Generator<Need> {
   const { before, after } = change
   yield needToChange(change)
   if (!after) return
@@ -45,14 +67,7 @@ function* needsOf(change: Change, serverAt: (key: string) => Stored | undefined)
     if (!own && !claimedIds(before).includes(id))
       yield ['admin', '', `claiming server id ${id}, which is outside ${after.namespace}.*,`]
   }
-  const server = after.kind === 'ToolRoute' ? serverAt(serverKeyOf(after) ?? '') : after
-  const published = [
-    after.kind === 'ToolRoute' && foreignNamespaceOf(after),
-    server?.url && serviceNamespaceOf(server.url),
-  ]
-  for (const namespace of published)
-    if (namespace)
-      yield ['editor', namespace, `publishing another namespace's server in ${describeRef(after)}`]
+  yield* consentsFor(after, world, serverAt)
 }
 
 /** Judges what a write would really change, cascades included. `documentOf` places a refusal in the request. */
@@ -69,7 +84,7 @@ export function requireChanges(
   const serverAt = (key: string) =>
     servers.has(key) ? servers.get(key) : world.objects.get('ToolServer', key)
   for (const change of changes.filter(isDeclaredChange)) {
-    for (const need of needsOf(change, serverAt)) {
+    for (const need of needsOf(change, world, serverAt)) {
       const message = rights.refusal(...need)
       if (message)
         throw new ApiProblem(403, 'forbidden', message, {

@@ -1,4 +1,4 @@
-import { limits, splitKey } from '@toolplane/model'
+import { limits } from '@toolplane/model'
 import {
   type Decision,
   decision,
@@ -8,18 +8,17 @@ import {
   logTime,
 } from '@toolplane/model/api/decisions'
 import { exportFormat } from '@toolplane/model/api/export'
-import { findDecision } from '@toolplane/store/queries/decisions'
 import { type SearchOptions, searchDecisions } from '@toolplane/store/queries/decisions-search'
 import { z } from 'zod'
 import { type Api, problems } from '../api/api.ts'
 import { readCursor, toPage } from '../api/paging.ts'
-import { ApiProblem, notFound } from '../api/problems.ts'
+import { ApiProblem } from '../api/problems.ts'
 import type { Context } from '../context.ts'
 import { watchStanding } from '../events/standing.ts'
 import { rowsAnswer, sendRows } from '../export/send-rows.ts'
 import { countsEndpoint } from './counts.ts'
 import { unusedEndpoint } from './unused.ts'
-import { coverageFor, namespacesAsked } from './visibility.ts'
+import { coverageFor, decisionFor, namespacesAsked } from './visibility.ts'
 
 const config = { openTo: 'role holders' } as const
 const cursorSchema = z.object({ time: logTime, id: z.guid() })
@@ -51,11 +50,9 @@ export function decisionEndpoints(api: Api, context: Context): void {
     params: z.object({ id: z.guid() }),
     response: { 200: decision, ...problems },
   }
-  api.get('/v1/decisions/:id', { config, schema: getSchema }, async ({ rights, params: { id } }) => {
-    const found = await findDecision(db, id)
-    if (found && rights.can('viewer', splitKey(found.route ?? '').namespace)) return found
-    throw notFound(`decision ${id}`)
-  })
+  api.get('/v1/decisions/:id', { config, schema: getSchema }, ({ rights, params }) =>
+    decisionFor(db, rights, params.id),
+  )
 
   /** Page by page, so that a slow reader holds no connection to Postgres. */
   async function* everyMatch(search: Omit<SearchOptions, 'limit'>, entitled: () => boolean) {

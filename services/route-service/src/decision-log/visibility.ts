@@ -1,8 +1,9 @@
 import { splitKey } from '@toolplane/model'
-import type { DecisionFilter, DecisionGap, LogCoverage } from '@toolplane/model/api/decisions'
+import type { Decision, DecisionFilter, DecisionGap, LogCoverage } from '@toolplane/model/api/decisions'
 import type { Queries } from '@toolplane/store'
+import { findDecision } from '@toolplane/store/queries/decisions'
 import { readCoverage } from '@toolplane/store/queries/decisions-coverage'
-import { ApiProblem } from '../api/problems.ts'
+import { ApiProblem, notFound } from '../api/problems.ts'
 import type { Rights } from '../api/rights.ts'
 
 /** The namespaces that a request is about. It is refused if it names one that its sender cannot see, or sees none. */
@@ -13,6 +14,13 @@ export function namespacesAsked(rights: Rights, { namespace, route }: DecisionFi
   const namespaces = named === undefined ? rights.namespaces('viewer') : [named]
   if (named !== undefined || namespaces.length === 0) rights.require('viewer', named)
   return namespaces
+}
+
+/** Another namespace's decision is answered as one that does not exist. */
+export async function decisionFor(db: Queries, rights: Rights, id: string): Promise<Decision> {
+  const found = await findDecision(db, id)
+  if (found && rights.can('viewer', splitKey(found.route ?? '').namespace)) return found
+  throw notFound(`decision ${id}`)
 }
 
 /** A gap may hide anyone's decisions, so everyone is told of it. Its size tells of other tenants' traffic. */

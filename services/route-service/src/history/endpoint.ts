@@ -11,10 +11,10 @@ import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Api } from '../api/api.ts'
 import { listAndExport } from '../api/list-and-export.ts'
-import { ApiProblem } from '../api/problems.ts'
 import { summaryFor } from '../api/revisions.ts'
 import type { Rights } from '../api/rights.ts'
 import type { Context } from '../context.ts'
+import { namespacesAsked } from '../decision-log/visibility.ts'
 
 // A row holds two versions of an object, which may be large.
 const exportBatch = 200
@@ -74,10 +74,7 @@ export function historyEndpoints(api: Api, context: Context): void {
     position: z.tuple([z.int(), z.int32()]),
     columns: ['revision', 'time', 'actor', 'reason', 'kind', 'namespace', 'name', 'action', 'diff'],
     async open({ rights, query, after, limit = exportBatch }) {
-      const namespace = query.route === undefined ? query.namespace : splitKey(query.route).namespace
-      if (namespace !== (query.namespace ?? namespace))
-        throw new ApiProblem(400, 'invalid-request', `${query.route} is not in namespace ${query.namespace}`)
-      rights.readable(namespace)
+      namespacesAsked(rights, { namespace: query.namespace, route: query.route })
       return { rows: entries(context, rights, query, limit + 1, after) }
     },
   })

@@ -1,5 +1,7 @@
 import { asOf, fields, type Kind, kindNames, kinds, type Stored } from '@toolplane/model'
 import { note } from '@toolplane/model/api/access'
+import { statedClaims } from '@toolplane/model/audit/stated-claims'
+import type { StatedClaim } from '@toolplane/model/manifests/manifest-schema'
 import { describeRef } from '@toolplane/model/resources/stored'
 import { partition } from 'es-toolkit'
 import { z } from 'zod'
@@ -9,7 +11,10 @@ import { allObjectsAt } from './objects-at.ts'
 import { vantageOf } from './vantage.ts'
 
 /** Another manager's object carries its manager's name, which lets an apply here pass over it. */
-const manifestOf = ({ kind, namespace, name, labels, annotations, manager, spec, url }: Stored<Kind>) => ({
+const manifestOf = (
+  { kind, namespace, name, labels, annotations, manager, spec, url }: Stored<Kind>,
+  claim?: StatedClaim,
+) => ({
   apiVersion: kinds[kind].apiVersion,
   kind,
   metadata: {
@@ -20,7 +25,7 @@ const manifestOf = ({ kind, namespace, name, labels, annotations, manager, spec,
     manager: manager === 'api' ? undefined : manager,
   },
   spec,
-  status: url ? { url } : undefined,
+  status: url || claim ? { url, claim } : undefined,
 })
 
 export function exportEndpoint(api: Api, context: Context): void {
@@ -40,6 +45,7 @@ export function exportEndpoint(api: Api, context: Context): void {
       code: 'left-alone' as const,
       message: `${describeRef(object)} is left out, because its source is invalid`,
     }))
-    return { revision, items: valid.map(manifestOf), notes }
+    const claims = statedClaims(valid)
+    return { revision, items: valid.map((object) => manifestOf(object, claims.get(object))), notes }
   })
 }

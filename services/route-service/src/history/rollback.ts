@@ -38,7 +38,10 @@ export function rollbackEndpoint(api: Api, context: Context): void {
       )
       for (const current of objects.everything().filter(inScope))
         if (!versions.has(describeRef(current))) versions.set(describeRef(current), { current })
-      const scoped = [...versions.values()].filter(({ past, current }) => inScope(past) || inScope(current))
+      // A grant that was on another route then is deleted. Moving it back would open that route.
+      const scoped = [...versions.values()].flatMap(({ past, current }) =>
+        inScope(past) ? { past, current } : inScope(current) ? { current } : [],
+      )
       const plan = planRollback(scoped, principal.manager, new Date(), query.takeOver)
       notes = plan.notes
       return plan.edits
