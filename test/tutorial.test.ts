@@ -1,0 +1,57 @@
+import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { mkdir, symlink, writeFile } from 'node:fs/promises'
+import { homedir } from 'node:os'
+import { delimiter, join } from 'node:path'
+import { escapeRegExp } from 'es-toolkit'
+import { expect, onTestFinished, test } from 'vitest'
+import { builtCommand } from './support/command.ts'
+import { eventually } from './support/eventually.ts'
+import { repositoryRoot, startCommand } from './support/run-command.ts'
+import { temporaryDirectory } from './support/temporary-directory.ts'
+
+// Each `sh` block is run. A `text` block after it holds lines of its output, where … stands for anything.
+const page = readFileSync(join(repositoryRoot, 'docs/tutorial.md'), 'utf8')
+const [start, ...steps] = [...page.matchAll(/```sh\n(.*?)```(?:\s*```text\n(.*?)\n```)?/gs)].map(
+  ([, script, output]) => ({ script, lines: output?.split('\n') ?? [] }),
+)
+const patternOf = (line: string) => new RegExp(`^${line.split('…').map(escapeRegExp).join('.*')}$`, 'm')
+
+function exitCodeOf({ script, lines }): number {
+  if (script.startsWith('toolplane plan')) return 2
+  return lines[0]?.startsWith('error:') ? 3 : 0
+}
+
+test('the tutorial works as printed', { timeout: 300_000 }, async () => {
+  const cwd = await temporaryDirectory()
+  await mkdir(join(cwd, 'bin'))
+  await symlink(builtCommand, join(cwd, 'bin/toolplane'))
+  // So that npx finds the sample server without a registry.
+  await symlink(join(repositoryRoot, 'node_modules'), join(cwd, 'node_modules'))
+  await writeFile(join(cwd, '.npmrc'), 'offline=true\n')
+  const env = {
+    PATH: [join(cwd, 'bin'), process.env.PATH].join(delimiter),
+    HOME: cwd,
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'),
+  }
+
+  // Another dev may have the default port.
+  const [, ...words] = start.script.trim().split(' ')
+  const dev = await startCommand([...words, '--port', '0'], patternOf(start.lines[0]), env)
+  onTestFinished(() => dev.stop())
+
+  for (const step of steps) {
+    async function run() {
+      const { code, output } = await new Promise((resolve) =>
+        execFile('sh', ['-ec', `exec 2>&1\n${step.script}`], { cwd, env }, (error, output) =>
+          resolve({ code: error?.code ?? 0, output }),
+        ),
+      )
+      expect(code, step.script + output).toBe(exitCodeOf(step))
+      for (const line of step.lines) expect(output, step.script).toMatch(patternOf(line))
+    }
+    // The log is written a moment after the answer.
+    await (step.script.startsWith('toolplane decisions') ? eventually(run) : run())
+  }
+  expect(steps.length).toBeGreaterThan(5)
+})
