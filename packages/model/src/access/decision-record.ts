@@ -1,27 +1,6 @@
 import { z } from 'zod'
 
-/** Why a request was allowed or refused. Users' programs rely on these codes. */
-export const decisionReasons = {
-  allowed: 'Every check passed.',
-  unreadable_request: 'The body is missing, cut, encoded, a batch, or could be read in two ways.',
-  unknown_route: 'The gateway sent no route, or one that is not served.',
-  stale_config: "The gateway's config for this route is not the current one.",
-  no_identity: 'The token names no one by the identity claim, or the gateway sent no claims.',
-  blocked: 'A Block names the caller or its agent.',
-  no_route_grant: 'The caller has no grant on this route.',
-  tool_filtered: "The route's filter hides this tool.",
-  tool_not_approved: 'The route is pinned, and this tool is new or has changed since it was approved.',
-  pins_unavailable: 'The route is pinned, and a bridge without a lease cannot verify its tool list.',
-  no_tool_grant: "None of the caller's grants covers this tool.",
-  whole_route_needed: 'This method takes a grant of the whole route, for the caller and for its agent.',
-  agent_context_missing: 'The gateway requires a signed agent context.',
-  agent_context_invalid: 'The agent context is forged, expired, malformed or bound to someone else.',
-  no_agent_grant: 'The caller may not use this agent.',
-  no_agent_tool_grant: "None of the agent's grants covers this tool.",
-  check_failed: 'OpenFGA failed or did not answer in time.',
-} as const
-
-export type DecisionReason = keyof typeof decisionReasons
+export { type DecisionReason, decisionReasons } from './decision-reasons.ts'
 
 /** One line of the decision log. It never holds arguments or tokens. */
 export const decisionRecord = z.object({
