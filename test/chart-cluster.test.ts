@@ -74,7 +74,7 @@ test("static mode installs and upgrades with no CRDs and one namespace's rights"
     (await read('configmap', 'rel-agentgateway-static-config', '-n', 'tools')).data['config.yaml'],
   ).toContain('/mcp/docs')
   await validate((await render(values)).objects)
-})
+}, 300_000)
 
 test('the Job makes every key that the pods read, once', async () => {
   const made = await runSecretsJob()

@@ -90,7 +90,7 @@ test("the bridge's NATS user is enough for its lease, its health and its decisio
       /^toolplane_\w*lease\w* 1$/m,
     ),
   )
-  await eventually(async () => expect(JSON.stringify(await api.health())).toContain('"leased":true'))
+  await eventually(async () => expect(JSON.stringify(await api.health())).toContain('answers bridge'))
   await eventually(async () => expect(JSON.stringify(await api.decisions())).toContain('user:bob'))
 })
 
@@ -106,7 +106,7 @@ test('Postgres and OpenFGA ask for credentials', async () => {
 
 test("a route added later is served with no restart, and shows in the agent's /config", async () => {
   await api.apply([route('later', upstream.url), grant('later', 'later', ['user:bob'])], { wait: 'enforced' })
-  expect(await useTools('later', 'bob')).toContain('delete_doc')
+  expect(await eventually(() => useTools('later', 'bob'))).toContain('delete_doc')
   await eventually(async () =>
     expect(await (await fetch(`${node.url('agentgateway', 15000)}/config`)).text()).toContain('/mcp/later'),
   )

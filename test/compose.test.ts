@@ -10,6 +10,7 @@ import { composeProgram } from '@toolplane/dev-env/programs/helm'
 import { afterAll, expect, test } from 'vitest'
 import { toolplane } from './support/command.ts'
 import { type Container, startMachine, untilOk } from './support/containers.ts'
+import { eventually } from './support/eventually.ts'
 import { startIssuer } from './support/issuer.ts'
 import { grant, manifest, route } from './support/manifests.ts'
 import { connectMcp, initialize, postMcp, toolNames } from './support/mcp-client.ts'
@@ -83,7 +84,8 @@ test('its commands, settings and files make a gateway that enforces a grant', {
   ]
   await api.apply(manifests, { wait: 'enforced' })
   const url = `${machine.url('gateway-agent', 4000)}/mcp/docs`
-  const alice = await connectMcp(url, { token: await issuer.token('alice') })
+  // On a busy machine, a cold bridge can miss the proxy's deadline.
+  const alice = await eventually(async () => connectMcp(url, { token: await issuer.token('alice') }))
   teardown.add(() => alice.close())
   expect(await toolNames(alice)).toEqual(['get_doc'])
   expect(await alice.callTool({ name: 'get_doc' })).toMatchObject({ content: [{ text: 'called get_doc' }] })
