@@ -35,6 +35,17 @@ function contentOf(document: Document.Parsed, used: YamlUse): unknown {
   return structuredClone(document.toJS({ maxAliasCount: limits.yamlAliases }))
 }
 
+/**
+ * Ends each line with LF, and drops the byte-order marks that joining files leaves at the start of lines.
+ * It works in slices, because one `replace` holds dozens of bytes for each match.
+ */
+const withPlainLines = (text: string): string =>
+  /[\r\uFEFF]/.test(text)
+    ? text
+        .replace(/^\uFEFF+/, '')
+        .replace(/.{1,65536}\n?\uFEFF*/gs, (slice) => slice.split(/(?:\r\n?|\n)\uFEFF*/).join('\n'))
+    : text
+
 const lineStart = (text: string, offset: number) => (offset > 0 ? text.lastIndexOf('\n', offset - 1) + 1 : 0)
 
 /** Lines are wanted only for faults, so a document is parsed again then, and no syntax tree is kept for it. */
@@ -58,8 +69,7 @@ function lineFinder(text: string) {
 
 /** As `readYaml`, in steps. `undefined` marks where a server may pause, and `bounded` applies its limits. */
 export function* readYamlInSteps(saved: string, bounded: boolean): Generator<SourceDocument | undefined> {
-  // Joining files leaves their byte-order marks at the start of lines.
-  const text = saved.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '')
+  const text = withPlainLines(saved)
   const { lineAt, within } = lineFinder(text)
   const undecoded = text.search(/[\0\uFFFD]/)
   if (undecoded >= 0) {
