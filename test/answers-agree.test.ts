@@ -91,7 +91,13 @@ async function bridgeAllows() {
     cells.map(async ({ subject, agent, tool }) => {
       const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: tool } }
       const options = { groups: groupsOf(subject), claims: agent && { azp: agent } }
-      return (await bridge.check(await checkRequest(stack, key, subject, call, options))).allowed
+      const request = await checkRequest(stack, key, subject, call, options)
+      // On a busy machine OpenFGA may miss the bridge's deadline, which is no verdict.
+      const verdict = await eventually(async () => {
+        const answer = await bridge.check(request)
+        return answer.message !== 'check_failed' && answer
+      })
+      return verdict.allowed
     }),
   )
   return cells.filter((_, index) => verdicts[index]).map(label)
