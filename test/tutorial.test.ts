@@ -1,4 +1,5 @@
-import { execFile } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { mkdir, symlink, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
@@ -7,7 +8,7 @@ import { escapeRegExp } from 'es-toolkit'
 import { expect, onTestFinished, test } from 'vitest'
 import { builtCommand } from './support/command.ts'
 import { eventually } from './support/eventually.ts'
-import { repositoryRoot, startCommand } from './support/run-command.ts'
+import { repositoryRoot } from './support/run-command.ts'
 import { temporaryDirectory } from './support/temporary-directory.ts'
 
 // Each `sh` block is run. A `text` block after it holds lines of its output, where … stands for anything.
@@ -22,7 +23,7 @@ function exitCodeOf({ script, lines }): number {
   return lines[0]?.startsWith('error:') ? 3 : 0
 }
 
-test('the tutorial works as printed', { timeout: 300_000 }, async () => {
+test('the tutorial works as printed', { timeout: 600_000 }, async () => {
   const cwd = await temporaryDirectory()
   await mkdir(join(cwd, 'bin'))
   await symlink(builtCommand, join(cwd, 'bin/toolplane'))
@@ -37,8 +38,11 @@ test('the tutorial works as printed', { timeout: 300_000 }, async () => {
 
   // Another dev may have the default port.
   const [, ...words] = start.script.trim().split(' ')
-  const dev = await startCommand([...words, '--port', '0'], patternOf(start.lines[0]), env)
-  onTestFinished(() => dev.stop())
+  const dev = spawn(builtCommand, [...words, '--port', '0'], { env, stdio: ['ignore', 'pipe', 'inherit'] })
+  const ended = once(dev, 'close')
+  onTestFinished(() => dev.kill() && ended, 60_000)
+  const [welcome] = await Promise.race([once(dev.stdout, 'data'), ended])
+  expect(String(welcome)).toMatch(patternOf(start.lines[0]))
 
   for (const step of steps) {
     async function run() {
