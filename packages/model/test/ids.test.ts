@@ -3,9 +3,11 @@ import {
   granteeOf,
   isGlob,
   mcpObject,
+  parseTupleId,
   scopeOf,
   subjectObject,
   toolObject,
+  touchedBy,
 } from '@toolplane/model'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
@@ -66,4 +68,16 @@ test('different names never share an id, and every id is one that OpenFGA takes'
     ),
     { seed: 2, numRuns: 10_000 },
   )
+})
+
+test.each([
+  ['user:alice caller tool:docs/get_*', 'user:alice'],
+  ['service_account:ci member team:sre', 'service_account:ci'],
+  ['user:* caller mcp:docs', 'mcp:docs'],
+  ['team:sre#member caller tool:docs/get_*', 'mcp:docs'],
+  ['group:ops#member user agent:bot', 'agent:bot'],
+  ['agent:bot caller tool:docs/*', 'mcp:docs'],
+  ['agent:bot blocked platform:toolplane', 'agent:bot'],
+])('a change to %s outdates the cached answers of %s', (id, touched) => {
+  expect(touchedBy(parseTupleId(id))).toBe(touched)
 })
