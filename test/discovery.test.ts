@@ -51,6 +51,7 @@ test('sync registers the chosen new targets, closed, and changes and removes not
     ...Object.fromEntries(ids.map((id) => [id, upstream.url])),
     bad: 'ftp://x',
     loop: 'http://default.tool-gateway.svc.cluster.local/mcp/loop',
+    charted: 'http://default.release.svc.cluster.local:4000/mcp/charted',
   })
   second.answers['/config'] = gatewayConfig({ twice: `${upstream.url}/2`, unchosen: upstream.url })
   const expected = {
@@ -62,6 +63,7 @@ test('sync registers the chosen new targets, closed, and changes and removes not
     twice: 'unusable',
     bad: 'unusable',
     loop: 'unusable',
+    charted: 'unusable',
   }
   expect(statuses(await stack.client.discover())).toEqual(expected)
 
@@ -81,8 +83,8 @@ test('sync registers the chosen new targets, closed, and changes and removes not
     connectMcp(`${stack.endpoints.gateway}/mcp/New_One`, { token: await stack.token('alice') })
   await expect(open()).rejects.toThrow()
   await stack.apply(grant('new', changes[0].name, ['user:alice']))
-  const mcp = await open()
-  expect(await toolNames(mcp)).toContain('get_doc')
+  const mcp = await eventually(open)
+  expect(await eventually(() => toolNames(mcp))).toContain('get_doc')
   await mcp.close()
 
   first.answers['/config'] = second.answers['/config'] = gatewayConfig({})

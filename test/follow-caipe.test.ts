@@ -1,4 +1,6 @@
+import { createClient } from '@toolplane/client'
 import { routeService } from '@toolplane/route-service'
+import { signServiceToken } from '@toolplane/service-kit'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { startJsonServer } from './support/caipe.ts'
 import { eventually } from './support/eventually.ts'
@@ -79,6 +81,7 @@ test('a bad target keeps its route and spoils no other', async () => {
   const bad = {
     dollar: { target_endpoint: `${upstream.url}/$SECRET` },
     unspecified: { target_endpoint: 'http://0.0.0.0:1/mcp' },
+    long: { target_endpoint: `${upstream.url}/${'é'.repeat(1000)}` },
     number: { target_endpoint: 7 },
     sources: { credential_sources: 'x' },
     twice: { target_endpoint: `${upstream.url}/2` },
@@ -123,6 +126,21 @@ test("other managers' objects are left alone", async () => {
   await answer([])
   expect((await objects()).sort()).toEqual(['claims api', 'mine api', 'taken api'])
   expect((await objects('RoutePolicy')).sort()).toEqual(['claims api', 'keyed api', 'taken caipe'])
+})
+
+test("a release's route wins over a followed one, even when it comes later", async () => {
+  await answer([target('same'), target('renamed')])
+  const token = await signServiceToken(stack.environment.TOOLPLANE_SERVICE_SECRET, 'release-applier', 'helm')
+  const theirs = `${upstream.url}/charted`
+  await createClient({ url: stack.endpoints.api, token }).apply([
+    route('same', theirs),
+    manifest('RoutePolicy', 'same'),
+    route('chart/other', theirs),
+    manifest('RoutePolicy', 'chart/other', { serverId: 'renamed' }),
+  ])
+  await answer([target('same'), target('renamed')])
+  expect((await objects()).filter((one) => !one.endsWith(' api')).sort()).toEqual(['other helm', 'same helm'])
+  expect(await upstreamOf('same')).toBe(theirs)
 })
 
 test('only the leading replica follows, and an unchanged list is no revision', async () => {

@@ -28,15 +28,17 @@ export const unusable = (id: string, problem: string): Target => ({ id, problem,
 
 export const withoutQuery = (url: string): string => url.replace(/[?#].*/s, '')
 
+// Escaping can take an address past the longest that a route may have.
+const normalUrl = httpUrl.transform((text) => new URL(text).href).pipe(httpUrl)
+
 /** Checks an id and an address. A ToolRoute tells its transport by the path, so `sse` must agree with that. */
 export function targetAt(id: string, address: string, sse?: boolean): Target {
   const badId = serverId.safeParse(id).error?.issues[0]
   if (badId) return unusable(id, `its id is not a server id: ${badId.message}`)
   const bare = withoutQuery(address)
   if (bare.includes('$')) return unusable(id, 'its address holds a $VARIABLE; add it with the real address')
-  const badUrl = httpUrl.safeParse(bare).error?.issues[0]
-  if (badUrl) return unusable(id, `its address ${badUrl.message}`)
-  const url = new URL(bare).href
+  const { data: url, error } = normalUrl.safeParse(bare)
+  if (error) return unusable(id, `its address ${error.issues[0]?.message}`)
   if (sse !== undefined && sse !== url.endsWith('/sse')) {
     return unusable(id, 'its path does not tell its transport; declare a ToolServer with a transportType')
   }

@@ -1,4 +1,13 @@
-import { checkManifest, clusterGatewayUrl, type Edit, hostOf, keyOf, type World } from '@toolplane/model'
+import {
+  checkManifest,
+  clusterGatewayUrl,
+  clusterLocalHosts,
+  type Edit,
+  hostListed,
+  hostOf,
+  keyOf,
+  type World,
+} from '@toolplane/model'
 import type { DiscoveredTarget } from '@toolplane/model/api/discovery'
 import { nameFor, type Placement, routeManifests } from '@toolplane/model/import/route-manifests'
 import { type Target, withoutQuery } from '@toolplane/model/import/target'
@@ -15,11 +24,17 @@ export const editsFor = (target: Target, placement: Placement): Edit[] =>
 /** Why a target can be no one's route. One at a gateway of ours would send each request round in a circle. */
 export function problemWith(world: World, { url, problem }: Target): string | undefined {
   if (!url) return problem
+  const host = hostOf(url)
+  const [service, ...domain] = host.split('.')
+  // The chart's gateway runs in the release's namespace, which is not its ToolGateway's.
+  const isGatewayPath =
+    (domain.length === 0 || hostListed(clusterLocalHosts, host)) && /^\/mcp\/./.test(new URL(url).pathname)
   const own = world.objects
     .all('ToolGateway')
     .some(
       (gateway) =>
-        hostOf(clusterGatewayUrl(gateway)) === hostOf(url) ||
+        hostOf(clusterGatewayUrl(gateway)) === host ||
+        (isGatewayPath && [gateway.name, `${gateway.name}-proxy`].includes(service ?? '')) ||
         url.startsWith(`${world.gateway(keyOf(gateway)).served?.access.publicUrl}/mcp`),
     )
   return own ? "its address is that of one of Toolplane's own gateways" : undefined

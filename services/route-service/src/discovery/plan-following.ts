@@ -31,7 +31,9 @@ export function planFollowing(
   const listed = new Set<string>()
   for (const target of targets) {
     const key = keyOf({ namespace: placement.namespace, name: nameFor(target.id) })
-    listed.add(key)
+    // The release's route cannot have the id until this one lets go of it.
+    if (![...world.objects.routesClaiming(target.id)].some((route) => route.manager === 'helm'))
+      listed.add(key)
     const problem = obstacle(world, target, key)
     for (const remark of problem ? [`set aside: ${problem}`] : target.notes)
       remarks.push(`${target.id.slice(0, 400)}: ${remark}`)
