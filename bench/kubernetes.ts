@@ -1,45 +1,55 @@
 import { existsSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { Teardown } from '@toolplane/dev-env/boot/teardown'
-import { Informer, resourceTypes } from '@toolplane/kube'
-import { createLogger } from '@toolplane/service-kit'
-import { range } from 'es-toolkit'
-import pMap from 'p-map'
+import { startChild } from '@toolplane/dev-env/child'
+import { agenticLayerApi } from '@toolplane/model'
 import { agenticLayerCrds, classFile, crdDirectory, startCluster } from '../test/support/cluster.ts'
 import type { Run, Section } from './section.ts'
+import { type Cluster, routeLoad } from './support/route-load.ts'
 import { residentMemory, startService } from './support/service-process.ts'
-import { timed, until } from './support/timing.ts'
+import { until } from './support/timing.ts'
 import { manifest } from './support/workload.ts'
 
-const concurrency = 16
 const mostRoutes = 1000
 
-async function measure({ scale, report, emptyInstallation }: Run, teardown: Teardown): Promise<void> {
-  const { dir, environment, apiUrl, upstream } = teardown.keep(await emptyInstallation())
+/** The reference operator, with every listener off. It runs as our operator's account, whose calls are counted. */
+async function startPeer(cluster: Cluster, binary: string) {
+  const crds = ['agentgateway', 'gateway-api'].map((name) => join(dirname(agenticLayerCrds), name))
+  await cluster.installCrds(...crds)
+  const rights = ['--clusterrole=cluster-admin', '--serviceaccount=toolplane:operator']
+  await cluster.kubectl(['create', 'clusterrolebinding', 'peer', ...rights])
+  const controller = 'runtime.agentic-layer.ai/tool-gateway-agentgateway-controller'
+  await cluster.apply([
+    {
+      apiVersion: agenticLayerApi,
+      kind: 'ToolGatewayClass',
+      metadata: { name: 'peer' },
+      spec: { controller },
+    },
+    manifest('ToolGateway', 'tool-gateway', 'peer', { toolGatewayClassName: 'peer' }),
+  ])
+  const flags = [
+    `--kubeconfig=${await cluster.kubeconfigOf('operator')}`,
+    '--health-probe-bind-address=0',
+    '--metrics-bind-address=0',
+    '--zap-devel=false',
+    '--zap-log-level=error',
+  ]
+  return startChild(binary, flags, { env: {} })
+}
+
+async function measure(
+  { scale, options, report, emptyInstallation }: Run,
+  teardown: Teardown,
+): Promise<void> {
+  const { dir, environment, apiUrl, client, upstream } = teardown.keep(await emptyInstallation())
   const cluster = teardown.keep(await startCluster(dir))
-  const { admin, path } = cluster
   await cluster.installCrds(agenticLayerCrds, crdDirectory)
   await cluster.kubectl(['apply', '-f', classFile])
 
   const count = Math.min(Math.round(scale * 5000), mostRoutes)
-  const each = (work: (name: string) => Promise<unknown>, prefix: string) =>
-    pMap(range(count), (index) => work(`${prefix}-${index}`), { concurrency })
-  const create = (name: string) =>
-    admin.request('POST', path('ToolRoute', 'default/'), {
-      body: manifest('ToolRoute', 'default', name, {
-        toolGatewayRef: { name: 'default', namespace: 'tool-gateway' },
-        upstream: { external: { url: `${upstream.url}/${name}` } },
-        toolFilter: { allow: ['get_*'], deny: ['*secret*'] },
-      }),
-    })
-
-  const floorMs = await timed(() =>
-    each(async (name) => {
-      await create(name)
-      const body = { status: { url: upstream.url } }
-      await admin.request('PATCH', `${path('ToolRoute', `default/${name}`)}/status`, { body })
-    }, 'floor'),
-  )
-  await admin.request('DELETE', path('ToolRoute', 'default/'), { idleMs: 600_000 })
+  const load = routeLoad(cluster, count, upstream.url)
+  const floor = await load.floorSeconds()
 
   const start = async (name: string) => {
     const service = await startService(name, {
@@ -50,41 +60,43 @@ async function measure({ scale, report, emptyInstallation }: Run, teardown: Tear
       TOOLPLANE_GATEWAY_NATS_URL: environment.NATS_URL,
     })
     await teardown.keep(service).ready()
-    return { name, pid: service.pid }
+    return { ...service, name }
   }
   const services = [await start('operator'), await start('status-writer')]
+  const ours = await load.untilReady('default', services)
 
-  const ready = new Set<string>()
-  const watch = new Informer<{ isReady?: boolean }>({
-    client: admin,
-    log: createLogger('warn'),
-    type: resourceTypes.ToolRoute,
-    keep: ({ status }) => ({
-      isReady: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'),
-    }),
-    onChange: (key, _, after) => after?.isReady && ready.add(key),
-  })
-  teardown.keep(watch)
-  await create('first')
-  await until('the first route is Ready', async () => ready.size === 1)
-
-  const callsBefore = (await cluster.calls()).length
-  const readyMs = await timed(async () => {
-    await each(create, 'route')
-    await until('every route is Ready', async () => ready.size > count)
-  })
-  report({
+  const time = {
     work: `${count.toLocaleString('en')} ToolRoutes from creation to Ready`,
-    value: readyMs / 1000,
+    value: ours.seconds,
     unit: 's',
-    against: { name: 'creating them and patching each status once', value: floorMs / 1000 },
+  } as const
+  const calls = { work: 'Apiserver calls per ToolRoute', value: ours.callsPerRoute, unit: '' } as const
+  report({
+    ...time,
+    against: { name: 'creating them and patching each status once', value: floor },
     note: 'Ready means that the proxy serves them',
   })
-  const calls = (await cluster.calls()).length - callsBefore
-  report({ work: 'Apiserver calls per ToolRoute', value: calls / count, unit: '', note: 'apart from leases' })
+  report({ ...calls, note: 'apart from leases' })
   for (const { name, pid } of services) {
     report({ work: `Memory of ${name}`, value: await residentMemory(pid), unit: 'MB' })
   }
+
+  const binary = options['operator-peer']
+  if (!binary) return
+  // The rest of Toolplane would go on probing the routes, and take time from the peer.
+  await load.clear()
+  await until('the routes are gone', async () => (await client.list('ToolRoute')).items.length === 0)
+  for (const service of services) await service.stop()
+  const peer = teardown.keep(await startPeer(cluster, binary))
+  const theirs = await load.untilReady('peer', [peer])
+  const name = 'the reference operator'
+  report({
+    ...time,
+    against: { name, value: theirs.seconds },
+    note: 'its Ready means only that it has written objects for another controller',
+  })
+  report({ ...calls, against: { name, value: theirs.callsPerRoute }, note: 'until the last route is Ready' })
+  report({ work: `Memory of ${name}`, value: await residentMemory(peer.pid), unit: 'MB' })
 }
 
 export const kubernetes: Section = {

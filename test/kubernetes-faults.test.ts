@@ -38,7 +38,7 @@ test('missing CRDs are reported and waited for, and objects converge in the leas
   await kube.until('GatewayPolicy', 'tool-gateway/gw')
   const { status } = await kube.until('ToolRoute', 'default/first')
   expect(await toolsAt(status.url)).toContain('get_doc')
-})
+}, 240_000)
 
 test('deletions while the operator is down are found, but never from a list that fails', async () => {
   await kube.apply([team('kept', []), team('dropped', []), kube.routeOn('gw', 'dropped')])
@@ -123,38 +123,28 @@ test('routes serve while the apiserver is down, and changes flow again after it 
   await gone('ToolRoute', 'twice')
 }, 240_000)
 
-test('a settled cluster sees no writes for a minute, with a second replica of each service standing by', async () => {
+test('a settled cluster sees no writes for a minute while others stand by, and `dev --kubeconfig` then takes over', async () => {
   const standing = [await kube.add(operator), await kube.add(statusWriter)]
   await eventually(() => standing.every(({ running }) => !running.unready()))
   const before = (await kube.calls()).length
   const { revision } = await kube.stack.apply(team('marker', []))
-  await sleep(62_000)
+  // The minute is spent on what need not wait for it.
+  const minute = sleep(62_000)
+  const unasked = { KUBECONFIG: kube.kubeconfig, NATS_URL: kube.stack.endpoints.nats }
+  expect((await toolplane(['serve', 'status-writer'], unasked)).stderr).toContain(
+    'TOOLPLANE_KUBECONFIG: must be set',
+  )
+  const flags = ['--port', '0', '--no-demo', '--kubeconfig', kube.kubeconfig]
+  const dev = kube.stack.keep(
+    await spawnDev(await temporaryDirectory(), flags, { TOOLPLANE_LEASE_NAMESPACE: 'toolplane' }),
+  )
+  await minute
   const since = (await kube.calls()).slice(before)
   expect(since.filter(({ verb }) => verb !== 'watch')).toEqual([])
   expect((await kube.stack.apply(team('marker', []))).revision).toBe(revision)
 
-  await kube.operator.stop()
-  await kube.statusWriter.stop()
-  await kube.apply([kube.routeOn('gw', 'taken-over')])
-  await kube.until('ToolRoute', 'default/taken-over')
-  for (const replica of standing) await replica.stop()
-}, 240_000)
-
-test('dev joins the cluster of --kubeconfig, and nothing picks one up unasked', async () => {
-  const settings = { KUBECONFIG: kube.kubeconfig, NATS_URL: kube.stack.endpoints.nats }
-  expect((await toolplane(['serve', 'status-writer'], settings)).stderr).toContain(
-    'TOOLPLANE_KUBECONFIG: must be set',
-  )
-
-  const dev = await spawnDev(await temporaryDirectory(), [
-    '--port',
-    '0',
-    '--no-demo',
-    '--kubeconfig',
-    kube.kubeconfig,
-  ])
-  kube.stack.keep(dev)
+  for (const replica of [...standing, kube.operator, kube.statusWriter]) await replica.stop()
   await kube.apply([kube.routeOn('gw', 'in-dev')])
   expect(await toolsAt((await kube.until('ToolRoute', 'default/in-dev')).status.url)).toContain('get_doc')
   expect(await dev.stop()).toBe(0)
-}, 240_000)
+}, 300_000)

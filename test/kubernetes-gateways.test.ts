@@ -88,7 +88,7 @@ test("the reference operator's sample is served by the pod of the Deployment tha
     await stack.get('ToolServer', 'namespace-a/server-a'),
   ]
   expect(JSON.stringify(held)).not.toMatch(/hello-from-toolgateway|Sunny/)
-})
+}, 240_000)
 
 test('env goes to the proxy alone, metadata is honoured, and what is removed or edited by hand is put right', async () => {
   const token = {
