@@ -1,3 +1,4 @@
+import { nameFor } from '@toolplane/model/import/route-manifests'
 import { proxyConfig, renderProxyConfig } from '@toolplane/proxy-config'
 import { renderGatewayObjects } from '@toolplane/proxy-config/gateway-api/render-gateway'
 import { renderRouteObjects } from '@toolplane/proxy-config/gateway-api/render-route'
@@ -11,6 +12,7 @@ import {
   renderText,
   sampleGateways,
   sampleTargets,
+  toolGateway,
   withIssuer,
   withTargets,
 } from './support/chart.ts'
@@ -94,6 +96,53 @@ test("CAIPE's jwtAuth values give the same release as `auth`", async () => {
   expect(await renderText(caipe)).toBe(await renderText({ ...withIssuer, ...targets() }))
 })
 
+test("a target's route is named as the import names it", async () => {
+  const given = [
+    'plain',
+    'Jira_Cloud.v2',
+    'jira-cloud-v2',
+    'a.b',
+    'dash-',
+    'x'.repeat(63),
+    `${'y'.repeat(49)}_${'z'.repeat(30)}`,
+  ]
+  const release = await render({
+    ...withIssuer,
+    ...withTargets(given.map((id) => ({ id, host: 'a.tools.svc', port: 80 }))),
+  })
+  expect(
+    release
+      .plan()
+      .routes.map(({ name }) => name)
+      .sort(),
+  ).toEqual(given.map(nameFor).sort())
+})
+
+test('values reach the settings of the route service and the operator', async () => {
+  const release = await render({
+    ...everything,
+    api: { consoleClientId: 'console' },
+    decisionRetentionDays: 0,
+    caipe: { targetsUrl: 'http://ui.tools.svc/targets', pollSeconds: 30, existingSecret: { name: 'caipe' } },
+  })
+  const envOf = (name) =>
+    Object.fromEntries(
+      release
+        .one('Deployment', name)
+        .spec.template.spec.containers[0].env.map((one) => [one.name, one.value ?? one.valueFrom]),
+    )
+  expect(envOf('route-service')).toMatchObject({
+    TOOLPLANE_CAIPE_GATEWAY: toolGateway,
+    TOOLPLANE_CAIPE_POLL_SECONDS: '30',
+    TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
+    TOOLPLANE_DECISION_RETENTION_DAYS: '0',
+    OPENFGA_URL: 'http://rel-openfga.tools.svc.cluster.local:8080',
+    OPENFGA_STORE_NAME: 'toolplane',
+    OPENFGA_TOKEN: { secretKeyRef: { key: 'OPENFGA_TOKEN' } },
+  })
+  expect(envOf('operator').TOOLPLANE_GATEWAY_CA_CONFIGMAP).toBe('ca')
+})
+
 test('two renders are the same bytes, and hold no Secret', async () => {
   const text = await renderText(everything)
   expect(await renderText(everything)).toBe(text)
@@ -165,8 +214,8 @@ test.for([
   [/pathPrefix can only be/, target({ pathPrefix: '/other' })],
   [/exactly when its protocol is SSE/, target({ protocol: 'SSE', path: '/events' })],
   [
-    /would both be the route knowledge-base/,
-    target({ id: 'Knowledge_Base' }, { knowledgeBaseTarget: { enabled: true } }),
+    /two targets have the id knowledge-base/,
+    target({ id: 'knowledge-base' }, { knowledgeBaseTarget: { enabled: true } }),
   ],
   [/needs its credentials/, { ...withIssuer, nats: { url: 'nats://mine:4222' } }],
   [

@@ -22,6 +22,11 @@ api:
   jwksUrl: ""
   identityClaim: ""
   groupsClaim: ""
+  # The public client, at that issuer, that the console and `toolplane login` sign in with.
+  consoleClientId: ""
+
+# How long the decision log is kept. 0 keeps it for ever.
+decisionRetentionDays: 90
 
 # Who administers the API, such as user:alice or group:platform.
 admins: []
@@ -104,6 +109,7 @@ secrets:
   existingSecret: ""
 
 # A ConfigMap with `ca.crt`, trusted beside the public CAs for Postgres, NATS, OpenFGA and the issuer.
+# With the operator, each gateway namespace needs one of this name too.
 caConfigMap: ""
 
 # The Secret with CAIPE_AGENT_CONTEXT_HMAC_SECRET, which turns on signed agent contexts.
@@ -117,6 +123,7 @@ discovery:
 # Follows CAIPE's list of MCP servers.
 caipe:
   targetsUrl: ""
+  pollSeconds: 5
   existingSecret: { name: "", key: AGENTGATEWAY_TARGETS_TOKEN }
 
 networkPolicy:

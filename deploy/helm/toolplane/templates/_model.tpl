@@ -36,6 +36,13 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 {{ sha256sum . | trunc 32 }}
 {{- end }}
 
+{{/* Takes a server id. The import and discovery give the same name, so imported grants find the route. */}}
+{{- define "toolplane.routeName" -}}
+{{- if regexMatch "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$" . }}{{ . }}
+{{- else }}id.{{ append (regexFindAll "[a-z0-9]+" (lower . | trunc 50) -1) (sha256sum . | trunc 16) | join "-" }}
+{{- end }}
+{{- end }}
+
 {{/* Takes (list $ TARGET HOST). An address range is not looked into: such a target says forwardToken itself. */}}
 {{- define "toolplane.upstreamAuth" -}}
 {{- $target := index . 1 }}{{ $host := trimSuffix "." (last .) }}
@@ -79,7 +86,7 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 {{- $authority := ternary $host (printf "%s:%d" $host $port) (eq $port (ternary 443 80 $secure)) }}
 {{- $upstream := dict "url" (printf "%s://%s%s" (ternary "https" "http" $secure) $authority $path) "transport" (ternary "sse" "http" $sse) }}
 {{- $upstreamAuth := include "toolplane.upstreamAuth" (list $ $target $host) | fromJson }}
-{{- $name := regexReplaceAll "[^a-z0-9-]" (lower $id) "-" | trimAll "-" }}
+{{- $name := include "toolplane.routeName" $id }}
 {{- $route := dict "namespace" "default" "name" $name "serverId" $id "upstream" $upstream "forwardBearer" (eq $upstreamAuth.mode "forward") }}
 {{- with $upstreamAuth.header }}{{ $_ := set $route "bearerFrom" . }}{{ end }}
 
@@ -109,12 +116,11 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 {{- end }}
 {{- $knowledgeBase := dict "id" "knowledge-base" "host" "rag-server.{{ .Release.Namespace }}.svc.cluster.local" "port" 9446 "providerTokenAuth" true }}
 {{- range $key, $value := $values.knowledgeBaseTarget }}{{ $_ := set $knowledgeBase $key $value }}{{ end }}
-{{- $routes := dict }}{{ $names := dict }}
+{{- $routes := dict }}
 {{- range prepend $values.extraMcpTargets $knowledgeBase }}
   {{- if dig "enabled" true . }}
-    {{- $route := include "toolplane.route" (list $ .) | fromJson }}
-    {{- if hasKey $names $route.name }}{{ fail (printf "targets %s and %s would both be the route %s" (get $names $route.name) .id $route.name) }}{{ end }}
-    {{- $_ := set $names $route.name .id }}{{ $_ := set $routes .id $route }}
+    {{- if hasKey $routes .id }}{{ fail (printf "two targets have the id %s" .id) }}{{ end }}
+    {{- $_ := set $routes .id (include "toolplane.route" (list $ .) | fromJson) }}
   {{- end }}
 {{- end }}
 {{- toJson $routes }}

@@ -29,6 +29,7 @@
   "TOOLPLANE_IMAGE_PULL_SECRETS" (join "," $pullSecrets)
   "TOOLPLANE_GATEWAY_REPLICAS" .Values.gateway.replicas
   "TOOLPLANE_GATEWAY_SECRET" (printf "%s-gateway" .Release.Name)
+  "TOOLPLANE_GATEWAY_CA_CONFIGMAP" .Values.caConfigMap
   "TOOLPLANE_GATEWAY_NATS_URL" (include "toolplane.natsUrl" .)
   "TOOLPLANE_BRIDGE_ADDRESS" (include "toolplane.bridgeAddress" .)
 }}

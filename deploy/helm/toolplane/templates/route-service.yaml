@@ -8,6 +8,13 @@
 {{- $_ := set $settings "TOOLPLANE_API_GROUPS_CLAIM" ($api.groupsClaim | default (get $auth "groupsClaim")) }}
 {{- $_ := set $settings "TOOLPLANE_DISCOVERY_URLS" (join "," .Values.discovery.urls) }}
 {{- $_ := set $settings "TOOLPLANE_CAIPE_TARGETS_URL" .Values.caipe.targetsUrl }}
+{{- if .Values.caipe.targetsUrl }}
+{{- $_ := set $settings "TOOLPLANE_CAIPE_POLL_SECONDS" .Values.caipe.pollSeconds }}
+{{- /* The default gateway may be a cluster's, with other callers. */}}
+{{- if include "toolplane.mode" . }}{{ $_ := set $settings "TOOLPLANE_CAIPE_GATEWAY" (include "toolplane.toolGateway" .) }}{{ end }}
+{{- end }}
+{{- $_ := set $settings "TOOLPLANE_CONSOLE_CLIENT_ID" $api.consoleClientId }}
+{{- $_ := set $settings "TOOLPLANE_DECISION_RETENTION_DAYS" .Values.decisionRetentionDays }}
 {{- /* Other gateways inherit the issuer. None of them inherits a mode that needs no token. */}}
 {{- if $auth.issuer }}
 {{- $_ := set $settings "TOOLPLANE_GATEWAY_DEFAULTS" (toJson (dict "auth" (omit $auth "mode"))) }}
