@@ -16,7 +16,7 @@ const columns: Column<Decision>[] = [
   { title: 'Time', width: 180, cell: ({ time }) => <Time>{time}</Time> },
   {
     title: 'Verdict',
-    width: 100,
+    width: 110,
     cell: ({ allowed }) => <Badge tone={allowed ? 'good' : 'bad'}>{allowed ? 'Allowed' : 'Refused'}</Badge>,
   },
   {

@@ -80,6 +80,7 @@ export function UnusedPage() {
                   },
                   {
                     title: 'Unused by',
+                    width: '18%',
                     cell: ({ unusedSubjects }) => <Names names={unusedSubjects} />,
                   },
                   { title: 'Unused tools', cell: ({ unusedTools }) => <Names names={unusedTools} /> },
