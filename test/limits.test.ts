@@ -180,3 +180,9 @@ test('a caller past its rate is refused alone, until the minute ends', async ({ 
   vi.advanceTimersByTime(60_001)
   await countCaller('user:alice')
 })
+
+test('an overlong URL is refused with a problem document', async () => {
+  const response = await api.request(`/v1/teams?cursor=${'x'.repeat(20_000)}`)
+  expect(response.headers.get('content-type')).toBe('application/problem+json')
+  expect(await response.json()).toMatchObject({ status: 431 })
+})

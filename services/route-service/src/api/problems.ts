@@ -1,4 +1,5 @@
-import { STATUS_CODES } from 'node:http'
+import { maxHeaderSize, STATUS_CODES } from 'node:http'
+import type { Socket } from 'node:net'
 import { describeProblem, limits, ManifestError, type Problem } from '@toolplane/model'
 import { isDatabaseOutage } from '@toolplane/store'
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
@@ -64,4 +65,26 @@ export function sendProblem(error: FastifyError, request: FastifyRequest, reply:
   if (known?.retrySeconds) reply.header('retry-after', known.retrySeconds)
   if (problem.status === 401) reply.header('www-authenticate', 'Bearer')
   return reply.code(problem.status).type('application/problem+json').send(JSON.stringify(problem))
+}
+
+function connectionProblem(code: string): ApiProblem {
+  if (code === 'HPE_HEADER_OVERFLOW')
+    return new ApiProblem(431, 'too-large', `a URL and its headers hold at most ${maxHeaderSize} bytes`)
+  if (code === 'ERR_HTTP_REQUEST_TIMEOUT')
+    return new ApiProblem(408, 'timeout', `a request must arrive within ${limits.requestSeconds} s`)
+  return new ApiProblem(400, 'invalid-request', 'the request is not valid HTTP')
+}
+
+/** For what Node refuses before there is a request to reply to. */
+export function sendConnectionProblem(error: { code: string }, socket: Socket): void {
+  const { problem } = connectionProblem(error.code)
+  const body = JSON.stringify(problem)
+  const head = [
+    `HTTP/1.1 ${problem.status} ${problem.title}`,
+    'Content-Type: application/problem+json',
+    `Content-Length: ${Buffer.byteLength(body)}`,
+    'Connection: close',
+  ]
+  if (socket.writable) socket.write([...head, '', body].join('\r\n'))
+  socket.destroy()
 }

@@ -16,7 +16,7 @@ import { endpoints } from './endpoints.ts'
 import { acceptJson } from './json-body.ts'
 import { acceptManifests } from './manifest-body.ts'
 import { observeRequests } from './observe-requests.ts'
-import { ApiProblem, notFound, sendProblem } from './problems.ts'
+import { ApiProblem, notFound, sendConnectionProblem, sendProblem } from './problems.ts'
 import { createRequestRates } from './request-rate.ts'
 import { Rights } from './rights.ts'
 
@@ -38,6 +38,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
     requestTimeout: limits.requestSeconds * 1000,
     routerOptions: { maxParamLength: 1024 },
     frameworkErrors: sendProblem,
+    clientErrorHandler: sendConnectionProblem,
   })
   app
     .setValidatorCompiler(validatorCompiler)
