@@ -23,8 +23,9 @@ interface Outcome {
 class StatusError extends Error {
   readonly status: number
 
-  constructor(status: number, body: string) {
-    super(`OpenFGA answered ${status}: ${body.slice(0, 300)}`)
+  /** An error page from something in between may quote the request's headers, and this message is logged. */
+  constructor(status: number, body: string, token?: string) {
+    super(`OpenFGA answered ${status}: ${(token ? body.replaceAll(token, '[token]') : body).slice(0, 300)}`)
     this.status = status
   }
 }
@@ -38,6 +39,7 @@ export class Checker {
   readonly #base: string
   readonly #headers: Record<string, string>
   readonly #timeoutMs: number
+  readonly #token?: string
 
   constructor({ url, token, timeoutMs }: CheckerOptions) {
     const { origin, pathname } = new URL(url)
@@ -45,6 +47,7 @@ export class Checker {
     this.#base = `${pathname.replace(/\/+$/, '')}/stores`
     this.#headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) }
     this.#timeoutMs = Math.ceil(timeoutMs)
+    this.#token = token
   }
 
   /** Answers in the order asked. If any one check fails, the whole call does. */
@@ -134,7 +137,7 @@ export class Checker {
       signal: AbortSignal.timeout(this.#timeoutMs),
     })
     const text = await response.body.text()
-    if (response.statusCode !== 200) throw new StatusError(response.statusCode, text)
+    if (response.statusCode !== 200) throw new StatusError(response.statusCode, text, this.#token)
     return JSON.parse(text)
   }
 }
