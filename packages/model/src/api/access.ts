@@ -89,6 +89,7 @@ export const note = z
       'unseen-subject',
       'own-namespaces',
       'left-alone',
+      'expired',
       'more',
     ]),
     message: z.string(),

@@ -15,14 +15,17 @@ export interface Versions {
 const declared = (object: Stored) =>
   pick(object, ['kind', 'namespace', 'name', 'labels', 'annotations', 'spec', 'url']) as Declared
 
+function endedAt(object: Stored | undefined, now: Date): string | undefined {
+  const spec = object?.kind === 'ToolGrant' || object?.kind === 'AgentGrant' ? object.spec : undefined
+  return (expiryOf(spec ?? {}) ?? Infinity) <= now.getTime() ? `it expired at ${spec?.expiresAt}` : undefined
+}
+
 function reasonToLeave({ past, current }: Versions, manager: Manager, now: Date, takeOver: boolean) {
   const holder = (current ?? past)?.manager
   if ((current ?? past)?.kind === 'Block') return 'a rollback neither adds nor lifts a Block'
   if (holder !== manager && !takeOver) return `${holder} manages it`
   if (past?.withdrawn) return 'it was invalid then'
-  const isGrant = past?.kind === 'ToolGrant' || past?.kind === 'AgentGrant'
-  const ended = isGrant && (expiryOf(past.spec ?? {}) ?? Infinity) <= now.getTime()
-  return ended && !current ? `it expired at ${past.spec?.expiresAt}` : undefined
+  return current ? undefined : endedAt(past, now)
 }
 
 /** The edits that bring objects back to an earlier version, and a note for each that stays as it is. */
@@ -36,6 +39,12 @@ export function planRollback(all: Versions[], manager: Manager, now: Date, takeO
     const [before, after] = [current, past].map((side) => side && (declared(side) as Stored))
     const same = past?.revision === current?.revision || diffOf({ before, after }).length === 0
     const reason = same ? undefined : reasonToLeave(versions, manager, now, takeOver)
+    const ended = !same && !reason && endedAt(past, now)
+    if (ended)
+      notes.push({
+        code: 'expired',
+        message: `${describeRef(either)} goes back, but gives nothing: ${ended}`,
+      })
     if (reason) notes.push({ code: 'left-alone', message: `${describeRef(either)} is left alone: ${reason}` })
     else if (!same) edits.push({ ref: refOf(either), object: after })
     // Stated again, so that it does not go along with a route that the rollback deletes.
