@@ -1,3 +1,4 @@
+import { kubeSettings } from '@toolplane/kube'
 import { fields } from '@toolplane/model'
 import { setting } from '@toolplane/service-kit'
 import { z } from 'zod'
@@ -19,8 +20,5 @@ export const gatewayApiSettings = {
     .describe(
       "For gateway-api mode, as JSON: the `toolGateway` to serve, the `namespace` and name (`gateway`) of its Gateway, the `bridge`'s Service there as name:port, and the `url` at which clients reach it.",
     ),
-  TOOLPLANE_KUBECONFIG: z
-    .string()
-    .optional()
-    .describe("A kubeconfig file. Default: the pod's service account. KUBECONFIG is never read."),
+  TOOLPLANE_KUBECONFIG: kubeSettings.TOOLPLANE_KUBECONFIG,
 }
