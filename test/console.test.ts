@@ -160,7 +160,7 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await page.getByRole('grid').waitFor()
     await page.getByLabel('Search tools').focus()
     for (const key of ['Tab', 'ArrowDown', 'End', 'ArrowLeft', 'Enter']) await page.keyboard.press(key)
-    await page.getByRole('dialog').getByText('gives user:bob search_issues').waitFor()
+    await page.getByRole('dialog').getByText('gives user:carol search_issues').waitFor()
     await page.keyboard.press('Escape')
     await page.locator('[role=grid]:focus').waitFor()
     expect(page.url()).not.toContain('open')
