@@ -39,13 +39,16 @@ spec:
               properties:
                 subjects:
                   type: array
+                  description: Whom it applies to.
                   minItems: 1
                   maxItems: 1000
                   items:
                     type: string
+                    description: One of user:ID, service_account:CLIENT_ID, agent:ID.
                     maxLength: 512
                 reason:
                   type: string
+                  description: Why, for those who review access.
                   maxLength: 1024
                   nullable: true
               x-kubernetes-preserve-unknown-fields: true

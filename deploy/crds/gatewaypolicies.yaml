@@ -41,7 +41,8 @@ spec:
                   properties:
                     mode:
                       type: string
-                      description: "Default: jwt."
+                      description: jwt (the default) needs a token, optional makes a caller without
+                        one anonymous, and none opens every route to all.
                       enum:
                         - jwt
                         - optional
@@ -49,10 +50,12 @@ spec:
                       nullable: true
                     issuer:
                       type: string
+                      description: The OpenID issuer of callers' tokens.
                       maxLength: 2048
                       nullable: true
                     audiences:
                       type: array
+                      description: A token must carry one of these.
                       minItems: 1
                       maxItems: 32
                       nullable: true

@@ -40,10 +40,13 @@ spec:
               properties:
                 subjects:
                   type: array
+                  description: Whom it applies to.
                   minItems: 1
                   maxItems: 1000
                   items:
                     type: string
+                    description: One of user:ID, service_account:CLIENT_ID, team:NAME, group:NAME,
+                      user:*.
                     maxLength: 512
                 role:
                   type: string

@@ -39,9 +39,11 @@ spec:
               properties:
                 members:
                   type: array
+                  description: Who gets what is granted to the team.
                   maxItems: 10000
                   items:
                     type: string
+                    description: One of user:ID, service_account:CLIENT_ID.
                     maxLength: 512
               x-kubernetes-preserve-unknown-fields: true
             status:

@@ -40,10 +40,13 @@ spec:
               properties:
                 subjects:
                   type: array
+                  description: Whom it applies to.
                   minItems: 1
                   maxItems: 1000
                   items:
                     type: string
+                    description: One of user:ID, service_account:CLIENT_ID, team:NAME, group:NAME,
+                      anonymous, agent:ID, user:*.
                     maxLength: 512
                 route:
                   type: string
@@ -61,9 +64,11 @@ spec:
                     maxLength: 1024
                 expiresAt:
                   type: string
+                  description: "When it ends, with a time zone. Absent: never."
                   nullable: true
                 reason:
                   type: string
+                  description: Why, for those who review access.
                   maxLength: 1024
                   nullable: true
               x-kubernetes-preserve-unknown-fields: true
