@@ -1,7 +1,9 @@
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { claimStore, connectFga, FencedWriter } from '@toolplane/fga/owner'
+import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import { eventually } from './support/eventually.ts'
 import { grant, route } from './support/manifests.ts'
 import { openFgaStore } from './support/openfga.ts'
+import { uniqueName } from './support/servers.ts'
 import { type Stack, startStack } from './support/stack.ts'
 
 let stack: Stack
@@ -50,4 +52,16 @@ test('a second store of the same name and installation is deleted, so that no br
   await stack.services.tupleSyncer.stop()
   await stack.services.tupleSyncer.start()
   await eventually(async () => (await fetch(`${stores}/${id}`)).status === 404)
+})
+
+test('a writer that takes the fence again is told whether another has had it', async () => {
+  const api = connectFga({ OPENFGA_URL: stack.endpoints.openfga.url, OPENFGA_STORE_NAME: uniqueName() })
+  const store = await claimStore(api, uniqueName(), 'another')
+  const [writer, onForeign] = [new FencedWriter(api, store), vi.fn()]
+  await writer.takeFence(() => {})
+  await writer.takeFence(onForeign)
+  expect(onForeign).not.toHaveBeenCalled()
+  await new FencedWriter(api, store).takeFence(() => {})
+  await writer.takeFence(onForeign)
+  expect(onForeign).toHaveBeenCalledOnce()
 })
