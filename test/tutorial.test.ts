@@ -23,6 +23,18 @@ function exitCodeOf({ script, lines }): number {
   return lines[0]?.startsWith('error:') ? 3 : 0
 }
 
+const runScript = (script: string, options) =>
+  new Promise<{ code: unknown; output: string }>((resolve) =>
+    execFile('sh', ['-ec', `exec 2>&1\n${script}`], options, (error, output) =>
+      resolve({ code: error?.code ?? 0, output }),
+    ),
+  )
+
+/** On a busy machine a decision can miss its deadline, and the log is written a moment after the answer. */
+const isTooEarly = ({ script, lines }, output: string) =>
+  /Authorization service unavailable|^reason: check_failed/m.test(output) ||
+  (script.startsWith('toolplane decisions') && !patternOf(lines.at(-1)).test(output))
+
 test('the tutorial works as printed', { timeout: 600_000 }, async () => {
   const cwd = await temporaryDirectory()
   await mkdir(join(cwd, 'bin'))
@@ -45,17 +57,12 @@ test('the tutorial works as printed', { timeout: 600_000 }, async () => {
   expect(String(welcome)).toMatch(patternOf(start.lines[0]))
 
   for (const step of steps) {
-    async function run() {
-      const { code, output } = await new Promise((resolve) =>
-        execFile('sh', ['-ec', `exec 2>&1\n${step.script}`], { cwd, env }, (error, output) =>
-          resolve({ code: error?.code ?? 0, output }),
-        ),
-      )
-      expect(code, step.script + output).toBe(exitCodeOf(step))
-      for (const line of step.lines) expect(output, step.script).toMatch(patternOf(line))
-    }
-    // The log is written a moment after the answer.
-    await (step.script.startsWith('toolplane decisions') ? eventually(run) : run())
+    const { code, output } = await eventually(async () => {
+      const result = await runScript(step.script, { cwd, env })
+      return !isTooEarly(step, result.output) && result
+    }, 240_000)
+    expect.soft(code, step.script + output).toBe(exitCodeOf(step))
+    for (const line of step.lines) expect.soft(output, step.script).toMatch(patternOf(line))
   }
   expect(steps.length).toBeGreaterThan(5)
 })

@@ -67,8 +67,14 @@ export function apiPage({ paths }: OpenApiDocument): string {
     introduction,
     '## Objects',
     'Each [kind](resources.md) is listed, read, stored and deleted under its plural. `GET /v1/{plural}` lists every namespace.',
-    table(['Request', 'Query'], forObjects.map(({ request, query }) => [request, query])),
+    table(
+      ['Request', 'Query'],
+      forObjects.map(({ request, query }) => [request, query]),
+    ),
     '## Other requests',
-    table(['Request', 'Purpose', 'Query'], others.map(({ request, summary, query }) => [request, summary, query])),
+    table(
+      ['Request', 'Purpose', 'Query'],
+      others.map(({ request, summary, query }) => [request, summary, query]),
+    ),
   )
 }

@@ -8,7 +8,8 @@ export const kindSummaries: Record<Kind, string> = {
   ToolRoute: 'Puts one MCP server behind a gateway. It is closed until someone is granted it.',
   ToolServer:
     'An MCP server that routes can refer to. Its address is status.url if that is set, else the Service of its name, by port, path and transportType. The other fields are for the operator that runs it, which is not Toolplane.',
-  ToolGateway: 'A proxy that serves routes. In a cluster, env, envFrom and the two metadata fields shape its pods.',
+  ToolGateway:
+    'A proxy that serves routes. In a cluster, env, envFrom and the two metadata fields shape its pods.',
   RoutePolicy: 'What a ToolRoute cannot say. It has the namespace and name of its route.',
   GatewayPolicy:
     "How a gateway identifies callers and treats upstreams. It has the namespace and name of its gateway, and overrides the installation's default field by field.",
