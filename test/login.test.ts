@@ -9,10 +9,14 @@ import { temporaryDirectory } from './support/temporary-directory.ts'
 
 const alice = { username: 'alice', password: 'password' }
 
-const deviceClient = (clientId, audience) => ({
+const deviceClient = (clientId, audience, attributes = {}) => ({
   clientId,
   publicClient: true,
-  attributes: { 'oauth2.device.authorization.grant.enabled': 'true', 'pkce.code.challenge.method': 'S256' },
+  attributes: {
+    'oauth2.device.authorization.grant.enabled': 'true',
+    'pkce.code.challenge.method': 'S256',
+    ...attributes,
+  },
   protocolMappers: [
     {
       name: 'audience',
@@ -43,6 +47,7 @@ beforeAll(async () => {
     clients: [
       deviceClient('console', 'toolplane-api'),
       deviceClient('elsewhere', 'another-api'),
+      deviceClient('brief', 'toolplane-api', { 'oauth2.device.code.lifespan': '2' }),
       { clientId: 'no-device', publicClient: true },
     ],
   })
@@ -60,11 +65,11 @@ beforeAll(async () => {
 afterAll(() => Promise.all([stack?.stop(), keycloak?.stop()]))
 
 /** Runs `login` in a new home, with alice at the browser. */
-async function login(args: string[] = [], answer = {}) {
+async function login(args: string[] = []) {
   const HOME = await temporaryDirectory()
   const command = await startCommand(['login', api, ...args], /user_code=/, { HOME })
   onTestFinished(() => void command.stop())
-  await keycloak.fillForms(new URL(command.readyLine.trim()), { ...alice, ...answer })
+  await keycloak.fillForms(new URL(command.readyLine.trim()), alice)
   return {
     code: await command.ended(),
     printed: command.lines.join('\n'),
@@ -116,12 +121,18 @@ test('a sign-in serves later commands, renews itself, stays with its API, and en
   })
 })
 
-test.each([
-  ['is declined', [], { cancel: 'No' }, 1, 'the sign-in was not completed'],
-  ['gives a token for another audience', ['--client-id', 'elsewhere'], {}, 3, "must add the API's audience"],
-])('nothing is saved when a sign-in %s', async (_, args, answer, expectedCode, message) => {
-  const { code, printed, files } = await login(args, answer)
-  expect([code, printed, await files()]).toEqual([expectedCode, expect.stringContaining(message), []])
+test('a token for another audience is not saved', async () => {
+  const { code, printed, files } = await login(['--client-id', 'elsewhere'])
+  expect([code, printed, await files()]).toEqual([
+    3,
+    expect.stringContaining("must add the API's audience"),
+    [],
+  ])
+})
+
+test('a code that no one confirms runs out', async () => {
+  const { code, stderr } = await runCommand(['login', api, '--client-id', 'brief'])
+  expect([code, stderr]).toEqual([1, expect.stringContaining('the sign-in was not completed')])
 })
 
 test('a client without the device flow is named', async () => {
