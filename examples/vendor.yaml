@@ -3,11 +3,11 @@
 # The route is not Ready until the key is in the gateway's credentials directory, as the file search-key.
 apiVersion: runtime.agentic-layer.ai/v1alpha1
 kind: ToolGateway
-metadata: {name: vendors, namespace: tool-gateway}
+metadata: { name: vendors, namespace: tool-gateway }
 ---
 apiVersion: toolplane.dev/v1alpha1
 kind: GatewayPolicy
-metadata: {name: vendors, namespace: tool-gateway}
+metadata: { name: vendors, namespace: tool-gateway }
 spec:
   credentials:
     - name: search
@@ -17,22 +17,22 @@ spec:
 ---
 apiVersion: runtime.agentic-layer.ai/v1alpha1
 kind: ToolRoute
-metadata: {name: search}
+metadata: { name: search }
 spec:
-  toolGatewayRef: {name: vendors, namespace: tool-gateway}
+  toolGatewayRef: { name: vendors, namespace: tool-gateway }
   upstream:
-    external: {url: "https://search.example.com/mcp"}
+    external: { url: "https://search.example.com/mcp" }
 ---
 apiVersion: toolplane.dev/v1alpha1
 kind: RoutePolicy
-metadata: {name: search}
+metadata: { name: search }
 spec:
-  upstreamAuth: {mode: credential, credential: search}
+  upstreamAuth: { mode: credential, credential: search }
   pinTools: true
 ---
 apiVersion: toolplane.dev/v1alpha1
 kind: ToolGrant
-metadata: {name: search-everyone}
+metadata: { name: search-everyone }
 spec:
   route: search
   subjects: ["user:*"]
