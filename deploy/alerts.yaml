@@ -5,70 +5,70 @@ groups:
       - alert: ToolplaneRevisionNotEnforced
         expr: max by (namespace, part, gateway, replica) (toolplane_lag_seconds) > 60
         for: 1m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "{{ $labels.part }} {{ $labels.replica }} is behind, so a revocation may not be in force."
       - alert: ToolplaneApiAbsent
         expr: absent(toolplane_revision)
         for: 2m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: No route service is being scraped. Nothing can be changed, and the alerts on lag are blind.
       - alert: ToolplaneApiFailing
         expr: sum by (namespace) (rate(toolplane_api_request_seconds_count{status=~"500|503"}[5m])) > 0
         for: 10m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: The API is failing requests.
       - alert: ToolplaneConfigRefused
         expr: max by (namespace, gateway) (toolplane_gateway_configs_refused) > 0
         for: 1m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "A proxy of {{ $labels.gateway }} refuses its newest config. Changed routes fail there."
       - alert: ToolplaneGatewayDown
         expr: max by (namespace, gateway) (toolplane_gateway_replicas) == 0
         for: 5m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: "No replica of {{ $labels.gateway }} reports."
       - alert: ToolplaneReplicaFailing
         expr: max by (namespace, part, gateway, replica) (toolplane_replica_failing) > 0
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "{{ $labels.part }} {{ $labels.replica }} reports a problem."
       - alert: ToolplaneTuplesRejected
         expr: max by (namespace) (toolplane_tuple_scopes_rejected) > 0
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: OpenFGA refuses the tuples of a route, team or agent.
       - alert: ToolplaneTupleDrift
         expr: sum by (namespace) (increase(toolplane_tuple_drift_total[30m])) > 0
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: Something other than the syncer changed tuples in OpenFGA. They are being repaired.
       - alert: ToolplaneDriftScanOverdue
         expr: time() - max by (namespace) (toolplane_drift_scan_timestamp_seconds) > 1800
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: No scan for drift has finished lately.
       - alert: ToolplaneChecksFailing
         expr: sum by (namespace) (rate(toolplane_bridge_decisions_total{reason="check_failed"}[5m])) > 0
         for: 6m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: Calls are refused because OpenFGA fails or is slow.
       - alert: ToolplaneBridgeUnleased
         expr: toolplane_bridge_leased == 0
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: "Bridge {{ $labels.instance }} has no lease, and asks OpenFGA about every request."
       - alert: ToolplaneDecisionsDropped
         expr: sum by (namespace) (increase(toolplane_bridge_log_dropped_total[15m])) > 0
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: The decision log has a gap.
