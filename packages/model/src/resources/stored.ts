@@ -45,7 +45,7 @@ interface DeclaredOf<K extends StoredKind> extends ObjectRef<K> {
   source?: { uid: string; generation: number; createdAt: string }
 }
 
-interface StoredOf<K extends StoredKind> extends DeclaredOf<K> {
+export interface StoredOf<K extends StoredKind> extends DeclaredOf<K> {
   manager: Manager
   /** Counts changes to the spec. */
   generation: number

@@ -34,7 +34,7 @@ export function discoveryEndpoints(api: Api, context: Context): void {
   const sync = {
     operationId: 'syncDiscovered',
     summary: 'Give the new targets routes, as one revision. Nothing is changed or removed',
-    querystring: planQuery.omit({ takeOver: true, plannedAt: true }),
+    querystring: planQuery.omit({ takeOver: true }),
     body: syncRequest.nullish(),
     response: { 200: syncResult, ...problems },
   }
