@@ -3,7 +3,7 @@ import { expiryOf } from '../access/derive.ts'
 import type { Note } from '../api/access.ts'
 import { isKind, type Manager } from '../resources/kind-names.ts'
 import { type Declared, describeRef, refOf, type Stored } from '../resources/stored.ts'
-import type { Edit } from '../state/plan-write.ts'
+import type { Edit } from '../state/write.ts'
 import { diffOf } from './diff.ts'
 
 /** One object, at the revision to return to and now. At least one of the two exists. */

@@ -1,6 +1,7 @@
 import type { CatalogSpec } from '../resources/catalog.ts'
-import type { ObjectRef, Stored, StoredKind } from '../resources/stored.ts'
+import type { ObjectRef, Stored } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
+import type { Draft } from '../state/draft.ts'
 import type { World } from '../state/world.ts'
 import { digestsByName, withApprovals } from './revise.ts'
 
@@ -36,13 +37,6 @@ export const storedCatalog = (
     revision: world.revision + 1,
     createdAt: before?.createdAt ?? now.toISOString(),
   }
-}
-
-interface Draft {
-  world: World
-  find<K extends StoredKind>(ref: ObjectRef<K>): Stored<K> | undefined
-  set(ref: ObjectRef, after: Stored): void
-  changed(kind: 'RoutePolicy'): ObjectRef<'RoutePolicy'>[]
 }
 
 /** A step of a write: turning `pinTools` on approves the catalog as it stands, and turning it off forgets that. */

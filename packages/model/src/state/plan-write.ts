@@ -1,9 +1,7 @@
-import { sortBy } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { expiryOf } from '../access/derive.ts'
 import { settlePins } from '../catalog/pinning.ts'
-import type { StatedClaim } from '../manifests/manifest-schema.ts'
-import { gatewayNamespace, type Manager } from '../resources/kind-names.ts'
+import type { Manager } from '../resources/kind-names.ts'
 import {
   type Change,
   type Declared,
@@ -11,45 +9,11 @@ import {
   keyOf,
   type ObjectRef,
   type Stored,
-  type StoredKind,
 } from '../resources/stored.ts'
-import { defaultServerId } from '../routing/paths.ts'
+import { Draft } from './draft.ts'
+import { settleClaims } from './settle-claims.ts'
 import type { World } from './world.ts'
-
-/** `absent` and `present` are HTTP's `If-None-Match: *` and `If-Match: *`. */
-export type Precondition = number | 'absent' | 'present'
-
-export interface Edit {
-  ref: ObjectRef
-  /** Absent to delete. */
-  object?: Declared
-  /** Must hold, even if the edit would change nothing. */
-  precondition?: Precondition
-  /** The revision that the writer last saw. It counts only when the edit would overwrite something. */
-  expectedRevision?: number
-  /** The manager that the manifest names. Another manager's object may be restated, as exported, to no effect. */
-  statedManager?: unknown
-  /** For a route that the edit creates. It can only yield to others, or pick a gateway that the spec could name. */
-  statedClaim?: StatedClaim
-  actor?: string
-}
-
-export interface Write {
-  edits: Edit[]
-  manager: Manager
-  takeOver?: boolean
-}
-
-export class WriteConflict extends Error {
-  readonly edit: Edit
-  readonly conflict: 'manager' | 'stale' | 'precondition'
-
-  constructor(edit: Edit, conflict: WriteConflict['conflict'], message: string) {
-    super(message)
-    this.edit = edit
-    this.conflict = conflict
-  }
-}
+import { type Edit, type Precondition, type Write, WriteConflict } from './write.ts'
 
 const content = ({ labels, annotations, spec, url, withdrawn, source, manager, expired }: Stored) =>
   stringify({ labels, annotations, spec, url, withdrawn, source, manager, expired })
@@ -59,36 +23,6 @@ const manifestPart = ({ labels, annotations, spec, url }: Declared) =>
 
 const holds = (precondition: Precondition, current?: Stored): boolean =>
   precondition === 'absent' ? !current : !!current && ['present', current.revision].includes(precondition)
-
-/** The changes of one revision, laid over the world as it is. */
-class Draft {
-  readonly changes = new Map<string, Change>()
-  readonly world: World
-
-  constructor(world: World) {
-    this.world = world
-  }
-
-  find<K extends StoredKind>(ref: ObjectRef<K>): Stored<K> | undefined {
-    const change = this.changes.get(describeRef(ref))
-    return change ? (change.after as Stored<K> | undefined) : this.world.objects.find(ref)
-  }
-
-  set({ kind, namespace, name }: ObjectRef, after?: Stored, actor?: string): void {
-    const ref = { kind, namespace, name }
-    const before = this.world.objects.find(ref)
-    const id = describeRef(ref)
-    if (before || after)
-      this.changes.set(id, { ...ref, before, after, actor: actor ?? this.changes.get(id)?.actor })
-    else this.changes.delete(id)
-  }
-
-  changed<K extends StoredKind>(kind: K): ObjectRef<K>[] {
-    return [...this.changes.values()].filter(
-      (change): change is Change & ObjectRef<K> => change.kind === kind,
-    )
-  }
-}
 
 function storedForm(
   object: Declared,
@@ -167,37 +101,6 @@ function cascade(draft: Draft, { manager, edits }: Write): void {
     for (const part of parts) {
       if (draft.find(part)?.manager === 'api' && !stated.has(describeRef(part))) draft.set(part)
     }
-  }
-}
-
-function oldestDefaultGateway(draft: Draft): string | undefined {
-  const gateways = [...draft.world.objects.all('ToolGateway'), ...draft.changed('ToolGateway')].flatMap(
-    (ref) => (ref.namespace === gatewayNamespace && draft.find(ref)) || [],
-  )
-  return sortBy(gateways, [(gateway) => gateway.source?.createdAt ?? gateway.createdAt, 'name'])[0]?.name
-}
-
-/** Records each touched route's server id and default gateway, which it then keeps. */
-function settleClaims(draft: Draft, { edits }: Write): void {
-  const stated = new Map(
-    edits.flatMap(({ ref, statedClaim }) => (statedClaim ? [[keyOf(ref), statedClaim]] : [])),
-  )
-  const revision = draft.world.revision + 1
-  const waiting = draft.changed('ToolGateway').length > 0 ? draft.world.objects.routesWithoutGateway() : []
-  const touched = [...draft.changed('ToolRoute'), ...draft.changed('RoutePolicy'), ...waiting]
-  const oldest = touched.length > 0 ? oldestDefaultGateway(draft) : undefined
-  for (const { namespace, name } of touched) {
-    const route = draft.find({ kind: 'ToolRoute', namespace, name })
-    if (!route) continue
-    const policy = draft.find({ kind: 'RoutePolicy', namespace, name })
-    const serverId =
-      (policy?.withdrawn ? route.claim?.serverId : policy?.spec?.serverId) ?? defaultServerId(route)
-    const given = route.claim ?? { serverId, since: revision, ...stated.get(keyOf(route)) }
-    const claim = {
-      ...(given.serverId === serverId ? given : { serverId, since: revision }),
-      defaultGateway: route.spec?.toolGatewayRef ? undefined : (given.defaultGateway ?? oldest),
-    }
-    if (stringify(claim) !== stringify(route.claim)) draft.set(route, { ...route, claim })
   }
 }
 

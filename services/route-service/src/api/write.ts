@@ -1,28 +1,23 @@
-import { recheckChannel } from '@toolplane/events'
 import {
   actionOf,
   type Change,
-  clusterScopeOf,
   describeRef,
   type Edit,
   isDeclaredChange,
   isKind,
-  keyOf,
   ManifestError,
-  mcpObject,
   planWrite,
-  routeNameOf,
   type World,
   WriteConflict,
   type WriteResult,
 } from '@toolplane/model'
 import type { planQuery } from '@toolplane/model/api/plans'
 import { isClusterMatter } from '@toolplane/model/state/roles'
-import pRetry from 'p-retry'
 import type { z } from 'zod'
 import type { Context } from '../context.ts'
 import type { Principal } from './authenticate.ts'
 import { ApiProblem } from './problems.ts'
+import { recheck, restated } from './recheck.ts'
 import { confirmationsFor } from './redact.ts'
 import { Rights } from './rights.ts'
 import { requireChanges, requireReach } from './write-rights.ts'
@@ -33,9 +28,6 @@ export interface WriteRequest {
   principal: Principal
   query: z.output<typeof planQuery>
 }
-
-// Past this, reading the whole store is quicker than reading scope by scope.
-const mostScopesRechecked = 200
 
 /** The API refuses tokens with a gateway's audience, so such a policy would lock its writer out for good. */
 function refuseLockOut(edits: RequestedEdit[], ownAudiences: string[]): void {
@@ -69,43 +61,6 @@ function conflictProblem({ edit, conflict, message }: WriteConflict): ApiProblem
   const errors = [{ document: (edit as RequestedEdit).document, object, message }]
   const code = conflict === 'manager' ? 'other-manager' : 'changed-since-read'
   return new ApiProblem(conflict === 'precondition' ? 412 : 409, code, `${object} ${message}`, { errors })
-}
-
-/** The tuple scopes and gateways behind the objects that a write states again without changing them. */
-function restated(world: World, edits: Edit[], changes: Change[]): { scopes: string[]; gateways: string[] } {
-  const changed = new Set(changes.map(describeRef))
-  const scopes = new Set<string>()
-  const gateways = new Set<string>()
-  for (const { ref } of edits) {
-    const object = changed.has(describeRef(ref)) ? undefined : world.objects.find(ref)
-    if (!object) continue
-    const route = world.route(keyOf({ namespace: object.namespace, name: routeNameOf(object) ?? '' }))?.served
-    const scope = route ? mcpObject(route.planned.serverId) : clusterScopeOf(object)?.[0]
-    if (scope) scopes.add(scope)
-    if (route && object.kind !== 'ToolGrant') gateways.add(route.gateway.key)
-    if (object.kind === 'ToolGateway' || object.kind === 'GatewayPolicy') gateways.add(keyOf(object))
-  }
-  return { scopes: [...scopes], gateways: [...gateways] }
-}
-
-/** Says whether the syncer has read these scopes again and found or made them right. */
-async function recheck({ bus }: Context, scopes: string[], timeoutMs: number): Promise<boolean> {
-  if (scopes.length === 0) return true
-  const deadline = performance.now() + timeoutMs
-  // A syncer that dies or fails gives no answer, so each attempt has a limit, longer than the last.
-  const ask = (attempt: number) =>
-    bus.request(
-      recheckChannel,
-      { scopes: scopes.length > mostScopesRechecked ? 'all' : scopes },
-      Math.max(Math.min(deadline - performance.now(), 1000 * 2 ** attempt), 1),
-    )
-  return pRetry(ask, {
-    maxRetryTime: timeoutMs,
-    retries: Infinity,
-    minTimeout: 50,
-    maxTimeout: 500,
-    unref: true,
-  }).catch(() => false)
 }
 
 export const summarise = (changes: Change[]): WriteResult['changes'] =>

@@ -1,0 +1,57 @@
+import { recheckChannel } from '@toolplane/events'
+import {
+  type Change,
+  clusterScopeOf,
+  describeRef,
+  type Edit,
+  keyOf,
+  mcpObject,
+  routeNameOf,
+  type World,
+} from '@toolplane/model'
+import pRetry from 'p-retry'
+import type { Context } from '../context.ts'
+
+// Past this, reading the whole store is quicker than reading scope by scope.
+const mostScopesRechecked = 200
+
+/** The tuple scopes and gateways behind the objects that a write states again without changing them. */
+export function restated(
+  world: World,
+  edits: Edit[],
+  changes: Change[],
+): { scopes: string[]; gateways: string[] } {
+  const changed = new Set(changes.map(describeRef))
+  const scopes = new Set<string>()
+  const gateways = new Set<string>()
+  for (const { ref } of edits) {
+    const object = changed.has(describeRef(ref)) ? undefined : world.objects.find(ref)
+    if (!object) continue
+    const route = world.route(keyOf({ namespace: object.namespace, name: routeNameOf(object) ?? '' }))?.served
+    const scope = route ? mcpObject(route.planned.serverId) : clusterScopeOf(object)?.[0]
+    if (scope) scopes.add(scope)
+    if (route && object.kind !== 'ToolGrant') gateways.add(route.gateway.key)
+    if (object.kind === 'ToolGateway' || object.kind === 'GatewayPolicy') gateways.add(keyOf(object))
+  }
+  return { scopes: [...scopes], gateways: [...gateways] }
+}
+
+/** Says whether the syncer has read these scopes again and found or made them right. */
+export async function recheck({ bus }: Context, scopes: string[], timeoutMs: number): Promise<boolean> {
+  if (scopes.length === 0) return true
+  const deadline = performance.now() + timeoutMs
+  // A syncer that dies or fails gives no answer, so each attempt has a limit, longer than the last.
+  const ask = (attempt: number) =>
+    bus.request(
+      recheckChannel,
+      { scopes: scopes.length > mostScopesRechecked ? 'all' : scopes },
+      Math.max(Math.min(deadline - performance.now(), 1000 * 2 ** attempt), 1),
+    )
+  return pRetry(ask, {
+    maxRetryTime: timeoutMs,
+    retries: Infinity,
+    minTimeout: 50,
+    maxTimeout: 500,
+    unref: true,
+  }).catch(() => false)
+}
