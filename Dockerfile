@@ -9,6 +9,7 @@ ENV NODE_ENV=production
 RUN install -d -o 65532 -g 65532 /var/lib/toolplane && ln -s /app/dist/toolplane.js /usr/local/bin/toolplane
 # The bundle needs no node_modules, except for `toolplane dev`, which the image does not run.
 COPY --from=build /source/package.json /app/package.json
+COPY --from=build /source/LICENSE /app/LICENSE
 COPY --from=build /source/migrations /app/migrations
 COPY --from=build /source/dist /app/dist
 USER 65532:65532

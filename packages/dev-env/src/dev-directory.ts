@@ -7,8 +7,6 @@ import type { TokenOptions } from './issuer/issuer.ts'
 import { isLocked } from './process-lock.ts'
 import { readState } from './state-file.ts'
 
-export { DevError } from './dev-error.ts'
-
 export interface DevEndpoints {
   api: string
   gateway: string

@@ -68,6 +68,7 @@ export function leadSync(
       if (!current.settled()) return worker.wake()
     } catch (error) {
       problem = (error as Error).message
+      await sync?.emptyCaches()
       throw error
     }
     metrics.scanned.set(repairing / 1000)

@@ -45,6 +45,7 @@ export class StoreSync {
   #arrivals: { revision?: number; scopes: string[] }[] = []
   #touched: Set<string> | 'all' = new Set()
   #toldRevision = 0
+  #emptiedFor = 0
   #repairs: NonNullable<SyncReport['repairs']> = []
 
   constructor(context: SyncContext, store: StoreRef) {
@@ -102,6 +103,14 @@ export class StoreSync {
       repairs: this.#repairs,
       rejected,
     }
+  }
+
+  /** After a failed pass. A change that cannot be written may be a revocation, so no cached allow may outlive it. */
+  async emptyCaches(): Promise<void> {
+    const { revision } = this.#context.world
+    if (revision <= Math.max(this.#toldRevision, this.#emptiedFor)) return
+    this.#emptiedFor = revision
+    await this.#bridges?.push({ revision: this.#toldRevision, touched: 'all' })
   }
 
   async close(): Promise<void> {
