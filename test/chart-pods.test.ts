@@ -26,7 +26,7 @@ let api: ReturnType<typeof createClient>
 
 const release = (
   manifests: object[],
-  ids = ['Docs'],
+  ids = ['docs'],
   auth = { issuer: issuer.url, jwksUrl: issuer.jwksUrl },
 ) =>
   render({
@@ -74,12 +74,12 @@ beforeAll(async () => {
 afterAll(teardown.stop)
 
 test('a first install serves its targets to those whom its manifests name', async () => {
-  expect(await eventually(() => useTools('Docs', 'alice'))).toEqual(['get_doc'])
-  expect([await statusFor('Docs', 'bob'), await statusFor('Docs')]).toEqual([403, 401])
+  expect(await eventually(() => useTools('docs', 'alice'))).toEqual(['get_doc'])
+  expect([await statusFor('docs', 'bob'), await statusFor('docs')]).toEqual([403, 401])
   await eventually(async () =>
     expect(await api.get('ToolRoute', 'docs')).toMatchObject({
       metadata: { manager: 'helm' },
-      status: { serverId: 'Docs', url: `${node.url('agentgateway', 4000)}/default/docs/mcp` },
+      status: { serverId: 'docs', url: `${node.url('agentgateway', 4000)}/default/docs/mcp` },
     }),
   )
 })
@@ -121,7 +121,7 @@ test("an upgrade deletes what it no longer holds, but not a Block or another man
     [],
     ['mallory'],
   ])
-  await eventually(async () => expect(await statusFor('Docs', 'alice')).toBe(404))
+  await eventually(async () => expect(await statusFor('docs', 'alice')).toBe(404))
 })
 
 test('a release that is refused changes nothing, and its pod says why', async () => {
@@ -137,14 +137,14 @@ test('a release that is refused changes nothing, and its pod says why', async ()
 test('the ConfigMap serves by itself, and refuses when it is stale or the bridge is gone', async () => {
   // Only the real proxy fetches keys itself.
   const [auth, caller] = agentgatewayBin ? [undefined, 'alice'] : [{ mode: 'none' }, undefined]
-  const alone = await release(readers, ['Docs'], auth)
+  const alone = await release(readers, ['docs'], auth)
   await node.start('agentgateway', alone, ({ name }) => name !== 'gateway-agent')
-  await eventually(async () => expect(await statusFor('Docs', caller)).toBe(403))
+  await eventually(async () => expect(await statusFor('docs', caller)).toBe(403))
   await upgrade(alone)
-  expect(await eventually(() => useTools('Docs', caller))).toEqual(
+  expect(await eventually(() => useTools('docs', caller))).toEqual(
     caller ? ['get_doc'] : ['delete_doc', 'get_doc', 'list_docs'],
   )
-  expect(await statusFor('Docs')).toBe(caller ? 401 : 200)
+  expect(await statusFor('docs')).toBe(caller ? 401 : 200)
   await node.stop('authz-bridge')
-  expect(await statusFor('Docs', caller)).toBe(403)
+  expect(await statusFor('docs', caller)).toBe(403)
 })

@@ -40,7 +40,7 @@ export async function startBrowser() {
       locale: 'en-GB',
       ...options,
     })
-    page.setDefaultTimeout(120_000)
+    page.setDefaultTimeout(60_000)
     const faults: string[] = []
     const requests: URL[] = []
     page.on('pageerror', (error) => faults.push(error.message))
