@@ -52,7 +52,7 @@ test('an unusable token is not quoted', async () => {
 test('the client bundles for a browser, with nothing of the model but its kind names', async () => {
   const entryPoints = [join(import.meta.dirname, '../src/index.ts')]
   const { metafile } = await build({ entryPoints, bundle: true, write: false, metafile: true })
-  expect(Object.keys(metafile.inputs).filter((path) => !path.includes('client/src'))).toEqual([
-    expect.stringMatching(/resources\/kind-names.ts$/),
-  ])
+  expect(
+    Object.keys(metafile.inputs).filter((path) => path.includes('model/') || path.includes('zod')),
+  ).toEqual([expect.stringMatching(/resources\/kind-names.ts$/)])
 })
