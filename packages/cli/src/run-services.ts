@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
 import { createLogger, type RunningService, readSettings, serveMonitoring } from '@toolplane/service-kit'
 import { collectDefaultMetrics, Registry } from 'prom-client'
 import { Failure } from './failure.ts'
@@ -11,6 +12,8 @@ const balanced: string[] = ['route-service', 'authz-bridge'] satisfies ServiceNa
 
 /** Runs services in this process until it is told to end, then lets each finish its work. */
 export async function runServices(names: ServiceName[], shutdown: AbortSignal): Promise<void> {
+  // On a large machine V8 lets garbage grow to three times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=30')
   const settings = readSettings(processSettings, process.env)
   const address = settings.TOOLPLANE_MONITORING_ADDRESS
   const log = createLogger(settings.LOG_LEVEL)

@@ -5,6 +5,10 @@ import { checkSubject, type NamespaceFlag, namespaceOption } from '../arguments.
 import { type ClientFlags, type Connection, findDev, sameOrigin, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
 
+/** A bare name is a user's, as it is for `dev token`. */
+const subjectOrUser = (text: string): string =>
+  checkSubject(text.includes(':') || text === 'anonymous' ? text : `user:${text}`)
+
 export interface CallerFlags extends ClientFlags, NamespaceFlag {
   as?: string
   group?: string[]
@@ -15,7 +19,7 @@ export interface CallerFlags extends ClientFlags, NamespaceFlag {
 export const withCallerFlags = (command: Command): Command =>
   withClientFlags(
     command
-      .option('--as <subject>', 'act as this subject, with a token from the running dev', checkSubject)
+      .option('--as <subject>', 'act as this subject, with a token from the running dev', subjectOrUser)
       .option('--group <name...>', 'with --as: the groups in the token')
       .addOption(
         new Option('--token <jwt>', 'a gateway token (default: TOOLPLANE_GATEWAY_TOKEN)').conflicts('as'),
