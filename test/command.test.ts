@@ -90,7 +90,7 @@ describe('routes and calls', () => {
       /ToolGrant a\/docs-user-alice-\w+ created\nRevision \d+ is enforced/,
     )
     expect(await ok('grant user:alice a/docs')).toBe('Nothing changed.\n')
-    const { items } = JSON.parse(await ok('tools a/docs --as user:alice -o json'))
+    const { items } = JSON.parse(await ok('tools a/docs --as alice -o json'))
     expect(items.map(({ name }) => name)).toEqual(['get_doc', 'fail'])
     expect(await ok('call a/docs get_doc id=007 count=2 --as user:alice')).toBe(
       'get_doc {"id":"007","count":2}\n',

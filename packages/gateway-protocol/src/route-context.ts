@@ -58,7 +58,10 @@ const encoded = z.strictObject({
   agentClients: text,
 })
 
-function parseAgentClients(json: string): Map<string, string> | undefined {
+const noAgentClients: ReadonlyMap<string, string> = new Map()
+
+function parseAgentClients(json: string): ReadonlyMap<string, string> | undefined {
+  if (json === defaults.agentClients) return noAgentClients
   try {
     const clients = JSON.parse(json)
     if (Object.getPrototypeOf(clients) !== Object.prototype) return undefined

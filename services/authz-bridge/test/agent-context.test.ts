@@ -66,7 +66,7 @@ test('only the two secrets sign, and only in lower-case hex', () => {
   expect(verdict(headers)).toBe('dynamic agent-a')
   expect(verdict(agentContextHeaders('another', plain))).toBe('invalid')
   expect(verdict(agentContextHeaders(secret, []))).toBe('invalid')
-  for (const bad of [signature.toUpperCase(), 'é'.repeat(64), '']) {
+  for (const bad of ['0'.repeat(64), signature.toUpperCase(), 'é'.repeat(64), '']) {
     expect(verdict({ ...headers, [agentSignatureHeader]: bad })).toBe('invalid')
   }
   expect(verdict({ ...headers, [agentContextHeader]: '' })).toBe('invalid')

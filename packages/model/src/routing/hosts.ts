@@ -7,27 +7,41 @@ export const hostOf = (url: string): string => new URL(url).hostname.replace(/^\
 export const clusterLocalHosts = ['*.svc.cluster.local', '*.svc']
 export const loopbackHosts = ['localhost', '127.0.0.0/8', '::1']
 
+type Address = ipaddr.IPv4 | ipaddr.IPv6
+
+// ipaddr.js refuses a name by throwing inside, which costs more than all the rest of resolving a route.
+const addressOf = (host: string): Address | undefined =>
+  /^\d|:/.test(host) && ipaddr.isValid(host) ? ipaddr.process(host) : undefined
+
 /** A glob matches names only, and an address or range matches addresses only. */
-export function hostListed(patterns: readonly string[], host: string): boolean {
-  const address = ipaddr.isValid(host) ? ipaddr.process(host) : undefined
-  return patterns.some((pattern) => {
-    if (ipaddr.isValid(pattern)) return address?.toString() === ipaddr.process(pattern).toString()
-    if (!ipaddr.isValidCIDR(pattern)) return !address && compileGlob(pattern)(host)
+function compilePattern(pattern: string): (host: string, address?: Address) => boolean {
+  const exact = addressOf(pattern)?.toString()
+  if (exact) return (_, address) => address?.toString() === exact
+  if (ipaddr.isValidCIDR(pattern)) {
     const range = ipaddr.parseCIDR(pattern)
-    return address?.kind() === range[0].kind() && address.match(range)
-  })
+    return (_, address) => address?.kind() === range[0].kind() && address.match(range)
+  }
+  const matches = compileGlob(pattern)
+  return (host, address) => !address && matches(host)
+}
+
+const compiled = new WeakMap<readonly string[], ReturnType<typeof compilePattern>[]>()
+
+export function hostListed(patterns: readonly string[], host: string): boolean {
+  const matchers = compiled.get(patterns) ?? patterns.map(compilePattern)
+  compiled.set(patterns, matchers)
+  const address = addressOf(host)
+  return matchers.some((matches) => matches(host, address))
 }
 
 // Cloud metadata services that lie outside the link-local range.
 const metadataHosts = ['metadata.google.internal', 'metadata', 'fd00:ec2::254', '100.100.100.200']
+const localHosts = ['localhost', '*.localhost', 'localhost.localdomain', ...metadataHosts]
 
 /** Whether a host reaches the proxy's own machine or its metadata service. */
-function isLocalHost(host: string): boolean {
-  if (hostListed(['localhost', '*.localhost', 'localhost.localdomain', ...metadataHosts], host)) return true
-  return (
-    ipaddr.isValid(host) && ['loopback', 'linkLocal', 'unspecified'].includes(ipaddr.process(host).range())
-  )
-}
+const isLocalHost = (host: string): boolean =>
+  hostListed(localHosts, host) ||
+  ['loopback', 'linkLocal', 'unspecified'].includes(addressOf(host)?.range() ?? '')
 
 /** Judges a name or a resolved address against a gateway's `allowedUpstreams`. */
 export const hostAllowed = (allowedUpstreams: readonly string[], host: string): boolean =>

@@ -1,4 +1,3 @@
-import { sortBy } from 'es-toolkit'
 import type { CatalogTool } from '../resources/catalog.ts'
 import { type Change, keyOf, refOf, routeNameOf, type Stored, splitKey } from '../resources/stored.ts'
 import { planDigest } from '../routing/fingerprint.ts'
@@ -78,7 +77,7 @@ export class World {
     const plan = {
       gateway,
       access: this.gateway(gateway).served?.access,
-      routes: sortBy(routes, ['serverId']),
+      routes: routes.sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
     }
     const made = { plan, digest: planDigest(plan) }
     if (plan.access) this.#plans.set(gateway, made)

@@ -6,6 +6,7 @@ import {
   agentSignatureHeader,
 } from '@toolplane/model'
 import { setting } from '@toolplane/service-kit'
+import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
 
 export const agentContextSettings = {
@@ -46,6 +47,7 @@ export type ContextVerifier = (
 
 /** How far a signer's clock may run ahead. */
 const skewSeconds = 5
+const verifiedBytes = 4 * 1024 * 1024
 
 function decode(encoded: string): AgentContext | undefined {
   try {
@@ -67,14 +69,29 @@ export function contextVerifier(settings: AgentContextSettings): ContextVerifier
     local: settings.CAIPE_AGENT_CONTEXT_LOCAL_MAX_AGE_SECONDS,
   }
 
+  // A signer sends one context for minutes on end. Its times and its `sub` are still checked on each request.
+  const verified = new LRUCache<string, { signature: Uint8Array; context: AgentContext }>({
+    maxSize: verifiedBytes,
+    sizeCalculation: (_, encoded) => 300 + 2 * encoded.length,
+  })
+
+  function signedContext(encoded: string, signature: Buffer): AgentContext | undefined {
+    const known = verified.get(encoded)
+    if (known && timingSafeEqual(signature, known.signature)) return known.context
+    const signedWith = (secret: string) =>
+      timingSafeEqual(signature, Buffer.from(agentContextSignature(secret, encoded)))
+    const context = secrets.some(signedWith) ? decode(encoded) : undefined
+    // A copy of its own, since a pooled buffer would keep its whole slab alive.
+    if (context) verified.set(encoded, { signature: Uint8Array.from(signature), context })
+    return context
+  }
+
   return (headers, identities, now) => {
     const encoded = headers[agentContextHeader]
     const signature = headers[agentSignatureHeader]
     if (!encoded && !signature) return 'missing'
     if (!encoded || !signature || !/^[0-9a-f]{64}$/.test(signature)) return 'invalid'
-    const signedWith = (secret: string) =>
-      timingSafeEqual(Buffer.from(signature), Buffer.from(agentContextSignature(secret, encoded)))
-    const context = secrets.some(signedWith) && decode(encoded)
+    const context = signedContext(encoded, Buffer.from(signature))
     if (!context) return 'invalid'
     const { iat, exp, kind, sub } = context
     const seconds = Math.floor(now / 1000)
