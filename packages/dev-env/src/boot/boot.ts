@@ -61,7 +61,7 @@ export async function boot({ port, ...options }: BootOptions) {
     authzBridge: await teardown.keep(servicePart(context, authzBridge)).start(),
   }
   const commands = await superviseCommands(context)
-  const gateways = await runGateways(context)
+  const gateways = await runGateways(context, commands.noteRevision)
 
   function servicesUnready(): string | undefined {
     for (const part of Object.values(services)) {

@@ -78,7 +78,10 @@ export interface Gateways {
 }
 
 /** Keeps one replica running for every ToolGateway. */
-export async function runGateways(context: BootContext): Promise<Gateways> {
+export async function runGateways(
+  context: BootContext,
+  onRevision: (world: World) => void,
+): Promise<Gateways> {
   const { environment, log, teardown } = context
   const replicas = new Map<string, GatewayReplica>()
   let latest = new World()
@@ -106,6 +109,7 @@ export async function runGateways(context: BootContext): Promise<Gateways> {
     followWorld({ database, bus, log }, (world, effect) => {
       forgetKeys(context.dir, world, effect).catch((err) => log.warn({ err }, "cannot delete a route's key"))
       latest = world
+      onRevision(world)
       declared = new Set(world.objects.all('ToolGateway').map(keyOf))
       worker.wake()
     }),

@@ -88,7 +88,6 @@ export async function superviseCommands({ dir, log, ports, teardown }: BootConte
       const { command, process } = supervised
       const url = upstreamOf(world(), command)
       const routed = commandIdIn(url) === id
-      if (routed) supervised.graceUntil = 0
       if (!ids.includes(id) || (!routed && Date.now() > supervised.graceUntil)) {
         commands.delete(id)
         await Promise.all([forgetCommand(dir, id), process?.stop()])
@@ -115,6 +114,14 @@ export async function superviseCommands({ dir, log, ports, teardown }: BootConte
   teardown.add(() => watcher.close())
 
   return {
+    /** A route may come and go between two passes, and its command must end with it all the same. */
+    noteRevision(current: World): void {
+      for (const [id, supervised] of commands) {
+        if (commandIdIn(upstreamOf(current, supervised.command)) === id) supervised.graceUntil = 0
+      }
+      worker.wake()
+    },
+
     /** Nothing starts or ends before this, when the routes are known. */
     async follow(given: () => World, api: Client): Promise<void> {
       for (const [id, { command }] of commands) {
