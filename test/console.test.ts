@@ -90,6 +90,9 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await page.keyboard.press('Enter')
     await page.getByRole('gridcell', { name: 'Allowed', exact: true }).waitFor()
     expect(await link(page, 'Grant access').count()).toBe(0)
+    await page.goto(`${page.url()}&open=grant&open.route=platform/github`)
+    await page.getByRole('gridcell', { name: 'Allowed', exact: true }).waitFor()
+    expect(await page.getByRole('dialog').count()).toBe(0)
     await page.close()
   })
 

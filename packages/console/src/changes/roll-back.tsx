@@ -15,7 +15,7 @@ export function RollBack({ to = '', route, namespace = route && splitKey(route).
     ...(can('editor') ? [{ label: 'Everything', body: {} }] : []),
   ]
   const [revision, setRevision] = useState(to)
-  const [chosen, setChosen] = useState(0)
+  const [chosen, setChosen] = useState(namespace || !can('editor') ? 0 : scopes.length - 1)
   const write: Write = (client, options) =>
     client.rollback({ toRevision: Number(revision), ...scopes[chosen]?.body }, options)
   return (

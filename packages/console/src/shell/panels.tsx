@@ -11,7 +11,7 @@ import { NarrowGrant } from '../changes/narrow-grant.tsx'
 import { RemoveSubjects } from '../changes/remove-subjects.tsx'
 import { RollBack } from '../changes/roll-back.tsx'
 import { SyncTargets } from '../changes/sync-targets.tsx'
-import { panelAddress, usePanel } from '../data/address.ts'
+import { panelAddress, useAsOf, usePanel } from '../data/address.ts'
 import { WhyPanel } from '../decisions/why-panel.tsx'
 import { ToolPanel } from '../routes/tool-panel.tsx'
 
@@ -32,11 +32,15 @@ const panels = {
 
 export type PanelName = keyof typeof panels
 
+// The others would change the present from a view of the past.
+const openInThePast: string[] = ['why', 'tool', 'rollback'] satisfies PanelName[]
+
 /** The panel that the address names, over the page. */
 export function Panels() {
   const { panel, args } = usePanel()
   const opener = useRef<HTMLElement>(null)
-  if (!panel || !Object.hasOwn(panels, panel)) return null
+  const isPast = useAsOf() !== undefined
+  if (!panel || !Object.hasOwn(panels, panel) || (isPast && !openInThePast.includes(panel))) return null
   const { title, Body } = panels[panel as PanelName]
   return (
     <Dialog.Root open onOpenChange={() => navigate(panelAddress())}>
