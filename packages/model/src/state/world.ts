@@ -57,7 +57,6 @@ export class World {
   servedAs = (serverId: string): ResolvedRoute | undefined => this.#served.get(serverId)
   /** The last revision that bore on a namespace, or with the empty name on all of them. */
   changedAt = (namespace: string): number => this.#changedAt.get(namespace) ?? 0
-  servedRoutes = (): Iterable<ResolvedRoute> => this.#served.values()
 
   gateway = (key: string): Resolution<ResolvedGateway> =>
     this.#gateways.get(key) ?? resolveGateway(this.objects, key)
