@@ -1,6 +1,8 @@
-import type { Pins } from '../catalog/pinning.ts'
+import { type Pins, pinsOf } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
+import type { ResolvedRoute } from '../routing/resolve-route.ts'
+import type { World } from '../state/world.ts'
 
 /** What a bridge must know about the grants on a route or an agent, short of who holds them. */
 export interface GrantSummary {
@@ -55,6 +57,10 @@ export function compileExposure({
     return { state: approved?.has(tool) === false ? 'awaiting_approval' : 'exposed', entry }
   }
 }
+
+/** The same for a served route, with the pins that the world holds for it. */
+export const compileRouteExposure = (world: World, route: ResolvedRoute): ((tool: string) => Exposure) =>
+  compileExposure({ filter: route.filter, pins: pinsOf(world, route) })
 
 export interface ToolLinks {
   /** The granted entries that cover the tool. */

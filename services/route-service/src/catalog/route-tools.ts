@@ -1,6 +1,6 @@
-import { type CatalogTool, compileExposure, type ResolvedRoute, type World } from '@toolplane/model'
+import { type CatalogTool, compileRouteExposure, type ResolvedRoute, type World } from '@toolplane/model'
 import type { CatalogItem, ToolChange } from '@toolplane/model/api/tools'
-import { approvedOf, pinsOf } from '@toolplane/model/catalog/pinning'
+import { approvedOf } from '@toolplane/model/catalog/pinning'
 import { union } from 'es-toolkit'
 import { ApiProblem, notFound } from '../api/problems.ts'
 
@@ -20,7 +20,7 @@ export const catalogSummary = (world: World, route: ResolvedRoute) => ({
 
 /** A route's tools by name, without their definitions. */
 export function toolsOf(world: World, route: ResolvedRoute): CatalogItem[] {
-  const exposureOf = compileExposure({ filter: route.filter, pins: pinsOf(world, route) })
+  const exposureOf = compileRouteExposure(world, route)
   const approved = approvedOf(world, route)
   return (world.catalog(route) ?? []).map(({ name, digest, sighted }) => ({
     name,
