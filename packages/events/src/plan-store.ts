@@ -1,5 +1,5 @@
 import type { ObjectInfo } from '@nats-io/obj'
-import { type GatewayPlan, gatewayPlan, planDigest } from '@toolplane/model'
+import { type GatewayPlan, gatewayPlan, type PlannedRoute, planDigest, plannedRoute } from '@toolplane/model'
 import { z } from 'zod'
 import type { Bus, Channel } from './bus.ts'
 import { gatewayToken } from './reports.ts'
@@ -54,7 +54,23 @@ export async function readPlanInfo(bus: Bus, subject: string) {
 export const planInfoSubject = (digest: string): string =>
   planInfoSubjects + Buffer.from(digest).toString('base64').replaceAll('+', '-').replaceAll('/', '_')
 
-export async function readPlan(bus: Bus, { gateway, digest }: PlanPointer): Promise<GatewayPlan> {
+const uncheckedPlan = gatewayPlan.extend({ routes: z.array(z.custom<Partial<PlannedRoute> | null>()) })
+
+/** Checking a route costs more than reading it, so those that `held` has are taken from there. */
+function parsePlan(text: string, held?: GatewayPlan): GatewayPlan {
+  const known = new Map(held?.routes.map((route) => [route.fingerprint as string | undefined, route]))
+  const { routes, ...plan } = uncheckedPlan.parse(JSON.parse(text))
+  return {
+    ...plan,
+    routes: routes.map((route) => known.get(route?.fingerprint) ?? plannedRoute.parse(route)),
+  }
+}
+
+export async function readPlan(
+  bus: Bus,
+  { gateway, digest }: PlanPointer,
+  held?: GatewayPlan,
+): Promise<GatewayPlan> {
   const { streams } = await bus.manager()
   const missing = new Error(`plan ${digest} is not in NATS`)
   const info = await readPlanInfo(bus, planInfoSubject(digest))
@@ -67,7 +83,7 @@ export async function readPlan(bus: Bus, { gateway, digest }: PlanPointer): Prom
     chunks.push(chunk.data)
     seq = chunk.seq + 1
   }
-  const plan = gatewayPlan.parse(JSON.parse(Buffer.concat(chunks).toString()))
+  const plan = parsePlan(Buffer.concat(chunks).toString(), held)
   if (plan.gateway !== gateway || planDigest(plan) !== digest)
     throw new Error(`plan ${digest} is not what its name says`)
   return plan

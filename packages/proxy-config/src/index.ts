@@ -1,3 +1,4 @@
+export * from './config-text.ts'
 export * from './expressions.ts'
 export * from './inspect.ts'
 export * from './proxy-config.ts'

@@ -1,4 +1,4 @@
-import type { GatewayAuth, GatewayPlan } from '@toolplane/model'
+import type { GatewayAccess, GatewayAuth, GatewayPlan } from '@toolplane/model'
 import { expressions, resourceMetadataPath, toLiteral } from './expressions.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 
@@ -20,6 +20,16 @@ export const renderCors = (allowOrigins: string[]): ProxyCors => ({
   maxAge: '600s',
 })
 
+/** With a public URL some paths need no token, so the check moves from the listener to each route. */
+export const withOwnAuth = (
+  route: ProxyRoute,
+  { auth, publicUrl }: GatewayAccess,
+  jwksFile: string,
+): ProxyRoute =>
+  auth.mode === 'none' || !publicUrl
+    ? route
+    : { ...route, policies: { jwtAuth: renderJwtAuth(auth, jwksFile), ...route.policies } }
+
 export function renderListener(
   access: GatewayPlan['access'],
   routes: ProxyRoute[],
@@ -33,8 +43,8 @@ export function renderListener(
   const jwtAuth = renderJwtAuth(auth, jwksFile)
   if (!publicUrl) return { ...listener, policies: { ...cors, jwtAuth }, routes }
 
-  // The metadata needs no token, so the check moves from the listener to every other route. The proxy's own
-  // mcpAuthentication is not used: it also relays client registrations to the issuer, from the gateway's address.
+  // The proxy's own mcpAuthentication is not used: it also relays client registrations to the issuer, from the
+  // gateway's address.
   return {
     ...listener,
     policies: {
@@ -45,7 +55,7 @@ export function renderListener(
       },
     },
     routes: [
-      ...routes.map((route) => ({ ...route, policies: { jwtAuth, ...route.policies } })),
+      ...routes,
       // These two answer alike for every path, so a caller with no token cannot tell which routes exist.
       {
         name: 'resource-metadata',

@@ -20,6 +20,7 @@ import {
 } from '@toolplane/model'
 import { expressions, toLiteral } from './expressions.ts'
 import { bridgeTimeoutSeconds, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
+import { withOwnAuth } from './render-listener.ts'
 import type { ProxySite } from './render-proxy-config.ts'
 
 // With Last-Event-ID an upstream replays old answers on the GET stream, where no hook trims a tool list.
@@ -38,6 +39,21 @@ export function removedHeaders({ forwardBearer, bearerFrom }: PlannedRoute): str
     (name) => name !== 'authorization',
   )
 }
+
+/** What the proxy adds to each request that it asks about. `claims` is the expression that gives them. */
+export const toldToBridge = <Claims extends string>(
+  route: PlannedRoute,
+  access: GatewayAccess,
+  claims: Claims,
+) => ({
+  context: encodeRouteContext(routeContextOf(route, access)),
+  metadata: {
+    [claimsMetadataKey]: claims,
+    ...(access.auth.mode === 'optional' && { [callerMetadataKey]: expressions.caller }),
+  },
+})
+
+export const pathsOf = (route: PlannedRoute): string[] => [serverPath(route.serverId), routePath(route)]
 
 function renderAuth({ forwardBearer, bearerFrom, credential }: PlannedRoute, { token }: Files) {
   if (forwardBearer) return { backendAuth: { passthrough: {} } }
@@ -82,11 +98,11 @@ export function renderRoute(
   const version = paths.length > 0 ? `-${shortHash(paths.join())}` : ''
   const bridge = site.bridgeAddress
   const url = new URL(route.upstream.url)
-  return {
+  const rendered: ProxyRoute = {
     // Open sessions keep their old upstream and credentials until the route's name changes.
     name: `${route.name}-${route.fingerprint}${version}`,
     namespace: route.namespace,
-    matches: [serverPath(route.serverId), routePath(route)].map((pathPrefix) => ({ path: { pathPrefix } })),
+    matches: pathsOf(route).map((pathPrefix) => ({ path: { pathPrefix } })),
     policies: {
       extAuthz: {
         host: bridge,
@@ -98,13 +114,7 @@ export function renderRoute(
           packAsBytes: true,
         },
         protocol: {
-          grpc: {
-            context: encodeRouteContext(routeContextOf(route, access)),
-            metadata: {
-              [claimsMetadataKey]: expressions.claims,
-              ...(access.auth.mode === 'optional' && { [callerMetadataKey]: expressions.caller }),
-            },
-          },
+          grpc: toldToBridge(route, access, expressions.claims),
         },
       },
       mcpGuardrails: {
@@ -125,4 +135,5 @@ export function renderRoute(
     },
     backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route, url, files)] } }],
   }
+  return withOwnAuth(rendered, access, site.jwksFile)
 }

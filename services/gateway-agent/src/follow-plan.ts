@@ -28,7 +28,8 @@ export function followPlan(
     )
     if (pointer?.gateway !== gateway) return
     try {
-      const plan = held?.pointer.digest === pointer.digest ? held.plan : await readPlan(bus, pointer)
+      const plan =
+        held?.pointer.digest === pointer.digest ? held.plan : await readPlan(bus, pointer, held?.plan)
       problem = undefined
       if (plan === held?.plan && pointer.revision === held.pointer.revision) return
       held = { pointer, plan }

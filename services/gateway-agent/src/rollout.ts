@@ -1,6 +1,6 @@
 import type { GatewayReport } from '@toolplane/events'
-import { type GatewayPlan, shortHash } from '@toolplane/model'
-import { type ProxySite, renderProxyConfig, serialiseProxyConfig } from '@toolplane/proxy-config'
+import { shortHash } from '@toolplane/model'
+import { configText, type ProxySite } from '@toolplane/proxy-config'
 import type { ConfigLoader, Outcome } from './config-loader.ts'
 import type { CredentialKeeper, Supplies } from './credential-keeper.ts'
 import type { KeyKeeper } from './key-keeper.ts'
@@ -16,12 +16,9 @@ const problems: Record<Outcome, string | undefined> = {
   refused: 'the proxy refused the newest config and serves the last good one; its log says why',
 }
 
-const render = (plan: GatewayPlan, site: ProxySite, marker: string): string =>
-  serialiseProxyConfig(renderProxyConfig(plan, site, marker))
-
 export const closedConfig = (site: ProxySite): ConfigFile => ({
   marker: closedMarker,
-  text: render({ gateway: '', routes: [] }, site, closedMarker),
+  text: configText()({ gateway: '', routes: [] }, site, closedMarker),
 })
 
 /** Brings the proxy to the newest plan, keys and credentials, and knows how far it has got. */
@@ -32,6 +29,7 @@ export class Rollout {
   confirmed?: CurrentPlan
   /** Why some of that plan's routes are left out. */
   unusable: GatewayReport['unusable']
+  readonly #render = configText()
   #rendered?: ConfigFile
   #refused?: { digest: string; at: number }
 
@@ -104,7 +102,7 @@ export class Rollout {
     // The site names the keys and credentials, so a rotation is confirmed like any other change.
     const marker = `${pointer.digest}.${shortHash(JSON.stringify(site))}`
     if (this.#rendered?.marker !== marker)
-      this.#rendered = { marker, keys, credentials: texts, text: render(plan, site, marker) }
+      this.#rendered = { marker, keys, credentials: texts, text: this.#render(plan, site, marker) }
     return this.#rendered
   }
 }

@@ -1,14 +1,8 @@
-import {
-  authzMetadataKey,
-  callerMetadataKey,
-  claimsMetadataKey,
-  encodeRouteContext,
-  routeContextOf,
-} from '@toolplane/gateway-protocol'
-import { type GatewayAccess, limits, type PlannedRoute, routePath, serverPath } from '@toolplane/model'
+import { authzMetadataKey } from '@toolplane/gateway-protocol'
+import { type GatewayAccess, limits, type PlannedRoute } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
 import { renderCors } from '../render-listener.ts'
-import { removedHeaders } from '../render-route.ts'
+import { pathsOf, removedHeaders, toldToBridge } from '../render-route.ts'
 import {
   backendRef,
   bridgeRef,
@@ -49,6 +43,7 @@ function backendSpec({ fingerprint, upstream, forwardBearer }: PlannedRoute, sit
 function trafficOf(route: PlannedRoute, access: GatewayAccess, site: GatewayApiSite) {
   const jwtAuthentication = renderJwtAuthentication(access, site)
   const { bearerFrom } = route
+  const { context, metadata } = toldToBridge(route, access, completeClaims)
   return {
     ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
     ...(jwtAuthentication && { jwtAuthentication }),
@@ -56,13 +51,7 @@ function trafficOf(route: PlannedRoute, access: GatewayAccess, site: GatewayApiS
       backendRef: bridgeRef(site),
       failureMode: 'FailClosed',
       forwardBody: { maxSize: limits.mcpBodyBytes },
-      grpc: {
-        contextExtensions: encodeRouteContext(routeContextOf(route, access)),
-        requestMetadata: {
-          [claimsMetadataKey]: completeClaims,
-          ...(access.auth.mode === 'optional' && { [callerMetadataKey]: expressions.caller }),
-        },
-      },
+      grpc: { contextExtensions: context, requestMetadata: metadata },
     },
     ...(bearerFrom && {
       transformation: {
@@ -86,9 +75,8 @@ export function renderRouteObjects(
   site: GatewayApiSite,
 ): GatewayApiObject[] {
   const name = `${site.gateway}-${route.fingerprint}`
-  const paths = [serverPath(route.serverId), routePath(route)]
   const rule = {
-    matches: paths.map((value) => ({ path: { type: 'PathPrefix', value } })),
+    matches: pathsOf(route).map((value) => ({ path: { type: 'PathPrefix', value } })),
     backendRefs: [{ ...backendRef(name), weight: 1 }],
   }
   return [
