@@ -34,11 +34,25 @@ export const limits = {
   nestingDepth: 32,
   globsPerList: 1000,
   globLength: 1024,
+  /** Of the distinct globs in a route's filter and grants. Matching costs this times the length of the names. */
+  globCharactersPerRoute: 16_000,
+  /** Of the distinct plain names there. */
+  nameCharactersPerRoute: 250_000,
+  /** Each grant's subjects times its entries, summed. Each pair is a tuple. */
+  grantedPairsPerRoute: 100_000,
   toolNameLength: 1024,
-  /** The rest are left out of the catalog. */
+  /** In a catalog. A probe that finds more is refused. */
   toolsPerRoute: 2000,
+  /** The names of those tools, together. */
+  toolNameBytesPerRoute: 128 * KiB,
+  /** New definitions that a route's catalog takes before someone must refresh it. History keeps each. */
+  definitionsPerRoute: 10_000,
   /** In one answer that a bridge trims. Other routes' decisions wait while it does. */
   toolsPerList: 10_000,
+  /** The names of those tools, together. */
+  nameCharactersPerList: 250_000,
+  /** Pairs of one of those tools and a granted entry that covers it. */
+  matchesPerList: 100_000,
   /** Those catalogued only from callers' lists. */
   sightedToolsPerRoute: 500,
   /** Tuples that link a route's tools to the granted globs that they match. */

@@ -1,4 +1,4 @@
-import { compileFilter, compileGlob } from '@toolplane/model'
+import { compileEntries, compileFilter, compileGlob, isGlob } from '@toolplane/model'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 
@@ -27,6 +27,21 @@ test.each([
       expect(compileGlob(glob)(name)).toBe(matchesByDefinition([...glob], [...name]))
     }),
     { seed: 1, numRuns: 5000 },
+  )
+})
+
+test('many globs side by side each match as they would alone, whether a character is rare or common', () => {
+  const rare = Array.from({ length: 40 }, (_, n) => String.fromCodePoint(0x1f600 + n))
+  const character = fc.oneof({ arbitrary: fc.constantFrom('a', 'b'), weight: 4 }, fc.constantFrom(...rare))
+  const glob = fc.string({ unit: fc.oneof(character, fc.constantFrom('*', '?')), maxLength: 7 })
+  const globs = fc.uniqueArray(glob.filter(isGlob), { maxLength: 200, size: 'max' })
+  fc.assert(
+    fc.property(globs, character, (all, fill) => {
+      const matching = compileEntries(all)
+      for (const name of all.slice(0, 20).map((one) => one.replace(/[*?]/g, fill)))
+        expect(matching(name)).toEqual(all.filter((one) => matchesByDefinition([...one], [...name])))
+    }),
+    { seed: 1, numRuns: 100 },
   )
 })
 

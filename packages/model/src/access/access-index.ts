@@ -69,8 +69,8 @@ export interface ToolLinks {
 }
 
 /**
- * Gives a tool's links, or nothing for a tool that the route hides. The syncer stores these for
- * catalogued tools, and a bridge derives them for any name, so the two cannot disagree.
+ * Gives a tool's links, or nothing for a tool that the route hides. A bridge derives these for any name,
+ * from the same exposure and entries as the links that the syncer stores for catalogued tools.
  */
 export function compileLinks(
   route: Pick<IndexedRoute, 'filter' | 'pins' | 'entries'>,

@@ -1,17 +1,11 @@
-import { memoize, union, uniq } from 'es-toolkit'
+import { memoize, uniq } from 'es-toolkit'
 import { pinsOf } from '../catalog/pinning.ts'
-import { isGlob } from '../glob.ts'
+import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
-import {
-  compileExposure,
-  compileLinks,
-  type GrantSummary,
-  type IndexedRoute,
-  wholeRouteEntry,
-} from './access-index.ts'
+import { compileExposure, type GrantSummary, type IndexedRoute, wholeRouteEntry } from './access-index.ts'
 import {
   agentObject,
   configObject,
@@ -87,9 +81,10 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     entries,
     ...summarise(grants),
   }
-  const linksOf = compileLinks(indexed)
+  const covering = compileEntries([...entries.people, ...entries.agents])
   const exposureOf = compileExposure(indexed)
   const isExposed = memoize((tool: string) => exposureOf(tool).state === 'exposed')
+  const objectOf = memoize((entry: string) => entryObject(serverId, entry))
 
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
@@ -102,7 +97,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
       }
       for (const entry of isAgent(subject) ? agentEntries(grant.tools) : (grant.tools ?? [])) {
         if (!isGlob(entry) && !isExposed(entry)) continue
-        tuples.push({ user, relation: 'caller', object: entryObject(serverId, entry), expiresAt })
+        tuples.push({ user, relation: 'caller', object: objectOf(entry), expiresAt })
       }
     }
   }
@@ -112,11 +107,10 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     const object = toolObject(serverId, name)
     tuples.push({ user: mcp, relation: 'exposed_by', object })
     // A link that is left out only refuses, and a bridge with a lease derives its own.
-    const links = room > 0 ? linksOf(name) : undefined
-    const globs = links ? union(links.people, links.agents).filter(isGlob) : []
+    const globs = room > 0 ? covering(name).filter(isGlob) : []
     room -= globs.length
     if (room < 0) continue
-    for (const glob of globs) tuples.push({ user: entryObject(serverId, glob), relation: 'pattern', object })
+    for (const glob of globs) tuples.push({ user: objectOf(glob), relation: 'pattern', object })
   }
   return { tuples: merged(tuples), route: indexed }
 }

@@ -20,6 +20,7 @@ import { ApiProblem } from './problems.ts'
 import { recheck, restated } from './recheck.ts'
 import { confirmationsFor } from './redact.ts'
 import { Rights } from './rights.ts'
+import { withinRouteBudgets } from './route-budgets.ts'
 import { requireChanges, requireReach } from './write-rights.ts'
 
 export type RequestedEdit = Edit & { document?: number }
@@ -88,6 +89,7 @@ export async function write(
     for (const { ref } of edits) requireReach(rights, ref)
     if (query.plannedAt !== undefined) refuseStalePlan(world, edits, query.plannedAt)
     refuseLockOut(edits, [settings.TOOLPLANE_API_AUDIENCE, ...principal.audiences])
+    edits = withinRouteBudgets(world, edits, principal.manager, now)
     const changes = planWrite(world, { edits, manager: principal.manager, takeOver: query.takeOver }, now)
     requireChanges(
       rights,
