@@ -10,7 +10,7 @@ import { runCommand } from './support/run-command.ts'
 async function serve(rows) {
   const app = fastify({ forceCloseConnections: true })
   app.get('/v1/decisions', async () => ({ items: [], gaps: [] }))
-  app.get('/v1/decisions/export', async (_, reply) => sendRows(reply, 'csv', ['text'], rows()))
+  app.get('/v1/decisions/export', async (_, reply) => sendRows(reply, 'csv', ['text'], rows(), () => true))
   onTestFinished(() => app.close())
   const url = await app.listen({ host: '127.0.0.1', port: 0 })
   return { url, client: createClient({ url, token: 'token' }) }

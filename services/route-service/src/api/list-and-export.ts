@@ -1,6 +1,7 @@
 import { pageQuery } from '@toolplane/model'
 import { exportFormat } from '@toolplane/model/api/export'
 import type { z } from 'zod'
+import { watchStanding } from '../events/standing.ts'
 import { rowsAnswer, sendRows } from '../export/send-rows.ts'
 import { type Api, forRoleHolders, problems } from './api.ts'
 import { readCursor, toPage } from './paging.ts'
@@ -67,10 +68,11 @@ export function listAndExport<Query extends z.ZodObject, Item, Position>(
   }
   api.get(`${url}/export`, { schema: exportSchema, config: forRoleHolders }, async (request, reply) => {
     const { format, ...query } = request.query as { format: z.output<typeof exportFormat> }
+    const entitled = watchStanding(request)
     const { rows } = await open({ rights: request.rights, query: query as z.output<Query> })
     async function* items() {
       for await (const { item } of rows) yield item
     }
-    return sendRows(reply, format, columns, items())
+    return sendRows(reply, format, columns, items(), entitled)
   })
 }

@@ -3,6 +3,8 @@ import type { ExportFormat } from '@toolplane/model/api/export'
 import { stringify } from 'csv-stringify/sync'
 import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
+import { ApiProblem } from '../api/problems.ts'
+import { watchStanding } from '../events/standing.ts'
 
 const mediaTypes = { jsonl: 'application/jsonl', csv: 'text/csv' }
 const rowsPerChunk = 200
@@ -22,11 +24,14 @@ async function* chunksOf<Row>(
   format: ExportFormat,
   columns: readonly (keyof Row & string)[],
   rows: AsyncIterable<Row> | Iterable<Row>,
+  entitled: () => boolean,
 ): AsyncGenerator<string> {
-  const encode = (batch: Row[]) =>
-    format === 'csv'
+  function encode(batch: Row[]): string {
+    if (!entitled()) throw new ApiProblem(403, 'forbidden', 'the token has expired, or a role was withdrawn')
+    return format === 'csv'
       ? toCsv(batch.map((row) => columns.map((column) => row[column])))
       : batch.map((row) => `${JSON.stringify(row)}\n`).join('')
+  }
   // The header waits for the first rows, so that an early failure can still be a problem document.
   let header = format === 'csv' ? toCsv([[...columns]]) : ''
   const batch: Row[] = []
@@ -40,16 +45,18 @@ async function* chunksOf<Row>(
 
 /**
  * Streams rows as fast as the client reads them. JSON Lines has whole rows; CSV has `columns`, with lists and
- * objects as JSON. If `rows` throws midway, the connection is cut before the last chunk, which clients report.
+ * objects as JSON. If `rows` throws midway, or the reader's token or role ends, the connection is cut before the
+ * last chunk, which clients report. A handler that waits after it has checked roles takes `entitled` before that.
  */
 export function sendRows<Row>(
   reply: FastifyReply,
   format: ExportFormat,
   columns: readonly (keyof Row & string)[],
   rows: AsyncIterable<Row> | Iterable<Row>,
+  entitled = watchStanding(reply.request),
 ): FastifyReply {
   return reply
     .type(`${mediaTypes[format]}; charset=utf-8`)
     .headers({ 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' })
-    .send(Readable.from(chunksOf(format, columns, rows), { objectMode: false }))
+    .send(Readable.from(chunksOf(format, columns, rows, entitled), { objectMode: false }))
 }
