@@ -7,11 +7,13 @@ import { natsProgram } from '@toolplane/dev-env/programs/nats'
 import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
 import { openFgaProgram } from '@toolplane/dev-env/programs/openfga'
 import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
+import { promtoolProgram } from '@toolplane/dev-env/programs/promtool'
 
 for (const program of [
   ...kubernetesPrograms,
   helmProgram,
   composeProgram,
+  promtoolProgram,
   postgresProgram,
   natsProgram,
   openFgaProgram,
