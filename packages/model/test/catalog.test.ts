@@ -1,7 +1,7 @@
 import { limits } from '@toolplane/model'
 import { readDefinition } from '@toolplane/model/catalog/definition'
 import { revealDefinition } from '@toolplane/model/catalog/reveal'
-import { afterProbe, afterSighting } from '@toolplane/model/catalog/revise'
+import { afterProbe, afterSighting, withinLimits } from '@toolplane/model/catalog/revise'
 import { isEqual } from 'es-toolkit'
 import { expect, test } from 'vitest'
 
@@ -43,11 +43,11 @@ test('invisible characters are shown, and text cannot pose as one', () => {
   expect(shown).toBe('"a\\u{200B}\\u{E0041}\\u{FE0F}\\u{3164}\\u{A0}\\u{202E} é \\\\u{200B}\\\\n\\n\nb"\n')
 })
 
-function catalog(approved = []) {
+function catalog(approved = [], definitionsLeft = 1000) {
   let tools = []
   let time = Date.UTC(2027, 0, 1)
   const state = { changes: 0, digest: () => tools[0].digest, names: () => tools.map(({ name }) => name) }
-  const known = () => ({ tools, approved: new Map(approved), now: new Date(++time) })
+  const known = () => ({ tools, approved: new Map(approved), now: new Date(++time), definitionsLeft })
   const listed = (digests) => digests.map((digest) => ({ name: 'a', digest }))
   const set = (next) => {
     if (!isEqual(next, tools)) state.changes++
@@ -99,4 +99,41 @@ test('a sighting removes nothing, and of two tools with one name the unapproved 
   tool.probe('good', 'bad', 'good')
   tool.sight()
   expect([tool.names(), tool.digest()]).toEqual([['a'], 'bad'])
+})
+
+test.each(['probe', 'sight'])(
+  'with no allowance left, a %s still ends an approval, and then changes nothing',
+  (way) => {
+    const tool = catalog([['a', 'good']], 0)
+    tool[way]('good')
+    expect(tool.digest()).toBe('good')
+    for (let round = 0; round < 20; round++) tool[way](`text ${round}`)
+    expect([tool.changes, tool.digest()]).toEqual([2, undefined])
+    tool[way]('good')
+    expect(tool.digest()).toBe('good')
+  },
+)
+
+test("callers' lists add no more tools than their limit", () => {
+  const listed = Array.from({ length: limits.sightedToolsPerRoute + 1 }, (_, n) => ({ name: `t${n}` }))
+  const known = { tools: [], approved: new Map(), now: new Date(), definitionsLeft: 0 }
+  expect(afterSighting(known, listed, new Date()).tools).toHaveLength(limits.sightedToolsPerRoute)
+})
+
+test('a name is a tool up to its limit', () => {
+  const named = (length) => readDefinition({ name: 'x'.repeat(length) })
+  expect(named(limits.toolNameLength)).toBeDefined()
+  expect(named(limits.toolNameLength + 1)).toBeUndefined()
+})
+
+test('the largest catalog, with all its approvals, fits one NATS message', () => {
+  const digest = 'f'.repeat(64)
+  const changed = { at: new Date().toISOString(), bySightings: 1000 }
+  const length = Math.ceil(limits.toolNameBytesPerRoute / limits.toolsPerRoute)
+  const approvals = Array.from({ length: 2 * limits.toolsPerRoute }, (_, n) => ({
+    name: `${n}`.padEnd(length),
+    digest,
+  }))
+  const tools = withinLimits(approvals.map((tool) => ({ ...tool, probed: digest, changed })))
+  expect(JSON.stringify([tools, withinLimits(approvals)]).length).toBeLessThan(1_000_000)
 })

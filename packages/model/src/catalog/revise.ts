@@ -1,4 +1,4 @@
-import { groupBy, sortBy } from 'es-toolkit'
+import { groupBy, sortBy, sumBy } from 'es-toolkit'
 import { limits } from '../limits.ts'
 import type { Approval, CatalogTool } from '../resources/catalog.ts'
 
@@ -9,6 +9,8 @@ export interface Known {
   /** Digests by name. Empty unless the route is pinned. */
   approved: ReadonlyMap<string, string>
   now: Date
+  /** How many more new definitions the catalog takes. */
+  definitionsLeft: number
 }
 
 export const digestsByName = (approvals: Approval[] = []): Map<string, string> =>
@@ -16,10 +18,22 @@ export const digestsByName = (approvals: Approval[] = []): Map<string, string> =
 
 const lastProbed = ({ probed, digest = '' }: CatalogTool): string => probed ?? digest
 
+/** The digests that a catalog names already. Taking one of these again stores nothing. */
+export const heldDigests = ({ tools, approved }: Known): Set<string | undefined> =>
+  new Set([undefined, ...tools.flatMap(({ digest, probed }) => [digest, probed]), ...approved.values()])
+
+/** Past the allowance, a new definition loses its digest. That still ends an approval, and stores no text. */
+function withinAllowance(listed: ListedTool[], known: Known): ListedTool[] {
+  const held = heldDigests(known)
+  let left = known.definitionsLeft
+  return listed.map((tool) => (held.has(tool.digest) || left-- > 0 ? tool : { name: tool.name }))
+}
+
 /** Of two tools with one name, the one that is not approved counts. */
-function oneOfEach(listed: ListedTool[], { approved }: Known): Map<string, ListedTool> {
+function oneOfEach(listed: ListedTool[], known: Known): Map<string, ListedTool> {
+  const { approved } = known
   const chosen = new Map<string, ListedTool>()
-  for (const { name, digest } of listed) {
+  for (const { name, digest } of withinAllowance(listed, known)) {
     const held = chosen.get(name)
     if (!held || (approved.has(name) && held.digest === approved.get(name)))
       chosen.set(name, { name, digest })
@@ -81,18 +95,30 @@ export function afterSighting(
 export const reopened = (tool: CatalogTool): CatalogTool =>
   tool.changed ? { ...tool, changed: { ...tool.changed, bySightings: 0 } } : tool
 
-/** A catalog's two lists travel in one NATS message. */
-const listBytes = (limits.objectBytes * 3) / 4
+const isStorable = ({ name }: { name: string }) => name.isWellFormed() && !name.includes('\0')
 
-/** The first items that fit, by name. A tool that is left out still works on a route that is not pinned. */
+/** As JSON, since a catalog and its approvals travel in one NATS message. */
+const nameBytes = ({ name }: { name: string }) => Buffer.byteLength(JSON.stringify(name)) - 2
+
+/** Why no catalog can hold this list, if none can. */
+export function catalogExcess(listed: ListedTool[]): string | undefined {
+  if (listed.length > limits.toolsPerRoute)
+    return `the upstream lists ${listed.length} tools, and a catalog holds ${limits.toolsPerRoute}`
+  const bytes = sumBy(listed, nameBytes)
+  return bytes > limits.toolNameBytesPerRoute
+    ? `the upstream's tool names take ${bytes} bytes, and a catalog holds ${limits.toolNameBytesPerRoute}`
+    : undefined
+}
+
+/** The first items that fit, by name. A probe's list fits whole, so only sightings and old approvals are left out. */
 export function withinLimits<Item extends { name: string }>(items: Item[]): Item[] {
-  let room = listBytes
+  let room: number = limits.toolNameBytesPerRoute
   const fitting = items
-    .filter(({ name }) => name.isWellFormed() && !name.includes('\0'))
+    .filter(isStorable)
     .slice(0, limits.toolsPerRoute)
     .filter((item) => {
-      room -= Buffer.byteLength(JSON.stringify(item)) + 1
-      return room > 0
+      room -= nameBytes(item)
+      return room >= 0
     })
   return sortBy(fitting, [({ name }) => name])
 }

@@ -22,6 +22,8 @@ export interface CatalogSpec {
   tools: CatalogTool[]
   /** Present while the route is pinned. An approval outlasts its tool's absence, and a change of upstream. */
   approved?: Approval[]
+  /** New definitions taken since the count was last reset. It bounds what an upstream can add to Postgres. */
+  definitionsTaken?: number
   /** A probe found that this URL's name leads to the proxy's own machine. `upstream` is empty if nothing was listed before. */
   resolvesLocally?: { url: string; address: string }
 }

@@ -1,14 +1,22 @@
 import {
   type CatalogTool,
   type Change,
+  limits,
   type ResolvedRoute,
   refOf,
   splitKey,
   type World,
 } from '@toolplane/model'
+import { allowanceRefusal, definitionsTaken } from '@toolplane/model/catalog/allowance'
 import { approvedOf, storedCatalog } from '@toolplane/model/catalog/pinning'
-import { type Known, type ListedTool, withApprovals, withinLimits } from '@toolplane/model/catalog/revise'
-import { isEqual } from 'es-toolkit'
+import {
+  heldDigests,
+  type Known,
+  type ListedTool,
+  withApprovals,
+  withinLimits,
+} from '@toolplane/model/catalog/revise'
+import { isEqual, omit } from 'es-toolkit'
 
 /** Stored JSON has no undefined values, so a catalog must lose its own before it is compared. */
 const asStored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value))
@@ -22,17 +30,38 @@ export function catalogChange(
   approving: ListedTool[] = [],
 ): Change[] {
   const before = world.objects.get('ToolCatalog', route.key)
-  const tools = withinLimits(
-    revise({ tools: world.catalog(route) ?? [], approved: approvedOf(world, route), now }),
-  )
+  const taken = definitionsTaken(world, route.key)
+  const definitionsLeft = limits.definitionsPerRoute - taken
+  const known = {
+    tools: world.catalog(route) ?? [],
+    approved: approvedOf(world, route),
+    now,
+    definitionsLeft,
+  }
+  const tools = withinLimits(revise(known))
+  const held = heldDigests(known)
+  const fresh = tools.filter(({ digest }) => !held.has(digest)).length
   const earlier = before?.spec?.approved
   // With no list of approvals, this is the first catalog that the pinned route has had.
   const approved = route.pinTools
     ? withApprovals(tools, earlier ?? [], earlier ? approving : tools)
     : undefined
-  const spec = asStored({ upstream: route.planned.upstream.url, tools, approved })
+  const spec = asStored({
+    upstream: route.planned.upstream.url,
+    tools,
+    approved,
+    definitionsTaken: taken + fresh || undefined,
+  })
   if (isEqual(spec, before?.spec)) return []
   const after = storedCatalog(world, splitKey(route.key), spec, now)
+  return [{ ...refOf(after), before, after }]
+}
+
+/** The change that lets a catalog which takes no more definitions start counting afresh. */
+export function renewAllowance(world: World, key: string, now: Date): Change[] {
+  const before = world.objects.get('ToolCatalog', key)
+  if (!before?.spec || !allowanceRefusal(world, key)) return []
+  const after = storedCatalog(world, before, omit(before.spec, ['definitionsTaken']), now)
   return [{ ...refOf(after), before, after }]
 }
 

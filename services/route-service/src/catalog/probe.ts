@@ -7,6 +7,7 @@ import {
 } from '@modelcontextprotocol/client'
 import { hostOf, limits, type Refusal } from '@toolplane/model'
 import type { Definition } from '@toolplane/model/catalog/definition'
+import { catalogExcess } from '@toolplane/model/catalog/revise'
 import type { Resolver } from '@toolplane/service-kit'
 import pTimeout from 'p-timeout'
 import { Agent, fetch, type RequestInit } from 'undici'
@@ -126,12 +127,9 @@ export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortS
     await client.connect(transport)
     const tools = await listDefinitions(client)
     if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession().catch(() => {})
-    const cut = tools.length > limits.toolsPerRoute ? `, of which ${limits.toolsPerRoute} are catalogued` : ''
-    return {
-      reason: 'Listed',
-      message: `the upstream lists ${tools.length} tools${cut}`,
-      tools: tools.slice(0, limits.toolsPerRoute),
-    }
+    const excess = catalogExcess(tools)
+    if (excess) return { reason: 'TooManyTools', message: excess }
+    return { reason: 'Listed', message: `the upstream lists ${tools.length} tools`, tools }
   }
 
   try {

@@ -1,14 +1,12 @@
 import type { World } from '@toolplane/model'
 import { afterProbe } from '@toolplane/model/catalog/revise'
 import { saveProbes } from '@toolplane/store'
-import { chunk } from 'es-toolkit'
 import type { Context } from '../context.ts'
-import { systemAuthor } from '../writes/writer.ts'
 import { catalogChange } from './catalog-change.ts'
+import { commitCatalogs } from './commit-catalogs.ts'
 import { markLocal } from './local-addresses.ts'
 import type { ProbeResult } from './probe.ts'
 import { targetIdOf } from './probe-target.ts'
-import { storeDefinitions } from './store-definitions.ts'
 
 export interface Probed extends ProbeResult {
   target: string
@@ -18,19 +16,28 @@ export interface Probed extends ProbeResult {
 
 // Short revisions, so that a revocation never waits long for the writers' lock.
 const routesPerRevision = 200
+const toolsPerRevision = 10_000
 
-/** Stores the definitions, then the catalogs that name them, then how each probe went. */
-export async function recordProbes({ database, writer }: Context, batch: Probed[]): Promise<void> {
-  const offered = batch.flatMap(({ tools = [] }) => tools)
-  await storeDefinitions(
-    database,
-    offered.flatMap(({ digest }) => digest ?? []),
-    offered,
-  )
+function* shortRuns<Listing extends ProbeResult>(listings: Listing[]): Generator<Listing[]> {
+  let run: Listing[] = []
+  let tools = 0
+  for (const listing of listings) {
+    tools += listing.tools?.length ?? 0
+    if (run.push(listing) < routesPerRevision && tools < toolsPerRevision) continue
+    yield run
+    ;[run, tools] = [[], 0]
+  }
+  if (run.length > 0) yield run
+}
+
+/** Stores the catalogs, then how each probe went. */
+export async function recordProbes(context: Context, batch: Probed[]): Promise<void> {
+  const { database, follower } = context
   const listings = batch.flatMap(({ routes, ...probed }) =>
     probed.tools || probed.refusedAddress ? Array.from(routes, (key) => ({ key, ...probed })) : [],
   )
-  for (const some of chunk(listings, routesPerRevision)) {
+  for (const some of shortRuns(listings)) {
+    await follower.catchUp()
     const plan = (world: World, now: Date) =>
       some.flatMap(({ key, target, tools = [], refusedAddress }) => {
         const route = world.route(key)?.served
@@ -38,7 +45,7 @@ export async function recordProbes({ database, writer }: Context, batch: Probed[
         if (refusedAddress) return markLocal(world, route, refusedAddress, now)
         return catalogChange(world, route, now, (known) => afterProbe(known, tools))
       })
-    await writer.commit(systemAuthor('catalog', 'upstreams probed'), plan)
+    await commitCatalogs(context, 'upstreams probed', plan, () => some.flatMap(({ tools = [] }) => tools))
   }
   const outcomes = batch.map(({ target, reason, message }) => ({ target, reason, message }))
   if (outcomes.length > 0) await saveProbes(database.db, outcomes)

@@ -3,12 +3,11 @@ import type { World } from '@toolplane/model'
 import { readDefinition } from '@toolplane/model/catalog/definition'
 import { afterSighting } from '@toolplane/model/catalog/revise'
 import type { Context } from '../context.ts'
-import { systemAuthor } from '../writes/writer.ts'
-import { catalogChange, newDigests } from './catalog-change.ts'
-import { storeDefinitions } from './store-definitions.ts'
+import { catalogChange } from './catalog-change.ts'
+import { commitCatalogs } from './commit-catalogs.ts'
 
 /** Brings into the catalog what bridges see in passing lists. */
-export function takeSightings({ bus, database, follower, writer }: Context): { stop(): void } {
+export function takeSightings(context: Context): { stop(): void } {
   async function take(sighting: Sighting): Promise<SightingReply> {
     const seenAt = new Date(Date.now() - sighting.ageMs)
     let taken = false
@@ -23,20 +22,9 @@ export function takeSightings({ bus, database, follower, writer }: Context): { s
       })
     }
 
-    // Most sightings hold nothing new, and those need not wait for the writers' lock.
-    const expected = plan(follower.world, new Date())
-    if (expected.length === 0) return { taken, missing: [] }
-    const stored = new Set(newDigests(expected))
-    const offered = sighting.definitions.flatMap((json) => readDefinition(JSON.parse(json)) ?? [])
-    const missing = await storeDefinitions(database, [...stored], offered)
-    if (missing.length > 0) return { taken: false, missing }
-    await writer.commit(systemAuthor('catalog', 'tools seen in a passing list'), (world, now) => {
-      const changes = plan(world, now)
-      if (newDigests(changes).every((digest) => stored.has(digest))) return changes
-      taken = false
-      return []
-    })
-    return { taken, missing }
+    const offered = () => sighting.definitions.flatMap((json) => readDefinition(JSON.parse(json)) ?? [])
+    const missing = await commitCatalogs(context, 'tools seen in a passing list', plan, offered)
+    return { taken: taken && missing.length === 0, missing }
   }
-  return { stop: bus.subscribe(sightingChannel, take, 'route-service') }
+  return { stop: context.bus.subscribe(sightingChannel, take, 'route-service') }
 }

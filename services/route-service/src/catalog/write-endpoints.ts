@@ -9,7 +9,7 @@ import { type Api, forRoleHolders as config, problems } from '../api/api.ts'
 import { ApiProblem } from '../api/problems.ts'
 import { refuseStalePlan, write } from '../api/write.ts'
 import type { Context } from '../context.ts'
-import { catalogChange } from './catalog-change.ts'
+import { catalogChange, renewAllowance } from './catalog-change.ts'
 import { probe } from './probe.ts'
 import { targetIdOf, targetOf } from './probe-target.ts'
 import { routeParams, toolsUrl } from './read-endpoints.ts'
@@ -108,12 +108,13 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     probing.add(params.namespace)
     const result = await probe(targetOf(route), resolve, closing.signal)
     probing.delete(params.namespace)
-    await recordProbes(context, [{ ...result, target, routes: [key] }])
     const author = {
       actor: principal.actor,
       reason: query.reason ?? 'tools refreshed',
       traceparent: principal.traceparent,
     }
+    await writer.commit(author, (world, now) => renewAllowance(world, key, now))
+    await recordProbes(context, [{ ...result, target, routes: [key] }])
     const { revision } = await writer.commit(author, (world, now) => {
       const current = servedRoute(world, key)
       return world.catalog(current)
