@@ -3,6 +3,7 @@ import { request as httpRequest } from 'node:http'
 import { limits } from '@toolplane/model'
 import { createRequestRates } from '@toolplane/route-service/api/request-rate'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { createAuthority } from './support/certificates.ts'
 import { eventually } from './support/eventually.ts'
 import { startLoneRouteService } from './support/lone-route-service.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
@@ -30,6 +31,10 @@ async function plan(body, type = typeof body === 'string' ? 'yaml' : 'json', as 
 const list = (length, item) => Array.from({ length }, (_, index) => item(index))
 const users = (count) => list(count, (index) => `user:u${index}`)
 const granting = (spec) => grant('g', 'docs', ['user:alice'], spec)
+const entriesOfLength = (total, end) =>
+  list(Math.ceil(total / 1000), (n) => `${n}_`.padEnd(1000, end).slice(-Math.min(total - n * 1000, 1000)))
+const { ca } = await createAuthority()
+const credential = { file: 'key', namespaces: ['default'], hosts: ['docs.invalid'] }
 const withStatus = (status) => ({ ...team('t', []), status })
 const foreign = { apiVersion: 'v1', kind: 'Secret' }
 const foreignYaml = 'apiVersion: v1\nkind: Secret\n'
@@ -44,6 +49,11 @@ const requests = {
   yamlAliases: (count) => `${foreignYaml}data: [${list(count, (n) => `&a${n} x, *a${n} `)}]`,
   globsPerList: (count) => granting({ tools: list(count, (index) => `tool${index}*`) }),
   globLength: (length) => granting({ tools: ['*'.repeat(length)] }),
+  globCharactersPerRoute: (count) => granting({ tools: entriesOfLength(count, '*') }),
+  nameCharactersPerRoute: (count) => granting({ tools: entriesOfLength(count, 'x') }),
+  credentialsPerGateway: (count) =>
+    manifest('GatewayPolicy', 'g', { credentials: list(count, (n) => ({ ...credential, name: `c${n}` })) }),
+  inlineCaBytes: (length) => manifest('RoutePolicy', 'docs', { tls: { ca: ca.padEnd(length, '\n') } }),
   subjectsPerGrant: (count) => granting({ subjects: users(count) }),
   subjectLength: (length) => granting({ subjects: ['user:'.padEnd(length, 'x')] }),
   membersPerTeam: (count) => team('t', users(count)),
@@ -90,6 +100,22 @@ test.each([
   ['yaml', 'one block of text', () => `a: |\n${filling(' x\n')}`, 'bytes'],
 ])('a %s body of %s is refused within the heap', async (type, _, make, cause) => {
   expect(await plan(make(), type)).toMatch(new RegExp(`^4(13|22) .*${cause}`))
+})
+
+test("a cluster's grant that overloads its route is withdrawn alone, and stating it again changes nothing", async () => {
+  const source = { uid: 'uid', generation: 1, createdAt: '2027-01-01T00:00:00Z' }
+  const grants = { full: entriesOfLength(limits.globCharactersPerRoute, '*'), over: ['?'], plain: ['a'] }
+  const objects = Object.entries(grants).map(([name, tools]) => ({
+    ...{ kind: 'ToolGrant', namespace: 'cluster', name, source },
+    specJson: JSON.stringify(granting({ tools }).spec),
+  }))
+  const headers = { authorization: `Bearer ${await api.operatorToken()}`, 'content-type': 'application/json' }
+  const body = JSON.stringify({ objects, deleted: [] })
+  const send = async () => (await api.request('/v1/cluster', { method: 'POST', headers, body })).json()
+  expect(await send()).toEqual(await send())
+  const { items } = await (await api.request('/v1/namespaces/cluster/toolgrants')).json()
+  const overloading = items.filter(({ status }) => JSON.stringify(status).includes('may have at most'))
+  expect([items.length, overloading]).toMatchObject([3, [{ metadata: { name: 'over' } }]])
 })
 
 test('a great many faults are reported only as far as an answer shows them', async () => {

@@ -5,12 +5,15 @@ import { loadIdentity } from '@toolplane/dev-env/issuer/identity'
 import { apiAudience, mintToken, serveIssuer } from '@toolplane/dev-env/issuer/issuer'
 import { freePort } from '@toolplane/dev-env/ports'
 import { routeService } from '@toolplane/route-service'
+import { signServiceToken } from '@toolplane/service-kit'
 import { builtCommand } from './command.ts'
 import { eventually } from './eventually.ts'
 import { testLog } from './log.ts'
 import { testResolver } from './resolver.ts'
 import { createDatabase } from './servers.ts'
 import { temporaryDirectory } from './temporary-directory.ts'
+
+const serviceSecret = 'the service secret of a lone route service'
 
 /** The built command resolves names for real, so give it no ToolGateway: then it serves and probes no route. */
 function spawnBuilt(environment, heapMiB: number) {
@@ -35,6 +38,7 @@ export async function startLoneRouteService({ heapMiB }: { heapMiB?: number } = 
     TOOLPLANE_API_ISSUER: identity.issuer,
     TOOLPLANE_API_JWKS_URL: issuer.jwksUrl,
     TOOLPLANE_API_AUDIENCE: apiAudience,
+    TOOLPLANE_SERVICE_SECRET: serviceSecret,
     TOOLPLANE_ADMINS: 'user:alice,user:bob,user:carol',
   }
   const service = heapMiB
@@ -49,6 +53,7 @@ export async function startLoneRouteService({ heapMiB }: { heapMiB?: number } = 
     url,
     pid: service.pid,
     token,
+    operatorToken: () => signServiceToken(serviceSecret, 'operator', 'kubernetes'),
     request,
     async stop() {
       await service.stop()
