@@ -2,6 +2,7 @@ import { type KV, Kvm } from '@nats-io/kv'
 import { type ObjectStore, Objm } from '@nats-io/obj'
 import type { GatewayPlan } from '@toolplane/model'
 import type { Bus } from './bus.ts'
+import { hedged } from './hedged.ts'
 import {
   type PlanPointer,
   planBucket,
@@ -35,8 +36,11 @@ export class PlanWriter {
 
   static async open(bus: Bus): Promise<PlanWriter> {
     const { replicas } = bus
-    const plans = await new Objm(bus.jetstream).create(planBucket, { replicas })
-    return new PlanWriter(bus, plans, await new Kvm(bus.jetstream).create(pointerBucket, { replicas }))
+    const [plans, pointers] = await Promise.all([
+      hedged(() => new Objm(bus.jetstream).create(planBucket, { replicas })),
+      hedged(() => new Kvm(bus.jetstream).create(pointerBucket, { replicas })),
+    ])
+    return new PlanWriter(bus, plans, pointers)
   }
 
   /** `stillLeading` is asked between reading the pointer and swapping it, so a deposed publisher loses the swap. */
@@ -77,7 +81,7 @@ export class PlanWriter {
 
   async #subjects(stream: string, prefix: string): Promise<string[]> {
     const { streams } = await this.#bus.manager()
-    const { state } = await streams.info(stream, { subjects_filter: `${prefix}>` })
+    const { state } = await hedged(() => streams.info(stream, { subjects_filter: `${prefix}>` }))
     return Object.keys(state.subjects ?? {})
   }
 }

@@ -41,7 +41,7 @@ const gatewayReport = z.object({
   gateway: z.string(),
   replica: z.string(),
   /** The plan that the proxy has been seen to serve. Absent before the first, and while the proxy is down. */
-  serving: z.object({ digest: z.string(), revision: z.int() }).optional(),
+  serving: z.object({ digest: z.string(), revision: z.int(), revisionId: z.string().optional() }).optional(),
   /** Why the newest plan is not served, or why its callers cannot be let in. */
   problem: z.string().optional(),
   /** The proxy has refused the newest config. */

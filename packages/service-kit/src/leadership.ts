@@ -20,19 +20,33 @@ export interface Term {
   remainingMs(): number
 }
 
+export interface LeadershipOptions {
+  leases: LeaseStore
+  name: string
+  log: Logger
+  /** What this replica lacks for the work, leading or not. While it lacks anything, it gives way to one that does not. */
+  unfit?(): string | undefined
+}
+
 const leaseMs = 4000
 const attemptEveryMs = 300
 // The holder's clock may run slower than the database's.
 const clockMarginMs = 100
+const offerMs = 1500
+// Replicas notice a shared outage, and its end, at different times. That is no reason to change leaders.
+const giveWayAfterMs = 2000
 
 /** Runs `lead` on one replica at a time. Its work is stopped when another takes the lease, or on `stop`. */
 export function whileLeading(
-  { leases, name, log }: { leases: LeaseStore; name: string; log: Logger },
+  { leases, name, log, unfit }: LeadershipOptions,
   lead: (term: Term) => RunningService,
 ): RunningService {
   const holder = replicaName()
+  /** A second lease, which a fit standby holds. Without one, an unfit leader stays and does what it can. */
+  const offer = `${name} standby`
   let current: { epoch: number; until: number; work?: RunningService } | undefined
   let heardAt = -Infinity
+  let outdoneSince: number | undefined
 
   async function stepDown(): Promise<void> {
     const ending = current
@@ -40,9 +54,30 @@ export function whileLeading(
     await ending?.work?.stop()
   }
 
+  /** The work ends first, and with it all that was promised under the lease. */
+  async function resign(): Promise<void> {
+    if (!current) return
+    await stepDown()
+    await leases.release(name, holder).catch((err) => log.warn({ err }, 'the lease is left to run out'))
+  }
+
+  async function givesWay(): Promise<boolean> {
+    const cause = unfit?.()
+    // Holding it for no time withdraws this replica's offer, and fails if another's stands.
+    const outdone = cause !== undefined && (await leases.hold(offer, holder, 0)) === undefined
+    outdoneSince = outdone ? (outdoneSince ?? performance.now()) : undefined
+    if (outdoneSince === undefined) return false
+    heardAt = performance.now()
+    if (current && heardAt - outdoneSince < giveWayAfterMs) return false
+    if (current) log.warn({ cause }, `leaving ${name} to a standby`)
+    await resign()
+    return true
+  }
+
   const worker = startWorker(
     { task: `reach the lease of ${name}`, log, everyMs: attemptEveryMs },
     async () => {
+      if (await givesWay()) return
       const until = performance.now() + leaseMs - clockMarginMs
       const epoch = await leases.hold(name, holder, leaseMs)
       heardAt = performance.now()
@@ -51,7 +86,10 @@ export function whileLeading(
         return
       }
       await stepDown()
-      if (epoch === undefined) return
+      if (epoch === undefined) {
+        if (unfit && !unfit()) await leases.hold(offer, holder, offerMs)
+        return
+      }
       log.info({ epoch }, `leading ${name}`)
       const term: NonNullable<typeof current> = { epoch, until }
       current = term
@@ -61,12 +99,11 @@ export function whileLeading(
 
   return {
     unready: () =>
-      performance.now() - heardAt > leaseMs ? 'cannot reach Postgres' : current?.work?.unready(),
+      unfit?.() ??
+      (performance.now() - heardAt > leaseMs ? 'cannot reach Postgres' : current?.work?.unready()),
     async stop() {
       await worker.stop()
-      if (!current) return
-      await stepDown()
-      await leases.release(name, holder).catch((err) => log.warn({ err }, 'the lease is left to run out'))
+      await resign()
     },
   }
 }

@@ -1,9 +1,9 @@
 import { natsSettings } from '@toolplane/events'
 import { defineService, type RunningService } from '@toolplane/service-kit'
 import { databaseSettings, type Leading, startSingleton } from '@toolplane/store'
-import { Counter } from 'prom-client'
 import { z } from 'zod'
 import { gatewayApiSettings } from './gateway-api/settings.ts'
+import { createMetrics } from './metrics.ts'
 import { publishPlans } from './publish-plans.ts'
 
 const settings = z.object({ ...databaseSettings, ...natsSettings, ...gatewayApiSettings })
@@ -11,22 +11,18 @@ const settings = z.object({ ...databaseSettings, ...natsSettings, ...gatewayApiS
 export const configPublisher = defineService(
   'config-publisher',
   settings,
-  async (settings, { log, metrics }) => {
-    const published = new Counter({
-      name: 'toolplane_plans_published_total',
-      help: 'Gateway plans pushed to NATS.',
-      registers: [metrics],
-    })
+  async (settings, { log, metrics: registry }) => {
+    const metrics = createMetrics(registry)
     const lead = (work: (leading: Leading) => RunningService) =>
       startSingleton('config-publisher', settings, log, work)
     const target = settings.TOOLPLANE_GATEWAY_API
-    if (!target) return lead((leading) => publishPlans(leading, published))
+    if (!target) return lead((leading) => publishPlans(leading, metrics))
 
     // Loaded late, since static mode has no use for a Kubernetes client.
     const { openCluster, publishObjects } = await import('./gateway-api/publish-objects.ts')
     const client = openCluster(settings.TOOLPLANE_KUBECONFIG)
     const running = await lead((leading) => {
-      const [plans, objects] = [publishPlans(leading, published), publishObjects(leading, client, target)]
+      const [plans, objects] = [publishPlans(leading, metrics), publishObjects(leading, client, target)]
       return {
         unready: () => plans.unready() ?? objects.unready(),
         stop: async () => void (await Promise.all([plans.stop(), objects.stop()])),

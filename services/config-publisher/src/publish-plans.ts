@@ -3,16 +3,18 @@ import { keyOf } from '@toolplane/model'
 import { type RunningService, startWorker } from '@toolplane/service-kit'
 import { TracedStage } from '@toolplane/service-kit/tracing'
 import { followWorld, type Leading } from '@toolplane/store'
-import type { Counter } from 'prom-client'
+import { noLag, type PublisherMetrics } from './metrics.ts'
 
 const auditEveryMs = 2000
 const tidyEveryMs = 30_000
 
 /** Keeps each gateway's pointer at its newest plan. Revisions that arrive during a push share the next one. */
-export function publishPlans(leading: Leading, published: Counter): RunningService {
+export function publishPlans(leading: Leading, metrics: PublisherMetrics): RunningService {
   const { bus, log, term } = leading
   const stale = new Set<string>()
   const changedAt = new Map<string, number>()
+  /** By gateway, its oldest change that is not in NATS. */
+  const unpushed = new Map<string, { revision: number; heardAt: number }>()
   let writer: PlanWriter | undefined
   let auditedAt = -Infinity
   let tidiedAt = -Infinity
@@ -20,15 +22,27 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
   const traced = new TracedStage('plan published', log)
   const traceparents = new Map<string, string | undefined>()
   const follower = followWorld(leading, (_, effect, reloaded, traceparent) => {
-    if (reloaded) changedAt.clear()
+    if (reloaded) for (const known of [changedAt, unpushed]) known.clear()
     for (const gateway of effect.gateways) {
       stale.add(gateway)
       changedAt.set(gateway, world.revision)
+      if (!unpushed.has(gateway)) noteUnpushed(gateway)
       traceparents.set(gateway, traced.begin({ revision: world.revision, gateway }, traceparent))
     }
     if (reloaded || stale.size > 0) worker.wake()
   })
   const { world } = follower
+
+  function noteUnpushed(gateway: string): void {
+    unpushed.set(gateway, { revision: world.revision, heardAt: performance.now() })
+  }
+
+  metrics.lag = () => {
+    const [oldest] = unpushed.values()
+    if (!oldest) return noLag()
+    const seconds = (performance.now() - oldest.heardAt) / 1000
+    return { revisions: world.revision - oldest.revision + 1, seconds }
+  }
 
   async function publishStale(to: PlanWriter): Promise<void> {
     for (const gateway of stale) {
@@ -41,7 +55,9 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
         traceparent: traceparents.get(gateway),
       }
       changedAt.set(gateway, pointer.revision)
-      if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) published.inc()
+      if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) metrics.published.inc()
+      unpushed.delete(gateway)
+      if (stale.has(gateway)) noteUnpushed(gateway)
       traced.finish((work) => work.gateway === gateway && work.revision <= pointer.revision)
     }
   }
@@ -53,7 +69,7 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
       ...world.objects.all('ToolGateway').map(keyOf),
       ...pointers.map(({ gateway }) => gateway),
     ]
-    for (const gateway of gateways) stale.add(gateway)
+    for (const gateway of [...gateways, ...unpushed.keys()]) stale.add(gateway)
     await publishStale(of)
     auditedAt = performance.now()
     if (auditedAt - tidiedAt < tidyEveryMs) return
@@ -79,6 +95,7 @@ export function publishPlans(leading: Leading, published: Counter): RunningServi
     unready: () => (writer ? undefined : 'has not reached JetStream'),
     async stop() {
       await Promise.all([follower.stop(), worker.stop()])
+      metrics.lag = noLag
     },
   }
 }

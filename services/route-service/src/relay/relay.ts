@@ -1,14 +1,21 @@
 import {
   type Bus,
+  type ChangeEvent,
   changeChannel,
   changeRetentionMs,
   changeStream,
   ensureStream,
   toChangeEvents,
 } from '@toolplane/events'
+import { hedged } from '@toolplane/events/hedged'
 import { startWorker } from '@toolplane/service-kit'
 import { firstRevisionSince, type Queries, readHead, readRevisions } from '@toolplane/store'
+import { chunk } from 'es-toolkit'
 import type { Context } from '../context.ts'
+
+const batchSize = 50
+// JetStream's codes for a message that expected another before it.
+const outOfTurnCodes = [10071, 10164]
 
 interface Cursor {
   /** The stream's last sequence number. */
@@ -22,7 +29,7 @@ interface Cursor {
 async function findCursor(bus: Bus, db: Queries): Promise<Cursor> {
   await ensureStream(bus, changeStream)
   const { streams } = await bus.manager()
-  const { last_seq: sequence, messages } = (await streams.info(changeStream.name)).state
+  const { last_seq: sequence, messages } = (await hedged(() => streams.info(changeStream.name))).state
   const last = messages > 0 ? await streams.getMessage(changeStream.name, { seq: sequence }) : undefined
   const data = changeChannel.schema.safeParse(last?.json()).data?.data
   if (data) {
@@ -45,20 +52,23 @@ export function startRelay(context: Context): { stop(): Promise<void> } {
   let cursor: Cursor | undefined
   let checkedAt = 0
 
+  /** The first goes alone, so a replica that has lost the race sends no more. The rest do not wait for each other. */
+  async function publishBatch(from: Cursor, events: ChangeEvent[]): Promise<void> {
+    const publish = (event: ChangeEvent) =>
+      bus.jetstream.publish(changeChannel.subject, JSON.stringify(event), {
+        expect: { lastSequence: from.sequence++ },
+      })
+    for (const together of [events.slice(0, 1), events.slice(1)]) await Promise.all(together.map(publish))
+  }
+
   async function publishPending(from: Cursor, signal: AbortSignal): Promise<void> {
     while (from.revision < follower.world.revision && !signal.aborted) {
-      const revisions = await readRevisions(database.db, from.revision, 20)
-      if (revisions.length === 0) return
-      for (const revision of revisions) {
-        for (const event of toChangeEvents(revision).slice(from.parts)) {
-          const options = { expect: { lastSequence: from.sequence } }
-          from.sequence = (
-            await bus.jetstream.publish(changeChannel.subject, JSON.stringify(event), options)
-          ).seq
-          from.parts++
-        }
-        Object.assign(from, { revision: revision.number, parts: 0 })
-      }
+      const revisions = await readRevisions(database.db, from.revision, batchSize)
+      const last = revisions.at(-1)
+      if (!last) return
+      const events = revisions.flatMap(toChangeEvents).slice(from.parts)
+      for (const batch of chunk(events, batchSize)) await publishBatch(from, batch)
+      Object.assign(from, { revision: last.number, parts: 0 })
     }
   }
 
@@ -73,11 +83,15 @@ export function startRelay(context: Context): { stop(): Promise<void> } {
       cursor = from
     } catch (error) {
       // Another replica has published since this one last did, which is no fault.
-      if (!known) throw error
+      if (!outOfTurnCodes.includes((error as { code: number }).code)) throw error
       worker.wake()
     }
   })
-  const subscriptions = [context.onRevision(worker.wake), bus.onConnect(worker.wake)]
+  function startOver(): void {
+    checkedAt = -Infinity
+    worker.wake()
+  }
+  const subscriptions = [context.onRevision(worker.wake), bus.onConnect(startOver)]
   return {
     stop() {
       for (const unsubscribe of subscriptions) unsubscribe()
