@@ -1,5 +1,5 @@
 import { type KV, Kvm } from '@nats-io/kv'
-import { type ObjectStore, Objm } from '@nats-io/obj'
+import { type ObjectStore, Objm, setSha256Backend } from '@nats-io/obj'
 import type { GatewayPlan } from '@toolplane/model'
 import type { Bus } from './bus.ts'
 import { hedged } from './hedged.ts'
@@ -35,6 +35,8 @@ export class PlanWriter {
   }
 
   static async open(bus: Bus): Promise<PlanWriter> {
+    // The default is JavaScript, for browsers.
+    setSha256Backend('native')
     const { replicas } = bus
     const [plans, pointers] = await Promise.all([
       hedged(() => new Objm(bus.jetstream).create(planBucket, { replicas })),

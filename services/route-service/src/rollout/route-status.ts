@@ -1,6 +1,6 @@
 import {
   clusterGatewayUrl,
-  compileExposure,
+  compileRouteExposure,
   gatewayKeyOf,
   keyOf,
   mcpObject,
@@ -15,7 +15,6 @@ import {
   splitKey,
   type World,
 } from '@toolplane/model'
-import { pinsOf } from '@toolplane/model/catalog/pinning'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
 import type { Rollout } from './rollout.ts'
 
@@ -113,7 +112,7 @@ export function routeStatus(
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
   const hasServed = ready.holds || (reached >= state.servedSince && rollout.tuplesWritten(state.servedSince))
   const { publicUrl } = served.gateway.access
-  const exposureOf = compileExposure({ filter: served.filter, pins: pinsOf(world, served) })
+  const exposureOf = compileRouteExposure(world, served)
   return {
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
