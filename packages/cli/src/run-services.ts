@@ -14,6 +14,8 @@ const balanced: string[] = ['route-service', 'authz-bridge'] satisfies ServiceNa
 export async function runServices(names: ServiceName[], shutdown: AbortSignal): Promise<void> {
   // On a large machine V8 lets garbage grow to three times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=30')
+  // It also grows its space for young objects to 32 MB or more, and each pause to collect that lasts milliseconds.
+  setFlagsFromString('--semi-space-growth-factor=1')
   const settings = readSettings(processSettings, process.env)
   const address = settings.TOOLPLANE_MONITORING_ADDRESS
   const log = createLogger(settings.LOG_LEVEL)

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events'
 import { Pool } from 'undici'
 import { type Check, type Item, toBatches } from './checker-batches.ts'
 import { registerObject } from './registers.ts'
@@ -129,15 +130,26 @@ export class Checker {
   }
 
   async #request<Answer>(path: string, body?: string): Promise<Answer> {
-    const response = await this.#pool.request({
-      method: body ? 'POST' : 'GET',
-      path: this.#base + path,
-      headers: this.#headers,
-      body,
-      signal: AbortSignal.timeout(this.#timeoutMs),
-    })
-    const text = await response.body.text()
-    if (response.statusCode !== 200) throw new StatusError(response.statusCode, text, this.#token)
-    return JSON.parse(text)
+    // undici takes an emitter for a signal, which costs a fraction of an AbortSignal.
+    const signal: EventEmitter & { reason?: Error } = new EventEmitter()
+    const timer = setTimeout(() => {
+      signal.reason = new Error('OpenFGA did not answer in time')
+      signal.emit('abort')
+    }, this.#timeoutMs)
+    try {
+      const method = body ? 'POST' : 'GET'
+      const response = await this.#pool.request({
+        method,
+        path: this.#base + path,
+        headers: this.#headers,
+        body,
+        signal,
+      })
+      const text = await response.body.text()
+      if (response.statusCode !== 200) throw new StatusError(response.statusCode, text, this.#token)
+      return JSON.parse(text)
+    } finally {
+      clearTimeout(timer)
+    }
   }
 }

@@ -35,7 +35,7 @@ export function routeContextOf(
   }
 }
 
-const defaults = { ...defaultClaimNames, agentContext: 'required', agentClients: '{}' }
+const defaults = { ...defaultClaimNames, agentContext: 'required', agentClients: '{}' } as const
 
 /** As ext_authz `context_extensions`. Defaults are left out, since every route repeats the rest. */
 export function encodeRouteContext(context: RouteContext): Record<string, string> {
@@ -52,10 +52,10 @@ const encoded = z.strictObject({
   server: text,
   fingerprint: text,
   auth: z.enum(authModes),
-  identityClaim: text,
-  groupsClaim: text,
-  agentContext: z.enum(agentContextModes),
-  agentClients: text,
+  identityClaim: text.default(defaults.identityClaim),
+  groupsClaim: text.default(defaults.groupsClaim),
+  agentContext: z.enum(agentContextModes).default(defaults.agentContext),
+  agentClients: text.default(defaults.agentClients),
 })
 
 const noAgentClients: ReadonlyMap<string, string> = new Map()
@@ -74,7 +74,7 @@ function parseAgentClients(json: string): ReadonlyMap<string, string> | undefine
 
 /** Gives nothing when a value is missing or unknown, and the request must then be refused. */
 export function decodeRouteContext(extensions: Readonly<Record<string, unknown>>): RouteContext | undefined {
-  const { data } = encoded.safeParse({ ...defaults, ...extensions })
+  const { data } = encoded.safeParse(extensions)
   const agentClients = data && parseAgentClients(data.agentClients)
-  return agentClients && { ...data, agentClients }
+  return agentClients && Object.assign(data, { agentClients })
 }

@@ -35,7 +35,10 @@ function isClientToken(claims: Claims, client: string): boolean {
 
 /** Reads the caller from verified claims, or says why they name no one. */
 export function callerFromClaims(claims: Claims, names: ClaimNames): Caller | { problem: string } {
-  const groups = [claims[names.groupsClaim]].flat().filter((group): group is string => !!text(group))
+  const claimed = claims[names.groupsClaim]
+  const groups = (Array.isArray(claimed) ? claimed : [claimed]).filter(
+    (group): group is string => !!text(group),
+  )
   if (groups.length > limits.groupsPerToken) {
     return { problem: `the token holds more than ${limits.groupsPerToken} groups` }
   }

@@ -1,5 +1,5 @@
 import { promisify } from 'node:util'
-import { type handleUnaryCall, Server, status } from '@grpc/grpc-js'
+import { type handleUnaryCall, type MethodDefinition, Server, status } from '@grpc/grpc-js'
 import {
   authorizationService,
   type CheckRequest,
@@ -17,6 +17,7 @@ import {
   type RunningService,
   setting,
 } from '@toolplane/service-kit'
+import { identity } from 'es-toolkit'
 import pTimeout from 'p-timeout'
 import { listenFor } from './grpc-listener.ts'
 
@@ -48,27 +49,29 @@ export async function serveGrpc(
   log: Logger,
   hooks: Hooks,
 ): Promise<Omit<RunningBridge, 'leased'>> {
-  // The gateway turns a gRPC error into a refusal, whereas it would take an empty answer for an allow.
-  const unary =
-    <Request, Response>(
-      handle: (request: Request) => Promise<Response>,
-    ): handleUnaryCall<Request, Response> =>
-    ({ request }, respond) =>
-      handle(request).then(
-        (response) => respond(null, response),
-        (err) => {
-          log.error({ err }, 'could not answer the gateway')
-          respond({ code: status.INTERNAL, details: 'the bridge failed' })
-        },
-      )
-
   const server = new Server({
     'grpc.max_receive_message_length': limits.probeBytes,
     'grpc.enable_channelz': 0,
   })
-  server.addService(authorizationService, { check: unary(hooks.check) })
-  if (hooks.trimList) server.addService(extMcpService, { checkResponse: unary(hooks.trimList) })
-  server.addService(healthService, { check: unary(async () => ({ serving: !hooks.unready() })) })
+  function serve<Request, Response>(
+    { path, requestDeserialize, responseSerialize }: MethodDefinition<Request, Response>,
+    handle: (request: Request) => Promise<Response>,
+  ): void {
+    const handler: handleUnaryCall<Buffer, Response> = async ({ request }, respond) => {
+      try {
+        // Decoded here, since Node keeps whatever a stream holds through the next collections of young objects.
+        respond(null, await handle(requestDeserialize(request)))
+      } catch (err) {
+        log.error({ err }, 'could not answer the gateway')
+        // The gateway turns a gRPC error into a refusal, whereas it would take an empty answer for an allow.
+        respond({ code: status.INTERNAL, details: 'the bridge failed' })
+      }
+    }
+    server.register(path, handler, responseSerialize, identity, 'unary')
+  }
+  serve(authorizationService.check, hooks.check)
+  if (hooks.trimList) serve(extMcpService.checkResponse, hooks.trimList)
+  serve(healthService.check, async () => ({ serving: !hooks.unready() }))
   const { port, leave } = await listenFor(server, bind).catch(async (error) => {
     await hooks.release()
     throw error

@@ -102,7 +102,7 @@ test('an allow that was read before a revocation is neither shared, returned nor
   expect([await early, await read(server)]).toEqual(['no_route_grant', 'no_route_grant'])
 })
 
-test.each([
+const changes = [
   [
     'tool_filtered',
     (server) => rig.push({ routes: [[server, indexed(server, { filter: { deny: ['*'] } })]] }),
@@ -124,9 +124,33 @@ test.each([
       await rig.push({ end: true })
     },
   ],
-])('a decision that a push overtakes is made again: %s', async (reason, change) => {
-  const tuples = [alice, 'user:alice user agent:$', 'agent:$ caller tool:$/*']
-  const server = await rig.route(tuples, { entries: { people: [], agents: ['*'] } })
+]
+const routeWithAgent = (...tuples) =>
+  rig.route([alice, 'agent:$ caller tool:$/*', ...tuples], { entries: { people: [], agents: ['*'] } })
+
+test.each(changes)('a decision that was kept ends with a push: %s', async (reason, change) => {
+  const server = await routeWithAgent('user:alice user agent:$')
+  const decide = () => read(server, { headers: signed(server) })
+  expect([await decide(), await decide()]).toEqual(['allowed', 'allowed'])
+  await change(server)
+  expect(await decide()).toBe(reason)
+  await eventually(() => rig.bridge.leased())
+})
+
+test('a decision that was kept ends when the grant of its agent expires', async () => {
+  const expiry = Date.now() + 60_000
+  const server = await routeWithAgent()
+  await rig.store.writeUntil(`user:alice user agent:${server}`, expiry)
+  await rig.push({ agents: [[server, { groups: [], expiries: [expiry] }]] })
+  const headers = signed(server)
+  expect(await read(server, { headers })).toBe('allowed')
+  vi.setSystemTime(expiry)
+  onTestFinished(() => vi.useRealTimers())
+  expect(await read(server, { headers })).toBe('no_agent_grant')
+})
+
+test.each(changes)('a decision that a push overtakes is made again: %s', async (reason, change) => {
+  const server = await routeWithAgent('user:alice user agent:$')
   const held = rig.relay.holdNext()
   const decided = read(server, { headers: signed(server) })
   const release = await held

@@ -1,3 +1,4 @@
+import type { SyncReport } from '@toolplane/events'
 import { registerType, type StoreRef } from '@toolplane/fga'
 import { type OpenFgaApi, readObject, readTuples } from '@toolplane/fga/owner'
 import { scopeOf, type Tuple } from '@toolplane/model'
@@ -6,55 +7,78 @@ import { TupleMirror } from './tuple-mirror.ts'
 
 // Past this many objects, paging through the whole store takes fewer reads.
 const mostSingleReads = 1000
+const reported = { repairs: 20, scopes: 5 }
 
-async function readStore(api: OpenFgaApi, { storeId }: StoreRef, signal: AbortSignal): Promise<TupleMirror> {
-  const found = new TupleMirror()
-  for await (const page of readTuples(api, storeId)) {
-    signal.throwIfAborted()
-    for (const tuple of page)
-      if (!tuple.object.startsWith(`${registerType}:`)) found.record({ action: 'write', tuple })
+/** Finds where OpenFGA differs from the mirror. */
+export class Drift {
+  /** Newest first. */
+  repairs: NonNullable<SyncReport['repairs']> = []
+  /** Objects that OpenFGA may hold differently from the mirror. */
+  #suspects: Set<string> | 'all' = 'all'
+
+  constructor(
+    private readonly api: OpenFgaApi,
+    private readonly store: StoreRef,
+    private readonly mirror: TupleMirror,
+  ) {}
+
+  suspect(objects: Iterable<string> | 'all'): void {
+    if (objects === 'all') this.#suspects = 'all'
+    else if (this.#suspects !== 'all') for (const object of objects) this.#suspects.add(object)
   }
-  return found
-}
 
-/** The tuples of these scopes that only one side has. */
-function disagreements(believed: TupleMirror, found: TupleMirror, scopes: Iterable<string>) {
-  const onlyIn = (one: TupleMirror, other: TupleMirror): Tuple[] =>
-    [...new Set(scopes)].flatMap((scope) => one.tuplesIn(scope).filter((tuple) => !other.has(tuple)))
-  return { gone: onlyIn(believed, found), stray: onlyIn(found, believed) }
-}
-
-/** Runs beside the writes, so it gives only suspects: objects to read again while nothing is being written. */
-export async function findSuspects(
-  api: OpenFgaApi,
-  store: StoreRef,
-  mirror: TupleMirror,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const found = await readStore(api, store, signal)
-  const { gone, stray } = disagreements(mirror, found, [...mirror.scopes(), ...found.scopes()])
-  return [...gone, ...stray].map(({ object }) => object)
-}
-
-/** Corrects the mirror from OpenFGA, and gives the tuples that it had wrong. No Write may be under way. */
-export async function correctMirror(
-  api: OpenFgaApi,
-  store: StoreRef,
-  mirror: TupleMirror,
-  objects: ReadonlySet<string> | 'all',
-  signal: AbortSignal,
-): Promise<Tuple[]> {
-  const some = objects !== 'all' && objects.size <= mostSingleReads ? objects : undefined
-  const found = some ? new TupleMirror() : await readStore(api, store, signal)
-  const read = async (object: string) => {
-    for (const tuple of await readObject(api, store.storeId, object)) found.record({ action: 'write', tuple })
+  /** Runs beside the writes, so it gives only suspects: objects to read again while nothing is being written. */
+  async scan(signal: AbortSignal): Promise<void> {
+    const found = await this.#readStore(signal)
+    for (const scope of this.#scopesOfEither(found)) {
+      const { gone, stray } = this.mirror.against(found, scope)
+      this.suspect([...gone, ...stray].map(({ object }) => object))
+    }
   }
-  await pMap(some ?? [], read, { concurrency: 8, signal })
 
-  const scopes = some ? [...some].map(scopeOf) : [...mirror.scopes(), ...found.scopes()]
-  const { gone, stray } = disagreements(mirror, found, scopes)
-  const missing = gone.filter(({ object }) => some?.has(object) ?? true)
-  for (const tuple of missing) mirror.record({ action: 'delete', tuple })
-  for (const tuple of stray) mirror.record({ action: 'write', tuple })
-  return [...missing, ...stray]
+  /** Corrects the mirror from OpenFGA, naming each tuple that it had wrong. No Write may be under way. */
+  async correct(signal: AbortSignal, onWrong: (tuple: Tuple) => void): Promise<void> {
+    const suspects = this.#suspects
+    if (suspects !== 'all' && suspects.size === 0) return
+    this.#suspects = new Set()
+    const some = suspects !== 'all' && suspects.size <= mostSingleReads ? suspects : undefined
+    const found = await (some ? this.#readObjects(some, signal) : this.#readStore(signal)).catch((error) => {
+      this.suspect(suspects)
+      throw error
+    })
+    for (const scope of some ? new Set([...some].map(scopeOf)) : this.#scopesOfEither(found)) {
+      const { gone, stray } = this.mirror.against(found, scope)
+      const missing = gone.filter(({ object }) => some?.has(object) ?? true)
+      for (const tuple of missing) this.mirror.record({ action: 'delete', tuple })
+      for (const tuple of stray) this.mirror.record({ action: 'write', tuple })
+      for (const tuple of [...missing, ...stray]) onWrong(tuple)
+    }
+  }
+
+  noteRepair(tuples: number, scopes: string[]): void {
+    const repair = { time: new Date().toISOString(), tuples, scopes: scopes.slice(0, reported.scopes) }
+    this.repairs = [repair, ...this.repairs].slice(0, reported.repairs)
+  }
+
+  #scopesOfEither = (found: TupleMirror) => new Set([...this.mirror.scopes(), ...found.scopes()])
+
+  async #readStore(signal: AbortSignal): Promise<TupleMirror> {
+    const found = new TupleMirror()
+    for await (const page of readTuples(this.api, this.store.storeId)) {
+      signal.throwIfAborted()
+      for (const tuple of page)
+        if (!tuple.object.startsWith(`${registerType}:`)) found.record({ action: 'write', tuple })
+    }
+    return found
+  }
+
+  async #readObjects(objects: ReadonlySet<string>, signal: AbortSignal): Promise<TupleMirror> {
+    const found = new TupleMirror()
+    const read = async (object: string) => {
+      for (const tuple of await readObject(this.api, this.store.storeId, object))
+        found.record({ action: 'write', tuple })
+    }
+    await pMap(objects, read, { concurrency: 8, signal })
+    return found
+  }
 }

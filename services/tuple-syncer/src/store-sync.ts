@@ -1,4 +1,4 @@
-import type { IndexPush, SyncReport } from '@toolplane/events'
+import type { SyncReport } from '@toolplane/events'
 import type { StoreRef } from '@toolplane/fga'
 import {
   editsPerRound,
@@ -7,11 +7,11 @@ import {
   type OpenFgaApi,
   type TupleEdit,
 } from '@toolplane/fga/owner'
-import { type Derived, type Effect, type IndexUpdate, scopeOf, touchedBy, type World } from '@toolplane/model'
+import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
 import type { Leading } from '@toolplane/store'
 import { Backlog } from './backlog.ts'
-import { Bridges } from './bridges.ts'
-import { correctMirror, findSuspects } from './drift.ts'
+import { BridgeNews } from './bridge-news.ts'
+import { Drift } from './drift.ts'
 import type { SyncerMetrics } from './metrics.ts'
 import { TupleMirror } from './tuple-mirror.ts'
 import { WantedState } from './wanted-state.ts'
@@ -21,10 +21,6 @@ export interface SyncContext extends Leading {
   world: World
   metrics: SyncerMetrics
 }
-
-// Past this, telling bridges to forget everything is cheaper than the list.
-const mostTouched = 2000
-const reported = { repairs: 20, scopes: 5 }
 
 /**
  * Brings one store, and the bridges that read it, to the world's state. Each pass takes access away and
@@ -37,22 +33,19 @@ export class StoreSync {
   readonly #mirror = new TupleMirror()
   readonly #backlog = new Backlog()
   readonly #writer: FencedWriter
+  readonly #drift: Drift
+  readonly #news: BridgeNews
   #fenced = false
-  #bridges?: Bridges
-  /** Objects that OpenFGA may hold differently from the mirror. */
-  #suspects: Set<string> | 'all' = 'all'
   /** Scopes to compare again, with the revision that touched them where there is one. */
   #arrivals: { revision?: number; scopes: string[] }[] = []
-  #touched: Set<string> | 'all' = new Set()
-  #toldRevision = 0
-  #emptiedFor = 0
-  #repairs: NonNullable<SyncReport['repairs']> = []
 
   constructor(context: SyncContext, store: StoreRef) {
     this.#context = context
     this.store = store
     this.#writer = new FencedWriter(context.api, store)
     this.#wanted = new WantedState(context.world)
+    this.#drift = new Drift(context.api, store, this.#mirror)
+    this.#news = new BridgeNews(context, () => ({ ...this.#wanted.wholeIndex(), store }))
     this.note(context.world.asOneEffect())
   }
 
@@ -62,19 +55,19 @@ export class StoreSync {
 
   /** Has the next pass read these scopes from OpenFGA again. */
   doubt(scopes: string[] | 'all'): void {
-    if (scopes === 'all') this.#suspects = 'all'
+    if (scopes === 'all') this.#drift.suspect('all')
     for (const scope of scopes === 'all' ? [] : scopes) {
       const tuples = [...this.#mirror.tuplesIn(scope), ...this.#wanted.tuplesIn(scope)]
-      this.#suspect([scope, ...tuples.map(({ object }) => object)])
+      this.#drift.suspect([scope, ...tuples.map(({ object }) => object)])
     }
   }
 
   settled = (): boolean => this.#backlog.isEmpty() && this.#arrivals.length === 0
 
   async scan(signal: AbortSignal): Promise<void> {
-    this.#suspect(await findSuspects(this.#context.api, this.store, this.#mirror, signal))
+    await this.#drift.scan(signal)
     // A stray tuple may have come and gone unseen, and left an answer in some cache.
-    this.#touched = 'all'
+    this.#news.touchEverything()
     const retried = [...this.#wanted.rejected.keys()]
     this.#wanted.rejected.clear()
     this.#arrivals.push({ scopes: retried })
@@ -94,36 +87,21 @@ export class StoreSync {
   }
 
   report(): Omit<SyncReport, 'head'> | undefined {
-    if (!this.#bridges) return undefined
+    if (!this.#news.begun()) return undefined
     const rejected = Object.fromEntries(this.#wanted.rejected)
     return {
       ...this.#backlog.progress(),
       storeId: this.store.storeId,
-      bridges: this.#bridges.report(),
-      repairs: this.#repairs,
+      bridges: this.#news.report(),
+      repairs: this.#drift.repairs,
       rejected,
     }
   }
 
   /** After a failed pass. A change that cannot be written may be a revocation, so no cached allow may outlive it. */
-  async emptyCaches(): Promise<void> {
-    const { revision } = this.#context.world
-    if (revision <= Math.max(this.#toldRevision, this.#emptiedFor)) return
-    this.#emptiedFor = revision
-    await this.#bridges?.push({ revision: this.#toldRevision, touched: 'all' })
-  }
+  emptyCaches = (): Promise<void> => this.#news.emptyCaches(this.#context.world.revision)
 
-  async close(): Promise<void> {
-    await this.#bridges?.close(this.#toldRevision)
-  }
-
-  #suspect(objects: string[]): void {
-    if (this.#suspects !== 'all') for (const object of objects) this.#suspects.add(object)
-  }
-
-  #touch(scope: string): void {
-    if (this.#touched !== 'all' && this.#touched.add(scope).size > mostTouched) this.#touched = 'all'
-  }
+  close = (): Promise<void> => this.#news.close()
 
   /** The lease is checked afterwards too: a syncer that paused in between has taken a successor's fence. */
   async #takeFence(): Promise<void> {
@@ -134,23 +112,21 @@ export class StoreSync {
   }
 
   async #readSuspects(signal: AbortSignal): Promise<void> {
-    const { api, metrics, log } = this.#context
-    const suspects = this.#suspects
-    if (suspects !== 'all' && suspects.size === 0) return
-    this.#suspects = new Set()
-    const wrong = await correctMirror(api, this.store, this.#mirror, suspects, signal).catch((error) => {
-      if (suspects === 'all') this.#suspects = 'all'
-      else this.#suspect([...suspects])
-      throw error
+    const { metrics, log } = this.#context
+    const scopes = new Set<string>()
+    let tuples = 0
+    await this.#drift.correct(signal, (tuple) => {
+      tuples++
+      scopes.add(scopeOf(tuple.object))
+      this.#news.touch(touchedBy(tuple))
     })
-    this.#arrivals.push({ scopes: wrong.map(({ object }) => scopeOf(object)) })
-    if (!this.#bridges || wrong.length === 0) return
-    for (const tuple of wrong) this.#touch(touchedBy(tuple))
-    metrics.drift.inc(wrong.length)
-    const scopes = [...new Set(wrong.map(({ object }) => scopeOf(object)))].slice(0, reported.scopes)
-    const repair = { time: new Date().toISOString(), tuples: wrong.length, scopes }
-    this.#repairs = [repair, ...this.#repairs].slice(0, reported.repairs)
-    log.warn({ tuples: wrong.length }, 'OpenFGA differs from what was written; repairing')
+    if (tuples === 0) return
+    this.#arrivals.push({ scopes: [...scopes] })
+    // The first reading fills an empty mirror, which is no drift.
+    if (!this.#news.begun()) return
+    metrics.drift.inc(tuples)
+    this.#drift.noteRepair(tuples, [...scopes])
+    log.warn({ tuples }, 'OpenFGA differs from what was written; repairing')
   }
 
   async #narrow(): Promise<void> {
@@ -179,7 +155,7 @@ export class StoreSync {
     // What is stored is now within the new state, so the new index can open nothing early.
     const update = this.#wanted.publish(derived)
     for (const [scope, { empty }] of outcomes) if (empty) this.#wanted.forgetIfEmpty(scope)
-    await this.#tellBridges(revision, update)
+    await this.#news.tell(revision, update)
     const any = (scopes: string[], what: 'added' | 'removed') =>
       scopes.some((scope) => outcomes.get(scope)?.[what])
     const complete = arrivals.filter(({ scopes }) => any(scopes, 'removed') && !any(scopes, 'added'))
@@ -199,7 +175,7 @@ export class StoreSync {
       // One tuple fails its whole Write, so find whose it is.
       for (const [scope, edits] of round) await write(edits).catch((cause) => this.#setAside(scope, cause))
     }
-    await this.#tellBridges(this.#toldRevision)
+    await this.#news.tell()
     for (const [scope, edits] of round) this.#backlog.written(scope, edits.length)
   }
 
@@ -217,7 +193,7 @@ export class StoreSync {
     edits: TupleEdit[],
     send: (landed: (edits: TupleEdit[]) => void) => Promise<void>,
   ): Promise<void> {
-    for (const { tuple } of edits) this.#touch(touchedBy(tuple))
+    for (const { tuple } of edits) this.#news.touch(touchedBy(tuple))
     try {
       await send((landed) => {
         for (const edit of landed) {
@@ -229,25 +205,9 @@ export class StoreSync {
       if (isRejection(error)) throw error
       // The Write may have landed, or may yet. A new fence settles that, and reading shows which.
       this.#fenced = false
-      this.#suspect(edits.map(({ tuple }) => tuple.object))
+      this.#drift.suspect(edits.map(({ tuple }) => tuple.object))
       this.#arrivals.push({ scopes: edits.map(({ tuple }) => scopeOf(tuple.object)) })
       throw error
     }
-  }
-
-  async #tellBridges(revision: number, update: IndexUpdate = {}): Promise<void> {
-    const { bus, term } = this.#context
-    const touched = this.#touched === 'all' ? 'all' : [...this.#touched]
-    const news =
-      revision !== this.#toldRevision || [touched, ...Object.values(update)].some((list) => list.length > 0)
-    this.#touched = new Set()
-    this.#toldRevision = revision
-    const wholeIndex = (): IndexPush => ({
-      ...this.#wanted.wholeIndex(),
-      revision: this.#toldRevision,
-      store: this.store,
-    })
-    this.#bridges ??= new Bridges(bus, term, wholeIndex)
-    if (news) await this.#bridges.push({ ...update, touched, revision })
   }
 }

@@ -1,5 +1,4 @@
 import { setting } from '@toolplane/service-kit'
-import pTimeout from 'p-timeout'
 
 export const deadlineSettings = {
   TOOLPLANE_DECISION_DEADLINE_SECONDS: setting.seconds
@@ -25,6 +24,12 @@ export class Deadline {
   async within<Result>(work: () => Promise<Result>): Promise<Result> {
     const milliseconds = this.#allowedMs - this.elapsedMs
     if (milliseconds <= 0) throw new Error(message)
-    return pTimeout(work(), { milliseconds, message })
+    // p-timeout makes its error, stack and all, ahead of every call.
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => reject(new Error(message)), milliseconds)
+      work()
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer))
+    })
   }
 }

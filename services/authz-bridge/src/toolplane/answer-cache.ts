@@ -32,8 +32,7 @@ export function cachedAnswers(index: RouteIndex, askOpenFga: AskOpenFga, counts:
   function usable({ key, user }: KeyedCheck, now: number): Entry['answer'] | undefined {
     const entry = entries.get(key)
     if (!entry || now >= entry.until) return undefined
-    const stale = index.touchedSince(entry.tick, entry.scope) || index.touchedSince(entry.tick, user)
-    return stale ? undefined : entry.answer
+    return index.touchedSince(entry.tick, entry.scope, user) ? undefined : entry.answer
   }
 
   function keep({ key, object }: KeyedCheck, answer: Promise<boolean>, now: number): Promise<boolean> {

@@ -68,7 +68,8 @@ export function requestChecker({ decide, deadlineSeconds, verify, routeName, rec
     const caller = readCaller(request, route)
     if ('problem' in caller) return { reason: 'no_identity', problem: `No caller: ${caller.problem}.` }
     const { server, fingerprint } = route
-    const question: Question = { server, fingerprint, caller, ...readAgency(request, route, caller, verify) }
+    const { agent, exempt, problem } = readAgency(request, route, caller, verify)
+    const question: Question = { server, fingerprint, caller, agent, exempt, problem }
     if (request.headers[refreshHeader]) question.refresh = true
     if (message.kind === 'unreadable')
       return { reason: 'unreadable_request', problem: message.problem, question }

@@ -10,15 +10,17 @@ const textFields = ['caller', 'displayName', 'agent', 'route', 'method', 'tool']
 const mostGroups = 50
 
 /** Postgres takes no NUL. The copy lets go of the long text, which a slice would keep alive. */
-const fit = (text: string): string =>
-  (text.length > limits.toolNameLength ? Buffer.from(text.slice(0, limits.toolNameLength)).toString() : text)
-    .replaceAll('\0', '\uFFFD')
-    .toWellFormed()
+function fit(text: string): string {
+  if (text.length > limits.toolNameLength)
+    return fit(Buffer.from(text.slice(0, limits.toolNameLength)).toString())
+  return (text.includes('\0') ? text.replaceAll('\0', '\uFFFD') : text).toWellFormed()
+}
 
+/** Changes the record, which no one else holds. */
 function fitted(record: DecisionRecord): DecisionRecord {
-  const copy = { ...record, groups: record.groups.slice(0, mostGroups).map(fit) }
-  for (const field of textFields) copy[field] &&= fit(copy[field])
-  return copy
+  if (record.groups.length > 0) record.groups = record.groups.slice(0, mostGroups).map(fit)
+  for (const field of textFields) record[field] &&= fit(record[field])
+  return record
 }
 
 // Escaped as JSON, a character takes at most six bytes.

@@ -9,14 +9,13 @@ import {
 } from '@toolplane/events'
 import type { StoreRef } from '@toolplane/fga/settings'
 import type { Logger } from '@toolplane/service-kit'
-import type { Answers } from '../decision/requirements.ts'
-import type { Leased } from './leased-source.ts'
+import type { Caches, Leased } from './leased-source.ts'
 import { RouteIndex } from './route-index.ts'
 
 export interface LeaseOptions extends Pick<LeaseRequest, 'bridge' | 'verifiesAgents'> {
   bus: Bus
   log: Logger
-  answersFor(index: RouteIndex, store: StoreRef): Answers
+  cachesFor(index: RouteIndex, store: StoreRef): Caches
   onPush(push: IndexPush): void
 }
 
@@ -98,8 +97,8 @@ export class Session {
     const index = this.#index
     index.apply(push)
     this.#options.onPush(push)
-    const answers = store ? this.#options.answersFor(index, store) : this.latest?.answers
-    this.latest = answers && { index, answers, revision, held: this.held }
+    const caches = store ? this.#options.cachesFor(index, store) : this.latest
+    this.latest = caches && { ...caches, index, revision, held: this.held }
     if (end) this.#end()
   }
 }

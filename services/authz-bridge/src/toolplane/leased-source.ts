@@ -6,10 +6,15 @@ import type { Question } from './question.ts'
 import type { Grants, RouteIndex } from './route-index.ts'
 import { rulesFor } from './rules.ts'
 import type { Source } from './source.ts'
+import { type VerdictCache, verdictKey } from './verdict-cache.ts'
 
-export interface Leased {
-  index: RouteIndex
+export interface Caches {
   answers: Answers
+  verdicts?: VerdictCache
+}
+
+export interface Leased extends Caches {
+  index: RouteIndex
   revision: number
   /** Whether the syncer still waits for this bridge before it calls a revision enforced. */
   held(): boolean
@@ -32,8 +37,15 @@ export const leasedSource =
   (lease: Leased, changed: ChangedTools): Source =>
   async (question, needs, deadline) => {
     const { index, answers, revision } = lease
-    const { tick } = index
     const { server } = question
+    const [only] = needs
+    // A changed tool is marked, and the mark lifted, with no push.
+    const key =
+      lease.verdicts && only && needs.length === 1 && !changed.on(server) && verdictKey(question, only)
+    const known = key && lease.verdicts?.get(key)
+    if (known) return { reasons: known.reasons, groups: known.groups, revision, pins: known.pins }
+
+    const [tick, time] = [index.tick, Date.now()]
     const mcp = mcpObject(server)
     const caller = subjectObject(question.caller)
     const agent = question.agent === undefined ? undefined : agentObject(question.agent)
@@ -73,11 +85,14 @@ export const leasedSource =
     })
 
     // Pushes are acknowledged without waiting for decisions, so this one must not outlive what it read.
-    if (!lease.held() || [mcp, ...parties].some((name) => index.touchedSince(tick, name))) return undefined
-    return {
+    const names = [mcp, ...parties]
+    if (!lease.held() || index.touchedSince(tick, ...names)) return undefined
+    const verdicts = {
       reasons: unmet.map((rule) => rule?.reason ?? 'allowed'),
       groups: union(routeGroups, agentGroups),
       revision,
       pins: route?.pins(),
     }
+    if (key) lease.verdicts?.keep(key, verdicts, { names, tick, time })
+    return verdicts
   }

@@ -20,6 +20,7 @@ import { profileMetrics } from './metrics.ts'
 import { sightingReporter } from './sightings.ts'
 import { storedSource, toolplaneStore } from './stored-source.ts'
 import { listTrimmer } from './trim-list.ts'
+import { verdictCache } from './verdict-cache.ts'
 
 const settingsSchema = z.object({
   ...grpcSettings,
@@ -59,11 +60,11 @@ export const toolplaneProfile = defineService(
       bridge,
       verifiesAgents: verify !== undefined,
       onPush: (push) => changed.follow(push),
-      answersFor(index, store) {
+      cachesFor(index, store) {
         const ask: AskOpenFga = (checks, now) => checker.check(store, checks, now)
         return settings.TOOLPLANE_DECISION_CACHE
-          ? cachedAnswers(index, ask, cache)
-          : { ask: (checks) => ask(checks, Date.now()) }
+          ? { answers: cachedAnswers(index, ask, cache), verdicts: verdictCache(index, cache) }
+          : { answers: { ask: (checks) => ask(checks, Date.now()) } }
       },
     })
     const decide = decider(lease, storedSource(checker, stores, changed, lease.lastIndex), changed, metrics)

@@ -68,9 +68,9 @@ export class RouteIndex {
     }
   }
 
-  /** Whether a push since `tick` concerned this scope or subject. */
-  touchedSince(tick: number, name: string): boolean {
-    return tick !== this.tick && (this.#stamps.get(name) ?? this.#everythingAt) > tick
+  /** Whether a push since `tick` concerned any of these scopes and subjects. */
+  touchedSince(tick: number, ...names: string[]): boolean {
+    return tick !== this.tick && names.some((name) => (this.#stamps.get(name) ?? this.#everythingAt) > tick)
   }
 
   /** The first moment after `now` at which a grant in this scope ends. */
