@@ -44,6 +44,23 @@ test('a list is trimmed up to the limit on tools, and refused past it', async ()
   expect(error.reason).toContain(`over ${limits.toolsPerList} tools`)
 })
 
+test('a list is refused when its names are too long together', async () => {
+  const authz = await admit(await getters())
+  const names = Array.from({ length: limits.nameCharactersPerList / 1000 }, (_, n) => `get_${n}`.padEnd(1000))
+  expect((await rig.gateway.trim(listOf(...names), authz)).error).toBeFalsy()
+  const { error } = await rig.gateway.trim(listOf(...names, 'a'), authz)
+  expect(error.reason).toContain(`over ${limits.nameCharactersPerList} characters`)
+})
+
+test('a list is refused when grants match it too many times over', async () => {
+  const people = Array.from({ length: 50 }, (_, n) => '*'.repeat(n + 1))
+  const authz = await admit(await rig.route(['user:alice caller mcp:$'], { entries: { people, agents: [] } }))
+  const names = Array.from({ length: limits.matchesPerList / people.length }, (_, n) => `t${n}`)
+  const { mutated } = await rig.gateway.trim(listOf(...names), authz)
+  expect(JSON.parse(mutated).tools).toHaveLength(names.length)
+  expect((await rig.gateway.trim(listOf(...names, 'a'), authz)).error.reason).toMatch(/^too_many_matches/)
+})
+
 test('it fails closed', async () => {
   const server = await getters()
   const authz = await admit(server)

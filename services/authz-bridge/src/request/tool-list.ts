@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { limits } from '@toolplane/model'
+import { lengthOf, limits } from '@toolplane/model'
 import { type Definition, isToolName, readDefinition } from '@toolplane/model/catalog/definition'
 import { once } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
@@ -33,6 +33,9 @@ function readToolList(id: string, text: string): ToolList {
     const name: unknown = nameNode && JSON.parse(sourceOf(text, nameNode))
     return isToolName(name) ? { name, json: sourceOf(text, node) } : []
   })
+  const names = tools.map(({ name }) => name)
+  if (lengthOf(names) > limits.nameCharactersPerList)
+    throw new RangeError(`The upstream's tool names have over ${limits.nameCharactersPerList} characters.`)
   const others = [...members]
     .filter(([key]) => key !== 'tools' && key !== 'cacheScope')
     .map(([key, node]) => ({ key, json: `${JSON.stringify(key)}:${sourceOf(text, node)},` }))
@@ -47,7 +50,7 @@ function readToolList(id: string, text: string): ToolList {
     )}]}`
   return {
     id,
-    names: tools.map(({ name }) => name),
+    names,
     definitions,
     keeping: (keep) => result(others, tools, keep),
     keepingVerified: (keep) =>

@@ -1,4 +1,11 @@
-import { agentObject, type DecisionReason, entryObject, mcpObject, subjectObject } from '@toolplane/model'
+import {
+  agentObject,
+  type DecisionReason,
+  entryObject,
+  limits,
+  mcpObject,
+  subjectObject,
+} from '@toolplane/model'
 import { memoize, union, uniq } from 'es-toolkit'
 import { type Answers, checksOf, firstUnmet, refusal } from '../decision/requirements.ts'
 import type { ChangedTools } from './changed-tools.ts'
@@ -63,23 +70,28 @@ export const leasedSource =
     const callerEntry = memoize((entry: string) => onRoute('caller', entryObject(server, entry)))
     const agentEntry =
       agent && memoize((entry: string) => checksOf(agent)('caller', entryObject(server, entry)))
+    let matchesLeft: number = limits.matchesPerList
     const rules = rulesFor(question, {
       admission: barred ? [refusal(barred)] : [],
       onRoute,
       onAgent: checksOf(caller, groupObjects(agentGroups)),
       listing: [],
       tool(name) {
+        if (matchesLeft < 0) return 'tool_filtered'
         const links = route?.links()(name)
         if (!links)
           return route?.exposure()(name).state === 'filtered' ? 'tool_filtered' : 'tool_not_approved'
         if (changed.on(server)?.has(name)) return 'tool_not_approved'
+        matchesLeft -= links.people.length + links.agents.length
         return {
           caller: [wholeRoute, ...links.people.map(callerEntry)],
           agent: agentEntry ? links.agents.map(agentEntry) : [],
         }
       },
     })
-    const unmet = await firstUnmet(needs.map(rules), {
+    const required = needs.map(rules)
+    if (matchesLeft < 0) return { reasons: needs.map(() => 'too_many_matches'), groups: [], revision }
+    const unmet = await firstUnmet(required, {
       known: answers.known,
       ask: (checks) => deadline.within(() => answers.ask(checks)),
     })
