@@ -16,6 +16,9 @@ const { outputFiles } = await build({
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   splitting: true,
+  // Node keeps all source in memory, at two bytes a character if one comment is not Latin-1. Names stay, for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
   write: false,
 }).catch((error) => {
   if (!error.errors) throw error
