@@ -7,7 +7,7 @@ import { Bus, changeStream, syncReportChannel } from '@toolplane/events'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
 import { testLog } from './support/log.ts'
-import { grant, route } from './support/manifests.ts'
+import { grant, route, team } from './support/manifests.ts'
 import { initialize } from './support/mcp-client.ts'
 import { createDatabase } from './support/servers.ts'
 import { type Stack, startStack } from './support/stack.ts'
@@ -82,6 +82,47 @@ test('running services go back to an older revision than NATS and the gateway ha
     const { data } = (await streams.getMessage(changeStream.name, { seq: first_seq + backedUp })).json()
     expect(data.changes.map(({ name }) => name)).toContain('after')
   })
+})
+
+const gatewayConfirms = async (revision: number) =>
+  (await stack.client.revision(revision)).replicas.flatMap(({ name, confirmed }) =>
+    name.startsWith('gateway') ? confirmed : [],
+  )
+const readiness = async (name: string) =>
+  (await stack.get('ToolRoute', name)).status.conditions.find(({ type }) => type === 'Ready').reason
+
+test("with no publisher, a gateway's plan from before a restore confirms no revision that gets its number", async () => {
+  await moveOn()
+  const { revision: reached } = (await stack.client.revisions()).items[0]
+  await stack.services.configPublisher.stop()
+  await restoreInPlace()
+  const { revision } = await stack.client.apply([route('unserved', upstream.url)])
+  for (let newest = revision; newest <= reached; )
+    newest = (await stack.client.apply([team('filler', [`user:u${newest}`])])).revision
+
+  async function expectUnconfirmed() {
+    await eventually(
+      async () => !['TuplesPending', 'GatewayUnavailable'].includes(await readiness('unserved')),
+    )
+    expect(await readiness('unserved')).toBe('GatewayPending')
+    expect(await gatewayConfirms(revision)).toEqual([false])
+  }
+  await expectUnconfirmed()
+  // One that starts now has to ask Postgres for the id.
+  await stack.services.routeService.start()
+  await expectUnconfirmed()
+  await stack.services.configPublisher.start()
+  await eventually(async () => (await readiness('unserved')) === 'Serving')
+})
+
+test('a route service that starts while a gateway is behind learns how far that one has got', async () => {
+  const earlier = await stack.apply(route('served', 'https://docs.invalid/mcp'))
+  await stack.services.configPublisher.stop()
+  const later = await stack.client.apply([route('waiting', upstream.url)])
+  await stack.services.routeService.start()
+  await eventually(async () => expect(await gatewayConfirms(earlier.revision)).toEqual([true]))
+  expect(await gatewayConfirms(later.revision)).toEqual([false])
+  await stack.services.configPublisher.start()
 })
 
 test('a report from before a restore does not vouch for the revision that gets its number', async () => {

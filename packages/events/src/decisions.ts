@@ -2,11 +2,13 @@ import { AckPolicy } from '@nats-io/jetstream'
 import { nanos } from '@nats-io/transport-node'
 import { type DecisionBatch, decisionBatch } from '@toolplane/model'
 import type { Bus } from './bus.ts'
+import { hedged } from './hedged.ts'
 import { decisionStream, ensureStream } from './streams.ts'
 
 /** Resolves once JetStream has the batch, which must fit in a message. Sending one twice does no harm. */
 export async function publishDecisions(bus: Bus, batch: DecisionBatch): Promise<void> {
-  await bus.jetstream.publish(decisionStream.subjects[0], JSON.stringify(batch))
+  const text = JSON.stringify(batch)
+  await hedged(() => bus.jetstream.publish(decisionStream.subjects[0], text))
 }
 
 const consumerName = 'route-service'
@@ -20,12 +22,9 @@ export async function consumeDecisions(
 ): Promise<void> {
   await ensureStream(bus, decisionStream)
   const { consumers } = await bus.manager()
-  await consumers.add(decisionStream.name, {
-    durable_name: consumerName,
-    ack_policy: AckPolicy.Explicit,
-    ack_wait: nanos(10_000),
-  })
-  const consumer = await bus.jetstream.consumers.get(decisionStream.name, consumerName)
+  const config = { durable_name: consumerName, ack_policy: AckPolicy.Explicit, ack_wait: nanos(10_000) }
+  await hedged(() => consumers.add(decisionStream.name, config))
+  const consumer = await hedged(() => bus.jetstream.consumers.get(decisionStream.name, consumerName))
   const messages = await consumer.consume({ max_messages: 8, expires: 2000, abort_on_missing_resource: true })
   const stop = () => messages.stop()
   // After a reconnection the stream may be gone, and starting over is what creates it.

@@ -2,6 +2,7 @@ import type { ObjectInfo } from '@nats-io/obj'
 import { type GatewayPlan, gatewayPlan, type PlannedRoute, planDigest, plannedRoute } from '@toolplane/model'
 import { z } from 'zod'
 import type { Bus, Channel } from './bus.ts'
+import { hedged } from './hedged.ts'
 import { gatewayToken } from './reports.ts'
 
 export const planBucket = 'toolplane-plans'
@@ -11,11 +12,16 @@ const planPointer = z.object({
   gateway: z.string(),
   digest: z.string(),
   revision: z.int(),
+  /** After a restore from backup, a number alone may mean two revisions. */
+  revisionId: z.string().optional(),
   traceparent: z.string().optional(),
 })
 
 /** Names a gateway's current plan. Plans can be larger than a message, so they live in the object store. */
 export type PlanPointer = z.infer<typeof planPointer>
+
+export const isSamePointer = (one: PlanPointer, other: PlanPointer): boolean =>
+  one.digest === other.digest && one.revision === other.revision && one.revisionId === other.revisionId
 
 /** Announces a new pointer. It may be missed, so an agent also reads the pointer on a timer. */
 export const planChannel = (gateway: string): Channel<PlanPointer> => ({
@@ -39,14 +45,16 @@ export async function readPointer(
   token: string,
 ): Promise<{ pointer?: PlanPointer; version: number }> {
   const { streams } = await bus.manager()
-  const entry = await streams.getMessage(pointerStream, { last_by_subj: pointerSubjects + token })
+  const entry = await hedged(() =>
+    streams.getMessage(pointerStream, { last_by_subj: pointerSubjects + token }),
+  )
   const pointer = entry?.data.length ? planPointer.safeParse(entry.json()).data : undefined
   return { pointer, version: entry?.seq ?? 0 }
 }
 
 export async function readPlanInfo(bus: Bus, subject: string) {
   const { streams } = await bus.manager()
-  const entry = await streams.getMessage(planStream, { last_by_subj: subject })
+  const entry = await hedged(() => streams.getMessage(planStream, { last_by_subj: subject }))
   const info = entry?.json<Pick<ObjectInfo, 'name' | 'nuid' | 'chunks' | 'deleted'>>()
   return entry && info && !info.deleted ? { ...info, storedAt: entry.time.getTime() } : undefined
 }

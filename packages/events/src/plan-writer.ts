@@ -4,6 +4,7 @@ import type { GatewayPlan } from '@toolplane/model'
 import type { Bus } from './bus.ts'
 import { hedged } from './hedged.ts'
 import {
+  isSamePointer,
   type PlanPointer,
   planBucket,
   planChannel,
@@ -53,7 +54,7 @@ export class PlanWriter {
       readPlanInfo(this.#bus, planInfoSubject(pointer.digest)),
     ])
     if (!stored) await this.#plans.putBlob({ name: pointer.digest }, Buffer.from(JSON.stringify(plan)))
-    if (current?.digest === pointer.digest && current.revision === pointer.revision) return false
+    if (current && isSamePointer(current, pointer)) return false
     if (!stillLeading()) throw new Error('the lease has run out')
     await this.#pointers.put(token, JSON.stringify(pointer), { previousSeq: version })
     this.#bus.publish(planChannel(pointer.gateway), pointer)

@@ -1,6 +1,7 @@
 import { DiscardPolicy, RetentionPolicy, type StreamConfig } from '@nats-io/jetstream'
 import { nanos } from '@nats-io/transport-node'
 import type { Bus } from './bus.ts'
+import { hedged } from './hedged.ts'
 
 const GiB = 1024 ** 3
 
@@ -30,7 +31,6 @@ type StreamDefinition = Partial<Omit<StreamConfig, 'subjects'>> & {
 /** Creates a stream that is missing. One that exists keeps whatever its operator has tuned. */
 export async function ensureStream(bus: Bus, stream: StreamDefinition): Promise<void> {
   const { streams } = await bus.manager()
-  await streams
-    .info(stream.name)
-    .catch(() => streams.add({ ...stream, subjects: [...stream.subjects], num_replicas: bus.replicas }))
+  const config = { ...stream, subjects: [...stream.subjects], num_replicas: bus.replicas }
+  await hedged(() => streams.info(stream.name)).catch(() => hedged(() => streams.add(config)))
 }

@@ -16,9 +16,9 @@ export interface WorkerOptions {
 }
 
 const firstRetryMs = 50
-const longestRetryMs = 1000
+const longestRetryMs = 500
 // Services start in any order, so the first second or two of failures is nothing to report.
-const failuresBeforeWarning = 6
+const failuresBeforeWarning = 7
 
 /** Runs a pass at once, then on a timer and on request, one at a time. A failed pass is retried for ever. */
 export function startWorker(
@@ -50,7 +50,7 @@ export function startWorker(
         if (failures >= failuresBeforeWarning) log.info(`able to ${task} again`)
         failures = 0
       } catch (err) {
-        const level = ++failures % 60 === failuresBeforeWarning ? 'warn' : 'debug'
+        const level = ++failures % 120 === failuresBeforeWarning ? 'warn' : 'debug'
         if (!signal.aborted) log[level]({ err }, `failed to ${task}; retrying`)
       }
       if (signal.aborted) break

@@ -11,12 +11,13 @@ export interface Leading {
   term: Term
 }
 
-/** Starts a service of which one replica works while the others stand by. */
+/** Starts a service of which one replica works while the others stand by. `lacks` is what it misses besides NATS. */
 export async function startSingleton(
   name: string,
   settings: NatsSettings & { DATABASE_URL: string },
   log: Logger,
   lead: (leading: Leading) => RunningService,
+  lacks?: () => string | undefined,
 ): Promise<RunningService> {
   const database = await openDatabase(settings)
   const bus = new Bus(settings, log)
@@ -33,14 +34,15 @@ export async function startSingleton(
       wrongSchema = undefined
     }
     const epoch = await leases.hold(...request)
-    leading = epoch !== undefined
+    if (request[0] === name) leading = epoch !== undefined
     return epoch
   }
-  const leadership = whileLeading({ leases: { ...leases, hold }, name, log }, (term) =>
+  const unfit = () => bus.unready() ?? lacks?.()
+  const leadership = whileLeading({ leases: { ...leases, hold }, name, log, unfit }, (term) =>
     lead({ database, bus, log, term }),
   )
   return {
-    unready: () => wrongSchema ?? leadership.unready() ?? bus.unready(),
+    unready: () => wrongSchema ?? leadership.unready(),
     async stop() {
       await leadership.stop()
       await Promise.all([bus.close(), database.close()])

@@ -1,4 +1,4 @@
-import { PlanWriter } from '@toolplane/events'
+import { type PlanPointer, PlanWriter } from '@toolplane/events'
 import { keyOf } from '@toolplane/model'
 import { type RunningService, startWorker } from '@toolplane/service-kit'
 import { TracedStage } from '@toolplane/service-kit/tracing'
@@ -12,7 +12,7 @@ const tidyEveryMs = 30_000
 export function publishPlans(leading: Leading, metrics: PublisherMetrics): RunningService {
   const { bus, log, term } = leading
   const stale = new Set<string>()
-  const changedAt = new Map<string, number>()
+  const changedAt = new Map<string, Pick<PlanPointer, 'revision' | 'revisionId'>>()
   /** By gateway, its oldest change that is not in NATS. */
   const unpushed = new Map<string, { revision: number; heardAt: number }>()
   let writer: PlanWriter | undefined
@@ -25,13 +25,15 @@ export function publishPlans(leading: Leading, metrics: PublisherMetrics): Runni
     if (reloaded) for (const known of [changedAt, unpushed]) known.clear()
     for (const gateway of effect.gateways) {
       stale.add(gateway)
-      changedAt.set(gateway, world.revision)
+      changedAt.set(gateway, newest())
       if (!unpushed.has(gateway)) noteUnpushed(gateway)
       traceparents.set(gateway, traced.begin({ revision: world.revision, gateway }, traceparent))
     }
     if (reloaded || stale.size > 0) worker.wake()
   })
   const { world } = follower
+
+  const newest = () => ({ revision: world.revision, revisionId: follower.idOf(world.revision) })
 
   function noteUnpushed(gateway: string): void {
     unpushed.set(gateway, { revision: world.revision, heardAt: performance.now() })
@@ -48,13 +50,9 @@ export function publishPlans(leading: Leading, metrics: PublisherMetrics): Runni
     for (const gateway of stale) {
       stale.delete(gateway)
       const { plan, digest } = world.plan(gateway)
-      const pointer = {
-        gateway,
-        digest,
-        revision: changedAt.get(gateway) ?? world.revision,
-        traceparent: traceparents.get(gateway),
-      }
-      changedAt.set(gateway, pointer.revision)
+      const since = changedAt.get(gateway) ?? newest()
+      const pointer = { gateway, digest, ...since, traceparent: traceparents.get(gateway) }
+      changedAt.set(gateway, since)
       if (await to.publish(plan, pointer, () => term.remainingMs() > 0)) metrics.published.inc()
       unpushed.delete(gateway)
       if (stale.has(gateway)) noteUnpushed(gateway)

@@ -1,4 +1,4 @@
-import { type Bus, gatewayToken, planChannel, readPlan, readPointer } from '@toolplane/events'
+import { type Bus, gatewayToken, isSamePointer, planChannel, readPlan, readPointer } from '@toolplane/events'
 import { type Logger, startWorker } from '@toolplane/service-kit'
 import type { CurrentPlan } from './proxy-directory.ts'
 
@@ -31,7 +31,7 @@ export function followPlan(
       const plan =
         held?.pointer.digest === pointer.digest ? held.plan : await readPlan(bus, pointer, held?.plan)
       problem = undefined
-      if (plan === held?.plan && pointer.revision === held.pointer.revision) return
+      if (held && isSamePointer(pointer, held.pointer)) return
       held = { pointer, plan }
       take(held)
     } catch (err) {

@@ -30,7 +30,7 @@ export interface CurrentPlan {
 const secretMode = 0o600
 
 const keySet = z.object({ issuer: z.string(), keys: z.array(z.looseObject({})) })
-const savedPlan = z.object({ revision: z.int(), plan: gatewayPlan })
+const savedPlan = z.object({ revision: z.int(), revisionId: z.string().optional(), plan: gatewayPlan })
 const anyConfig = z.object({ binds: z.array(z.unknown()) })
 
 function parse<Value>(schema: z.ZodType<Value>, text = ''): Value | undefined {
@@ -71,10 +71,10 @@ export class ProxyDirectory {
       await this.writeConfig(closed)
       return { config: closed }
     }
-    const { plan, revision = 0 } = parse(savedPlan, await this.#read('plan.json')) ?? {}
+    const { plan, revision = 0, revisionId } = parse(savedPlan, await this.#read('plan.json')) ?? {}
     const digest = plan && planDigest(plan)
     if (!plan || !digest || !config.marker?.startsWith(digest)) return { config }
-    return { config, saved: { plan, pointer: { gateway: plan.gateway, digest, revision } } }
+    return { config, saved: { plan, pointer: { gateway: plan.gateway, digest, revision, revisionId } } }
   }
 
   async writeConfig({ text, keys, credentials }: ConfigFile): Promise<void> {
@@ -88,7 +88,10 @@ export class ProxyDirectory {
 
   /** Lets a restarted agent refresh keys and report what it serves before NATS is back. */
   writePlan = ({ pointer, plan }: CurrentPlan): Promise<void> =>
-    this.#write('plan.json', JSON.stringify({ revision: pointer.revision, plan }))
+    this.#write(
+      'plan.json',
+      JSON.stringify({ revision: pointer.revision, revisionId: pointer.revisionId, plan }),
+    )
 
   async removeFilesUnusedBy({ keys, credentials }: ConfigFile): Promise<void> {
     const names = (await readdir(this.path)).filter((name) => /^(jwks|credential)-[0-9a-f]{32}/.test(name))

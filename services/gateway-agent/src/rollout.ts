@@ -43,7 +43,7 @@ export class Rollout {
   get serving(): GatewayReport['serving'] {
     const pointer = this.confirmed?.pointer
     if (!pointer || !this.loader.seen?.startsWith(pointer.digest)) return undefined
-    return { digest: pointer.digest, revision: pointer.revision }
+    return { digest: pointer.digest, revision: pointer.revision, revisionId: pointer.revisionId }
   }
 
   get refused(): true | undefined {

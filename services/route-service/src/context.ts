@@ -31,7 +31,7 @@ export async function openContext(settings: RouteServiceSettings, runtime: Runti
     rollout.noteRevision(effect, reloaded)
     revisions.emit('revision', effect)
   })
-  const rollout = new Rollout(bus, follower, settings.TOOLPLANE_WAIT_FOR_GATEWAYS)
+  const rollout = new Rollout(bus, follower, settings.TOOLPLANE_WAIT_FOR_GATEWAYS, database.db)
   const timeRevision = watchRollout(rollout, follower.world, runtime)
   return {
     ...runtime,

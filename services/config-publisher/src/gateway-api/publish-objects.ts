@@ -48,6 +48,7 @@ export function publishObjects(
     const blind = cluster.problem()
     if (blind) return { problem: blind }
     const { revision } = world
+    const revisionId = follower.idOf(revision)
     const { plan, digest } = world.plan(gateway)
     if (rendered?.digest !== digest) rendered = { digest, wanted: wantedFor(plan, target) }
     const { problem, unaccepted } = await reconcile(cluster, rendered.wanted, target.gateway)
@@ -61,7 +62,7 @@ export function publishObjects(
     const settled = told.length === unaccepted.size
     if (settled) confirmed = new Set(plan.routes.map(({ fingerprint }) => fingerprint))
     return {
-      serving: settled ? { digest, revision } : findings.serving,
+      serving: settled ? { digest, revision, revisionId } : findings.serving,
       unaccepted: Object.fromEntries(told),
     }
   }

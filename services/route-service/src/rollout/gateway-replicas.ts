@@ -11,17 +11,32 @@ interface Heard {
   report: GatewayReport
   heardAt: number
   through: number
+  /** The revision that it serves, once that is known to be of this history. */
+  served: number
+  asked?: boolean
 }
+
+interface RevisionIds {
+  /** Of recent revisions only. */
+  idOf(revision: number): string | undefined
+  readId(revision: number): Promise<string | undefined>
+  /** Called when an id that had to be read has changed how far a replica has got. */
+  changed(): void
+}
+
+const noProgress = { through: 0, served: 0, asked: false }
 
 /** What the gateways' agents have reported. */
 export class GatewayReplicas {
   readonly #world: World
+  readonly #ids: RevisionIds
   readonly #replicas = new Map<string, Map<string, Heard>>()
   readonly #changedAt = new Map<string, number>()
   readonly #reached = new Map<string, { through: number; url?: string }>()
 
-  constructor(world: World) {
+  constructor(world: World, ids: RevisionIds) {
     this.#world = world
+    this.#ids = ids
   }
 
   /** Says whether the report is news. */
@@ -29,13 +44,9 @@ export class GatewayReplicas {
     const replicas = this.#replicas.get(report.gateway) ?? new Map<string, Heard>()
     const before = replicas.get(report.replica)
     this.#replicas.set(report.gateway, replicas)
+    const { through, served } = before && isEqual(before.report.serving, report.serving) ? before : noProgress
     if (report.leaving) replicas.delete(report.replica)
-    else
-      replicas.set(report.replica, {
-        report,
-        heardAt: performance.now(),
-        through: before && isEqual(before.report.serving, report.serving) ? before.through : 0,
-      })
+    else replicas.set(report.replica, { report, heardAt: performance.now(), through, served })
     // Judged now, while the plan is the one that it was answering: the next revision may change the digest.
     this.live(report.gateway)
     return !isEqual(before?.report, report)
@@ -51,16 +62,35 @@ export class GatewayReplicas {
     return Array.from(this.#replicas.get(gateway)?.values() ?? [], (heard) => {
       const { serving, url } = heard.report
       const { revision } = this.#world
+      this.#placeInHistory(heard)
       // A plan may change and change back, with the one in between still on its way to the proxy.
-      const caughtUp = serving && serving.revision >= (this.#changedAt.get(gateway) ?? 0)
+      const caughtUp = serving && heard.served >= (this.#changedAt.get(gateway) ?? 0)
       if (caughtUp && serving.digest === this.#world.plan(gateway).digest) heard.through = revision
-      else if (serving && serving.revision < revision)
-        heard.through = Math.max(heard.through, serving.revision)
+      else if (heard.served < revision) heard.through = Math.max(heard.through, heard.served)
       if (serving && heard.through >= (this.#reached.get(gateway)?.through ?? 0)) {
         this.#reached.set(gateway, { through: heard.through, url })
       }
       return { ...heard.report, through: heard.through }
     })
+  }
+
+  /** A plan from before a restore has a number that now means another revision, so only the id can tell. */
+  #placeInHistory(heard: Heard): void {
+    const { revision = 0, revisionId } = heard.report.serving ?? {}
+    if (heard.served === revision || heard.asked || revision > this.#world.revision) return
+    const recent = this.#ids.idOf(revision)
+    if (recent && revisionId === recent) heard.served = revision
+    if (recent) return
+    heard.asked = true
+    this.#ids.readId(revision).then(
+      (id) => {
+        if (!id || id !== revisionId) return
+        heard.served = revision
+        this.#ids.changed()
+      },
+      // The replica's next report asks again.
+      () => {},
+    )
   }
 
   /** The furthest that any replica has got, and where it listened. It outlasts the replica. */
@@ -85,6 +115,8 @@ export class GatewayReplicas {
   forgetProgress(): void {
     this.#reached.clear()
     this.#changedAt.clear()
-    for (const replicas of this.#replicas.values()) for (const heard of replicas.values()) heard.through = 0
+    for (const replicas of this.#replicas.values()) {
+      for (const [name, heard] of replicas) replicas.set(name, { ...heard, ...noProgress })
+    }
   }
 }

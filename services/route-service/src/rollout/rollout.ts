@@ -8,7 +8,7 @@ import {
   syncReportChannel,
 } from '@toolplane/events'
 import type { Effect, World } from '@toolplane/model'
-import type { WorldFollower } from '@toolplane/store'
+import { type Queries, readRevisions, type WorldFollower } from '@toolplane/store'
 import { isEqual } from 'es-toolkit'
 import { GatewayReplicas } from './gateway-replicas.ts'
 
@@ -36,12 +36,18 @@ export class Rollout {
   readonly #gatewaysChanged = new Map<number, ReadonlySet<string>>()
   readonly #stops: (() => void)[]
 
-  constructor(bus: Bus, { world, idOf }: Pick<WorldFollower, 'world' | 'idOf'>, waitForGateways: boolean) {
+  constructor(
+    bus: Bus,
+    { world, idOf }: Pick<WorldFollower, 'world' | 'idOf'>,
+    waitForGateways: boolean,
+    db: Queries,
+  ) {
     this.#idOf = idOf
     this.#world = world
     this.#waitForGateways = waitForGateways
-    this.gateways = new GatewayReplicas(world)
     const changed = () => void this.events.emit('change')
+    const readId = async (revision: number) => (await readRevisions(db, revision - 1, 1))[0]?.id
+    this.gateways = new GatewayReplicas(world, { idOf, readId, changed })
     const expiry = setInterval(() => this.gateways.expire().length > 0 && changed(), reportEveryMs)
     let connections = 0
     this.#stops = [
