@@ -135,6 +135,25 @@ test('the narrower manifests apply, keep what was used and close the rest', asyn
   await expect(stack.apply(stdout.replace('team:sre', 'team:other'))).rejects.toThrow(/revision/)
 })
 
+test('a tool that awaits approval is not on offer, so it is not unused', async () => {
+  const upstream = stack.keep(await startUpstream({ tools: ['get_doc', 'list_docs'] }))
+  const key = 'default/pinned'
+  await stack.apply(route(key, upstream.url), grant(key, 'pinned', ['user:alice']))
+  await eventually(async () => (await stack.client.tools('pinned')).catalogued)
+  await stack.apply(manifest('RoutePolicy', key, { pinTools: true }))
+  upstream.tools = [...upstream.tools, { name: 'get_secret' }]
+  await stack.client.refreshTools('pinned')
+  expect((await stack.client.tools('pinned')).items).toContainEqual(
+    expect.objectContaining({ name: 'get_secret', state: 'awaiting_approval' }),
+  )
+  const from = new Date(Date.now() + 1).toISOString()
+  await eventually(() => new Date().toISOString() > from)
+  await store([record({ route: key })])
+  expect((await stack.client.unused({ since: from, route: key })).items).toMatchObject([
+    { unusedTools: ['list_docs'] },
+  ])
+})
+
 test('a window longer than the log reaches is refused', async () => {
   const tooLong = { status: 422, message: expect.stringContaining('reaches back only') }
   await expect(stack.client.unused({ days: 1 })).rejects.toMatchObject(tooLong)

@@ -1,6 +1,7 @@
 import { AckPolicy } from '@nats-io/jetstream'
 import { nanos } from '@nats-io/transport-node'
 import { type DecisionBatch, decisionBatch } from '@toolplane/model'
+import { z } from 'zod'
 import type { Bus } from './bus.ts'
 import { hedged } from './hedged.ts'
 import { decisionStream, ensureStream } from './streams.ts'
@@ -20,6 +21,7 @@ export async function consumeDecisions(
   store: (batch: DecisionBatch) => Promise<void>,
   discard: (error: unknown) => void,
 ): Promise<void> {
+  const schema = z.compile(decisionBatch)
   await ensureStream(bus, decisionStream)
   const { consumers } = await bus.manager()
   const config = { durable_name: consumerName, ack_policy: AckPolicy.Explicit, ack_wait: nanos(10_000) }
@@ -35,7 +37,7 @@ export async function consumeDecisions(
     for await (const message of messages) {
       let batch: DecisionBatch
       try {
-        batch = decisionBatch.parse(message.json())
+        batch = schema.parse(message.json())
       } catch (error) {
         discard(error)
         message.term()

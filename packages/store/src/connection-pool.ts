@@ -72,14 +72,19 @@ async function endLost(config: pg.ClientConfig, silent: Quiet, idle: Quiet): Pro
  */
 export function openPool(connectionString: string): { pool: pg.Pool; close(): Promise<void> } {
   const config = { connectionString, connectionTimeoutMillis: connectTimeoutMs, keepAlive: true }
-  const pool = new pg.Pool({ ...config, Client: NamedClient })
   const watched = new Map<NamedClient, { traffic: number; sweeps: number }>()
-  pool.on('error', () => {})
-  pool.on('connect', (client) => {
-    const named = client as unknown as NamedClient
-    watched.set(named, { traffic: 0, sweeps: 0 })
-    named.once('end', () => watched.delete(named))
+  const pool = new pg.Pool({
+    ...config,
+    Client: NamedClient,
+    onConnect(client) {
+      const named = client as NamedClient
+      watched.set(named, { traffic: 0, sweeps: 0 })
+      named.once('end', () => watched.delete(named))
+      // Compiling a query takes far longer than running any of ours. PgBouncer would refuse this as a startup option.
+      return client.query('set jit = off')
+    },
   })
+  pool.on('error', () => {})
 
   let asking = false
   const sweeper = setInterval(async () => {

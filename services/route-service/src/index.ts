@@ -13,6 +13,7 @@ import { startProber } from './catalog/prober.ts'
 import { takeSightings } from './catalog/sightings.ts'
 import { publishStatus } from './cluster/publish-status.ts'
 import { type Context, openContext } from './context.ts'
+import { rollUpDecisionLog } from './decision-log/roll-up-log.ts'
 import { storeDecisions } from './decision-log/store-decisions.ts'
 import { trimDecisionLog } from './decision-log/trim-log.ts'
 import { followCaipe } from './discovery/follow-caipe.ts'
@@ -48,7 +49,13 @@ function startJobs(context: Context): Job[] {
     ]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })
-  return [singletons, startRelay(context), takeSightings(context), storeDecisions(context)]
+  return [
+    singletons,
+    startRelay(context),
+    takeSightings(context),
+    storeDecisions(context),
+    rollUpDecisionLog(context),
+  ]
 }
 
 export const routeService = defineService(

@@ -1,8 +1,12 @@
 import { memoize, once, uniq } from 'es-toolkit'
-import { compileExposure, type Exposure, wholeRouteEntry } from '../access/access-index.ts'
+import {
+  compileExposure,
+  compileRouteExposure,
+  type Exposure,
+  wholeRouteEntry,
+} from '../access/access-index.ts'
 import { expiryOf } from '../access/derive.ts'
 import type { AccessRow, Via } from '../api/access.ts'
-import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
@@ -112,9 +116,7 @@ export class RouteAccess {
   /** The bridge's own functions. */
   readonly #compiled = once(() => {
     const { route, moment } = this
-    const exposure = compileExposure(
-      route ? { filter: route.filter, pins: pinsOf(moment.world, route) } : servesNothing,
-    )
+    const exposure = route ? compileRouteExposure(moment.world, route) : compileExposure(servesNothing)
     const matching = compileEntries(this.#granted())
     const entries = memoize((tool: string) =>
       exposure(tool).state === 'exposed' ? matching(tool) : undefined,

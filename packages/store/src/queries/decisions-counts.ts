@@ -1,6 +1,7 @@
-import { and, eq, gte, lt, sql } from 'drizzle-orm'
-import type { Queries } from '../database.ts'
-import { decisionCounts } from '../schema/decisions.ts'
+import { sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
+import { current } from './decisions-rollups.ts'
+import { textArray } from './read-past.ts'
 
 export interface CountOptions {
   /** Routes or namespaces, to be added up. The empty one is every decision. */
@@ -12,22 +13,14 @@ export interface CountOptions {
 
 /** Verdicts from the rollup, by the start of their step in milliseconds. Empty steps are absent. */
 export async function countDecisions(db: Queries, { scopes, stepSeconds, from, to }: CountOptions) {
-  const { scope, seconds, start, allowed, refused } = decisionCounts
-  const rows = await db
-    .select({
-      step: sql`date_bin(make_interval(secs => ${stepSeconds}), ${start}, 'epoch')`.mapWith(start),
-      allowed: sql`sum(${allowed})`.mapWith(Number),
-      refused: sql`sum(${refused})`.mapWith(Number),
-    })
-    .from(decisionCounts)
-    .where(
-      and(
-        sql`${scope} = any(${sql.param(scopes)}::text[])`,
-        eq(seconds, Math.min(stepSeconds, 3600)),
-        gte(start, from),
-        lt(start, to),
-      ),
-    )
-    .groupBy(sql`1`)
-  return new Map(rows.map(({ step, ...counts }) => [step.getTime(), counts]))
+  const rows = await rowsOf<{ step: number; allowed: number; refused: number }>(
+    db,
+    sql`select date_part('epoch', date_bin(make_interval(secs => ${stepSeconds}), start, 'epoch')) * 1000 as step,
+               sum(allowed)::float8 as allowed, sum(refused)::float8 as refused
+        from ${current.counts}
+        where scope = any(${textArray(scopes)}) and seconds = ${Math.min(stepSeconds, 3600)}
+          and start >= to_timestamp(${from.getTime() / 1000}) and start < to_timestamp(${to.getTime() / 1000})
+        group by 1`,
+  )
+  return new Map(rows.map(({ step, ...counts }) => [step, counts]))
 }

@@ -1,17 +1,24 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import {
+  decisionAgentUses,
   decisionCounts,
-  decisionGaps,
-  decisionHead,
   decisionSubjects,
-  decisions,
   decisionUses,
-} from '../schema/decisions.ts'
+} from '../schema/decision-rollups.ts'
+import { decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
+import { rollUpDecisions } from './decisions-roll-up.ts'
 
 const hourMs = 3_600_000
 const rowsPerDelete = 5000
-const ages = [decisions.time, decisionGaps.to, decisionCounts.start, decisionUses.last, decisionSubjects.hour]
+const ages = [
+  decisions.time,
+  decisionGaps.to,
+  decisionCounts.start,
+  decisionUses.last,
+  decisionAgentUses.last,
+  decisionSubjects.hour,
+]
 
 /**
  * Deletes what is older than the hour in which `time` falls, so that no count is left half true.
@@ -26,6 +33,8 @@ export async function trimDecisions(db: Queries, time: Date, signal?: AbortSigna
       target: decisionHead.only,
       set: { trimmedBefore: sql`greatest(${decisionHead.trimmedBefore}, excluded.trimmed_before)` },
     })
+  // Or a rollup under way could put back what is deleted here.
+  await rollUpDecisions(db, signal)
   for (const age of ages) {
     const deleteSome = sql`
       delete from ${age.table} where ctid = any(array(

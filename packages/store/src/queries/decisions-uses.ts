@@ -1,14 +1,13 @@
-import { and, eq, gte, inArray, or, sql } from 'drizzle-orm'
+import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
-import { decisionUses, hashed } from '../schema/decisions.ts'
 import { changes } from '../schema/history.ts'
+import { current } from './decisions-rollups.ts'
+import { textArray } from './read-past.ts'
 
-/** Among a use's groups: the bridge did not record them all. */
-export const unknownGroups = ''
-
-/** What one caller was allowed on a route, alone or through one agent. */
+/** What one caller was allowed on a route, alone or through one agent; or that it acted through an agent at all. */
 export interface Use {
-  route: string
+  /** The route, or the agent. */
+  target: string
   caller: string
   groups: string[]
   agent: string | null
@@ -16,26 +15,24 @@ export interface Use {
   wholeRoute: boolean
 }
 
-/** The uses of these routes, and of these agents, from the rollup. */
-export async function readUses(
-  db: Queries,
-  of: { routes: string[]; agents: string[] },
-  since: Date,
-): Promise<Use[]> {
-  const { route, caller, groups, agent, tool, wholeRoute, last } = decisionUses
-  const byAgent = of.agents.map((id) => and(eq(hashed(agent), hashed(sql`${id}::text`)), eq(agent, id)))
-  return db
-    .select({
-      route,
-      caller,
-      groups,
-      agent,
-      tools: sql<string[]>`to_jsonb(array_remove(array_agg(${tool}), null))`,
-      wholeRoute: sql<boolean>`bool_or(${wholeRoute})`,
-    })
-    .from(decisionUses)
-    .where(and(or(inArray(route, of.routes), ...byAgent), gte(last, since)))
-    .groupBy(route, caller, groups, agent)
+export const readRouteUses = (db: Queries, routes: string[], since: Date) =>
+  rowsOf<Use>(
+    db,
+    sql`select route as target, caller, groups, agent,
+               to_jsonb(array_remove(array_agg(tool), null)) as tools, bool_or(tool is null) as "wholeRoute"
+        from ${current.uses} where route = any(${textArray(routes)}) and last >= ${since.toISOString()}
+        group by 1, 2, 3, 4`,
+  )
+
+export async function readAgentUses(db: Queries, agents: string[], since: Date): Promise<Use[]> {
+  const rows = await rowsOf<{ agent: string; groups: string[]; callers: string[] }>(
+    db,
+    sql`select agent, groups, json_agg(caller) as callers from ${current.agentUses}
+        where agent = any(${textArray(agents)}) and last >= ${since.toISOString()} group by 1, 2`,
+  )
+  return rows.flatMap(({ agent, groups, callers }) =>
+    callers.map((caller) => ({ target: agent, caller, groups, agent, tools: [], wholeRoute: false })),
+  )
 }
 
 /** Who was in these teams just before any change to them from `revision` on. */
@@ -44,5 +41,5 @@ export const readFormerMembers = (db: Queries, teams: string[], revision: number
     db,
     sql`
       select distinct name as team, jsonb_array_elements_text(before->'spec'->'members') as member from ${changes}
-      where kind = 'Team' and namespace = '' and name = any(${sql.param(teams)}::text[]) and revision >= ${revision}`,
+      where kind = 'Team' and namespace = '' and name = any(${textArray(teams)}) and revision >= ${revision}`,
   )

@@ -1,7 +1,9 @@
 import type { Decision } from '@toolplane/model/api/decisions'
 import { eq, sql } from 'drizzle-orm'
-import type { Queries } from '../database.ts'
-import { decisionSubjects, decisions } from '../schema/decisions.ts'
+import { type Queries, rowsOf } from '../database.ts'
+import { decisions } from '../schema/decisions.ts'
+import { current } from './decisions-rollups.ts'
+import { textArray } from './read-past.ts'
 
 export const toDecision = (row: typeof decisions.$inferSelect): Decision => ({
   id: row.id,
@@ -29,10 +31,9 @@ export async function findDecision(db: Queries, id: string): Promise<Decision | 
 
 /** Those of the subjects that the log holds. It holds a group only from when a grant named it. */
 export async function subjectsSeen(db: Queries, subjects: Iterable<string>): Promise<Set<string>> {
-  const { subject } = decisionSubjects
-  const rows = await db
-    .select({ subject })
-    .from(decisionSubjects)
-    .where(sql`${subject} = any(${sql.param([...subjects])}::text[])`)
+  const rows = await rowsOf<{ subject: string }>(
+    db,
+    sql`select subject from ${current.subjects} where subject = any(${textArray([...subjects])})`,
+  )
   return new Set(rows.map((row) => row.subject))
 }

@@ -1,19 +1,8 @@
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm'
-import {
-  bigint,
-  boolean,
-  index,
-  integer,
-  pgTable,
-  primaryKey,
-  real,
-  text,
-  timestamp,
-  uuid,
-} from 'drizzle-orm/pg-core'
+import { bigint, boolean, index, pgTable, real, text, timestamp, uuid } from 'drizzle-orm/pg-core'
 
-const moment = (name: string) => timestamp(name, { withTimezone: true, precision: 3 }).notNull()
-const count = (name: string) => bigint(name, { mode: 'number' }).notNull()
+export const moment = (name: string) => timestamp(name, { withTimezone: true, precision: 3 }).notNull()
+export const count = (name: string) => bigint(name, { mode: 'number' }).notNull()
 
 /** Callers choose some of these texts, and a long one would not fit in an index. */
 export const hashed = (value: SQLWrapper): SQL => sql`hashtext(${value})`
@@ -49,7 +38,7 @@ export const decisions = pgTable(
     // Each filter's index ends with the other filters, so a combination is settled without reading rows.
     return [
       // Its nulls sort unlike the others', so that the planner cannot walk the whole log to answer a filter.
-      index('decisions_by_time').on(time.desc().nullsLast(), id.desc().nullsLast()),
+      index('decisions_by_time').on(time.asc().nullsFirst(), id.asc().nullsFirst()),
       index('decisions_by_position').on(position),
       index('decisions_by_caller').on(caller, time, namespace, route, agent, tool, allowed),
       index('decisions_by_route').on(route, time, caller, agent, tool, allowed),
@@ -82,56 +71,10 @@ export const decisionGaps = pgTable(
   ],
 )
 
-/** One row. Storing a batch locks it, so positions follow commit order and rollups cannot deadlock. */
+/** One row. Storing a batch locks it, so positions follow commit order. */
 export const decisionHead = pgTable('decision_head', {
   only: boolean('only').primaryKey().default(true),
   position: count('position').default(0),
   /** Retention has taken, or is taking, everything older. */
   trimmedBefore: timestamp('trimmed_before', { withTimezone: true, precision: 3 }),
-})
-
-/** Verdicts by the minute and by the hour. A scope is a route, a namespace, or empty for all decisions. */
-export const decisionCounts = pgTable(
-  'decision_counts',
-  {
-    scope: text('scope').notNull(),
-    seconds: integer('seconds').notNull(),
-    start: moment('start'),
-    allowed: count('allowed'),
-    refused: count('refused'),
-  },
-  (table) => [
-    primaryKey({ columns: [table.scope, table.seconds, table.start] }),
-    index('decision_counts_by_start').on(table.start),
-  ],
-)
-
-/** The last time that each distinct call was allowed. No index holds `last`, so updates stay on their page. */
-export const decisionUses = pgTable(
-  'decision_uses',
-  {
-    /** A digest of the other columns but `last`. */
-    key: uuid('key').primaryKey(),
-    route: text('route').notNull(),
-    caller: text('caller').notNull(),
-    groups: text('groups').array().notNull(),
-    agent: text('agent'),
-    /** Absent unless a tool was called. */
-    tool: text('tool'),
-    /** The method takes a grant of the whole route. */
-    wholeRoute: boolean('whole_route').notNull(),
-    last: moment('last'),
-  },
-  (table) => [
-    index('decision_uses_by_route').on(table.route),
-    index('decision_uses_by_agent')
-      .on(hashed(table.agent))
-      .where(sql`${hashed(table.agent)} is not null`),
-  ],
-)
-
-/** Every caller, agent and group in the log, with the hour in which it last appeared. */
-export const decisionSubjects = pgTable('decision_subjects', {
-  subject: text('subject').primaryKey(),
-  hour: moment('hour'),
 })

@@ -1,8 +1,13 @@
-import { compileFilter, MultiMap, parseSubject, type World } from '@toolplane/model'
+import { compileRouteExposure, MultiMap, parseSubject, type World } from '@toolplane/model'
 import { logTime } from '@toolplane/model/api/decisions'
 import { type UnusedGrant, unusedPage, unusedQuery } from '@toolplane/model/api/unused'
 import { firstRevisionSince } from '@toolplane/store'
-import { readFormerMembers, readUses, type Use } from '@toolplane/store/queries/decisions-uses'
+import {
+  readAgentUses,
+  readFormerMembers,
+  readRouteUses,
+  type Use,
+} from '@toolplane/store/queries/decisions-uses'
 import { memoize, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import { type Api, problems } from '../api/api.ts'
@@ -19,8 +24,10 @@ const cursorSchema = z.object({ since: logTime, after: z.string() })
 function offeredTools(world: World, key: string): string[] {
   const route = world.route(key)?.served
   if (!route) return []
-  const filter = compileFilter(route.filter ?? {})
-  return (world.catalog(route) ?? []).flatMap(({ name }) => (filter(name).passes ? name : []))
+  const exposureOf = compileRouteExposure(world, route)
+  return (world.catalog(route) ?? []).flatMap(({ name }) =>
+    exposureOf(name).state === 'exposed' ? name : [],
+  )
 }
 
 export function unusedEndpoint(api: Api, { database: { db }, follower }: Context): void {
@@ -40,14 +47,11 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
       members.add(team, member)
 
     const uses = new MultiMap<Use>()
-    for (const use of await readUses(
-      db,
-      { routes: targets('ToolGrant'), agents: targets('AgentGrant') },
-      since,
-    )) {
-      uses.add(`ToolGrant ${use.route}`, use)
-      if (use.agent !== null) uses.add(`AgentGrant ${use.agent}`, use)
-    }
+    for (const [kind, read] of [
+      ['ToolGrant', readRouteUses],
+      ['AgentGrant', readAgentUses],
+    ] as const)
+      for (const use of await read(db, targets(kind), since)) uses.add(`${kind} ${use.target}`, use)
     const usesOn = memoize((target: string) => indexUses([...uses.get(target)], (team) => members.get(team)))
     const offeredOn = memoize((route: string) => offeredTools(world, route))
     const now = new Date()

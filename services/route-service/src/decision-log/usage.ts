@@ -1,5 +1,6 @@
 import { everyUser, MultiMap } from '@toolplane/model'
-import { type Use, unknownGroups } from '@toolplane/store/queries/decisions-uses'
+import { unknownGroups } from '@toolplane/store/queries/decisions-rollups'
+import type { Use } from '@toolplane/store/queries/decisions-uses'
 
 /** Finds the uses that a grant's subject accounts for, on one route or through one agent. */
 export function indexUses(
