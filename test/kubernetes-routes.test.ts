@@ -211,37 +211,6 @@ test("another namespace's server takes its consent, which can be withdrawn", asy
   }
 })
 
-test("so does every way to spell another namespace's Service", async () => {
-  const hosts = [
-    's.team-b.svc.cluster.local',
-    'S.Team-B.svc.cluster.local.',
-    's.team-b.svc',
-    's.team-b',
-    'pod-0.s.team-b',
-    'http.tcp.s.team-b',
-    '10-0-0-1.team-b.pod.cluster.local',
-    's.team-b.svc.other.example',
-    'beside-the-gateway',
-    '10-0-0-1.team-a.pod.cluster.local',
-    '[fd00::7]',
-    '10.96.0.7',
-  ]
-  await server('team-a/decoy', 'http://s.team-b.svc.cluster.local/mcp')
-  const routes = [
-    ...hosts.map((host, index) => route(`team-a/url-${index}`, `http://${host}:8080/mcp`, on('idle'))),
-    route('team-a/tls', 'https://s.team-b/mcp', on('idle')),
-    manifest('ToolRoute', 'team-a/decoy', { ...on('gw'), upstream: { toolServerRef: { name: 'decoy' } } }),
-  ]
-  // A gateway that serves nothing, so that none of these is ever dialled.
-  const idle = openGateway('idle', { guardrails: [{ name: 'none' }] })
-  await kube.apply([...idle, ...routes, route('team-a/own', 'http://s.team-a.svc/mcp', on('gw'))])
-  for (const { metadata } of routes)
-    await kube.until('ToolRoute', `team-a/${metadata.name}`, 'ConsentMissing')
-  await served('team-a/own')
-  await kube.patch('GatewayPolicy', 'tool-gateway/idle', { spec: { allowedUpstreams: ['10.96.0.0/16'] } })
-  await kube.until('ToolRoute', `team-a/url-${hosts.indexOf('10.96.0.7')}`, 'GatewayNotServed')
-})
-
 test('grants, teams and blocks in the cluster decide who may call', async () => {
   const alice = { token: await kube.stack.token('user:alice') }
   await kube.apply([

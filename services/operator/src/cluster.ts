@@ -3,6 +3,7 @@ import { agenticLayerApi, type Kind, kindNames, limits, splitKey } from '@toolpl
 import { isEqual, omit, pick } from 'es-toolkit'
 import { consentAnnotation, defaultClassAnnotation } from './annotations.ts'
 import { type Authorship, authorshipOf } from './field-manager.ts'
+import { ServiceDirectory } from './service-directory.ts'
 
 export const workloadKinds = ['Deployment', 'Service'] as const
 export type WorkloadKind = (typeof workloadKinds)[number]
@@ -42,6 +43,7 @@ const substance = (object?: Watched) =>
 
 /** What the operator knows of the cluster. */
 export class Cluster {
+  readonly services: ServiceDirectory
   readonly #informers: Map<WatchedKind, Informer<Watched>>
   readonly #workloads: Map<string, Informer<Watched>>
 
@@ -63,6 +65,9 @@ export class Cluster {
         onSettled: onChange,
       })
     this.#informers = new Map(clusterWideKinds.map((kind) => [kind, watch(kind)]))
+    // For a route, a Service is part of what its namespace is.
+    const onServiceChange = (key: string) => onChange({ kind: 'Namespace', key: splitKey(key).namespace })
+    this.services = new ServiceDirectory({ client, log }, onServiceChange, onChange)
     this.#workloads = new Map(
       [...new Set(gatewayNamespaces)].flatMap((namespace) =>
         workloadKinds.map((kind) => [`${kind} ${namespace}`, watch(kind, namespace)] as const),
@@ -89,20 +94,25 @@ export class Cluster {
   get known(): boolean {
     return (
       [...this.#informers].every(([kind, { listed, missing }]) => listed || (missing && !isNeeded(kind))) &&
+      this.services.informers.every(({ listed }) => listed) &&
       [...this.#workloads.values()].every(({ listed, failed }) => listed || failed)
     )
   }
 
   problem(): string | undefined {
     const needed = [...this.#informers].flatMap(([kind, informer]) => (isNeeded(kind) ? informer : []))
-    return problemAmong([...this.#informers.values(), ...this.#workloads.values()], needed)
+    return problemAmong(this.#everyInformer(), needed)
   }
 
   async stop(): Promise<void> {
-    await Promise.all(
-      [...this.#informers.values(), ...this.#workloads.values()].map((informer) => informer.stop()),
-    )
+    await Promise.all(this.#everyInformer().map((informer) => informer.stop()))
   }
+
+  #everyInformer = () => [
+    ...this.#informers.values(),
+    ...this.#workloads.values(),
+    ...this.services.informers,
+  ]
 }
 
 /** Toolplane's own CRDs are optional. */

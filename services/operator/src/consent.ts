@@ -1,17 +1,9 @@
-import {
-  clusterLocalHosts,
-  fields,
-  gatewayNamespace,
-  gatewayPolicySpec,
-  hostListed,
-  hostOf,
-  keyOf,
-  type Refusal,
-} from '@toolplane/model'
-import { anyNamespace, namespacesReached } from '@toolplane/model/routing/cluster-names'
+import { fields, gatewayNamespace, gatewayPolicySpec, keyOf, type Refusal } from '@toolplane/model'
+import { anyNamespace } from '@toolplane/model/routing/cluster-names'
 import { consentAnnotation } from './annotations.ts'
 import type { Cluster, Watched } from './cluster.ts'
 import { namesOf, type RouteSpec, targetOf } from './ownership.ts'
+import { reachOf } from './reach.ts'
 
 const reason = 'ConsentMissing'
 
@@ -23,9 +15,9 @@ const consents = (object: Watched | undefined, namespace: string): boolean =>
 const agrees = (cluster: Cluster, namespace: string, own: string): boolean =>
   namespace === own || consents(cluster.get('Namespace', namespace), own)
 
-const notAgreed = (namespace: string, own: string, subject: string): Refusal => ({
+const notAgreed = (subject: string, namespace: string, own: string, annotated: string): Refusal => ({
   reason,
-  message: `the upstream is in namespace ${namespace}, which has not agreed; add ${own} to the comma-separated annotation ${consentAnnotation} of ${subject}`,
+  message: `${subject} is in namespace ${namespace}, which has not agreed; add ${own} to the comma-separated annotation ${consentAnnotation} of ${annotated}`,
 })
 
 /** Nothing for a route that names no gateway, since the route service picks that. */
@@ -42,24 +34,20 @@ function urlRefusal(cluster: Cluster, route: Watched<RouteSpec>, url: string, ag
   const own = namesOf(route).namespace
   const reference = route.spec?.toolGatewayRef
   const namespace = reference ? targetOf(route, reference).namespace : gatewayNamespace
-  const host = hostOf(url)
-  // TLS is no fence, since a RoutePolicy may bring the CA of the Service that it is after.
-  const reached = namespacesReached(url.replace('https:', 'http:'), {
-    namespace,
-    allowedUpstreams: allowedUpstreamsOf(cluster, route),
-  })
-  if (reached.includes(anyNamespace) && own !== namespace) {
-    return {
-      reason,
-      message: `${host} could be in any namespace; use its Service's name, or name a gateway whose GatewayPolicy lists the address in allowedUpstreams`,
+  const dialler = { namespace, allowedUpstreams: allowedUpstreamsOf(cluster, route) }
+  for (const { namespace: reached, host, through } of reachOf(cluster, url, dialler)) {
+    const subject = through ? `${host}, to which Service ${through} leads,` : host
+    if (reached === anyNamespace) {
+      if (own === namespace) continue
+      return {
+        reason,
+        message: `${subject} could be in any namespace; use the name of a Service that selects the server's pods, or name a gateway whose GatewayPolicy lists the address in allowedUpstreams`,
+      }
     }
+    if (reached !== agreed && !agrees(cluster, reached, own))
+      return notAgreed(subject, reached, own, 'that Namespace')
   }
-  // Any other name is an outside host's, until the cluster has such a namespace.
-  const isNamespace = (name: string) => hostListed(clusterLocalHosts, host) || cluster.get('Namespace', name)
-  const unwilling = reached.find(
-    (name) => name !== anyNamespace && name !== agreed && isNamespace(name) && !agrees(cluster, name, own),
-  )
-  return unwilling ? notAgreed(unwilling, own, 'that Namespace') : undefined
+  return undefined
 }
 
 /** Why a route may not publish its upstream, if that lies in a namespace which has not agreed. */
@@ -69,7 +57,14 @@ export function missingConsent(cluster: Cluster, route: Watched<RouteSpec>): Ref
   const target = toolServerRef && targetOf(route, toolServerRef)
   const server = target && cluster.get('ToolServer', keyOf(target))
   if (target && !agrees(cluster, target.namespace, own) && !consents(server, own))
-    return notAgreed(target.namespace, own, `that Namespace, or of ToolServer ${keyOf(target)}`)
-  const url = external?.url ?? server?.status?.url
+    return notAgreed(
+      'the upstream',
+      target.namespace,
+      own,
+      `that Namespace, or of ToolServer ${keyOf(target)}`,
+    )
+  // A ToolServer with no URL is reached through the Service of its name, which may lead anywhere.
+  const byName = server && `http://${target.name}.${target.namespace}.svc.cluster.local`
+  const url = external?.url || server?.status?.url || byName
   return url ? urlRefusal(cluster, route, url, target?.namespace) : undefined
 }

@@ -41,6 +41,11 @@ rules:
   - apiGroups: [""]
     resources:
       - namespaces
+      - services
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources:
+      - endpointslices
     verbs: [list, watch]
   - apiGroups: [""]
     resources:
