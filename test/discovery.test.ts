@@ -91,6 +91,29 @@ test('sync registers the chosen new targets, closed, and changes and removes not
   expect((await stack.client.syncDiscovered()).changes).toEqual([])
 })
 
+test('a sync writes what its dry run showed, or nothing', async () => {
+  const offer = (targets, policies) => {
+    first.answers['/config'] = gatewayConfig(targets)
+    first.answers['/config'].binds[0].listeners[0].routes[0].policies = policies
+  }
+  const reviewed = { one: upstream.url, two: upstream.url }
+  offer(reviewed)
+  const { digest, revision: plannedAt } = await stack.client.syncDiscovered({}, { dryRun: true })
+  const sync = (body) => stack.client.syncDiscovered(body, { plannedAt })
+  await expect(sync({})).rejects.toMatchObject({ status: 400 })
+  for (const [targets, policies] of [
+    [{ ...reviewed, two: `${upstream.url}/elsewhere` }],
+    [{ ...reviewed, three: upstream.url }],
+    [{ one: upstream.url }],
+    [reviewed, { mcpAuthorization: { rules: ['true'] } }],
+  ]) {
+    offer(targets, policies)
+    await expect(sync({ digest })).rejects.toMatchObject({ status: 409 })
+  }
+  offer({ two: upstream.url, one: upstream.url })
+  expect((await sync({ digest })).changes).toMatchObject([{ name: 'two' }, { name: 'one' }])
+})
+
 test('a source that fails spoils no other, is not followed elsewhere, and is not quoted', async () => {
   first.answers = {
     '/config': (response) => response.writeHead(302, { location: `${second.url}/elsewhere` }).end(),

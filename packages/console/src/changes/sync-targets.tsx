@@ -8,10 +8,12 @@ export function SyncTargets({ id }: PanelArguments) {
   const [namespace, setNamespace] = useState(defaultNamespace)
   function prepare(): Write {
     let ids = id ? [id] : undefined
+    let digest: string | undefined
     return async (client, options) => {
-      const result = await client.syncDiscovered({ namespace, ids }, options)
+      const result = await client.syncDiscovered({ namespace, ids, digest }, options)
       // A server that appears after the plan is no part of it.
       ids = result.items.map((target) => target.id)
+      digest = result.digest
       return result
     }
   }

@@ -38,6 +38,12 @@ export const syncRequest = discoveryQuery.extend({
     .strictObject({ namespace: namespaceName, name: objectName })
     .optional()
     .describe('Default: the default gateway.'),
+  digest: z
+    .hash('sha256')
+    .optional()
+    .describe(
+      "A dry run's digest. The sync is refused if it would write anything else. Needed with plannedAt.",
+    ),
 })
 
 export const syncResult = planResult.extend({
@@ -45,6 +51,7 @@ export const syncResult = planResult.extend({
   items: discovery.shape.items.describe(
     'The chosen targets as they were found. The new ones now have routes.',
   ),
+  digest: z.string().describe('Stands for the objects that it writes.'),
 })
 
 export type DiscoveredTarget = z.infer<typeof discoveredTarget>

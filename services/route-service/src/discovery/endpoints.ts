@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto'
+import type { Edit } from '@toolplane/model'
 import {
   type DiscoveredTarget,
   discovery,
@@ -14,6 +16,17 @@ import { ApiProblem } from '../api/problems.ts'
 import type { Context } from '../context.ts'
 import { compare, editsFor } from './compare.ts'
 import { readSources } from './read-sources.ts'
+
+/** The same whatever order the sources list their targets in. */
+const digestOf = (edits: Edit[]): string =>
+  createHash('sha256')
+    .update(
+      edits
+        .map(({ object }) => JSON.stringify(object))
+        .sort()
+        .join('\n'),
+    )
+    .digest('hex')
 
 /** Both are for cluster admins: they show every namespace's server ids, and claim ids outside a namespace's own. */
 export function discoveryEndpoints(api: Api, context: Context): void {
@@ -39,7 +52,10 @@ export function discoveryEndpoints(api: Api, context: Context): void {
     response: { 200: syncResult, ...problems },
   }
   api.post('/v1/discovery/sync', { schema: sync }, async (request) => {
-    const { ids, ...placement } = request.body ?? syncRequest.parse({})
+    const { ids, digest: reviewed, ...placement } = request.body ?? syncRequest.parse({})
+    // The sources change without a revision, so a revision alone cannot stand for a plan.
+    if (request.query.plannedAt !== undefined && !reviewed)
+      throw new ApiProblem(400, 'invalid-request', "with plannedAt, give the dry run's digest in the body")
     const { sources, targets } = await readSources(urls)
     if (sources.length > 0 && sources.every(({ problem }) => problem)) {
       throw new ApiProblem(
@@ -51,12 +67,17 @@ export function discoveryEndpoints(api: Api, context: Context): void {
     const byId = new Map(targets.map((target) => [target.id, target]))
     const chosen = ids ? uniq(ids).map((id) => byId.get(id) ?? unusable(id, 'no source has it')) : targets
     let items: DiscoveredTarget[] = []
+    let digest = ''
     const result = await plannedWrite(context, request, (world) => {
       items = chosen.map((target) => compare(world, target, placement.namespace))
-      return chosen.flatMap((target, index) =>
+      const edits = chosen.flatMap((target, index) =>
         items[index]?.status === 'new' ? editsFor(target, placement) : [],
       )
+      digest = digestOf(edits)
+      if (reviewed && reviewed !== digest)
+        throw new ApiProblem(409, 'changed-since-read', 'the targets have changed since the plan; plan again')
+      return edits
     })
-    return { ...result, sources, items }
+    return { ...result, sources, items, digest }
   })
 }
