@@ -12,9 +12,10 @@ import {
   settled,
   startBrowser,
 } from './support/browser.ts'
+import { gatewayConfig } from './support/caipe.ts'
 import { startSample } from './support/console-sample.ts'
 import { eventually } from './support/eventually.ts'
-import { grant, route } from './support/manifests.ts'
+import { grant, manifest, route } from './support/manifests.ts'
 import { initialize, toolCall } from './support/mcp-client.ts'
 import { startUpstream } from './support/upstream.ts'
 
@@ -22,11 +23,12 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
   const github = '/routes/platform/github'
   let stack
   let upstream
+  let other
   let apply
   let views
   let browser
   beforeAll(async () => {
-    ;[{ stack, upstream, apply, views }, browser] = await Promise.all([startSample(), startBrowser()])
+    ;[{ stack, upstream, other, apply, views }, browser] = await Promise.all([startSample(), startBrowser()])
   })
   afterAll(() => Promise.all([browser?.stop(), stack?.stop()]))
 
@@ -119,6 +121,38 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await page.close()
   })
 
+  test("an agent's users are listed, and revoked one at a time", async () => {
+    const mayUse = async (subject) =>
+      (
+        await stack.client.explain({
+          subject,
+          route: 'platform/github',
+          tool: 'get_issue',
+          agent: 'triage-bot',
+        })
+      ).allowed
+    await apply(
+      'Know the agent by its client',
+      manifest('GatewayPolicy', 'tool-gateway/default', { agentClients: { bot: 'triage-bot' } }),
+    )
+    const { page, faults } = await open('/agents?search=erin')
+    await link(row(page, 'triage-bot'), 'Revoke').click()
+    await page.getByRole('checkbox', { name: 'user:erin' }).check()
+    expect(await reviewPlan(page)).toContain('user:erin on platform/github, through agent triage-bot')
+    await applyPlan(page)
+    await page.getByText('No grant matches').waitFor()
+    expect([await mayUse('user:erin'), await mayUse('user:carol')]).toEqual([false, true])
+
+    await link(page, 'Agents').click()
+    await link(row(page, 'user:carol'), 'Revoke').click()
+    await reviewPlan(page)
+    await applyPlan(page)
+    await page.getByText('No one may use an agent').waitFor()
+    expect(await mayUse('user:carol')).toBe(false)
+    expect(faults).toEqual([])
+    await page.close()
+  })
+
   test('a filter, an approval, a narrowing, a block and a sync each go through their plan', async () => {
     const { page, faults } = await open(`${github}/tools`)
     await link(page, 'Edit filter').click()
@@ -152,6 +186,11 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await button(page, 'Discover').click()
     await link(page, 'Sync new servers').click()
     expect(await reviewPlan(page)).toContain('create ToolRoute default/calendar')
+    other.answers['/config'] = gatewayConfig({ calendar: `${upstream.url}/moved` })
+    await button(page, 'Apply').click()
+    await page.getByText('This plan is out of date').waitFor()
+    await button(page, 'Plan again').click()
+    await page.getByRole('dialog').getByText(`${upstream.url}/moved`).waitFor()
     await applyPlan(page)
     await row(page, 'calendar').getByText('Existing').waitFor()
     expect(faults).toEqual([])

@@ -47,6 +47,7 @@ export async function startSample() {
     grant('platform/triage', 'github', ['agent:triage-bot', 'user:carol'], {
       tools: ['*_issue', '*_issues', 'add_*'],
     }),
+    manifest('AgentGrant', 'triagers', { agent: 'triage-bot', subjects: users('carol', 'erin') }),
     grant('platform/releases', 'github', ['service_account:ci'], {
       tools: ['*_release*', '*_workflow*', 'get_commit'],
       expiresAt: new Date(Date.now() + 30 * 86_400_000).toISOString(),
@@ -67,7 +68,7 @@ export async function startSample() {
   }
   await stack.post('platform/github', 'user:frank', initialize)
   await eventually(async () => (await stack.client.decisions({ caller: 'user:frank' })).items.length > 0)
-  return { stack, upstream, apply, views: viewsOf(since) }
+  return { stack, upstream, other, apply, views: viewsOf(since) }
 }
 
 const github = '/routes/platform/github'
@@ -88,6 +89,7 @@ const viewsOf = (since: string) => ({
   young: ['/unused', 'does not reach back'],
   history: ['/history', 'Give the teams their access'],
   past: [`${github}/history?asOf=3`, 'later than this view'],
+  agents: ['/agents', 'triagers'],
   blocks: ['/blocks', 'Lost laptop'],
   gateways: ['/gateways?discover=1', 'Sync new servers'],
   why: [`${github}?${panel('why', { subject: 'user:bob', tool: 'create_issue' })}`, 'Allow this call'],

@@ -1,5 +1,6 @@
 import { QueryClientProvider } from '@tanstack/react-query'
 import { Redirect, Route, Switch } from 'wouter'
+import { AgentsPage } from './agents/agents-page.tsx'
 import { BlocksPage } from './blocks/blocks-page.tsx'
 import { queryClient } from './data/query-client.ts'
 import { DecisionsPage } from './decisions/decisions-page.tsx'
@@ -28,6 +29,7 @@ export const App = () => (
           <Route path="/decisions" component={DecisionsPage} />
           <Route path="/unused" component={UnusedPage} />
           <Route path="/history" component={HistoryPage} />
+          <Route path="/agents" component={AgentsPage} />
           <Route path="/blocks" component={BlocksPage} />
           <Route path="/gateways" component={GatewaysPage} />
           <Route>

@@ -12,7 +12,7 @@ import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 
-function Form({ object }: { object: Resource<'ToolGrant' | 'Block'> }) {
+function Form({ object }: { object: Resource<'ToolGrant' | 'AgentGrant' | 'Block'> }) {
   const subjects = [...new Set(object.spec?.subjects)]
   const [removed, setRemoved] = useState(subjects.length === 1 ? subjects : [])
   const edit = withoutSubjects(removed, object)
@@ -45,8 +45,9 @@ function Form({ object }: { object: Resource<'ToolGrant' | 'Block'> }) {
   )
 }
 
-export function RemoveSubjects({ grant, block = '' }: PanelArguments) {
-  const { namespace, name } = splitKey(grant ?? block)
-  const query = useAsOpened((client) => client.get(grant ? 'ToolGrant' : 'Block', name, { namespace }))
+export function RemoveSubjects({ grant, agentGrant, block = '' }: PanelArguments) {
+  const { namespace, name } = splitKey(grant ?? agentGrant ?? block)
+  const kind = grant ? 'ToolGrant' : agentGrant ? 'AgentGrant' : 'Block'
+  const query = useAsOpened((client) => client.get(kind, name, { namespace }))
   return <Loaded query={query}>{(object) => <Form object={object} />}</Loaded>
 }

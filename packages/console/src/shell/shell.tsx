@@ -1,4 +1,4 @@
-import { Activity, Ban, Clock, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
+import { Activity, Ban, Bot, Clock, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useLocation } from 'wouter'
@@ -16,6 +16,7 @@ const pages = [
   { path: '/decisions', title: 'Decisions', Icon: Activity },
   { path: '/unused', title: 'Unused access', Icon: Scissors },
   { path: '/history', title: 'History', Icon: Clock },
+  { path: '/agents', title: 'Agents', Icon: Bot, clusterWide: true },
   { path: '/blocks', title: 'Blocks', Icon: Ban, clusterWide: true },
   { path: '/gateways', title: 'Gateways', Icon: Server, clusterWide: true },
 ]

@@ -1,0 +1,50 @@
+import type { Resource } from '@toolplane/client'
+import { useParam } from '../data/address.ts'
+import { useObjects } from '../data/queries.ts'
+import { GrantTable } from '../routes/grant-table.tsx'
+import { Readiness, WhyNotReady } from '../routes/readiness.tsx'
+import { SearchParam } from '../ui/field.tsx'
+import { Page } from '../ui/page.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
+import type { Column } from '../ui/table.tsx'
+import { includesText, Name } from '../ui/text.tsx'
+
+type Grant = Resource<'AgentGrant'>
+
+const columns: Column<Grant>[] = [
+  { title: 'Agent', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
+  {
+    title: 'Status',
+    cell: (grant) => (
+      <>
+        <Readiness object={grant} /> <WhyNotReady object={grant} />
+      </>
+    ),
+  },
+]
+
+export function AgentsPage() {
+  const [search] = useParam('search')
+  const matches = ({ metadata, spec }: Grant) =>
+    includesText([metadata.name, spec?.agent, spec?.subjects].join(' '), search)
+  const empty = search ? (
+    <Empty title="No grant matches" />
+  ) : (
+    <Empty title="No one may use an agent">
+      Allow someone with <code>toolplane grant SUBJECT --agent ID</code>.
+    </Empty>
+  )
+  return (
+    <Page
+      title="Agents"
+      about="Who may have which agent act for them. An agent's own tools are on each route."
+    >
+      <div className="toolbar">
+        <SearchParam name="search" label="Search agents and subjects" />
+      </div>
+      <Loaded query={useObjects('AgentGrant')}>
+        {(grants) => <GrantTable grants={grants.filter(matches)} columns={columns} empty={empty} />}
+      </Loaded>
+    </Page>
+  )
+}
