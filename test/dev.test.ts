@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises'
+import { symlink, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { createClient } from '@toolplane/client'
 import { mintDevToken, readRunningDev } from '@toolplane/dev-env/dev-directory'
@@ -9,6 +9,7 @@ import { eventually } from './support/eventually.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
 import { connectMcp, initialize, postMcp, toolNames } from './support/mcp-client.ts'
 import { descendantsOf, stillRunning } from './support/processes.ts'
+import { runCommand } from './support/run-command.ts'
 import { temporaryDirectory } from './support/temporary-directory.ts'
 import { startUpstream } from './support/upstream.ts'
 
@@ -101,6 +102,19 @@ test('a busy port is refused with the remedy', async () => {
   const { code, stderr } = await toolplane(['dev', '--dir', await temporaryDirectory(), '--port', `${port}`])
   expect(code).toBe(1)
   expect(stderr).toMatch(new RegExp(`port ${port} is in use.*--port`))
+})
+
+test('each program that is missing and cannot be installed is named, with the remedy', async () => {
+  // The downloads go to this proxy, which lets none through.
+  const proxy = await serveHttp(() => {})
+  onTestFinished(proxy.stop)
+  const HOME = await temporaryDirectory()
+  await symlink(process.execPath, join(HOME, 'node'))
+  const env = { HOME, XDG_CACHE_HOME: HOME, PATH: HOME, https_proxy: proxy.url, no_proxy: 'localhost' }
+  const { code, stderr } = await runCommand(['dev', '--dir', HOME, '--port', '0'], { env })
+  expect(code).toBe(1)
+  for (const program of ['nats-server', 'openfga'])
+    expect(stderr).toMatch(new RegExp(`Put ${program} \\S+ or later on PATH.*\\n- with go install: needs go`))
 })
 
 test("Ctrl-C leaves no process, and the next run has the data, the tokens and the user's edits to the demo", async () => {

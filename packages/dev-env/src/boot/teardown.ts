@@ -1,3 +1,5 @@
+import { DevError } from '../dev-error.ts'
+
 /** Undoes a start, whole or partial, last step first. */
 export class Teardown {
   readonly #steps: (() => unknown)[] = []
@@ -43,6 +45,11 @@ export class Teardown {
 
 /** Like `Promise.all`, but a failure waits for the others, so that nothing starts after its teardown. */
 export async function allSettled<Starts extends readonly unknown[] | []>(starts: Starts) {
-  await Promise.allSettled(starts)
+  const failures = (await Promise.allSettled(starts)).flatMap((result) =>
+    result.status === 'rejected' ? [result.reason] : [],
+  )
+  // Told one at a time, each remedy would cost the user another start.
+  if (failures.length > 1 && failures.every((failure) => failure instanceof DevError))
+    throw new DevError([...new Set(failures.map(({ message }) => message))].join('\n'))
   return Promise.all(starts)
 }
