@@ -65,11 +65,11 @@ beforeAll(async () => {
 afterAll(() => Promise.all([stack?.stop(), keycloak?.stop()]))
 
 /** Runs `login` in a new home, with alice at the browser. */
-async function login(args: string[] = []) {
+async function login(args: string[] = [], answers = {}) {
   const HOME = await temporaryDirectory()
   const command = await startCommand(['login', api, ...args], /user_code=/, { HOME })
   onTestFinished(() => void command.stop())
-  await keycloak.fillForms(new URL(command.readyLine.trim()), alice)
+  await keycloak.fillForms(new URL(command.readyLine.trim()), { ...alice, ...answers })
   return {
     code: await command.ended(),
     printed: command.lines.join('\n'),
@@ -128,6 +128,11 @@ test('a token for another audience is not saved', async () => {
     expect.stringContaining("must add the API's audience"),
     [],
   ])
+})
+
+test('a sign-in that the person declines is a refusal, and saves nothing', async () => {
+  const { code, printed, files } = await login([], { cancel: 'No' })
+  expect([code, printed, await files()]).toEqual([3, expect.stringContaining('the sign-in was declined'), []])
 })
 
 test('a code that no one confirms runs out', async () => {

@@ -28,7 +28,8 @@ async function fillForms(start: URL, answers: Record<string, string>): Promise<U
     if (!next || step > 8) throw new Error(`the sign-in is stuck at: ${page}`)
     url = new URL(next, url)
     const code = /name="code" value="([^"]+)"/.exec(page)?.[1] ?? ''
-    body = action && new URLSearchParams({ ...answers, code })
+    const asked = Object.entries(answers).filter(([name]) => page.includes(`name="${name}"`))
+    body = action && new URLSearchParams([...asked, ['code', code]])
   }
   return url.searchParams
 }

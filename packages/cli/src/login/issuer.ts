@@ -19,6 +19,9 @@ function causeOf(error: Error): string {
   return error.cause instanceof Error ? error.cause.message : error.message
 }
 
+const answered = (error: unknown, code: string) =>
+  error instanceof oidc.ResponseBodyError && error.error === code
+
 const failing = (step: string) => (error: Error) => {
   throw new Failure(`${step}: ${causeOf(error)}`)
 }
@@ -53,9 +56,11 @@ export async function signInByDevice(
     .initiateDeviceAuthorization(config, { ...parameters, code_challenge, code_challenge_method: 'S256' })
     .catch(failing(`${provider.clientId} must be a public client that may use the device flow`))
   prompt(device.verification_uri_complete ?? device.verification_uri, device.user_code)
-  const tokens = await oidc
-    .pollDeviceAuthorizationGrant(config, device, { code_verifier })
-    .catch(failing('the sign-in was not completed'))
+  const tokens = await oidc.pollDeviceAuthorizationGrant(config, device, { code_verifier }).catch((error) => {
+    if (answered(error, 'access_denied'))
+      throw new Failure(`the sign-in was declined: ${causeOf(error)}`, 'denied')
+    return failing('the sign-in was not completed')(error)
+  })
   return withTokens(provider, tokens)
 }
 
@@ -63,7 +68,7 @@ export async function renew(login: Login): Promise<Login> {
   const ended = new Failure('your sign-in has ended; run `toolplane login`', 'denied')
   if (!login.refreshToken) throw ended
   const tokens = await oidc.refreshTokenGrant(await discover(login), login.refreshToken).catch((error) => {
-    if (error instanceof oidc.ResponseBodyError && error.error === 'invalid_grant') throw ended
+    if (answered(error, 'invalid_grant')) throw ended
     return failing('cannot renew your sign-in')(error)
   })
   return withTokens(login, tokens)
