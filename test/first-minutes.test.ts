@@ -56,7 +56,8 @@ describe('add with a key', () => {
   test('takes it from a variable, a file or stdin, and shows it nowhere', async () => {
     const upstream = await upstreamWith({ bearer: 'key-one' })
     const file = join(await temporaryDirectory(), 'key')
-    await writeFile(file, 'key-one\n')
+    // As PowerShell's > writes it.
+    await writeFile(file, '\uFEFFkey-one\r\n', 'utf16le')
     const results = await Promise.all([
       add('from-env', [upstream.url, '--key-env', 'KEY'], { env: { KEY: 'key-one' } }),
       add('from-file', [upstream.url, '--key-file', file]),

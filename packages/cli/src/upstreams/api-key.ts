@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { limits } from '@toolplane/model/limits'
-import getStream, { MaxBufferError } from 'get-stream'
+import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
 import { Failure } from '../failure.ts'
 
 export interface KeyFlags {
@@ -8,6 +9,8 @@ export interface KeyFlags {
   keyFile?: string
   keyHeader?: string
 }
+
+const tooLong = () => new Failure(`the key is over ${limits.tokenBytes} bytes`)
 
 // Neither the name nor the path is quoted back, in case the key itself was typed there.
 async function readGiven({ keyEnv, keyFile }: KeyFlags): Promise<string> {
@@ -19,16 +22,16 @@ async function readGiven({ keyEnv, keyFile }: KeyFlags): Promise<string> {
   if (keyFile === '-' && process.stdin.isTTY)
     throw new Failure('pipe the key in, since a terminal would show it')
   const input = keyFile === '-' ? process.stdin : createReadStream(keyFile)
-  return getStream(input, { maxBuffer: limits.tokenBytes + 1 }).catch((error) => {
-    if (error instanceof MaxBufferError)
-      return (error as MaxBufferError & { bufferedData: string }).bufferedData
+  const bytes = await getStreamAsBuffer(input, { maxBuffer: limits.tokenBytes }).catch((error) => {
+    if (error instanceof MaxBufferError) throw tooLong()
     throw new Failure(`cannot read the file of --key-file (${error.code})`)
   })
+  return legacyHookDecode(bytes)
 }
 
 export async function readApiKey(flags: KeyFlags): Promise<string> {
   const given = await readGiven(flags)
-  if (given.length > limits.tokenBytes) throw new Failure(`the key is over ${limits.tokenBytes} bytes`)
+  if (given.length > limits.tokenBytes) throw tooLong()
   const key = given.trim()
   if (!/^[ -~]+$/.test(key)) throw new Failure('the key must be one line of printable ASCII')
   return key
