@@ -34,10 +34,13 @@ export class LayeredMap<Value> {
   }
 }
 
-/** The same for a reverse index. A key's set is copied when it is first written. */
+type Edit<Value> = [edit: 'add' | 'delete', value: Value]
+
+/** The same for a reverse index. An edited key's set is copied only once it is read, since it may hold every route. */
 export class LayeredMultiMap<Value> {
   readonly #own = new MultiMap<Value>()
-  readonly #copied = new Set<string>()
+  /** For each edited key, the edits that wait for the copy. */
+  readonly #edited = new Map<string, Edit<Value>[] | 'copied'>()
   readonly #base?: LayeredMultiMap<Value>
 
   constructor(base?: LayeredMultiMap<Value>) {
@@ -45,19 +48,19 @@ export class LayeredMultiMap<Value> {
   }
 
   get(key: string): ReadonlySet<Value> {
-    return this.#base && !this.#copied.has(key) ? this.#base.get(key) : this.#own.get(key)
+    const edits = this.#edited.get(key)
+    if (!this.#base || edits === 'copied') return this.#own.get(key)
+    if (!edits) return this.#base.get(key)
+    this.#edited.set(key, 'copied')
+    for (const held of this.#base.get(key)) this.#own.add(key, held)
+    for (const [edit, value] of edits) this.#own[edit](key, value)
+    return this.#own.get(key)
   }
 
-  *keys(): Generator<string> {
-    for (const key of this.#base?.keys() ?? []) if (!this.#copied.has(key)) yield key
-    yield* this.#own.keys()
-  }
-
-  edit(edit: 'add' | 'delete', key: string, value: Value): void {
-    if (this.#base && !this.#copied.has(key)) {
-      this.#copied.add(key)
-      for (const held of this.#base.get(key)) this.#own.add(key, held)
-    }
-    this.#own[edit](key, value)
+  edit(edit: Edit<Value>[0], key: string, value: Value): void {
+    const edits = this.#base ? this.#edited.get(key) : 'copied'
+    if (edits === 'copied') this.#own[edit](key, value)
+    else if (edits) edits.push([edit, value])
+    else this.#edited.set(key, [[edit, value]])
   }
 }
