@@ -1,18 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { freePort, loopback } from '@toolplane/dev-env/ports'
+import { Bus, decisionStream } from '@toolplane/events'
+import { createLogger } from '@toolplane/service-kit'
 import { range } from 'es-toolkit'
 import pMap from 'p-map'
 import type { Section } from './section.ts'
 import { asking, type Question, questioner } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { startHelperProcess } from './support/helper-process.ts'
+import type { Installation } from './support/installation.ts'
 import { median, paced, percentile, sample, throughput, until } from './support/timing.ts'
 import { openFgaRate, uncachedInFlight, withBridge } from './support/uncached.ts'
 import { manifest } from './support/workload.ts'
 
 const inFlight = 32
 
-async function idleServerRate(questions: Question[], seconds: number): Promise<number> {
+/** Its top rate, and its latencies at `perSecond`. */
+async function idleServer(questions: Question[], seconds: number, perSecond: number) {
   const address = `${loopback}:${await freePort()}`
   const server = startHelperProcess('idle-bridge', address)
   const allAllowed = questions.map((question) => ({ ...question, allowed: true }))
@@ -28,9 +32,20 @@ async function idleServerRate(questions: Question[], seconds: number): Promise<n
   const driver = connectGrpc(address)
   await throughput(2, inFlight, asking(driver, allAllowed))
   const rate = await throughput(seconds, inFlight, asking(driver, allAllowed))
+  const latencies = await paced(seconds, perSecond, asking(driver, allAllowed))
   driver.close()
   await server.stop()
-  return rate
+  return { rate, latencies }
+}
+
+/** Storing the log may lag, and must not take the cores from whatever is measured next. */
+async function logStored({ environment }: Installation): Promise<void> {
+  const bus = new Bus({ NATS_URL: [environment.NATS_URL], NATS_REPLICAS: 1 }, createLogger('error'))
+  await until('the decision log is stored', async () => {
+    const { streams } = await bus.manager()
+    return (await streams.info(decisionStream.name)).state.messages === 0
+  })
+  await bus.close()
 }
 
 export const decisions: Section = {
@@ -68,13 +83,16 @@ export const decisions: Section = {
     report({ work: 'Decisions, first 20,000 from an empty cache', unit: '/s', ...cold })
     await throughput(2, inFlight, ask)
     const quiet = await measured(() => throughput(seconds, inFlight, ask))
-    const idle = { name: 'gRPC server that does nothing', value: await idleServerRate(questions, seconds) }
-    report({ work: 'Decisions, repeat callers', unit: '/s', ...quiet, against: idle })
+    await logStored(running)
+    const idle = await idleServer(questions, seconds, quiet.value / 2)
+    const name = 'gRPC server that does nothing'
+    report({ work: 'Decisions, repeat callers', unit: '/s', ...quiet, against: { name, value: idle.rate } })
     const latencies = await paced(seconds, quiet.value / 2, ask)
     report({
       work: 'The same at half load, p99',
       unit: 'ms',
       value: percentile(latencies, 0.99),
+      against: { name, value: percentile(idle.latencies, 0.99) },
       note: `median ${median(latencies).toPrecision(2)} ms`,
     })
 
@@ -95,6 +113,7 @@ export const decisions: Section = {
       against: { name: 'quiet', value: quiet.value },
     })
     bridge.close()
+    await logStored(running)
 
     const uncached = (OPENFGA_URL: string) => ({
       ...environment,
