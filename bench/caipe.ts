@@ -8,7 +8,7 @@ import type { Section } from './section.ts'
 import { asking, type Question, toQuestion } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { throughput, until } from './support/timing.ts'
-import { openFgaRate, uncachedInFlight, withBridge } from './support/uncached.ts'
+import { againstOpenFga, uncachedInFlight } from './support/uncached.ts'
 import type { Call } from './support/workload.ts'
 
 const modelFile = join(import.meta.dirname, '../../shared/oracles/caipe/authorization-model.json')
@@ -75,13 +75,9 @@ export const caipe: Section = {
       toQuestion(call, serverOf(call), CAIPE_AGENT_CONTEXT_HMAC_SECRET, {}),
     )
 
-    const floor = await openFgaRate(OPENFGA_URL, settings, questions, seconds)
-    const value = await withBridge(settings(OPENFGA_URL), async (driver) => {
-      await throughput(2, uncachedInFlight, asking(driver, questions))
-      return throughput(seconds, uncachedInFlight, asking(driver, questions))
-    })
+    const { value, against } = await againstOpenFga(OPENFGA_URL, settings, questions, seconds)
     const work = 'Decisions, CAIPE profile'
-    report({ work, unit: '/s', value, against: { name: 'OpenFGA alone', value: floor } })
+    report({ work, unit: '/s', value, against })
     const peer = options['caipe-peer']
     if (peer)
       report({

@@ -9,8 +9,8 @@ import { asking, type Question, questioner } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { startHelperProcess } from './support/helper-process.ts'
 import type { Installation } from './support/installation.ts'
-import { median, paced, percentile, sample, throughput, until } from './support/timing.ts'
-import { openFgaRate, uncachedInFlight, withBridge } from './support/uncached.ts'
+import { median, paced, percentile, throughput, until } from './support/timing.ts'
+import { againstOpenFga, uncachedInFlight } from './support/uncached.ts'
 import { manifest } from './support/workload.ts'
 
 const inFlight = 32
@@ -120,18 +120,7 @@ export const decisions: Section = {
       OPENFGA_URL,
       TOOLPLANE_DECISION_CACHE: 'off',
     })
-    const floor = await openFgaRate(environment.OPENFGA_URL, uncached, questions, seconds)
-    await withBridge(uncached(environment.OPENFGA_URL), async (driver) => {
-      await throughput(2, uncachedInFlight, asking(driver, questions))
-      const value = await throughput(seconds, uncachedInFlight, asking(driver, questions))
-      const note = `median ${median(await sample(200, asking(driver, questions))).toPrecision(2)} ms alone`
-      report({
-        work: 'Decisions, nothing cached',
-        unit: '/s',
-        value,
-        against: { name: 'OpenFGA alone', value: floor },
-        note,
-      })
-    })
+    const figure = await againstOpenFga(environment.OPENFGA_URL, uncached, questions, seconds)
+    report({ work: 'Decisions, nothing cached', unit: '/s', ...figure })
   },
 }

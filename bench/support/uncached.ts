@@ -1,16 +1,21 @@
 import { text } from 'node:stream/consumers'
 import { freePort, loopback } from '@toolplane/dev-env/ports'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { mean } from 'es-toolkit'
 import { Pool } from 'undici'
 import { asking, type Question } from './check-requests.ts'
 import { connectGrpc, type GrpcDriver } from './grpc-driver.ts'
 import { startService } from './service-process.ts'
-import { sample, throughput, until } from './timing.ts'
+import { median, sample, throughput, until } from './timing.ts'
 
 export const uncachedInFlight = 16
+const replayed = 1000
+const turns = 4
+// At a few hundred decisions a second, Node takes this long to optimise the bridge.
+const warmUpSeconds = 15
 
 /** Runs a further bridge for the length of `use`. */
-export async function withBridge<Result>(
+async function withBridge<Result>(
   environment: Record<string, string>,
   use: (bridge: GrpcDriver) => Promise<Result>,
 ): Promise<Result> {
@@ -28,29 +33,56 @@ export async function withBridge<Result>(
   }
 }
 
-/** Records the checks that a bridge sends for these questions, then gives the rate at which OpenFGA alone answers them. */
-export async function openFgaRate(
-  url: string,
-  bridgeSettings: (url: string) => Record<string, string>,
+type Requests = [path: string, body: string][]
+type Send = (path: string, body: string) => Promise<string>
+type BridgeSettings = (openFgaUrl: string) => Record<string, string>
+
+/** The requests that a bridge sends to OpenFGA for each question. */
+async function recordChecks(
+  send: Send,
+  settings: BridgeSettings,
   questions: Question[],
-  seconds: number,
-): Promise<number> {
-  const pool = new Pool(url, { connections: uncachedInFlight })
-  const send = async (path: string, body: string) =>
-    (await pool.request({ path, method: body ? 'POST' : 'GET', body: body || undefined })).body.text()
-  const sent: [path: string, body: string][][] = []
+): Promise<Requests[]> {
+  const sent: Requests[] = []
   const relay = await serveHttp(async (request, response) => {
     const [path, body] = [String(request.url), await text(request)]
     if (path.endsWith('check')) sent.at(-1)?.push([path, body])
     response.end(await send(path, body))
   })
-  await withBridge(bridgeSettings(relay.url), (bridge) =>
-    sample(Math.min(questions.length, 500), (index) => sent.push([]) && asking(bridge, questions)(index)),
+  await withBridge(settings(relay.url), (bridge) =>
+    sample(questions.length, (index) => sent.push([]) && asking(bridge, questions)(index)),
   )
   await relay.stop()
-  const rate = await throughput(seconds, uncachedInFlight, async (index) => {
+  return sent
+}
+
+/** A bridge with no cache, and OpenFGA alone on the same checks. They take turns, since the machine's speed drifts. */
+export async function againstOpenFga(
+  url: string,
+  settings: BridgeSettings,
+  all: Question[],
+  seconds: number,
+) {
+  const questions = all.slice(0, replayed)
+  const pool = new Pool(url, { connections: uncachedInFlight })
+  const send: Send = async (path, body) =>
+    (await pool.request({ path, method: body ? 'POST' : 'GET', body: body || undefined })).body.text()
+  const sent = await recordChecks(send, settings, questions)
+  async function replay(index: number): Promise<void> {
     for (const [path, body] of sent[index % sent.length] ?? []) await send(path, body)
-  })
-  await pool.close()
-  return rate
+  }
+  return withBridge(settings(url), async (bridge) => {
+    const ask = asking(bridge, questions)
+    await throughput(warmUpSeconds, uncachedInFlight, ask)
+    const [ours, floors]: [number[], number[]] = [[], []]
+    while (ours.length < turns) {
+      floors.push(await throughput(seconds / 2, uncachedInFlight, replay))
+      ours.push(await throughput(seconds / 2, uncachedInFlight, ask))
+    }
+    return {
+      value: mean(ours),
+      against: { name: 'OpenFGA alone', value: mean(floors) },
+      note: `median ${median(await sample(200, ask)).toPrecision(2)} ms alone`,
+    }
+  }).finally(() => pool.close())
 }

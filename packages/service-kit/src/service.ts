@@ -30,7 +30,7 @@ export interface Service<Running extends RunningService = RunningService> {
   start(environment: Environment, runtime?: Partial<Runtime>): Promise<Running>
 }
 
-export const systemResolver: Resolver = async (host) =>
+const systemResolver: Resolver = async (host) =>
   (await lookup(host, { all: true })).map(({ address }) => address)
 
 /** HTTP clients' errors carry their request's headers, and a failed query's message its parameters. Neither is logged. */

@@ -11,7 +11,7 @@ export interface Step {
 }
 
 /** Starts a span. With no SDK in the process nothing is recorded, but there is still a trace id to log and pass on. */
-export function startStep(name: string, parent: string | undefined, kind = SpanKind.CONSUMER): Step {
+function startStep(name: string, parent: string | undefined, kind = SpanKind.CONSUMER): Step {
   const remote = parent && parseTraceParent(parent)
   const context = remote ? trace.setSpanContext(ROOT_CONTEXT, { ...remote, isRemote: true }) : ROOT_CONTEXT
   const span = trace.getTracer('toolplane').startSpan(name, { kind }, context)

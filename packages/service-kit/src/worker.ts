@@ -20,6 +20,8 @@ const longestRetryMs = 500
 // Services start in any order, so the first second or two of failures is nothing to report.
 const failuresBeforeWarning = 7
 
+const retryMs = (failures: number): number => Math.min(firstRetryMs * 2 ** (failures - 1), longestRetryMs)
+
 /** Runs a pass at once, then on a timer and on request, one at a time. A failed pass is retried for ever. */
 export function startWorker(
   { task, log, everyMs }: WorkerOptions,
@@ -45,6 +47,7 @@ export function startWorker(
     await Promise.resolve()
     while (!signal.aborted) {
       wanted = false
+      const startedAt = performance.now()
       try {
         await pass(signal)
         if (failures >= failuresBeforeWarning) log.info(`able to ${task} again`)
@@ -54,7 +57,9 @@ export function startWorker(
         if (!signal.aborted) log[level]({ err }, `failed to ${task}; retrying`)
       }
       if (signal.aborted) break
-      if (failures > 0) await pause(Math.min(firstRetryMs * 2 ** (failures - 1), longestRetryMs))
+      // A pass that timed out has done its waiting.
+      if (failures > 0)
+        await pause(Math.max(retryMs(failures) - (performance.now() - startedAt), firstRetryMs))
       else if (!wanted) await pause(everyMs)
     }
   })()

@@ -1,5 +1,5 @@
-export const gatewayApiGroup = 'gateway.networking.k8s.io'
-export const agentgatewayGroup = 'agentgateway.dev'
+const gatewayApiGroup = 'gateway.networking.k8s.io'
+const agentgatewayGroup = 'agentgateway.dev'
 
 const type = <Kind extends string>(apiVersion: string, kind: Kind, plural: string) => ({
   apiVersion,
