@@ -50,6 +50,7 @@ test('a plan names who gains and loses what, warns of likely mistakes, and store
   expect(said(plan.access.lost)).toEqual(['agent:bot get_secret', 'user:alice get_secret'])
   expect(codes(plan.warnings)).toEqual([
     'unknown-team',
+    'unlisted-gain',
     'unmatched-entry',
     'unseen-subject',
     'unseen-subject',

@@ -1,5 +1,6 @@
 import { checkDocuments, kinds, planWrite, World } from '@toolplane/model'
 import { accessChange } from '@toolplane/model/audit/access-change'
+import { planWarnings } from '@toolplane/model/audit/plan-warnings'
 import { RouteAccess } from '@toolplane/model/audit/route-access'
 import { difference, range } from 'es-toolkit'
 import fc from 'fast-check'
@@ -104,4 +105,63 @@ test('a plan that changes many teams compares each route with its own teams alon
     gained: tools.map((tool) => ({ subject: `user:${last}`, route: `a/${last}`, tool })),
     lost: [],
   })
+})
+
+const granted = (tools?, subjects = ['user:a'], name = 'g') =>
+  manifest('ToolGrant', name, { route: 'one', subjects, tools })
+const whole = 'the whole route, with its prompts and resources'
+const other = (glob) => `any other tool that matches "${glob}"`
+const also = (who, what) => `on a/one, ${who} will also have ${what}`
+const exposes = 'a/one may expose more names than before, besides its known tools'
+const pins = (pinTools) => manifest('RoutePolicy', 'one', { pinTools })
+
+test.each([
+  ['every tool becomes the whole route', [granted(['*'])], granted(), [], [also('user:a', whole)]],
+  [
+    'names become a glob',
+    [granted(['get_a', 'get_b'])],
+    granted(['get_*']),
+    [],
+    [also('user:a', other('get_*'))],
+  ],
+  ['? becomes *', [granted(['get_?'])], granted(['get_*']), [], [also('user:a', other('get_*'))]],
+  ['a name is not catalogued', [granted(['get_a'])], granted(['get_a', 'hidden']), ['user:a hidden'], []],
+  [
+    'a member joins a team that has the whole route',
+    [granted(['*']), granted(undefined, ['team:t'], 'h')],
+    manifest('Team', 't', { members: ['user:a'] }),
+    [],
+    [also('user:a', whole)],
+  ],
+  [
+    'a user gets an agent',
+    [granted(), granted(['drop_*'], ['agent:bot'], 'h')],
+    manifest('AgentGrant', 'u', { agent: 'bot', subjects: ['user:a'] }),
+    ['user:a drop_*'],
+    [also('user:a through agent:bot', other('drop_*'))],
+  ],
+  ['a filter hides less', [granted(), route('one', { deny: ['hidden'] })], route('one'), [], [exposes]],
+  ['pins are lifted', [granted(['drop_*']), pins(true)], pins(false), ['user:a drop_*'], [exposes]],
+  ['the whole route becomes a glob', [granted()], granted(['*']), [], []],
+  ['a glob narrows', [granted(['get_*'])], granted(['get_?']), [], []],
+  ['pins hide what is not known', [granted(['get_a']), pins(true)], granted(['get_*', 'hidden']), [], []],
+])('a plan shows what is gained beyond the known tools when %s', (_, given, change, gained, warned) => {
+  const world = worldWithDefaults()
+  const documents = (values) => values.map((value) => ({ value }))
+  write(world, documents([manifest('ToolGateway', 'default', {}, 'tool-gateway'), route('one')]))
+  const ref = { kind: 'ToolCatalog', namespace: 'a', name: 'one' }
+  const spec = { upstream: url, tools: tools.map((name) => ({ name })) }
+  world.apply(world.revision + 1, [{ ...ref, after: { ...ref, spec } }])
+  write(world, documents(given))
+  const after = new World(world)
+  const trial = {
+    before: world,
+    after,
+    effect: write(after, documents([change])),
+    now: 0,
+    visible: () => true,
+  }
+  expect(accessChange(trial).gained.map(({ subject, tool }) => `${subject} ${tool}`)).toEqual(gained)
+  const notes = planWarnings(trial).filter(({ code }) => code === 'unlisted-gain')
+  expect(notes.map(({ message }) => message)).toEqual(warned)
 })

@@ -84,6 +84,7 @@ export const note = z
       'open-gateway',
       'unknown-catalog',
       'route-not-served',
+      'unlisted-gain',
       'unmatched-entry',
       'unknown-team',
       'unseen-subject',

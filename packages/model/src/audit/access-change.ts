@@ -1,4 +1,4 @@
-import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
+import { difference, isEqual, memoize, once, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
 import { isGlob } from '../glob.ts'
@@ -8,7 +8,7 @@ import type { Effect, World } from '../state/world.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
 
-type Sides = [before: RouteAccess, after: RouteAccess]
+export type Sides = [before: RouteAccess, after: RouteAccess]
 
 /** One subject's gains and losses on one route. */
 interface Comparison extends Asker {
@@ -26,11 +26,19 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
   const [before, after] = sides
   const tools = comparedTools(sides)
   for (const side of sides) spend(tools.length * side.patterns().filter(isGlob).length)
-  const toolsOf = (side: RouteAccess, asker: Asker) => {
-    spend(1 + tools.length * Math.max(side.holdings(asker).length, 1))
-    return side.allowed(asker, tools)
+  const matched = once(() => new Set(sides.flatMap((side) => tools.flatMap(side.matching))))
+  function both(asker: Asker) {
+    // An entry that matches no known tool opens names all the same, so it stands for them.
+    const unmatched = uniq(sides.flatMap((side) => side.entries(asker))).filter(
+      (entry) => !matched().has(entry),
+    )
+    const names = [...tools, ...unmatched.sort()]
+    const toolsOf = (side: RouteAccess) => {
+      spend(1 + names.length * Math.max(side.holdings(asker).length, 1))
+      return side.allowed(asker, names)
+    }
+    return [toolsOf(before), toolsOf(after)] as const
   }
-  const both = (asker: Asker) => [toolsOf(before, asker), toolsOf(after, asker)] as const
 
   // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
   const holders = union(before.holders(), after.holders())

@@ -3,10 +3,11 @@ import { compileGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
 import { routeKeyOf, subjectsOf } from '../state/terms.ts'
-import { sidesOf, type Trial } from './access-change.ts'
+import { type Sides, sidesOf, type Trial } from './access-change.ts'
 import { notesOn } from './notes.ts'
-import { reachOf } from './reach.ts'
+import { type Reach, reachOf } from './reach.ts'
 import { idOf } from './route-access.ts'
+import { unlistedGains } from './unlisted-gains.ts'
 
 function entriesOf(object: Stored): string[] {
   if (object.kind === 'ToolGrant') return object.spec?.tools ?? []
@@ -47,16 +48,41 @@ function* unmatchedEntries({ after }: Trial, written: Stored[]): Generator<Note>
   }
 }
 
+/** Half of an answer's notes at most, so that they leave room for likely mistakes. */
+function* unlisted(routes: Sides[], reach: Reach): Generator<Note> {
+  let notes = limits.problemsPerAnswer / 2
+  let left: number = limits.accessComparisons
+  const afford = (comparisons: number) => {
+    left -= comparisons
+    return left >= 0
+  }
+  for (const [before, after] of routes) {
+    for (const note of unlistedGains(before, after, reach, afford)) {
+      if (notes-- > 0) yield note
+      else break
+    }
+    if (notes >= 0 && left >= 0) continue
+    yield {
+      code: 'unlisted-gain',
+      message: 'there may be more gains of whole routes, or of tools that are not known',
+    }
+    return
+  }
+}
+
 /** What a reader of the plan should look at twice. */
 export function planWarnings(trial: Trial): Note[] {
   const written = trial.effect.changes.flatMap(({ after }) => after ?? [])
   const stated = new Set(written.map(routeKeyOf))
-  const routes = [...reachOf(trial.after, trial.effect).routes].filter(trial.visible)
+  const reach = reachOf(trial.after, trial.effect)
+  const routes = [...reach.routes]
+    .filter((route) => trial.visible(route) && (stated.has(route) || trial.after.route(route)))
+    .map((route) => sidesOf(trial, route))
+  // Only the first few reach the reader.
   return [
+    ...unlisted(routes, reach),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
     ...unmatchedEntries(trial, written),
-    ...routes
-      .filter((route) => stated.has(route) || trial.after.route(route))
-      .flatMap((route) => notesOn(sidesOf(trial, route)[1])),
+    ...routes.flatMap(([, after]) => notesOn(after)),
   ]
 }

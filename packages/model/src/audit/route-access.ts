@@ -27,14 +27,14 @@ export interface Asker {
   agent?: string
 }
 
-interface Holding extends Omit<Via, 'entry'> {
+export interface Holding extends Omit<Via, 'entry'> {
   /** Absent for the whole route. */
   entries?: Set<string>
 }
 
 const servesNothing = { filter: { deny: ['*'] } }
 
-const entriesOf = (holdings: Holding[]): string[] =>
+export const entriesOf = (holdings: Holding[]): string[] =>
   uniq(uniq(holdings.map(({ entries }) => entries)).flatMap((entries) => [...(entries ?? [wholeRouteEntry])]))
 
 export function idOf(type: 'agent' | 'team', subject: string): string | undefined {
@@ -155,8 +155,20 @@ export class RouteAccess {
     return found
   }
 
+  /** The entries by which a subject, or its agent, is granted a name. A whole route has none. */
+  entries({ agent, ...asker }: Asker): string[] {
+    const held = [
+      ...this.holdings(asker),
+      ...(agent === undefined ? [] : this.holdings({ subject: `agent:${agent}` })),
+    ]
+    return entriesOf(held.filter(({ entries }) => entries))
+  }
+
+  /** The granted entries that match a name, whatever the filter says. */
+  matching = (name: string): string[] => this.#compiled().matching(name)
+
   /** What the subject holds, and through an agent what that holds too. Nothing, if it is refused outright. */
-  #standing(asker: Asker): { own: Holding[]; use: Via[]; agents?: Holding[] } | undefined {
+  standing(asker: Asker): { own: Holding[]; use: Via[]; agents?: Holding[] } | undefined {
     const { subject, agent } = asker
     if (!this.admits(subject) || this.blocked(subject)) return undefined
     if (agent !== undefined && isBlocked(this.moment.world.objects, `agent:${agent}`)) return undefined
@@ -174,7 +186,7 @@ export class RouteAccess {
 
   /** Those of the tools that the subject, with its agent if it has one, may call. */
   allowed(asker: Asker, tools: string[]): string[] {
-    const { own, agents } = this.#standing(asker) ?? {}
+    const { own, agents } = this.standing(asker) ?? {}
     return own
       ? tools.filter((tool) => this.#covers(own, tool) && (!agents || this.#covers(agents, tool)))
       : []
@@ -182,7 +194,7 @@ export class RouteAccess {
 
   /** A row for each. By default: of the known tools, and of granted entries that match none, which open names too. */
   rows(asker: Asker, tools?: string[]): AccessRow[] {
-    const standing = this.#standing(asker)
+    const standing = this.standing(asker)
     if (!standing) return []
     const { own, use, agents = [] } = standing
     const unmatched = () => entriesOf([...own, ...agents]).filter((entry) => !this.#matched().has(entry))
