@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
 import { createClient, type DecisionSearch } from '@toolplane/client'
 import type { DecisionRecord } from '@toolplane/model'
 import { appendDecisions } from '@toolplane/store'
-import { sql } from 'drizzle-orm'
+import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
 import { chunk, range } from 'es-toolkit'
 import type { Run, Section } from './section.ts'
+import { bulkLoad } from './support/bulk-load.ts'
 import type { Installation } from './support/installation.ts'
 import { median, p99Note, sample, timed } from './support/timing.ts'
 import { type Call, manifest } from './support/workload.ts'
 
 const spanMs = 30 * 86_400_000
 const callsPerRound = 10_000
+const timedRounds = 5
 const samples = 100
 
 const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecord => ({
@@ -27,29 +30,52 @@ const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecor
   durationMs: 1,
 })
 
-/** The log runs forward from `start`, since grants cannot be made older and must predate an unused window. */
+/**
+ * The log runs forward from `start`, since grants cannot be made older and must predate an unused window.
+ * The last rounds are stored as in production, with every index in place, and timed.
+ */
 async function fillLog({ database: { db } }: Installation, { scale, workload, report }: Run, start: number) {
-  const rounds = Math.ceil((5_000_000 * scale) / callsPerRound)
-  const total = rounds * callsPerRound
-  let storingMs = 0
-  for (const round of range(rounds)) {
-    const records = workload
+  const rounds = range(Math.ceil((5_000_000 * scale) / callsPerRound))
+  const total = rounds.length * callsPerRound
+  const recordsOf = (round: number) =>
+    workload
       .calls(callsPerRound, round)
       .map((call, index) =>
         toRecord(call, start + Math.floor(((round * callsPerRound + index) * spanMs) / total)),
       )
-    for (const decisions of chunk(records, 500))
-      storingMs += await timed(() => appendDecisions(db, { bridge: 'bench', decisions }))
-  }
-  report({ work: `Store ${total} decisions, 500 a batch`, unit: '/s', value: (total * 1000) / storingMs })
-  await db.execute(sql`analyze`)
+  const store = (decisions: DecisionRecord[]) => appendDecisions(db, { bridge: 'bench', decisions })
+
+  const last = rounds.splice(-timedRounds).flatMap(recordsOf)
+  await bulkLoad(db, '^(decisions_(?!pkey|by_position)|decision_.*_by_)', async () => {
+    // Postgres stores each round while the next is drawn.
+    let storing: Promise<unknown> | undefined
+    for (const round of rounds) {
+      const records = recordsOf(round)
+      await storing
+      storing = store(records)
+      await setImmediate()
+    }
+    await storing
+    await rollUpDecisions(db)
+  })
+  const storingMs = await timed(async () => {
+    for (const decisions of chunk(last, 500)) await store(decisions)
+    await rollUpDecisions(db)
+  })
+  report({
+    work: `Store and roll up the last of ${total} decisions, 500 a batch`,
+    unit: '/s',
+    value: (last.length * 1000) / storingMs,
+  })
 }
 
 async function measure(running: Installation, run: Run): Promise<void> {
-  const { client, enforce, upstream, apiUrl, token } = running
+  const { client, upstream, apiUrl, token } = running
   const { routes, grants } = run.workload.manifests(upstream.url)
   const role = manifest('RoleGrant', 'team-1', 'tenant', { role: 'viewer', subjects: ['user:tenant'] })
-  await enforce([...routes, ...grants, role])
+  // No question here needs tuples, and writing them would take a minute.
+  await running.services['tuple-syncer'].stop()
+  await client.apply([...routes, ...grants, role])
   const start = Date.now() + 1
   await fillLog(running, run, start)
 
