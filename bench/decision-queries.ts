@@ -74,7 +74,7 @@ async function measure(running: Installation, run: Run): Promise<void> {
   const { routes, grants } = run.workload.manifests(upstream.url)
   const role = manifest('RoleGrant', 'team-1', 'tenant', { role: 'viewer', subjects: ['user:tenant'] })
   // No question here needs tuples, and writing them would take a minute.
-  await running.services['tuple-syncer'].stop()
+  for (const name of ['authz-bridge', 'tuple-syncer'] as const) await running.services[name].stop()
   await client.apply([...routes, ...grants, role])
   const start = Date.now() + 1
   await fillLog(running, run, start)
