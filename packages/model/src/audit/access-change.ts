@@ -1,4 +1,4 @@
-import { difference, isEqual, memoize, once, union, uniq, xor } from 'es-toolkit'
+import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
 import { isGlob } from '../glob.ts'
@@ -26,13 +26,17 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
   const [before, after] = sides
   const tools = comparedTools(sides)
   for (const side of sides) spend(tools.length * side.patterns().filter(isGlob).length)
-  const matched = once(() => new Set(sides.flatMap((side) => tools.flatMap(side.matching))))
+  // An entry that matches no known tool opens names all the same, so it stands for them.
+  const matched = new Set([...tools, ...sides.flatMap((side) => tools.flatMap(side.matching))])
+  const unmatched = union(before.granted(), after.granted())
+    .filter((entry) => !matched.has(entry))
+    .sort()
   function both(asker: Asker) {
-    // An entry that matches no known tool opens names all the same, so it stands for them.
-    const unmatched = uniq(sides.flatMap((side) => side.entries(asker))).filter(
-      (entry) => !matched().has(entry),
-    )
-    const names = [...tools, ...unmatched.sort()]
+    spend(unmatched.length)
+    const names = [
+      ...tools,
+      ...unmatched.filter((entry) => sides.some((side) => side.holdsEntry(asker, entry))),
+    ]
     const toolsOf = (side: RouteAccess) => {
       spend(1 + names.length * Math.max(side.holdings(asker).length, 1))
       return side.allowed(asker, names)

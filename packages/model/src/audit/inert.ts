@@ -9,6 +9,10 @@ import type { World } from '../state/world.ts'
 const substance = (object?: Stored) =>
   object && pick(object, ['spec', 'url', 'withdrawn', 'claim', 'expired'])
 
+/** As with a change of labels. */
+export const isInert = (before?: Stored, after?: Stored): boolean =>
+  isEqual(substance(before), substance(after))
+
 const idsOf = (object?: Stored) =>
   object?.kind === 'ToolRoute' ? idsClaimed(object, serverIdOf(object)) : []
 
@@ -26,6 +30,6 @@ export function bearingOnAccess(world: World, changes: Change[]): Change[] {
     // It could take an id from another route of the same revision.
     idsOf(route).every((id) => claims[`id ${id}`] === 1)
   return changes.filter(({ before, after }) =>
-    !before && after?.kind === 'ToolRoute' ? !isClosed(after) : !isEqual(substance(before), substance(after)),
+    !before && after?.kind === 'ToolRoute' ? !isClosed(after) : !isInert(before, after),
   )
 }

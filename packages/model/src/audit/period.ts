@@ -1,9 +1,11 @@
 import { intersection, sortBy, unionBy } from 'es-toolkit'
 import { expiryOf } from '../access/derive.ts'
-import type { AccessRow, AccessSpan, Note } from '../api/access.ts'
+import type { AccessRow, AccessSpan, Note, Via } from '../api/access.ts'
 import { MultiMap } from '../multi-map.ts'
 import type { Change } from '../resources/stored.ts'
+import { ObjectIndex } from '../state/object-index.ts'
 import { World } from '../state/world.ts'
+import { isInert } from './inert.ts'
 import { notesOn } from './notes.ts'
 import { reachOf } from './reach.ts'
 import { RouteAccess } from './route-access.ts'
@@ -19,6 +21,10 @@ interface Span extends AccessRow {
   until: number
 }
 
+const isSameWay = (one: Via[], other: Via[]): boolean =>
+  one.length === other.length &&
+  one.every(({ grant, holder }, at) => grant === other[at]?.grant && holder === other[at].holder)
+
 /** Some subjects' access to one route over time. Between revisions it can only end, and each grant says when. */
 class Timeline {
   readonly subjects: string[] = []
@@ -30,11 +36,13 @@ class Timeline {
     const running = new Map<string, Span>()
     const named = intersection(this.subjects, access.subjects())
     for (const row of named.flatMap((subject) => access.rows({ subject }))) {
-      const id = JSON.stringify([row.subject, row.tool])
+      const id = `${row.subject.length} ${row.subject}${row.tool}`
       const until = Math.min(end, Math.max(...row.via.map((via) => expiryOf(via) ?? Infinity)))
       let span = this.#running.get(id)
       if (span && span.until >= now) {
-        span.via = unionBy(row.via, span.via, ({ grant, holder }) => `${grant} ${holder}`)
+        span.via = isSameWay(row.via, span.via)
+          ? row.via
+          : unionBy(row.via, span.via, ({ grant, holder }) => `${grant} ${holder}`)
         span.until = until
       } else {
         span = { ...row, from: now, until }
@@ -53,6 +61,19 @@ export interface Period {
   steps: Step[]
   from: number
   to: number
+}
+
+/** Those steps, and those of their changes, that may bear on access. */
+function stepsThatMatter({ world, steps }: Period): Step[] {
+  const objects = new ObjectIndex(world.objects)
+  return steps.flatMap((step) => {
+    const changes = step.changes.filter((change) => {
+      if (isInert(objects.find(change), change.after)) return false
+      objects.set(change, change.after)
+      return true
+    })
+    return changes.length > 0 ? { ...step, changes } : []
+  })
 }
 
 /** Shows each route at the start, and after each revision that may have changed access to it. */
@@ -74,14 +95,16 @@ function spansOf(period: Period, timelines: Map<string, Timeline>): AccessSpan[]
 }
 
 // A large team on a large route has millions of rows, so the period is replayed for some subjects at a time.
-const rowsPerReplay = 10_000
+// The first replays are small, since a page may need no more.
+const rowsPerReplay = { first: 250, most: 10_000 }
 
 /** Each stretch of time in which someone could call a tool of these routes, in order and in batches. */
 export function accessDuring(
-  period: Period,
+  given: Period,
   routes: string[],
   wanted: (route: string, subject: string) => boolean,
 ) {
+  const period = { ...given, steps: stepsThatMatter(given) }
   const notes = new Map<string, Note>()
   const subjects = new MultiMap<string>()
   const tools = new MultiMap<string>()
@@ -94,16 +117,18 @@ export function accessDuring(
   function* batches(): Generator<AccessSpan[]> {
     let timelines = new Map<string, Timeline>()
     let rows = 0
+    let size = rowsPerReplay.first
     for (const route of routes) {
       for (const subject of [...subjects.get(route)].sort()) {
         const timeline = timelines.get(route) ?? new Timeline()
         timelines.set(route, timeline)
         timeline.subjects.push(subject)
         rows += Math.max(tools.get(route).size, 1)
-        if (rows < rowsPerReplay) continue
+        if (rows < size) continue
         yield spansOf(period, timelines)
         timelines = new Map()
         rows = 0
+        size = Math.min(size * 4, rowsPerReplay.most)
       }
     }
     if (timelines.size > 0) yield spansOf(period, timelines)

@@ -104,10 +104,11 @@ export class RouteAccess {
   /** What stands in for the tools while they are unknown: each entry of a grant or the filter, and `*`. */
   patterns(): string[] {
     const { allow = [], deny = [] } = this.route?.filter ?? {}
-    return uniq([wholeRouteEntry, ...allow, ...deny, ...this.#granted()])
+    return uniq([wholeRouteEntry, ...allow, ...deny, ...this.granted()])
   }
 
-  #granted = (): string[] => entriesOf([...this.#holdings.values()].flat())
+  /** Every entry of its grants, with `*` for the whole route. */
+  granted = (): string[] => entriesOf([...this.#holdings.values()].flat())
 
   readonly tools = once((): string[] =>
     uniq(this.catalog() ?? this.patterns().slice(0, limits.toolsPerRoute)).sort(),
@@ -117,7 +118,7 @@ export class RouteAccess {
   readonly #compiled = once(() => {
     const { route, moment } = this
     const exposure = route ? compileRouteExposure(moment.world, route) : compileExposure(servesNothing)
-    const matching = compileEntries(this.#granted())
+    const matching = compileEntries(this.granted())
     const entries = memoize((tool: string) =>
       exposure(tool).state === 'exposed' ? matching(tool) : undefined,
     )
@@ -135,7 +136,12 @@ export class RouteAccess {
   blocked = (subject: string): boolean => !this.open && isBlocked(this.moment.world.objects, subject)
 
   /** The grants that a subject holds on the route, whether or not it is blocked. */
-  holdings({ subject, groups }: Asker): Holding[] {
+  holdings = ({ subject, groups }: Asker): Holding[] =>
+    groups ? this.#held(subject, groups) : this.#heldAlone(subject)
+
+  readonly #heldAlone = memoize((subject: string) => this.#held(subject))
+
+  #held(subject: string, groups?: string[]): Holding[] {
     const identities = this.open
       ? [subject === anonymous ? anonymous : everyUser]
       : identitiesOf(this.moment.world.objects, subject, groups)
@@ -155,17 +161,14 @@ export class RouteAccess {
     return found
   }
 
-  /** The entries by which a subject, or its agent, is granted a name. A whole route has none. */
-  entries({ agent, ...asker }: Asker): string[] {
-    const held = [
-      ...this.holdings(asker),
-      ...(agent === undefined ? [] : this.holdings({ subject: `agent:${agent}` })),
-    ]
-    return entriesOf(held.filter(({ entries }) => entries))
+  /** Whether the subject, or its agent, is granted this very entry. */
+  holdsEntry({ subject, groups, agent }: Asker, entry: string): boolean {
+    const holds = (asker: Asker) => this.holdings(asker).some(({ entries }) => entries?.has(entry))
+    return holds({ subject, groups }) || (agent !== undefined && holds({ subject: `agent:${agent}` }))
   }
 
   /** The granted entries that match a name, whatever the filter says. */
-  matching = (name: string): string[] => this.#compiled().matching(name)
+  readonly matching = memoize((name: string): string[] => this.#compiled().matching(name))
 
   /** What the subject holds, and through an agent what that holds too. Nothing, if it is refused outright. */
   standing(asker: Asker): { own: Holding[]; use: Via[]; agents?: Holding[] } | undefined {

@@ -1,7 +1,7 @@
 import { difference, uniq } from 'es-toolkit'
 import type { Note } from '../api/access.ts'
 import type { ToolFilter } from '../filter.ts'
-import { isGlob } from '../glob.ts'
+import { isGlob, matchingCost } from '../glob.ts'
 import type { Reach } from './reach.ts'
 import { type Asker, entriesOf, type Holding, idOf, type RouteAccess } from './route-access.ts'
 
@@ -69,10 +69,11 @@ export function* unlistedGains(
   afford: (comparisons: number) => boolean,
 ): Generator<Note> {
   const gainers = new Map<string, string[]>()
-  const globs = before.patterns().filter(isGlob).length
+  // Each side's globs are matched against the other's at most once.
+  if (!afford(matchingCost(before.granted(), after.granted().filter(isGlob)))) return
+  const cost = 1 + after.granted().length + before.granted().length
   for (const asker of askersOf(after, reach)) {
-    const fresh = difference(after.entries(asker), before.entries(asker)).filter(isGlob)
-    if (!afford(1 + after.entries(asker).length + fresh.length * globs)) break
+    if (!afford(cost)) break
     const gain = gainOf(before, after, asker)
     const who = asker.agent === undefined ? asker.subject : `${asker.subject} through agent:${asker.agent}`
     if (gain && !gainers.get(gain)?.push(who)) gainers.set(gain, [who])

@@ -50,6 +50,10 @@ export const decisions = pgTable(
         .on(tool, time, namespace, route, caller, agent, allowed)
         .where(sql`${tool} is not null`),
       index('decisions_refused').on(time, namespace, route, caller, agent, tool).where(sql`not ${allowed}`),
+      // A busy caller's few refusals would be a long walk along either index above.
+      index('decisions_refused_by_caller')
+        .on(caller, time, namespace, route, agent, tool)
+        .where(sql`not ${allowed}`),
     ]
   },
 )

@@ -1,0 +1,1 @@
+CREATE INDEX "decisions_refused_by_caller" ON "decisions" USING btree (hashtext("caller"),"time",hashtext(split_part("route", '/', 1)),hashtext("route"),hashtext("agent"),hashtext("tool")) WHERE not "decisions"."allowed";
