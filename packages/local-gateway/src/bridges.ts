@@ -29,7 +29,6 @@ const channelOptions = {
   'grpc.use_local_subchannel_pool': 1,
   'grpc.enable_http_proxy': 0,
   'grpc.enable_channelz': 0,
-  'grpc.enable_retries': 0,
 }
 
 /** The two calls to the bridge that a route names. Either one refuses when it fails. */
