@@ -1,6 +1,6 @@
 import { chunk, range } from 'es-toolkit'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { noBrowser, row, startBrowser } from './support/browser.ts'
+import { link, noBrowser, row, startBrowser } from './support/browser.ts'
 import { grant, manifest, route } from './support/manifests.ts'
 import { startStack } from './support/stack.ts'
 import { startUpstream } from './support/upstream.ts'
@@ -34,10 +34,19 @@ describe.skipIf(noBrowser)(`the console at scale${noBrowser}`, () => {
     await page.getByLabel('Search routes').pressSequentially('r2345')
     await page.getByText('1 of 5,000 routes').waitFor()
 
-    const lists = asked(requests, '/v1/toolroutes')
+    const lists = asked(requests, '/v1/toolroutes').filter(({ search }) => search.includes('limit=1000'))
     const readings = lists.filter(({ searchParams }) => !searchParams.has('cursor')).length
     expect(lists.length).toBeLessThanOrEqual(5 * readings)
     expect(requests.filter(({ pathname }) => pathname.includes('/namespaces/'))).toEqual([])
+    await page.close()
+  })
+
+  test('the first routes are shown before the last have arrived', async () => {
+    const { page } = await browser.openConsole(stack, '/blocks')
+    await page.route(/cursor=/, () => {})
+    await link(page, 'Routes').click()
+    await row(page, 'r0000').waitFor()
+    expect(await page.getByText('5,000 routes').count()).toBe(0)
     await page.close()
   })
 

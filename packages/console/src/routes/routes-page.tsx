@@ -1,6 +1,6 @@
 import type { Resource } from '@toolplane/client'
 import { useParam } from '../data/address.ts'
-import { resourceKey, useObjects } from '../data/queries.ts'
+import { resourceKey, useObjects, useRead } from '../data/queries.ts'
 import { SearchParam, SelectParam } from '../ui/field.tsx'
 import { PageLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
@@ -67,8 +67,27 @@ function RouteList({ routes }: { routes: Route[] }) {
   )
 }
 
-export const RoutesPage = () => (
-  <Page title="Routes" about="Each route publishes one MCP server through a gateway.">
-    <Loaded query={useObjects('ToolRoute')}>{(routes) => <RouteList routes={routes} />}</Loaded>
-  </Page>
-)
+const screenful = 40
+
+/** The top of the list, while thousands of routes are still on their way. */
+function FirstRoutes() {
+  const { data } = useRead(['first routes'], (client, moment) =>
+    client.list('ToolRoute', { limit: screenful, ...moment }),
+  )
+  return (
+    data?.next && (
+      <Table label="First routes" rows={data.items} columns={columns} keyOf={resourceKey} empty={null} />
+    )
+  )
+}
+
+export function RoutesPage() {
+  const query = useObjects('ToolRoute')
+  const [[search], [status]] = [useParam('search'), useParam('status')]
+  return (
+    <Page title="Routes" about="Each route publishes one MCP server through a gateway.">
+      {query.isPending && !search && !status && <FirstRoutes />}
+      <Loaded query={query}>{(routes) => <RouteList routes={routes} />}</Loaded>
+    </Page>
+  )
+}
