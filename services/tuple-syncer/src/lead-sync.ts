@@ -8,6 +8,7 @@ import type { SyncerSettings } from './settings.ts'
 import { StoreSync } from './store-sync.ts'
 
 const storeCheckEveryMs = 2000
+const mostRechecks = 10_000
 
 /** One term as the leading syncer: it decides when passes, scans and reports happen. */
 export function leadSync(
@@ -89,8 +90,8 @@ export function leadSync(
     bus.onConnect(report),
     bus.subscribe(rollCallChannel, report),
     bus.subscribe(recheckChannel, async ({ scopes }) => {
-      // While passes fail no one would be answered, and the list of those who wait would only grow.
-      if (problem) return undefined
+      // While passes fail no one is answered, and the list of those who wait would only grow.
+      if (rechecks.length >= mostRechecks) return undefined
       sync?.doubt(scopes)
       worker.wake()
       return new Promise((answer) => rechecks.push(answer))
