@@ -1,3 +1,4 @@
+import { jetstream } from '@nats-io/jetstream'
 import { type KV, Kvm } from '@nats-io/kv'
 import { type ObjectStore, Objm, setSha256Backend } from '@nats-io/obj'
 import type { GatewayPlan } from '@toolplane/model'
@@ -39,9 +40,12 @@ export class PlanWriter {
     // The default is JavaScript, for browsers.
     setSha256Backend('native')
     const { replicas } = bus
+    // The check would wait for the cluster's own election, which buckets that exist do not need.
+    const options = { ...bus.jetstream.getOptions(), checkAPI: false }
+    const client = jetstream(bus.connection, options)
     const [plans, pointers] = await Promise.all([
-      hedged(() => new Objm(bus.jetstream).create(planBucket, { replicas })),
-      hedged(() => new Kvm(bus.jetstream).create(pointerBucket, { replicas })),
+      hedged(() => new Objm(client).create(planBucket, { replicas })),
+      hedged(() => new Kvm(client).create(pointerBucket, { replicas })),
     ])
     return new PlanWriter(bus, plans, pointers)
   }
