@@ -71,6 +71,7 @@ test('an upstream that keeps rewriting its tools fills its allowance, and adds n
   expect((await tools())[0].digest).toBeUndefined()
   expect(await storedDefinitions()).toBe(before + limits.definitionsPerRoute)
 
+  expect(await cataloguing('restless')).toMatchObject({ status: 'False', reason: 'TooManyDefinitions' })
   await stack.client.refreshTools('restless')
   expect(await tools()).toMatchObject([{ definition: { title: 'newest' } }])
 })

@@ -15,6 +15,7 @@ import {
   splitKey,
   type World,
 } from '@toolplane/model'
+import { allowanceRefusal } from '@toolplane/model/catalog/allowance'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
 import type { Rollout } from './rollout.ts'
 
@@ -82,6 +83,8 @@ export function routeReadiness(rollout: Rollout, state: RouteState, revision: nu
 }
 
 function catalogFinding(world: World, route: ResolvedRoute, probed: Refusal | undefined): Finding {
+  const spent = allowanceRefusal(world, route.key)
+  if (spent) return refusedBy(spent)
   const known = world.catalog(route)
   if (probed && probed.reason !== 'Listed') return refusedBy(probed)
   if (known) return yes('Listed', `${known.length} tools are known`)
