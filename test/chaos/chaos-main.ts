@@ -2,12 +2,14 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { loadavg } from 'node:os'
 import { parseArgs } from 'node:util'
 import { countBy, median, range } from 'es-toolkit'
-import { check, steadyCalls } from './checker.ts'
+import { missedBounds, seconds, type Timing } from './bounds.ts'
+import { steadyCalls } from './check-steady.ts'
+import { check } from './checker.ts'
 import { startCluster } from './cluster.ts'
 import { converge } from './converge.ts'
 import { readHistory } from './history.ts'
 import { calmly, runRound } from './rounds.ts'
-import { churnRoute, rollingRestart, takeOver } from './upkeep.ts'
+import { churnRoute, rollingRestart, singletons, takeOver } from './upkeep.ts'
 import { populate, startCallers, startWriters } from './workload.ts'
 
 const { values: options } = parseArgs({
@@ -28,36 +30,38 @@ console.log(`Seed ${seed}. The faults and every process's log go to ${logFile}.`
 
 const cluster = await startCluster({ natsNodes: Number(options['nats-nodes']), logFile })
 const { record } = cluster
-const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`
-const spread = (times: number[]) =>
-  `median ${seconds(median(times))}, longest ${seconds(Math.max(...times))}, ${times.filter((ms) => ms > 10_000).length} of ${times.length} over 10 s`
+const timings: Timing[] = []
+const spread = (times: number[]) => `median ${seconds(median(times))}, longest ${seconds(Math.max(...times))}`
 
 function describeSteady(calm: typeof record.calm): string {
-  const { all, failed, stalled } = steadyCalls({ ...record, calm })
-  return `${all.length} permitted calls, ${failed.length} failed, ${stalled.length} timed out`
+  const { all, failed, excused, conclusive } = steadyCalls(record, calm)
+  if (calm.length > 0 && !conclusive) record.crashes.push('the machine stalled too often to judge the calls')
+  return `${all.length} permitted calls, ${failed.length} failed, ${excused.length} excused by a stall`
 }
 
-async function withoutFaults(name: string, steady: string[], work: () => Promise<void>) {
+async function withoutFaults(name: string, promise: 4 | 7, steady: string[], work: () => Promise<void>) {
   const callers = startCallers(cluster, `${seed} ${name}`, steady)
-  await calmly(cluster, work).finally(callers.stop)
+  await calmly(cluster, promise, work).finally(callers.stop)
   console.log(`${name}: ${describeSteady(record.calm.slice(-1))}`)
 }
 
 try {
   const steady = await populate(cluster, Number(options.routes))
   await converge(cluster)
-  for (const service of ['tuple-syncer', 'config-publisher']) {
+  for (const service of singletons) {
     for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
-      console.log(
-        `${service} taken over ${seconds(await takeOver(cluster, service, signal))} after ${signal}`,
-      )
+      const ms = await takeOver(cluster, service, signal)
+      timings.push({ bound: `takeover after ${signal}`, of: service, ms })
+      console.log(`${service} taken over ${seconds(ms)} after ${signal}`)
     }
   }
-  await withoutFaults('Rolling restart', steady, () =>
+  await withoutFaults('Rolling restart', 7, steady, () =>
     rollingRestart(cluster).finally(startWriters(cluster, `${seed} restart`).stop),
   )
-  await withoutFaults(`${options.churn} routes added, changed and deleted`, steady, async () => {
+  await withoutFaults(`${options.churn} routes added, changed and deleted`, 4, steady, async () => {
+    const writers = startWriters(cluster, `${seed} churn`)
     for (const index of range(Number(options.churn))) await churnRoute(cluster, `passing-${index}`)
+    await writers.stop()
   })
 
   const before = { calls: record.calls.length, calm: record.calm.length }
@@ -71,6 +75,7 @@ try {
   while (record.faults.length < Number(options.faults) || calls() < Number(options.calls)) {
     const round = await runRound(cluster, steady, `${seed} ${rounds.length}`, rounds.length % 3 === 1)
     rounds.push(round)
+    timings.push({ bound: 'convergence', of: `round ${rounds.length}`, ms: round.streamsMs })
     console.log(
       `Round ${rounds.length}: ${record.faults.length} faults, ${calls()} calls, converged in ${seconds(round.servingMs)}, streams in ${seconds(round.streamsMs)}, load ${loadavg()[0].toFixed(1)}`,
     )
@@ -92,9 +97,13 @@ try {
     `${record.writes.length} writes: ${stored} acknowledged, ${record.enforced.length} enforced in time`,
   )
   console.log(`${record.calls.length} calls: ${allowed} allowed. ${record.ready.length} Ready statuses.`)
-  for (const problem of [...record.crashes, ...violations].slice(0, 20)) console.log(JSON.stringify(problem))
-  console.log(`${violations.length} broken promises, ${record.crashes.length} other failures`)
-  process.exitCode = violations.length + record.crashes.length > 0 ? 1 : 0
+  const missed = missedBounds(timings)
+  const problems = [...record.crashes, ...missed, ...violations]
+  for (const problem of problems.slice(0, 20)) console.log(JSON.stringify(problem))
+  console.log(
+    `${violations.length} broken promises, ${missed.length} missed bounds, ${record.crashes.length} other failures`,
+  )
+  process.exitCode = problems.length > 0 ? 1 : 0
 } finally {
   await cluster.stop()
 }

@@ -3,14 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { range } from 'es-toolkit'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { buildInto } from './build.ts'
-import { check, steadyCalls } from './checker.ts'
+import { steadyCalls } from './check-steady.ts'
+import { check } from './checker.ts'
 import { call } from './clients.ts'
 import { type Cluster, startCluster } from './cluster.ts'
 import { converge, unready } from './converge.ts'
 import { readHistory } from './history.ts'
 import { calmly, runRound } from './rounds.ts'
 import { until } from './until.ts'
-import { churnRoute, rollingRestart } from './upkeep.ts'
+import { churnRoute, rollingRestart, singletons, takeOver } from './upkeep.ts'
 import { variants } from './variants.ts'
 import { populate, startCallers, startWriters, steadyUser } from './workload.ts'
 
@@ -32,25 +33,40 @@ async function expectClean() {
   expect(await violations()).toEqual([])
 }
 
-async function expectNoFailedCall(work: () => Promise<void>) {
-  await calmly(cluster, work).finally(startCallers(cluster, 'calm', steady, 300).stop)
-  await expectClean()
-  const { all, stalled } = steadyCalls({ ...cluster.record, calm: cluster.record.calm.slice(-1) })
-  expect(all.length).toBeGreaterThan(2 * stalled.length)
+/** A run in which the machine stalled under many calls shows little, and is repeated. */
+async function expectNoFailedCall(promise: 4 | 7, work: () => Promise<void>) {
+  const { record } = cluster
+  for (let attempt = 0; attempt < 3; attempt++) {
+    const load = [startCallers(cluster, 'calm', steady, 300), startWriters(cluster, 'calm')]
+    await calmly(cluster, promise, work).finally(() => Promise.all(load.map((each) => each.stop())))
+    await expectClean()
+    if (steadyCalls(record, record.calm.slice(-1)).conclusive) return
+  }
+  expect.fail('the machine stalled too often to judge the calls')
 }
 
-async function restart(service: string, program?: string[]) {
-  for (const replica of cluster.replicasOf(service))
-    await replica.end('SIGKILL').then(() => replica.start(program))
-}
+/** A killed leader would cost the wait for its lease. */
+const restart = (services: string[], program?: string[]) =>
+  Promise.all(
+    services.flatMap(cluster.replicasOf).map(async (replica) => {
+      await replica.end(singletons.includes(replica.service) ? 'SIGTERM' : 'SIGKILL')
+      replica.start(program)
+    }),
+  )
 
 test('a rolling restart of every service fails no permitted call', patient, () =>
-  expectNoFailedCall(() => rollingRestart(cluster).finally(startWriters(cluster, 'restart').stop)),
+  expectNoFailedCall(7, () => rollingRestart(cluster)),
 )
 
-test('adding, changing and deleting other routes fails no permitted call', patient, () =>
-  expectNoFailedCall(async () => {
+test("changing other routes, and others' access to the same route, fails no permitted call", patient, () =>
+  expectNoFailedCall(4, async () => {
     for (const index of range(10)) await churnRoute(cluster, `passing-${index}`)
+  }),
+)
+
+test.each(['SIGKILL', 'SIGTERM'] as const)('standbys take over after %s', patient, (signal) =>
+  expectNoFailedCall(7, async () => {
+    await Promise.all(singletons.map((service) => takeOver(cluster, service, signal)))
   }),
 )
 
@@ -64,7 +80,7 @@ test(
       ...control.map((replica) => replica.end('SIGKILL')),
       ...servers.map((server) => server.crash()),
     ])
-    await restart('authz-bridge')
+    await restart(['authz-bridge'])
     for (const gateway of cluster.gateways) {
       const question = { user: steadyUser, route: steady[0], tool: 'get_doc' }
       await until(async () => (await call(cluster, gateway, question)).status !== 200 && 'the call fails')
@@ -85,15 +101,20 @@ test.each([
 })
 
 describe('the checker catches a breach of', () => {
-  for (const { promise, flaw, service, patch, provoke } of variants) {
+  for (const [index, { promise, flaw, caught, services, patch, provoke }] of variants.entries()) {
     test(`promise ${promise}: ${flaw}`, patient, async () => {
-      const broken = async () =>
-        (await violations()).filter((violation) => violation.promise === promise).length
-      const { command } = await buildInto(join(cluster.dir, `variant-${promise}`), patch)
+      const counts = async () => {
+        const found = (await violations()).filter((violation) => violation.promise === promise)
+        return caught.map((wanted) => found.filter(({ what }) => what === wanted).length)
+      }
+      const { command } = await buildInto(join(cluster.dir, `variant-${index}`), patch)
       // The tests above found none, but one flaw may break several promises.
-      const before = await broken()
-      await restart(service, [command])
-      for (let attempt = 0; (await broken()) === before; attempt++) {
+      const before = await counts()
+      await restart(services, [command])
+      // Or a call that the restart failed would pass for the flaw.
+      const judgesSteadyCalls = caught[0].startsWith('a permitted call')
+      if (judgesSteadyCalls) await converge(cluster)
+      for (let attempt = 0; (await counts()).some((count, at) => count === before[at]); attempt++) {
         expect(attempt).toBeLessThan(20)
         await until(() => unready(cluster))
         const load = [
@@ -101,11 +122,12 @@ describe('the checker catches a breach of', () => {
           startWriters(cluster, `${flaw} ${attempt}`),
         ]
         const heal = provoke?.(cluster)
-        await (promise === 7 ? calmly(cluster, () => sleep(4500)) : sleep(2500))
-        heal?.()
+        const watch = () => sleep(2500)
+        await (judgesSteadyCalls ? calmly(cluster, promise, watch) : watch())
+        await heal?.()
         await Promise.all(load.map((each) => each.stop()))
       }
-      await restart(service)
+      await restart(services)
     })
   }
 })

@@ -1,13 +1,10 @@
 import { groupBy, isEqual, range } from 'es-toolkit'
-import type { History } from './history.ts'
-import type { Call, RunRecord } from './record.ts'
-import { intruder, steadyUser, stranger } from './workload.ts'
-
-export interface Violation {
-  promise: number
-  what: string
-  evidence: unknown
-}
+import { checkReady } from './check-ready.ts'
+import { checkSteady } from './check-steady.ts'
+import { type History, newestAt } from './history.ts'
+import { rivalPath } from './neighbours.ts'
+import { excuses, type RunRecord, type Violation } from './record.ts'
+import { intruder, stranger } from './workload.ts'
 
 function* checkWrites({ writes }: RunRecord, { revisions, specAt }: History): Generator<Violation> {
   const byReason = groupBy(revisions, ({ reason }) => reason)
@@ -51,10 +48,6 @@ function* checkHistory({ revisions, objects }: History): Generator<Violation> {
   }
 }
 
-/** No revision is committed before its time, so none later than this can have been seen. */
-const newestAt = ({ revisions }: History, time: number): number =>
-  revisions.findLast(({ at }) => at <= time)?.number ?? 0
-
 /** An allowed call needs one revision that allows all of it, from the last enforced to the newest. */
 function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
   const reports = [...record.enforced, ...record.ready].sort((one, other) => other.at - one.at)
@@ -67,16 +60,15 @@ function* checkAllows(record: RunRecord, history: History): Generator<Violation>
     const allowedIn = (first: number, last: number, time = call.start) =>
       range(first, last + 1).some((revision) => history.verdict(call, revision, time) === path)
     if (allowedIn(enforced, newest)) continue
-    const excused = ({ route, from, until = Infinity }) =>
-      route === call.route && from <= at && call.start <= until
-    if (call.user === intruder && record.strays.some(excused)) continue
+    if (call.user === intruder && record.strays.some(excuses(call.route, call.start, at))) continue
 
     const broken = (promise: number, what: string) => ({
       promise,
       what,
       evidence: { ...call, enforced, newest },
     })
-    if (call.user === intruder) yield broken(3, 'a stray tuple outlived a scan')
+    if (path.startsWith(rivalPath)) yield broken(8, "a call went to another tenant's upstream")
+    else if (call.user === intruder) yield broken(3, 'a stray tuple outlived a scan')
     else if (call.user === stranger) yield broken(6, 'someone who never had a grant was allowed')
     else if (allowedIn(enforced, newest, 0)) yield broken(6, 'a grant outlived its expiry')
     else if (allowedIn(1, enforced, 0))
@@ -85,44 +77,12 @@ function* checkAllows(record: RunRecord, history: History): Generator<Violation>
   }
 }
 
-function* checkReady({ ready, offered }: RunRecord, history: History): Generator<Violation> {
-  for (const seen of ready) {
-    const given = range(seen.revision, newestAt(history, seen.at) + 1).some((revision) => {
-      const path = history.pathAt(seen.route, revision)
-      return !path || offered.get(path) <= seen.at
-    })
-    if (!given) yield { promise: 5, what: 'a route was Ready before any proxy had it', evidence: seen }
-  }
-}
-
-// The bridge gives up on a decision after 1.5 s. A machine that stalls for so long fails calls by itself.
-const stallMs = 1400
-
-/** The calls that nothing changed the right to, made while only the control plane had faults. */
-export function steadyCalls({ calls, calm }: RunRecord) {
-  const all = calls.filter(
-    ({ user, start, end }) =>
-      user === steadyUser && calm.some(({ from, until }) => from <= start && end <= until),
-  )
-  const stalls = calls.filter(({ start, end, reached }) => !reached && end - start >= stallMs)
-  // Equal checks are shared, so a stall can also fail a call that joined it late.
-  const inStall = (call: Call) => stalls.some(({ start, end }) => start <= call.end && call.start <= end)
-  const { true: stalled = [], false: failed = [] } = groupBy(
-    all.filter(({ status, reached }) => status !== 200 || !reached),
-    (call) => String(inStall(call)),
-  )
-  return { all, failed, stalled }
-}
-
-/** Holds what the clients saw against history, and gives every breach of promises 1 to 7. */
+/** Holds what the clients saw against history, and gives every breach of a promise. */
 export const check = (record: RunRecord, history: History): Violation[] => [
   ...checkWrites(record, history),
   ...checkHistory(history),
   ...checkAllows(record, history),
   ...checkReady(record, history),
-  ...steadyCalls(record).failed.map((evidence) => ({
-    promise: 7,
-    what: 'a permitted call failed',
-    evidence,
-  })),
+  ...checkSteady(record),
+  ...record.leaks.map(({ what, where }) => ({ promise: 9, what, evidence: where })),
 ]

@@ -1,7 +1,8 @@
 import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import type { Cluster } from './cluster.ts'
-import type { Call, Write } from './record.ts'
+import type { Call, ReadyStatus, Write } from './record.ts'
+import { findStore } from './store.ts'
 
 const version = '2026-07-28'
 
@@ -56,7 +57,23 @@ export async function write({ record }: Cluster, client, manifests: Write['manif
 export const isReady = ({ status }) =>
   status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True')
 
-export async function readStatus({ record }: Cluster, client, route: string): Promise<void> {
+async function readTuples(cluster: Cluster, route: string): Promise<ReadyStatus['stored']> {
+  const from = Date.now()
+  const { tuples } = await (await findStore(cluster)).post('read', { tuple_key: { object: `mcp:${route}` } })
+  const named = ({ key }) => `${key.user.replace(/#member$|(?<=^config):.*/, '')} ${key.relation}`
+  return { tuples: tuples.map(named), from, until: Date.now() }
+}
+
+/** The API must refuse an admin's token that a gateway would take too. */
+export async function tryGatewayToken({ record }: Cluster, client): Promise<void> {
+  const answer = await client.revisions({ signal: AbortSignal.timeout(1000) }).catch(() => {})
+  if (answer) record.leaks.push({ what: "the API took a gateway's token", where: '/v1/revisions' })
+}
+
+export async function readStatus(cluster: Cluster, client, route: string): Promise<void> {
   const found = await client.get('ToolRoute', route, { signal: AbortSignal.timeout(1000) }).catch(() => {})
-  if (found && isReady(found)) record.ready.push({ route, revision: found.metadata.revision, at: Date.now() })
+  if (!found || !isReady(found)) return
+  const seen: ReadyStatus = { route, revision: found.metadata.revision, at: Date.now() }
+  cluster.record.ready.push(seen)
+  seen.stored = await readTuples(cluster, route).catch(() => undefined)
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { createClient } from '@toolplane/client'
 import { Teardown } from '@toolplane/dev-env/boot/teardown'
 import { loadIdentity } from '@toolplane/dev-env/issuer/identity'
-import { gatewayAudience, mintToken, serveIssuer } from '@toolplane/dev-env/issuer/issuer'
+import { apiAudience, gatewayAudience, mintToken, serveIssuer } from '@toolplane/dev-env/issuer/issuer'
 import { freePort, loopback, loopbackUrl } from '@toolplane/dev-env/ports'
 import { Bus } from '@toolplane/events'
 import { loopbackHosts } from '@toolplane/model'
@@ -13,9 +13,10 @@ import { memoize } from 'es-toolkit'
 import { testLog } from '../support/log.ts'
 import { startBalancer } from './balancer.ts'
 import { buildInto } from './build.ts'
+import { startCanary } from './canary.ts'
 import { startDependencies } from './dependencies.ts'
 import { startProxy } from './proxy.ts'
-import { newRecord } from './record.ts'
+import { holdsToken, newRecord } from './record.ts'
 import { type Replica, startReplica } from './replica.ts'
 import { startUpstream } from './upstream.ts'
 
@@ -34,22 +35,21 @@ async function start(
   const dir = await mkdtemp(join(tmpdir(), 'toolplane-chaos-'))
   teardown.add(() => rm(dir, { recursive: true, force: true, maxRetries: 3 }))
   await chmod(dir, 0o711)
+  const record = newRecord()
   /** By service, the name of the replica that last took its lease. */
   const leaders = new Map<string, string>()
   function log(source: string, line: string) {
     const led = /"msg":"leading ([\w-]+)"/.exec(line)?.[1]
     if (led) leaders.set(led, source)
+    if (holdsToken(line)) record.leaks.push({ what: 'a token was logged', where: source })
     if (logFile) appendFileSync(logFile, `${new Date().toISOString()} ${source} ${line}\n`)
   }
-  const record = newRecord()
   const build = await buildInto(join(dir, 'build'))
   const servers = await startDependencies(dir, natsNodes, teardown)
   const identity = await loadIdentity(dir)
   const { jwksUrl } = teardown.keep(await serveIssuer(identity, Number(new URL(identity.issuer).port)))
-  const upstream = await startUpstream((id, path) => {
-    record.calls[id].reached = { at: Date.now(), path }
-  })
-  teardown.keep(upstream)
+  const upstream = teardown.keep(await startUpstream(record))
+  teardown.keep(startCanary(servers.openfga.url, record))
 
   const auth = { issuer: identity.issuer, jwksUrl, audiences: [gatewayAudience] }
   const environment = {
@@ -110,12 +110,14 @@ async function start(
 
   const bus = new Bus({ NATS_URL: environment.NATS_URL.split(','), NATS_REPLICAS: natsNodes }, testLog)
   teardown.add(() => bus.close())
-  const adminToken = await mintToken(identity, 'admin', { api: true })
+  async function clientsFor(aud: string[]) {
+    const token = await mintToken(identity, 'admin', { claims: { aud } })
+    return apis.map(({ port }) => createClient({ url: loopbackUrl(port), token }))
+  }
   return {
     ...servers,
     dir,
     log,
-    leaders,
     record,
     bus,
     upstream,
@@ -123,7 +125,9 @@ async function start(
     gateways,
     replicas,
     replicasOf: (service: string) => replicas.filter((replica) => replica.service === service),
-    clients: apis.map(({ port }) => createClient({ url: loopbackUrl(port), token: adminToken })),
+    leaderOf: (service: string) => replicas.find(({ name }) => name === leaders.get(service)),
+    clients: await clientsFor([apiAudience]),
+    clientsWithGatewayToken: await clientsFor([apiAudience, gatewayAudience]),
     token: memoize((user: string) => mintToken(identity, user)),
     stop: teardown.stop,
   }

@@ -1,21 +1,12 @@
 import { changeStream } from '@toolplane/events'
 import { xor } from 'es-toolkit'
-import { openFgaStore } from '../support/openfga.ts'
 import { query } from '../support/servers.ts'
 import { call, isReady, write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { type History, readHistory } from './history.ts'
+import { findStore } from './store.ts'
 import { until } from './until.ts'
 import { busyRoutes, intruder, newRoute, steadyUser, users } from './workload.ts'
-
-export async function findStore({ openfga }: Cluster) {
-  const { stores } = await (
-    await fetch(`${openfga.url}/stores`, { signal: AbortSignal.timeout(5000) })
-  ).json()
-  const [id] = stores.map((store) => store.id).sort()
-  if (!id) throw new Error('OpenFGA has no store')
-  return { id, ...openFgaStore(openfga.url, () => id) }
-}
 
 export async function unready(cluster: Cluster): Promise<string | undefined> {
   const cause = (await Promise.all(cluster.replicas.map((replica) => replica.unready()))).find(Boolean)
@@ -59,7 +50,11 @@ async function wrongCalls(cluster: Cluster, history: History) {
 
 async function unreadyRoute({ clients }: Cluster) {
   for (const client of clients) {
-    const { items } = await client.list('ToolRoute', { limit: 500, signal: AbortSignal.timeout(5000) })
+    const { items } = await client.list('ToolRoute', {
+      namespace: 'default',
+      limit: 500,
+      signal: AbortSignal.timeout(5000),
+    })
     const route = items.find((item) => !isReady(item))
     if (route) return `route ${route.metadata.name} is not Ready: ${JSON.stringify(route.status.conditions)}`
   }
@@ -100,6 +95,7 @@ export async function converge(cluster: Cluster): Promise<{ servingAt: number; s
     return causes.find(Boolean)
   })
   const servingAt = Date.now()
+  for (const erasure of cluster.record.erasures) erasure.until ??= servingAt
 
   await step(async () => {
     const { streams } = await cluster.bus.manager()

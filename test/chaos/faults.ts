@@ -1,7 +1,10 @@
 import { planStream } from '@toolplane/events'
 import type { Cluster } from './cluster.ts'
-import { findStore } from './converge.ts'
 import type { Random } from './random.ts'
+import type { Meddling } from './record.ts'
+import { findStore } from './store.ts'
+import { until } from './until.ts'
+import { cutOffs } from './upkeep.ts'
 import { busyRoutes, intruder } from './workload.ts'
 
 export interface Fault {
@@ -58,6 +61,22 @@ function linkFaults(cluster: Cluster): Fault[] {
   )
 }
 
+/** Each lasts until the standby leads, unless another fault keeps that from happening. */
+function leaderFaults(cluster: Cluster): Fault[] {
+  return cutOffs.map(([service, setting]) => {
+    let links = []
+    async function cutOff() {
+      const leader = cluster.leaderOf(service)
+      links = leader.links[setting]
+      for (const link of links) link.cut()
+      await until(() => cluster.leaderOf(service) === leader, 4000).catch(() => {})
+    }
+    return fault('leader cut off', `${service} leader ${setting}`, 2, true, cutOff, () =>
+      links.map((link) => link.restore()),
+    )
+  })
+}
+
 function natsFaults({ nats, bus }: Cluster): Fault[] {
   const all = (action: string) => () => Promise.all(nats.map((node) => node[action]()))
   let lost = nats[0]
@@ -77,29 +96,31 @@ function natsFaults({ nats, bus }: Cluster): Fault[] {
 }
 
 function tupleFaults(cluster: Cluster): Fault[] {
+  const { strays, erasures } = cluster.record
   // OpenFGA's own faults have the same target, so it is up while these run. Its store may be missing.
-  const withStore = (act) => (random: Random) =>
-    findStore(cluster)
-      .then((store) => act(store, random.pick(busyRoutes)))
-      .catch(() => false)
-  async function add(store, route: string) {
-    const stray = { route, from: Date.now(), written: undefined }
-    cluster.record.strays.push(stray)
-    await store
-      .write({ user: `user:${intruder}`, relation: 'caller', object: `mcp:${route}` })
-      .finally(() => {
-        stray.written = Date.now()
-      })
-  }
+  const meddle =
+    (noted: Meddling[], act, routes = busyRoutes) =>
+    async (random: Random) => {
+      const meddling: Meddling = { route: random.pick(routes), from: Date.now() }
+      noted.push(meddling)
+      const outcome = await findStore(cluster)
+        .then((store) => act(store, meddling.route))
+        .catch(() => false)
+      // OpenFGA lets a deleted store be scanned, so only convergence ends that excuse.
+      if (meddling.route) meddling.done = Date.now()
+      return outcome
+    }
+  const add = (store, route: string) =>
+    store.write({ user: `user:${intruder}`, relation: 'caller', object: `mcp:${route}` })
   async function remove(store, route: string) {
     const { tuples } = await store.post('read', { tuple_key: { object: `mcp:${route}` } })
     await store.delete(...tuples.map(({ key: { user, relation, object } }) => ({ user, relation, object })))
   }
   const deleteStore = ({ id }) => fetch(`${cluster.openfga.url}/stores/${id}`, { method: 'DELETE' })
   return [
-    fault('tuple added', 'openfga', 10, true, withStore(add)),
-    fault('tuples removed', 'openfga', 10, true, withStore(remove)),
-    fault('store deleted', 'openfga', 5, false, withStore(deleteStore)),
+    fault('tuple added', 'openfga', 10, true, meddle(strays, add)),
+    fault('tuples removed', 'openfga', 10, true, meddle(erasures, remove)),
+    fault('store deleted', 'openfga', 5, false, meddle(erasures, deleteStore, [])),
   ]
 }
 
@@ -110,6 +131,7 @@ export function faultsOf(cluster: Cluster): Fault[] {
   return [
     ...processFaults(cluster),
     ...linkFaults(cluster),
+    ...leaderFaults(cluster),
     ...natsFaults(cluster),
     ...tupleFaults(cluster),
     fault('Postgres crashed', 'postgres', 5, true, postgres.crash, postgres.start),

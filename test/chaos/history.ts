@@ -42,11 +42,32 @@ export async function readHistory(databaseUrl: string) {
     return granted && !filtered && !blocked ? pathAt(route, revision) : undefined
   }
 
+  /** The tuples on a route itself, as `user relation`. One whose `version` changes is deleted and written again. */
+  function tuplesAt(route: string, revision: number) {
+    const path = pathAt(route, revision)
+    const tuples = new Map<string, { version: string | number; expiresAt: number }>()
+    if (!path) return tuples
+    for (const { subjects, tools, expiresAt: given } of grantsAt(route, revision, 0)) {
+      for (const subject of subjects) {
+        const tuple = `${subject} ${tools ? 'tool_caller' : 'caller'}`
+        const expiresAt = Math.max(given ? Date.parse(given) : Infinity, tuples.get(tuple)?.expiresAt ?? 0)
+        tuples.set(tuple, { version: expiresAt, expiresAt })
+      }
+    }
+    return tuples.set('config served_as', { version: path, expiresAt: Infinity })
+  }
+
   const head: number = revisions.at(-1).number
-  const routes: string[] = objects.filter(({ kind }) => kind === 'ToolRoute').map(({ name }) => name)
-  return { revisions, objects, head, routes, specAt, pathAt, grantsAt, verdict }
+  const routes: string[] = objects
+    .filter(({ kind, namespace }) => kind === 'ToolRoute' && namespace === 'default')
+    .map(({ name }) => name)
+  return { revisions, objects, head, routes, specAt, pathAt, grantsAt, tuplesAt, verdict }
 }
 
 export const grantNames = (route: string) => [`${route}-a`, `${route}-b`]
 
 export type History = Awaited<ReturnType<typeof readHistory>>
+
+/** No revision is committed before its time, so none later than this can have been seen. */
+export const newestAt = ({ revisions }: History, time: number): number =>
+  revisions.findLast(({ at }) => at <= time)?.number ?? 0

@@ -21,20 +21,54 @@ export interface Write {
   revision?: number
 }
 
+export interface Violation {
+  promise: number
+  what: string
+  evidence: unknown
+}
+
+/** Tuples changed behind the syncer's back. `until` is when a scan that began after that was seen to be over. */
+export interface Meddling {
+  /** Absent when the whole store went. */
+  route?: string
+  from: number
+  done?: number
+  until?: number
+}
+
+export const excuses =
+  (route: string, start: number, end: number) =>
+  ({ route: meddled = route, from, until = Infinity }: Meddling) =>
+    meddled === route && from <= end && start <= until
+
+export interface ReadyStatus {
+  route: string
+  revision: number
+  at: number
+  /** What OpenFGA held on the route just afterwards, if it answered. */
+  stored?: { tuples: string[]; from: number; until: number }
+}
+
 /** All that the clients saw. */
 export const newRecord = () => ({
   calls: [] as Call[],
   writes: [] as Write[],
   enforced: [] as { revision: number; at: number }[],
-  ready: [] as { route: string; revision: number; at: number }[],
+  ready: [] as ReadyStatus[],
   /** When a proxy was first given each upstream path. */
   offered: new Map<string, number>(),
-  /** Tuples added behind the syncer's back. `until` is when a scan that began after that was seen to be over. */
-  strays: [] as { route: string; from: number; written?: number; until?: number }[],
-  /** Times in which only the control plane had faults, or nothing had. */
-  calm: [] as { from: number; until: number }[],
+  strays: [] as Meddling[],
+  erasures: [] as Meddling[],
+  /** Times when no steady call may fail: by promise 7 if the control plane had faults, and by 4 if nothing had. */
+  calm: [] as { promise: 4 | 7; from: number; until: number }[],
+  /** Times when the canary was held up. */
+  stalls: [] as { from: number; until: number }[],
+  /** Tokens where none belongs. No upstream of a run is trusted with one. */
+  leaks: [] as { what: string; where: string }[],
   faults: [] as { kind: string; target: string; at: number }[],
   crashes: [] as string[],
 })
 
 export type RunRecord = ReturnType<typeof newRecord>
+
+export const holdsToken = (text: string) => /eyJ[\w-]+\.eyJ/.test(text)

@@ -3,7 +3,7 @@ import { mapValues } from 'es-toolkit'
 import { spawnService } from '../../bench/support/service-process.ts'
 import { startTcpProxy } from '../support/tcp-proxy.ts'
 
-export const needs = {
+const needs = {
   'route-service': ['DATABASE_URL', 'NATS_URL'],
   'tuple-syncer': ['DATABASE_URL', 'NATS_URL', 'OPENFGA_URL'],
   'config-publisher': ['DATABASE_URL', 'NATS_URL'],

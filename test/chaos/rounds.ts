@@ -9,13 +9,14 @@ import { repeat, startCallers, startWriters } from './workload.ts'
 const faultsPerRound = 30
 const roundMs = 12_000
 
-/** Ends the excuse of each stray tuple once a scan that began after it is over. */
+/** Ends the excuse of each stray or missing tuple once a scan that began after it is over. */
 function watchScans(cluster: Cluster) {
   const watch = (syncer) => async () => {
-    const open = cluster.record.strays.filter(({ written, until }) => written && !until)
+    const { strays, erasures } = cluster.record
+    const open = [...strays, ...erasures].filter(({ done, until }) => done && !until)
     if (open.length === 0) return
     const began = (await syncer.metric('toolplane_drift_scan_timestamp_seconds').catch(() => 0)) * 1000
-    for (const stray of open) if (stray.written < began) stray.until ??= Date.now()
+    for (const meddling of open) if (meddling.done < began) meddling.until ??= Date.now()
   }
   return repeat(cluster.replicasOf('tuple-syncer').map((syncer) => ({ pauseMs: 300, run: watch(syncer) })))
 }
@@ -45,8 +46,12 @@ async function injectFaults(cluster: Cluster, faults: Fault[], seed: string): Pr
 }
 
 /** Runs `work` under calls, and has the checker demand that none of the steady ones fails. */
-export async function calmly<Result>(cluster: Cluster, work: () => Promise<Result>): Promise<Result> {
-  const calm = { from: Date.now(), until: Infinity }
+export async function calmly<Result>(
+  cluster: Cluster,
+  promise: 4 | 7,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const calm = { promise, from: Date.now(), until: Infinity }
   cluster.record.calm.push(calm)
   return work().finally(() => {
     calm.until = Date.now()
@@ -67,7 +72,7 @@ export async function runRound(cluster: Cluster, steady: string[], seed: string,
     return { servingMs: servingAt - healedAt, streamsMs: streamsAt - healedAt }
   }
   try {
-    return await (controlPlaneOnly ? calmly(cluster, round) : round())
+    return await (controlPlaneOnly ? calmly(cluster, 7, round) : round())
   } finally {
     await Promise.all([...load, writers].map((each) => each.stop()))
   }

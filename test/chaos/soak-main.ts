@@ -40,7 +40,7 @@ try {
   ]
   const samples = []
   const pauseMs = (Number(options.minutes) * 60_000) / (4 * samplesPerQuarter)
-  await calmly(cluster, async () => {
+  await calmly(cluster, 4, async () => {
     while (samples.length < 4 * samplesPerQuarter) {
       samples.push((await Promise.all([Promise.all(cluster.replicas.map(measure)), sleep(pauseMs)]))[0])
     }

@@ -1,4 +1,5 @@
 import { grant } from '../support/manifests.ts'
+import { query } from '../support/servers.ts'
 import { write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { unready } from './converge.ts'
@@ -29,14 +30,34 @@ export async function churnRoute(cluster: Cluster, name: string): Promise<void> 
   }
 }
 
-/** Ends a service's leader, and gives the milliseconds until its standby leads. */
+export const singletons = ['tuple-syncer', 'config-publisher']
+
+/** What a leader can lose while it keeps Postgres, and so its lease. */
+export const cutOffs = [
+  ['tuple-syncer', 'NATS_URL'],
+  ['tuple-syncer', 'OPENFGA_URL'],
+  ['config-publisher', 'NATS_URL'],
+]
+
+/** Ends a service's leader, and gives the milliseconds until its standby leads. That one must then enforce a change. */
 export async function takeOver(cluster: Cluster, service: string, signal: NodeJS.Signals): Promise<number> {
-  const leader = cluster.replicas.find(({ name }) => name === cluster.leaders.get(service))
+  const leader = cluster.leaderOf(service)
+  const leases = (condition: string, ...values) =>
+    query(cluster.postgres.url, `select holder from leases where name = $1 and ${condition}`, [
+      service,
+      ...values,
+    ])
+  const [{ holder }] = await leases('true')
   const start = performance.now()
-  const ended = leader.end(signal)
-  await until(() => cluster.leaders.get(service) === leader.name && 'the standby does not lead')
-  const tookMs = performance.now() - start
-  await ended
+  const [kept, tookMs] = await Promise.all([
+    leader.end(signal).then(() => leases('holder = $2 and expires_at > clock_timestamp()', holder)),
+    until(() => cluster.leaderOf(service) === leader && 'the standby does not lead').then(
+      () => performance.now() - start,
+    ),
+  ])
+  if (signal === 'SIGTERM' && kept.length > 0) throw new Error(`${leader.name} stopped and kept its lease`)
+  if (!(await write(cluster, cluster.clients[0], [newRoute(cluster, 'marker-0')], 60)))
+    throw new Error(`the standby of ${leader.name} enforced no change`)
   leader.start()
   await until(() => unready(cluster))
   return tookMs

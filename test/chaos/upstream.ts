@@ -1,15 +1,18 @@
 import { json } from 'node:stream/consumers'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { holdsToken, type RunRecord } from './record.ts'
 
 export const tools = ['get_doc', 'get_secret', 'delete_doc']
 
 /** An MCP server at every path. A call counts as allowed when it gets here, whatever its caller is told. */
-export const startUpstream = (onCall: (id: number, path: string) => void) =>
+export const startUpstream = ({ calls, leaks }: RunRecord) =>
   serveHttp(async (request, response) => {
+    if (holdsToken(request.rawHeaders.join()))
+      leaks.push({ what: 'a token reached an upstream', where: request.url })
     if (request.method !== 'POST') return response.writeHead(405).end()
     const { id, method, params } = await json(request)
     if (id === undefined) return response.writeHead(202).end()
-    if (method === 'tools/call') onCall(id, request.url)
+    if (method === 'tools/call') calls[id].reached = { at: Date.now(), path: request.url }
     const result = {
       initialize: {
         protocolVersion: params?.protocolVersion,

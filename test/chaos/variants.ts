@@ -4,16 +4,26 @@ import type { Cluster } from './cluster.ts'
 export interface Variant {
   promise: number
   flaw: string
-  service: string
+  /** What the checker must say. */
+  caught: string[]
+  services: string[]
   patch: Patch
   /** Starts the fault that brings the flaw out, and gives the way to end it. */
-  provoke?(cluster: Cluster): () => void
+  provoke?(cluster: Cluster): () => unknown
 }
 
-const breakBridgeLinks = (setting: string, action: string) => (cluster: Cluster) => {
-  const links = cluster.replicasOf('authz-bridge').flatMap((bridge) => bridge.links[setting])
-  for (const link of links) link[action]()
-  return () => links.map((link) => link.restore())
+const breakLinks =
+  (service: string, setting: string, action: string, delayMs?: number) => (cluster: Cluster) => {
+    const links = cluster.replicasOf(service).flatMap((replica) => replica.links[setting])
+    for (const link of links) link[action](delayMs)
+    return () => links.map((link) => link.restore())
+  }
+
+/** A syncer that stops cleanly ends the bridges' leases at once. */
+function stopSyncers(cluster: Cluster) {
+  const syncers = cluster.replicasOf('tuple-syncer')
+  const ended = Promise.all(syncers.map((syncer) => syncer.end('SIGTERM')))
+  return () => ended.then(() => syncers.map((syncer) => syncer.start()))
 }
 
 const missConfigs = ({ gateways }: Cluster) => {
@@ -26,46 +36,117 @@ export const variants: Variant[] = [
   {
     promise: 3,
     flaw: 'the syncer does not wait for the bridges',
-    service: 'tuple-syncer',
+    caught: ['a call was allowed by what an enforced revision removed'],
+    services: ['tuple-syncer'],
     patch: { file: 'tuple-syncer/src/bridge-session.ts', old: 'if (!this.leased()) return', with: 'return;' },
-    provoke: breakBridgeLinks('NATS_URL', 'blackhole'),
+    provoke: breakLinks('authz-bridge', 'NATS_URL', 'blackhole'),
   },
   {
     promise: 4,
     flaw: 'the bridge ignores fingerprints',
-    service: 'authz-bridge',
+    caught: ['a call was allowed that no revision allows'],
+    services: ['authz-bridge'],
     patch: { file: 'toolplane/leased-source.ts', old: '!== question.fingerprint', with: '=== undefined' },
     provoke: missConfigs,
   },
   {
     promise: 6,
     flaw: 'the bridge allows when a check fails',
-    service: 'authz-bridge',
+    caught: ['someone who never had a grant was allowed'],
+    services: ['authz-bridge'],
     patch: { file: 'toolplane/decide.ts', old: "'check_failed'", with: "'allowed'" },
-    provoke: breakBridgeLinks('OPENFGA_URL', 'cut'),
+    provoke: breakLinks('authz-bridge', 'OPENFGA_URL', 'cut'),
   },
   {
     promise: 7,
     flaw: 'the bridge cannot decide without a lease',
-    service: 'authz-bridge',
+    caught: ['a permitted call failed'],
+    services: ['authz-bridge'],
     patch: {
       file: 'toolplane/decide.ts',
       old: ': stored)',
       with: ': undefined)',
     },
-    provoke: breakBridgeLinks('NATS_URL', 'cut'),
+    provoke: stopSyncers,
+  },
+  {
+    promise: 7,
+    flaw: 'the bridge hangs without a lease',
+    caught: ['a permitted call hung'],
+    services: ['authz-bridge'],
+    patch: {
+      file: 'toolplane/decide.ts',
+      old: ': stored)',
+      with: ': () => deadline.within(() => new Promise(() => {})))',
+    },
+    provoke: stopSyncers,
+  },
+  {
+    promise: 4,
+    flaw: "the syncer deletes a changed route's tuples and writes them again",
+    caught: ['a permitted call failed'],
+    services: ['tuple-syncer'],
+    patch: {
+      file: 'tuple-syncer/src/store-sync.ts',
+      old: 'this.#mirror.compare(scope, tuples)',
+      with: '{ ...new TupleMirror().compare(scope, tuples), narrowing: this.#mirror.compare(scope, []).narrowing }',
+    },
+    provoke: breakLinks('tuple-syncer', 'OPENFGA_URL', 'slow', 50),
+  },
+  {
+    promise: 5,
+    flaw: 'Ready does not wait for the tuples',
+    caught: ['a route was Ready before its tuples were written'],
+    services: ['route-service'],
+    patch: {
+      file: 'rollout/route-status.ts',
+      old: 'undefined : tuplesPending',
+      with: 'undefined : undefined',
+    },
+    provoke: breakLinks('tuple-syncer', 'OPENFGA_URL', 'blackhole'),
+  },
+  {
+    promise: 8,
+    flaw: 'the later claim to a server id wins',
+    caught: ["a call went to another tenant's upstream"],
+    services: ['tuple-syncer', 'config-publisher', 'route-service'],
+    patch: {
+      file: 'routing/resolve-route.ts',
+      old: 'claimedEarlier(rival, route)',
+      with: 'claimedEarlier(route, rival)',
+    },
+  },
+  {
+    promise: 9,
+    flaw: "the caller's token is forwarded to every upstream",
+    caught: ['a token reached an upstream'],
+    services: ['config-publisher', 'tuple-syncer', 'route-service'],
+    patch: { file: 'routing/resolve-security.ts', old: 'forwardBearer: trusted &&', with: 'forwardBearer:' },
+  },
+  {
+    promise: 9,
+    flaw: "the API logs a gateway's token, and takes it",
+    caught: ['a token was logged', "the API took a gateway's token"],
+    services: ['route-service'],
+    patch: {
+      file: 'api/authenticate.ts',
+      old: 'if (shared)',
+      with: 'if (shared) console.error(token); if (false)',
+    },
   },
   {
     promise: 5,
     flaw: 'Ready does not wait for a gateway',
-    service: 'route-service',
+    caught: ['a route was Ready before any proxy had it'],
+    services: ['route-service'],
     patch: { file: 'rollout/route-status.ts', old: 'through >= revision', with: 'true' },
     provoke: missConfigs,
   },
   {
     promise: 1,
     flaw: 'some writes are acknowledged and not committed',
-    service: 'route-service',
+    caught: ['an acknowledged write is not in history'],
+    services: ['route-service'],
     patch: {
       file: 'store/src/database.ts',
       old: 'session.transaction(work, config)',
@@ -78,7 +159,8 @@ export const variants: Variant[] = [
   {
     promise: 2,
     flaw: 'only the first change of an apply is stored',
-    service: 'route-service',
+    caught: ['a write is not one whole revision'],
+    services: ['route-service'],
     patch: {
       file: 'writes/writer.ts',
       old: 'if (changes.length === 0)',

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { range } from 'es-toolkit'
 import { grant, manifest, route, team } from '../support/manifests.ts'
-import { call, readStatus, write } from './clients.ts'
+import { call, readStatus, tryGatewayToken, write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { grantNames } from './history.ts'
+import { neighbourChange, rivalRoutes, sharedRoutes, steadyRoute } from './neighbours.ts'
 import { type Random, seeded } from './random.ts'
 import { until } from './until.ts'
 import { tools } from './upstream.ts'
 
 export const users = ['alice', 'bob', 'carol', 'dave']
-/** Has the steady routes, which no write touches. */
+/** Has the steady routes, and no write changes that. */
 export const steadyUser = 'steady'
 /** Is never granted anything. */
 export const stranger = 'stranger'
@@ -27,13 +28,20 @@ export async function populate(cluster: Cluster, routes: number): Promise<string
   const steady = range(routes - busyRoutes.length).map((index) => `steady-${index}`)
   const manifests = [
     manifest('ToolGateway', 'tool-gateway/default'),
-    ...[...steady, ...busyRoutes].map((name) => newRoute(cluster, name)),
-    ...steady.map((name) => grant(grantNames(name)[0], name, [`user:${steadyUser}`])),
+    team('crew', [`user:${steadyUser}`]),
+    ...busyRoutes.map((name) => newRoute(cluster, name)),
+    ...steady.flatMap((name) => [
+      steadyRoute(cluster, name),
+      name === sharedRoutes[1]
+        ? grant(grantNames(name)[0], name, ['team:crew'], { tools: ['get_*'] })
+        : grant(grantNames(name)[0], name, [`user:${steadyUser}`]),
+    ]),
   ]
   const [client] = cluster.clients
-  await until(async () => !(await write(cluster, client, manifests, 30)) && 'the routes are not enforced')
+  for (const each of [manifests, rivalRoutes(cluster)])
+    await until(async () => !(await write(cluster, client, each, 30)) && 'the routes are not enforced')
   await until(async () => {
-    const { items } = await client.list('ToolRoute', { limit: 500 })
+    const { items } = await client.list('ToolRoute', { namespace: 'default', limit: 500 })
     return items.some(({ status }) => !status.tools?.length) && 'some routes have no catalog'
   })
   return steady
@@ -64,7 +72,7 @@ function nextChange(cluster: Cluster, random: Random, name: string, held: Map<st
     () => grants,
     () => grants,
     () => [route(name, held.get(name).spec.upstream.external.url, filter), ...grants],
-    () => [team('crew', [someone()]), ...grants],
+    () => [team('crew', [someone(), `user:${steadyUser}`]), ...grants],
     () => [manifest('Block', 'barred', { subjects: [someone()] }), ...grants],
     remove,
   ])()
@@ -89,20 +97,24 @@ export function startCallers(cluster: Cluster, seed: string, steady: string[], p
   const busy = () => ({
     user: random.pick([...users, ...users, stranger, intruder]),
     route: random.pick(busyRoutes),
+    tool: random.pick(tools),
   })
-  const calm = () => ({ user: steadyUser, route: random.pick(steady) })
+  function calm() {
+    const route = random.pick(random.chance(1 / 3) ? sharedRoutes : steady)
+    return { user: steadyUser, route, tool: sharedRoutes.includes(route) ? 'get_doc' : random.pick(tools) }
+  }
   return repeat(
     // Many slow callers rather than a few quick ones, so that a call that hangs holds up little.
     [...cluster.gateways, ...cluster.gateways, ...cluster.gateways].flatMap((gateway) =>
       [busy, busy, busy, calm].map((next) => ({
         pauseMs,
-        run: () => call(cluster, gateway, { ...next(), tool: random.pick(tools) }),
+        run: () => call(cluster, gateway, next()),
       })),
     ),
   )
 }
 
-/** Two writers that race on the same objects through either replica, and a reader of status. */
+/** Two writers that race on the same objects through either replica, a third beside the steady user, and readers. */
 export function startWriters(cluster: Cluster, seed: string) {
   const held = new Map()
   const step = (who: string, pauseMs: number, act) => {
@@ -110,9 +122,17 @@ export function startWriters(cluster: Cluster, seed: string) {
     return { pauseMs, run: () => act(random.pick(cluster.clients), random.pick(busyRoutes), random) }
   }
   const change = (client, name, random) => write(cluster, client, nextChange(cluster, random, name, held), 2)
+  const beside = (client, _, random) => {
+    const someone = () => `user:${random.pick(users)}`
+    return write(cluster, client, neighbourChange(cluster, random, `user:${steadyUser}`, someone), 2)
+  }
   return repeat([
     step('writer 1', 500, change),
     step('writer 2', 700, change),
+    step('neighbour', 800, beside),
+    step('gateway token', 1000, (_, __, random) =>
+      tryGatewayToken(cluster, random.pick(cluster.clientsWithGatewayToken)),
+    ),
     step('reader', 150, (client, name) => readStatus(cluster, client, name)),
   ])
 }

@@ -1,0 +1,41 @@
+import { expect, test } from 'vitest'
+import { missedBounds } from './bounds.ts'
+import { checkSteady } from './check-steady.ts'
+import { newRecord } from './record.ts'
+import { steadyUser } from './workload.ts'
+
+const timedOut = { status: 403, answer: 'check_failed', end: 11_500 }
+const throughout = [{ from: 9000, until: 12_000 }]
+
+test.each([
+  ['a timeout with a quick canary', timedOut, [], ['a permitted call hung']],
+  ['a timeout with a brief stall', timedOut, [{ from: 10_000, until: 10_150 }], ['a permitted call hung']],
+  ['a timeout after a stall', timedOut, [{ from: 5000, until: 9900 }], ['a permitted call hung']],
+  ['a timeout during a stall', timedOut, throughout, []],
+  ['a shared check that timed out during a stall', { ...timedOut, end: 10_900 }, throughout, []],
+  [
+    'a plain refusal during a stall',
+    { status: 403, answer: '', end: 10_010 },
+    throughout,
+    ['a permitted call failed'],
+  ],
+  ['a success after ten seconds', { status: 200, reached: {}, end: 20_000 }, [], ['a permitted call hung']],
+])('only the canary excuses a call: %s', (_, outcome, stalls, found) => {
+  const calls = [{ user: steadyUser, start: 10_000, ...outcome }]
+  const record = { ...newRecord(), calls, stalls, calm: [{ promise: 7, from: 0, until: Infinity }] }
+  expect([...checkSteady(record)].map(({ what }) => what)).toEqual(found)
+})
+
+test('a time over its bound fails the long run', () => {
+  expect(
+    missedBounds([
+      { bound: 'convergence', of: 'round 1', ms: 9900 },
+      { bound: 'convergence', of: 'round 2', ms: 10_600 },
+      { bound: 'takeover after SIGKILL', of: 'tuple-syncer', ms: 4200 },
+      { bound: 'takeover after SIGTERM', of: 'tuple-syncer', ms: 4200 },
+    ]),
+  ).toEqual([
+    'round 2: convergence took 10.6 s, over 10.0 s',
+    'tuple-syncer: takeover after SIGTERM took 4.2 s, over 1.0 s',
+  ])
+})
