@@ -1,8 +1,10 @@
 import { configPublisher } from '@toolplane/config-publisher'
+import { Bus, recheckChannel } from '@toolplane/events'
 import { createLogger } from '@toolplane/service-kit'
 import { tupleSyncer } from '@toolplane/tuple-syncer'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
+import { testLog } from './support/log.ts'
 import { grant, route } from './support/manifests.ts'
 import { initialize, postMcp } from './support/mcp-client.ts'
 import { query, uniqueName } from './support/servers.ts'
@@ -106,4 +108,19 @@ test('a publisher that cannot push shows its lag', async () => {
   expect(await lag('seconds')).toBeGreaterThan(0)
   link.restore()
   await eventually(async () => (await lag('revisions')) + (await lag('seconds')) === 0)
+})
+
+test('a new leader answers a recheck that came before it had read the store', async () => {
+  const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
+  stack.keep({ stop: () => bus.close() })
+  const recheck = (timeoutMs: number) => bus.request(recheckChannel, { scopes: 'all' }, timeoutMs)
+  const link = await linkTo('OPENFGA_URL')
+  link.cut()
+  await stack.services.tupleSyncer.start({ OPENFGA_URL: link.url })
+  // Until it leads, the failure is that no one listens.
+  await eventually(() => expect(recheck(300)).rejects.toThrow('timeout'))
+  const answer = recheck(30_000)
+  await bus.connection.flush()
+  link.restore()
+  expect(await answer).toBe(true)
 })

@@ -83,7 +83,7 @@ async function pauseAndWake(stack, { service, part, setting, manifest, ...scene 
 
 const without = (file: string, old: string, replacement = '') => ({ file, old, with: replacement })
 
-describe.concurrent('a paused leader that wakes', { timeout: 240_000 }, () => {
+describe('a paused leader that wakes', { timeout: 240_000 }, () => {
   test.for([
     ['a syncer cannot bring back a revoked tuple', syncer, undefined, 'no harm'],
     ['a publisher cannot put an old config in force', publisher, undefined, 'no harm'],
