@@ -2,11 +2,13 @@ import { cpus, loadavg, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
 import { once } from 'es-toolkit'
 import { caipe } from './caipe.ts'
+import { calls } from './calls.ts'
 import { changes } from './changes.ts'
+import { commands } from './commands.ts'
 import { decisionQueries } from './decision-queries.ts'
 import { decisions } from './decisions.ts'
+import { endpoints } from './endpoints.ts'
 import { history } from './history.ts'
-import { interfaces } from './interfaces.ts'
 import { kubernetes } from './kubernetes.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
@@ -22,8 +24,10 @@ const sections: Section[] = [
   lists,
   changes,
   kubernetes,
-  interfaces,
+  calls,
   memory,
+  endpoints,
+  commands,
   rebuild,
   decisionQueries,
   history,

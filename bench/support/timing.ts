@@ -20,6 +20,15 @@ export async function sample(count: number, work: (index: number) => unknown): P
   return samples
 }
 
+/** As `sample`, but slow work runs fewer times: at least three, and then until two seconds have passed. */
+export async function sampleBriefly(most: number, work: (index: number) => unknown): Promise<number[]> {
+  const end = performance.now() + 2000
+  const samples: number[] = []
+  while (samples.length < 3 || (samples.length < most && performance.now() < end))
+    samples.push(await timed(() => work(samples.length)))
+  return samples
+}
+
 export const p99Note = (samples: number[]): string =>
   `p99 ${percentile(samples, 0.99).toPrecision(3)} ms of ${samples.length}`
 
