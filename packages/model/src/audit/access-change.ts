@@ -1,7 +1,7 @@
 import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
-import { isGlob } from '../glob.ts'
+import { matchingCost } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { subjectsOf } from '../state/terms.ts'
 import type { Effect, World } from '../state/world.ts'
@@ -20,23 +20,23 @@ interface Comparison extends Asker {
 const comparedTools = ([before, after]: Sides): string[] =>
   uniq(after.catalog() ?? before.catalog() ?? [...before.patterns(), ...after.patterns()]).sort()
 
+const without = (tools: string[], others: string[]): string[] =>
+  tools.length > 0 && others.length > 0 ? difference(tools, others) : tools
+
 class OutOfComparisons extends Error {}
 
 function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => void): Generator<Comparison> {
   const [before, after] = sides
   const tools = comparedTools(sides)
-  for (const side of sides) spend(tools.length * side.patterns().filter(isGlob).length)
+  for (const side of sides) spend(matchingCost(side.patterns(), tools))
   // An entry that matches no known tool opens names all the same, so it stands for them.
-  const matched = new Set([...tools, ...sides.flatMap((side) => tools.flatMap(side.matching))])
-  const unmatched = union(before.granted(), after.granted())
-    .filter((entry) => !matched.has(entry))
-    .sort()
+  const unmatched = new Set([...before.granted(), ...after.granted()])
+  for (const tool of tools)
+    for (const side of sides) for (const entry of side.matching(tool)) unmatched.delete(entry)
+  const others = [...unmatched].sort()
   function both(asker: Asker) {
-    spend(unmatched.length)
-    const names = [
-      ...tools,
-      ...unmatched.filter((entry) => sides.some((side) => side.holdsEntry(asker, entry))),
-    ]
+    spend(others.length)
+    const names = tools.concat(others.filter((entry) => sides.some((side) => side.holdsEntry(asker, entry))))
     const toolsOf = (side: RouteAccess) => {
       spend(1 + names.length * Math.max(side.holdings(asker).length, 1))
       return side.allowed(asker, names)
@@ -46,18 +46,21 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
 
   // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
   const holders = union(before.holders(), after.holders())
+  const direct = memoize((subject: string) => both({ subject }))
+  const mayDiffer = (holder: string) => reach.edited.has(after.key) || reach.moved.get(holder).has(holder)
   const changed = new Set(
-    holders.filter((subject) => before.open !== after.open || !isEqual(...both({ subject }))),
+    holders.filter(
+      (holder) => mayDiffer(holder) && (before.open !== after.open || !isEqual(...direct(holder))),
+    ),
   )
   const members = [...changed].flatMap((holder) =>
     sides.flatMap(({ moment }) => expand(moment.world, holder)),
   )
   const movedIn = (named: string[]) => named.flatMap((holder) => [...reach.moved.get(holder)])
   const subjects = union(members, movedIn(holders)).sort()
-  const direct = memoize((subject: string) => both({ subject }))
   for (const subject of subjects) {
     const [had, has] = direct(subject)
-    yield { subject, gained: difference(has, had), lost: difference(had, has) }
+    yield { subject, gained: without(has, had), lost: without(had, has) }
   }
 
   for (const holder of holders) {
@@ -67,7 +70,10 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
     const grantees = [...after.moment.world.objects.grantsOfAgent(agent)].flatMap(subjectsOf)
     const all = forAll ? sides.flatMap((side) => side.candidates(agent)) : []
     const users = uniq([...all, ...subjects, ...movedIn(grantees)])
-    for (const subject of users.filter((user) => idOf('agent', user) === undefined).sort()) {
+    spend(users.length)
+    // Whoever comes to the route or leaves it gains or loses all outright.
+    const stays = (subject: string) => sides.every((side) => side.standing({ subject }))
+    for (const subject of users.filter((user) => stays(user) && idOf('agent', user) === undefined).sort()) {
       const [had, has] = both({ subject, agent })
       // A tool that the subject gains or loses outright is listed already.
       const outright = had.length + has.length > 0 ? xor(...direct(subject)) : []
@@ -87,10 +93,14 @@ export interface Trial {
   visible(route: string): boolean
 }
 
-export const sidesOf = ({ before, after, now }: Trial, route: string): Sides => [
-  new RouteAccess({ world: before, now }, route),
-  new RouteAccess({ world: after, now }, route),
-]
+/** Gives a route before and after. All routes share the two moments, and so what is worked out for each. */
+export function sidesOf({ before, after, now }: Trial): (route: string) => Sides {
+  const [was, is] = [
+    { world: before, now },
+    { world: after, now },
+  ]
+  return (route) => [new RouteAccess(was, route), new RouteAccess(is, route)]
+}
 
 /** Cheap, so that a bulk load passes quickly over the routes whose gains no longer fit in the answer. */
 function mayGrant(world: World, key: string): boolean {
@@ -101,6 +111,7 @@ function mayGrant(world: World, key: string): boolean {
 /** Who gains and loses which tools. It costs what the revision touches, up to a limit. */
 export function accessChange(trial: Trial): PlanResult['access'] {
   const reach = reachOf(trial.after, trial.effect)
+  const sides = sidesOf(trial)
   const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
   const cut = { gained: false, lost: false }
   let left: number = limits.accessComparisons
@@ -113,7 +124,8 @@ export function accessChange(trial: Trial): PlanResult['access'] {
     for (const route of [...reach.routes].filter(trial.visible).sort()) {
       const mayChange = (world: World, way: keyof typeof cut) => !cut[way] && mayGrant(world, route)
       if (!mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')) continue
-      for (const { subject, agent, ...tools } of compare(sidesOf(trial, route), reach, spend)) {
+      for (const tools of compare(sides(route), reach, spend)) {
+        const { subject, agent } = tools
         for (const way of ['gained', 'lost'] as const) {
           const room = limits.accessChangesPerAnswer - found[way].length
           cut[way] ||= tools[way].length > room

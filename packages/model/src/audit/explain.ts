@@ -4,8 +4,9 @@ import { shortHash } from '../hash.ts'
 import { kinds } from '../resources/kind-names.ts'
 import { splitKey } from '../resources/stored.ts'
 import { isBlocked } from '../state/roles.ts'
+import { factsAt } from './moment.ts'
 import { groupsNote } from './notes.ts'
-import { type Asker, agentUse, idOf, type RouteAccess } from './route-access.ts'
+import { type Asker, idOf, type RouteAccess } from './route-access.ts'
 
 export interface Question extends Asker {
   /** With neither this nor `wholeRoute`, the question is whether the subject may connect. */
@@ -84,7 +85,7 @@ function* stepsOf(access: RouteAccess, question: Question): Generator<Step> {
 
   if (agent === undefined || actor === undefined || access.open) return
   const remedy = manifestOf('AgentGrant', undefined, { agent, subjects: [subject] })
-  const use = agentUse(moment, question, agent)
+  const use = factsAt(moment).party(subject, question.groups).useOf(agent)
   yield grantStep('agent-use', 'no_agent_grant', `${subject} the use of ${actor}`, use, remedy)
   yield needStep('agent-tool-grant', 'no_agent_tool_grant', { subject: actor })
 }

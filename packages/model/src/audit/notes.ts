@@ -9,12 +9,12 @@ export const groupsNote: Note = {
   message: 'only the identity provider knows who is in a group; its members also have what the group has',
 }
 
-export const unknownCatalog = (route: string): Note => ({
+const unknownCatalog = (route: string): Note => ({
   code: 'unknown-catalog',
   message: `the tools of ${route} are not known, so granted names and globs stand in for them`,
 })
 
-export const notServed = (route: string, reason = 'RouteNotFound'): Note => ({
+const notServed = (route: string, reason = 'RouteNotFound'): Note => ({
   code: 'route-not-served',
   message: `${route} is not served (${reason}), so no one can call it`,
 })

@@ -1,5 +1,5 @@
 import type { Note } from '../api/access.ts'
-import { compileGlob } from '../glob.ts'
+import { compileEntries, matchingCost } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { describeRef, type Stored } from '../resources/stored.ts'
 import { routeKeyOf, subjectsOf } from '../state/terms.ts'
@@ -27,24 +27,19 @@ function* unmatchedEntries({ after }: Trial, written: Stored[]): Generator<Note>
   let left: number = limits.accessComparisons
   for (const object of written) {
     const route = after.route(routeKeyOf(object) ?? '')?.served
-    const tools = route && after.catalog(route)
+    const entries = entriesOf(object)
+    const tools = route && entries.length > 0 && after.catalog(route)?.map(({ name }) => name)
     if (!tools) continue
-    for (const entry of entriesOf(object)) {
-      left -= tools.length
-      if (left < 0) {
-        yield {
-          code: 'more',
-          message: 'there are too many entries to check them all against the known tools',
-        }
-        return
-      }
-      const matches = compileGlob(entry)
-      if (!tools.some(({ name }) => matches(name)))
-        yield {
-          code: 'unmatched-entry',
-          message: `"${entry}" in ${describeRef(object)} matches no known tool`,
-        }
+    left -= tools.length + matchingCost(entries, tools)
+    if (left < 0) {
+      yield { code: 'more', message: 'there are too many entries to check them all against the known tools' }
+      return
     }
+    const matching = compileEntries(entries)
+    const unmatched = new Set(entries)
+    for (const tool of tools) for (const entry of matching(tool)) unmatched.delete(entry)
+    for (const entry of unmatched)
+      yield { code: 'unmatched-entry', message: `"${entry}" in ${describeRef(object)} matches no known tool` }
   }
 }
 
@@ -77,7 +72,7 @@ export function planWarnings(trial: Trial): Note[] {
   const reach = reachOf(trial.after, trial.effect)
   const routes = [...reach.routes]
     .filter((route) => trial.visible(route) && (stated.has(route) || trial.after.route(route)))
-    .map((route) => sidesOf(trial, route))
+    .map(sidesOf(trial))
   // Only the first few reach the reader.
   return [
     ...unlisted(routes, reach),

@@ -7,6 +7,8 @@ import type { Effect, World } from '../state/world.ts'
 /** Where a revision may have changed access. */
 export interface Reach {
   routes: Set<string>
+  /** Those of them whose own grants, tools or serving may differ. */
+  edited: Set<string>
   /** Subjects that joined or left a team or a Block, by each holder whose grants they gain or lose by it. */
   moved: MultiMap<string>
   /** Agents, as subjects, whose users may differ. */
@@ -20,6 +22,7 @@ export function reachOf(world: World, effect: Effect): Reach {
   const { objects } = world
   const reach: Reach = {
     routes: new Set(effect.routes),
+    edited: effect.routes,
     moved: new MultiMap(),
     agents: new Set(),
     regranted: new Set(),

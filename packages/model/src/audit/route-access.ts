@@ -5,21 +5,13 @@ import {
   type Exposure,
   wholeRouteEntry,
 } from '../access/access-index.ts'
-import { expiryOf } from '../access/derive.ts'
 import type { AccessRow, Via } from '../api/access.ts'
-import { compileEntries } from '../glob.ts'
 import { limits } from '../limits.ts'
-import { describeRef, type Stored } from '../resources/stored.ts'
+import { describeRef } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
-import { identitiesOf, isBlocked } from '../state/roles.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
-
-/** A world, and the time at which its grants' expiries are judged. */
-export interface Moment {
-  world: World
-  now: number
-}
+import { factsAt, inForce, type Moment } from './moment.ts'
 
 export interface Asker {
   subject: string
@@ -42,24 +34,11 @@ export function idOf(type: 'agent' | 'team', subject: string): string | undefine
   return parsed?.type === type ? parsed.id : undefined
 }
 
-const inForce = <Grant extends Stored<'ToolGrant' | 'AgentGrant'>>(grants: Iterable<Grant>, now: number) =>
-  [...grants]
-    .filter(({ spec, expired }) => spec && !expired && now < (expiryOf(spec) ?? Infinity))
-    .sort((one, other) => (one.name < other.name ? -1 : 1))
-
 /** A team as its members, and any other subject as itself. */
 export function expand(world: World, subject: string): string[] {
   const team = idOf('team', subject)
   return team === undefined ? [subject] : (world.objects.get('Team', team)?.spec?.members ?? [])
 }
-
-/** The grants by which a subject may act through an agent. */
-export const agentUse = ({ world, now }: Moment, { subject, groups }: Asker, agent: string): Via[] =>
-  [...identitiesOf(world.objects, subject, groups)].flatMap((holder) =>
-    inForce(world.objects.naming('AgentGrant', holder), now)
-      .filter(({ spec }) => spec?.agent === agent)
-      .map((grant) => ({ grant: describeRef(grant), holder, expiresAt: grant.spec?.expiresAt })),
-  )
 
 /** Who may call what on one route at one moment. Every question about access is answered from this. */
 export class RouteAccess {
@@ -69,25 +48,30 @@ export class RouteAccess {
   readonly route?: ResolvedRoute
   /** Its gateway asks for no token, so every caller is anonymous, and has the whole route. */
   readonly open: boolean
+  readonly #facts
+  readonly #granted = new Set<string>()
   readonly #holdings = new Map<string, Holding[]>()
 
   constructor(moment: Moment, key: string) {
     this.moment = moment
     this.key = key
+    this.#facts = factsAt(moment)
     this.route = moment.world.route(key)?.served
     this.open = this.route?.gateway.access.auth.mode === 'none'
     if (!this.route) return
     if (this.open) {
       const grant = `ToolGateway ${this.route.gateway.key}`
       for (const holder of [anonymous, everyUser]) this.#holdings.set(holder, [{ grant, holder }])
+      this.#granted.add(wholeRouteEntry)
       return
     }
     for (const grant of inForce(moment.world.objects.grantsOfRoute(key), moment.now)) {
       const { subjects = [], tools, expiresAt } = grant.spec ?? {}
-      const terms = { grant: describeRef(grant), expiresAt, entries: tools && new Set(tools) }
+      const [name, entries] = [describeRef(grant), tools && new Set(tools)]
+      for (const entry of tools ?? [wholeRouteEntry]) this.#granted.add(entry)
       for (const holder of new Set(subjects)) {
-        if (!this.#holdings.get(holder)?.push({ ...terms, holder }))
-          this.#holdings.set(holder, [{ ...terms, holder }])
+        const holding = { grant: name, expiresAt, entries, holder }
+        if (!this.#holdings.get(holder)?.push(holding)) this.#holdings.set(holder, [holding])
       }
     }
   }
@@ -108,7 +92,7 @@ export class RouteAccess {
   }
 
   /** Every entry of its grants, with `*` for the whole route. */
-  granted = (): string[] => entriesOf([...this.#holdings.values()].flat())
+  granted = (): string[] => [...this.#granted]
 
   readonly tools = once((): string[] =>
     uniq(this.catalog() ?? this.patterns().slice(0, limits.toolsPerRoute)).sort(),
@@ -118,14 +102,14 @@ export class RouteAccess {
   readonly #compiled = once(() => {
     const { route, moment } = this
     const exposure = route ? compileRouteExposure(moment.world, route) : compileExposure(servesNothing)
-    const matching = compileEntries(this.granted())
+    const matching = this.#facts.matcher(this.granted())
     const entries = memoize((tool: string) =>
       exposure(tool).state === 'exposed' ? matching(tool) : undefined,
     )
     return { matching, entries, exposure }
   })
 
-  readonly #matched = once(() => new Set(this.tools().flatMap(this.#compiled().matching)))
+  readonly #matched = once(() => new Set(this.tools().flatMap(this.matching)))
 
   exposure = (tool: string): Exposure => this.#compiled().exposure(tool)
 
@@ -133,7 +117,7 @@ export class RouteAccess {
   admits = (subject: string): boolean =>
     subject !== anonymous || this.route?.gateway.access.auth.mode !== 'jwt'
 
-  blocked = (subject: string): boolean => !this.open && isBlocked(this.moment.world.objects, subject)
+  blocked = (subject: string): boolean => !this.open && this.#facts.party(subject).blocked
 
   /** The grants that a subject holds on the route, whether or not it is blocked. */
   holdings = ({ subject, groups }: Asker): Holding[] =>
@@ -144,8 +128,8 @@ export class RouteAccess {
   #held(subject: string, groups?: string[]): Holding[] {
     const identities = this.open
       ? [subject === anonymous ? anonymous : everyUser]
-      : identitiesOf(this.moment.world.objects, subject, groups)
-    return [...identities].flatMap((holder) => this.#holdings.get(holder) ?? [])
+      : this.#facts.party(subject, groups).identities
+    return identities.flatMap((holder) => this.#holdings.get(holder) ?? [])
   }
 
   /** Those of the holdings that cover a tool. With no tool, all of them. */
@@ -168,17 +152,17 @@ export class RouteAccess {
   }
 
   /** The granted entries that match a name, whatever the filter says. */
-  readonly matching = memoize((name: string): string[] => this.#compiled().matching(name))
+  matching = (name: string): string[] => this.#compiled().matching(name)
 
   /** What the subject holds, and through an agent what that holds too. Nothing, if it is refused outright. */
   standing(asker: Asker): { own: Holding[]; use: Via[]; agents?: Holding[] } | undefined {
     const { subject, agent } = asker
     if (!this.admits(subject) || this.blocked(subject)) return undefined
-    if (agent !== undefined && isBlocked(this.moment.world.objects, `agent:${agent}`)) return undefined
+    if (agent !== undefined && this.#facts.party(`agent:${agent}`).blocked) return undefined
     const own = this.holdings(asker)
     if (own.length === 0) return undefined
     if (agent === undefined || this.open) return { own, use: [] }
-    const use = agentUse(this.moment, asker, agent)
+    const use = this.#facts.party(subject, asker.groups).useOf(agent)
     return use.length > 0 ? { own, use, agents: this.holdings({ subject: `agent:${agent}` }) } : undefined
   }
 

@@ -2,6 +2,7 @@ import { difference, uniq } from 'es-toolkit'
 import type { Note } from '../api/access.ts'
 import type { ToolFilter } from '../filter.ts'
 import { isGlob, matchingCost } from '../glob.ts'
+import { subjectsOf } from '../state/terms.ts'
 import type { Reach } from './reach.ts'
 import { type Asker, entriesOf, type Holding, idOf, type RouteAccess } from './route-access.ts'
 
@@ -53,11 +54,20 @@ function admitsMoreNames({ route: before }: RouteAccess, { route: after }: Route
 
 function* askersOf(access: RouteAccess, reach: Reach): Generator<Asker> {
   const holders = access.holders()
-  for (const subject of uniq([...holders, ...holders.flatMap((holder) => [...reach.moved.get(holder)])]))
+  for (const subject of uniq([
+    ...(reach.edited.has(access.key) ? holders : []),
+    ...holders.flatMap((holder) => [...reach.moved.get(holder)]),
+  ]))
     yield { subject }
   for (const holder of holders) {
     const agent = reach.agents.has(holder) ? idOf('agent', holder) : undefined
-    if (agent !== undefined) for (const subject of access.candidates(agent)) yield { subject, agent }
+    if (agent === undefined) continue
+    const grantees = [...access.moment.world.objects.grantsOfAgent(agent)].flatMap(subjectsOf)
+    const forAll = reach.regranted.has(holder) || reach.moved.get(holder).has(holder)
+    const users = forAll
+      ? access.candidates(agent)
+      : uniq(grantees.flatMap((one) => [...reach.moved.get(one)]))
+    for (const subject of users) yield { subject, agent }
   }
 }
 

@@ -13,7 +13,7 @@ export async function appendRevision(tx: Queries, revision: Revision): Promise<v
   const { number, id, parentId, actor, reason = null, traceparent = null } = revision
   const time = revision.time.toISOString()
   const changes = JSON.stringify(
-    revision.changes.map((change, position) => ({ ...change, position, terms: newTerms(change) })),
+    revision.changes.map((change, position) => ({ position, terms: newTerms(change), ...change })),
   )
   await tx.execute(sql`
     with given as materialized (

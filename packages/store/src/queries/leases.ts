@@ -1,13 +1,14 @@
 import type { LeaseStore } from '@toolplane/service-kit'
 import { sql } from 'drizzle-orm'
 import { type Database, rowsOf } from '../database.ts'
+import { leases } from '../schema/leases.ts'
 
 /** A row rather than an advisory lock: it works through PgBouncer, and runs out when its holder freezes. */
 export const leaseStore = ({ db }: Database): LeaseStore => ({
   async hold(name, holder, ttlMs) {
     const [row] = await rowsOf<{ epoch: number }>(
       db,
-      sql`insert into leases values (${name}, ${holder}, 1, clock_timestamp() + ${ttlMs} * interval '1 millisecond')
+      sql`insert into ${leases} values (${name}, ${holder}, 1, clock_timestamp() + ${ttlMs} * interval '1 millisecond')
           on conflict (name) do update
             set holder = excluded.holder, expires_at = excluded.expires_at,
                 epoch = leases.epoch + (leases.holder <> excluded.holder)::integer
@@ -18,7 +19,7 @@ export const leaseStore = ({ db }: Database): LeaseStore => ({
   },
   async release(name, holder) {
     await db.execute(
-      sql`update leases set expires_at = clock_timestamp() where name = ${name} and holder = ${holder}`,
+      sql`update ${leases} set expires_at = clock_timestamp() where name = ${name} and holder = ${holder}`,
     )
   },
 })

@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
+import { toolDefinitions } from '../schema/tool-definitions.ts'
 
 const listed = (digests: string[]) => sql`jsonb_array_elements_text(${JSON.stringify(digests)}::text::jsonb)`
 
@@ -7,7 +8,7 @@ const listed = (digests: string[]) => sql`jsonb_array_elements_text(${JSON.strin
 export async function readDefinitions(db: Queries, digests: string[]): Promise<Map<string, string>> {
   const rows = await rowsOf<{ digest: string; json: string }>(
     db,
-    sql`select digest, json from tool_definitions where digest = any (array(select ${listed(digests)}))`,
+    sql`select digest, json from ${toolDefinitions} where digest = any (array(select ${listed(digests)}))`,
   )
   return new Map(rows.map(({ digest, json }) => [digest, json]))
 }
@@ -18,7 +19,7 @@ export async function missingDefinitions(db: Queries, digests: string[]): Promis
   const rows = await rowsOf<{ wanted: string }>(
     db,
     sql`select distinct wanted from ${listed(digests)} as wanted
-        where not exists (select from tool_definitions where digest = wanted)`,
+        where not exists (select from ${toolDefinitions} where digest = wanted)`,
   )
   return rows.map(({ wanted }) => wanted)
 }
@@ -30,8 +31,8 @@ export async function saveDefinitions(
 ): Promise<void> {
   if (definitions.length === 0) return
   await db.execute(sql`
-    insert into tool_definitions
-    select * from jsonb_populate_recordset(null::tool_definitions, ${JSON.stringify(definitions)}::text::jsonb)
+    insert into ${toolDefinitions}
+    select * from jsonb_populate_recordset(null::${toolDefinitions}, ${JSON.stringify(definitions)}::text::jsonb)
     order by digest
     on conflict do nothing`)
 }

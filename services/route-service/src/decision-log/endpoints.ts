@@ -12,9 +12,7 @@ import { type SearchOptions, searchDecisions } from '@toolplane/store/queries/de
 import { z } from 'zod'
 import { type Api, problems } from '../api/api.ts'
 import { readCursor, toPage } from '../api/paging.ts'
-import { ApiProblem } from '../api/problems.ts'
 import type { Context } from '../context.ts'
-import { watchStanding } from '../events/standing.ts'
 import { rowsAnswer, sendRows } from '../export/send-rows.ts'
 import { countsEndpoint } from './counts.ts'
 import { unusedEndpoint } from './unused.ts'
@@ -55,10 +53,9 @@ export function decisionEndpoints(api: Api, context: Context): void {
   )
 
   /** Page by page, so that a slow reader holds no connection to Postgres. */
-  async function* everyMatch(search: Omit<SearchOptions, 'limit'>, entitled: () => boolean) {
+  async function* everyMatch(search: Omit<SearchOptions, 'limit'>) {
     let before: Decision | undefined
     do {
-      if (!entitled()) throw new ApiProblem(401, 'unauthorized', 'the token has expired, or lost a role')
       const page = await searchDecisions(db, { ...search, before, limit: limits.pageSize })
       yield* page
       before = page[limits.pageSize - 1]
@@ -71,10 +68,9 @@ export function decisionEndpoints(api: Api, context: Context): void {
     querystring: decisionSearch.extend({ format: exportFormat.default('jsonl') }),
     response: { 200: rowsAnswer, ...problems },
   }
-  api.get('/v1/decisions/export', { config, schema: exportSchema }, async (request, reply) => {
-    const { query, rights } = request
+  api.get('/v1/decisions/export', { config, schema: exportSchema }, async ({ query, rights }, reply) => {
     const search = { ...query, namespaces: namespacesAsked(rights, query) }
-    return sendRows(reply, query.format, columns, everyMatch(search, watchStanding(request)))
+    return sendRows(reply, query.format, columns, everyMatch(search))
   })
 
   countsEndpoint(api, context)

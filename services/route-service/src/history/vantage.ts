@@ -8,8 +8,9 @@ import {
   splitKey,
   World,
 } from '@toolplane/model'
+import type { Moment } from '@toolplane/model/audit/moment'
 import type { Step } from '@toolplane/model/audit/period'
-import { idOf, type Moment } from '@toolplane/model/audit/route-access'
+import { idOf } from '@toolplane/model/audit/route-access'
 import { subjectsOf, terms, type Wanted } from '@toolplane/model/state/terms'
 import type { Queries } from '@toolplane/store'
 import { readObjectsAt, readVersions, revisionAt, timeOfRevision } from '@toolplane/store/queries/read-past'
