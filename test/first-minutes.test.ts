@@ -229,6 +229,24 @@ describe('add with a command', () => {
   }, 240_000)
 })
 
+test('an agent can be tried from the command, which says when nothing would bind it', async () => {
+  await add('acted', [(await upstreamWith({})).url])
+  const typed = (line: string) => run(line.split(' '))
+  expect((await typed('grant team:absent acted')).stderr).toContain('Team absent does not exist')
+  expect((await typed('grant agent:bot acted --tools get_*')).stderr).toContain('nothing marks a request')
+  const call = (tool) => typed(`call acted ${tool} --as alice --agent bot`)
+  expect(await call('list_docs')).toMatchObject({ code: 1, stderr: expect.stringContaining('agentClients') })
+  expect((await typed('call acted get_doc --agent bot')).stderr).toContain('needs --as')
+
+  const { items } = await api.list('GatewayPolicy')
+  const spec = { ...items[0]?.spec, agentClients: { 'bot-client': 'bot' } }
+  await api.apply([manifest('GatewayPolicy', 'tool-gateway/default', spec)], { wait: 'enforced' })
+  expect((await call('get_doc')).stderr).toContain('no_agent_grant')
+  expect(await typed('grant user:alice --agent bot')).toMatchObject({ code: 0, stderr: '' })
+  expect((await call('get_doc')).stdout).toBe('called get_doc\n')
+  expect((await call('list_docs')).stderr).toContain('no_agent_tool_grant')
+})
+
 describe('connect', () => {
   beforeAll(async () => {
     const upstream = await startUpstream()
@@ -239,7 +257,7 @@ describe('connect', () => {
   })
 
   test('in dev, prints an entry that works for a year', async () => {
-    const { stdout } = await run(['connect', 'a/docs', '--as', 'user:bob'])
+    const { stdout } = await run(['connect', 'a/docs', '--as', 'bob'])
     const { type, url, headers } = JSON.parse(stdout).mcpServers['a-docs']
     const client = await connectMcp(url, { headers })
     expect([type, await toolNames(client)]).toEqual(['http', expect.arrayContaining(['get_doc'])])

@@ -89,7 +89,7 @@ const viewsOf = (since: string) => ({
   young: ['/unused', 'does not reach back'],
   history: ['/history', 'Give the teams their access'],
   past: [`${github}/history?asOf=3`, 'later than this view'],
-  agents: ['/agents', 'triagers'],
+  agents: ['/agents', 'AgentNotRecognised'],
   blocks: ['/blocks', 'Lost laptop'],
   gateways: ['/gateways?discover=1', 'Sync new servers'],
   why: [`${github}?${panel('why', { subject: 'user:bob', tool: 'create_issue' })}`, 'Allow this call'],

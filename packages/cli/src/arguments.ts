@@ -48,3 +48,7 @@ export function locate(text: string, flags: NamespaceFlag): { namespace: string;
   }
   return { namespace: namespace || (flags.namespace ?? defaultNamespace), name }
 }
+
+/** A bare name is a user's, as it is for `dev token`. */
+export const subjectOrUser = (text: string): string =>
+  checkSubject(text.includes(':') || text === 'anonymous' ? text : `user:${text}`)

@@ -2,7 +2,7 @@ import { clientFormats, entryName } from '@toolplane/client/client-entries'
 import { keyOf } from '@toolplane/model/resources/stored'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
-import { checkSubject, locate, type NamespaceFlag, namespaceOption, parseSeconds } from '../arguments.ts'
+import { locate, type NamespaceFlag, namespaceOption, parseSeconds, subjectOrUser } from '../arguments.ts'
 import { type ClientFlags, connect, findDev, sameOrigin, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
@@ -49,7 +49,7 @@ export const connectClient = (program: Command) =>
           .choices(Object.keys(clientFormats))
           .default('claude-code'),
       )
-      .option('--as <subject>', `in dev: whose token (default: ${defaultSubject})`, checkSubject)
+      .option('--as <subject>', `in dev: whose token (default: ${defaultSubject})`, subjectOrUser)
       .option('--group <name...>', 'in dev: the groups in the token')
       .option('--for <duration>', 'in dev: how long the token lasts (default: 365d)', parseSeconds)
       .addOption(namespaceOption()),

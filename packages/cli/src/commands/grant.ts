@@ -1,4 +1,5 @@
 import type { Client } from '@toolplane/client'
+import { caveatsOf } from '@toolplane/client/caveats'
 import { compileGlob } from '@toolplane/model/glob'
 import { type Command, Option } from 'commander'
 import { type Target, type TargetFlags, targetOf } from '../access/target.ts'
@@ -72,5 +73,9 @@ export const grant = (program: Command) =>
       await checkRoute(client, target, flags.tools)
       const manifest = grantManifest(subject, target, flags)
       await printWrite(await write(flags, (options) => client.apply(manifest, options)), flags)
+      const { name, namespace } = manifest.metadata
+      // The grant is stored, so a failure to read it back is no failure of the command.
+      const caveats = await client.get(manifest.kind, name, { namespace }).then(caveatsOf, () => [])
+      warn(caveats.map(({ message }) => `warning: ${message}`))
       if (manifest.spec?.expiresAt && !flags.output) print(`The grant ends at ${manifest.spec.expiresAt}.`)
     })

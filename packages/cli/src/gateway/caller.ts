@@ -1,17 +1,15 @@
 import { ApiError, type Client, ConnectionError, createClient, type Resource } from '@toolplane/client'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
-import { checkSubject, type NamespaceFlag, namespaceOption } from '../arguments.ts'
+import { type NamespaceFlag, namespaceOption, subjectOrUser } from '../arguments.ts'
 import { type ClientFlags, type Connection, findDev, sameOrigin, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
-
-/** A bare name is a user's, as it is for `dev token`. */
-const subjectOrUser = (text: string): string =>
-  checkSubject(text.includes(':') || text === 'anonymous' ? text : `user:${text}`)
+import { agentClientAt } from './agent-client.ts'
 
 export interface CallerFlags extends ClientFlags, NamespaceFlag {
   as?: string
   group?: string[]
+  agent?: string
   token?: string
 }
 
@@ -21,6 +19,7 @@ export const withCallerFlags = (command: Command): Command =>
     command
       .option('--as <subject>', 'act as this subject, with a token from the running dev', subjectOrUser)
       .option('--group <name...>', 'with --as: the groups in the token')
+      .option('--agent <id>', "with --as: through this agent, which the gateway's agentClients must list")
       .addOption(
         new Option('--token <jwt>', 'a gateway token (default: TOOLPLANE_GATEWAY_TOKEN)').conflicts('as'),
       )
@@ -49,6 +48,11 @@ async function devHeaders(url: string | undefined, routeUrl: string, subject: st
     throw new Failure('--as works only with a running dev; elsewhere give --token or TOOLPLANE_GATEWAY_TOKEN')
   }
   const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
+  if (flags.agent) {
+    const azp = await agentClientAt(createClient({ url, token: dev.token }), routeUrl, flags.agent)
+    const token = await mintDevToken(dev.directory, subject, { groups: flags.group, claims: { azp } })
+    return { authorization: `Bearer ${token}` }
+  }
   const mint = (api: boolean) => mintDevToken(dev.directory, subject, { api, groups: flags.group })
   const context = await localContextHeaders(createClient({ url, token: await mint(true) }))
   return { ...context, authorization: `Bearer ${await mint(false)}` }
@@ -68,6 +72,7 @@ export async function callerHeaders(
   flags: CallerFlags,
 ): Promise<Record<string, string>> {
   if (flags.group && !flags.as) throw new Failure('--group needs --as')
+  if (flags.agent && !flags.as?.startsWith('user:')) throw new Failure('--agent needs --as with a user')
   if (flags.as === anonymous) return {}
   if (flags.as) return devHeaders(connection?.url, routeUrl, flags.as, flags)
   const token = gatewayToken(flags)

@@ -21,7 +21,7 @@ export function gatewayRefusal(status: number, text: string): Failure {
   const cause = error?.message ?? message ?? text.trim().slice(0, 500)
   const lines = [`the gateway answered ${status}: ${cause}`]
   if (reason) lines.push(`reason: ${reason}`)
-  if (decisionId) lines.push(`decision: ${decisionId}`)
+  if (decisionId) lines.push(`decision: ${decisionId}`, 'To see why, give that id to `toolplane explain`.')
   if (status === 401)
     lines.push('Give a valid token with --token or TOOLPLANE_GATEWAY_TOKEN, or in dev use --as.')
   return new Failure(lines, status === 401 || status === 403 ? 'denied' : 'failed')

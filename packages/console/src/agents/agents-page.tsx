@@ -1,26 +1,35 @@
 import type { Resource } from '@toolplane/client'
+import { caveatsOf } from '@toolplane/client/caveats'
 import { useParam } from '../data/address.ts'
 import { useObjects } from '../data/queries.ts'
 import { GrantTable } from '../routes/grant-table.tsx'
-import { Readiness, WhyNotReady } from '../routes/readiness.tsx'
+import { faultOf, Readiness, WhyNotReady } from '../routes/readiness.tsx'
 import { SearchParam } from '../ui/field.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import type { Column } from '../ui/table.tsx'
-import { includesText, Name } from '../ui/text.tsx'
+import { Badge, includesText, Name } from '../ui/text.tsx'
 
 type Grant = Resource<'AgentGrant'>
 
-const columns: Column<Grant>[] = [
-  { title: 'Agent', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
-  {
-    title: 'Status',
-    cell: (grant) => (
+function Status({ grant }: { grant: Grant }) {
+  const [caveat] = caveatsOf(grant)
+  if (!caveat || faultOf(grant))
+    return (
       <>
         <Readiness object={grant} /> <WhyNotReady object={grant} />
       </>
-    ),
-  },
+    )
+  return (
+    <span className="wraps">
+      <Badge tone="warn">{caveat.reason}</Badge> {caveat.message}
+    </span>
+  )
+}
+
+const columns: Column<Grant>[] = [
+  { title: 'Agent', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
+  { title: 'Status', width: '24%', cell: (grant) => <Status grant={grant} /> },
 ]
 
 export function AgentsPage() {
