@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
 import { createProgram } from '@toolplane/cli/program'
+import { build } from 'esbuild'
 import { expect, test } from 'vitest'
-import { repositoryRoot, runCommand } from './support/run-command.ts'
+import { bundleOptions } from '../scripts/bundle-options.mjs'
+import { runCommand } from './support/run-command.ts'
 
 function helpOf(command): string {
   let help = ''
@@ -70,20 +70,17 @@ test('a shell can complete commands and options', async () => {
   expect((await runCommand(['complete', '--', 'grant', '--too'])).stdout).toMatch(/^--tools\t/)
 })
 
-async function loadedWith(file: string, found = new Map()) {
-  const code = await readFile(file, 'utf8')
-  found.set(file, code)
-  for (const [, path] of code.matchAll(/^(?:import|\} from|import .* from) "(\.[^"]+)";$/gm)) {
-    const imported = join(dirname(file), path)
-    if (!found.has(imported)) await loadedWith(imported, found)
-  }
-  return found
-}
-
 test('a command starts without schemas, YAML, services or an MCP client', async () => {
-  const code = [...(await loadedWith(join(repositoryRoot, 'dist/toolplane.js'))).values()].join('\n')
-  expect(code).toContain('// node_modules/commander/')
-  expect(
-    code.match(/^\/\/ (services\/|.*node_modules\/(zod|yaml|jose|@modelcontextprotocol)\/).*/gm),
-  ).toBeNull()
+  const entry = 'packages/cli/src/main.ts'
+  const options = { entryPoints: [entry], outdir: 'dist', splitting: true, write: false, metafile: true }
+  const { outputs } = (await build({ ...bundleOptions, ...options })).metafile
+  const loaded = new Set(Object.keys(outputs).filter((file) => outputs[file].entryPoint === entry))
+  for (const file of loaded) {
+    for (const { path, kind, external } of outputs[file].imports)
+      if (kind === 'import-statement' && !external) loaded.add(path)
+  }
+  const sources = [...loaded].flatMap((file) => Object.keys(outputs[file].inputs))
+  expect(sources).toContainEqual(expect.stringContaining('node_modules/commander/'))
+  const heavy = /^services\/|node_modules\/(zod|yaml|jose|@modelcontextprotocol)\//
+  expect(sources.filter((source) => heavy.test(source))).toEqual([])
 })
