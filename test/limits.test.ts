@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { request as httpRequest } from 'node:http'
 import { limits } from '@toolplane/model'
 import { createRequestRates } from '@toolplane/route-service/api/request-rate'
+import { chunk } from 'es-toolkit'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import { createAuthority } from './support/certificates.ts'
 import { eventually } from './support/eventually.ts'
@@ -43,6 +44,7 @@ const filling = (unit, bytes = limits.requestBytes - 100) => unit.repeat(Math.fl
 /** Each makes a request that holds this much of what the limit counts. */
 const requests = {
   documentsPerApply: (count) => list(count, () => foreign),
+  subjectsPerApply: (count) => chunk(users(count), 10_000).map((members, n) => team(`t${n}`, members)),
   valuesPerApply: (count) => ({ ...foreign, data: Array(count - 3).fill(0) }),
   valuesPerObject: (count) => withStatus({ data: Array(count - 8).fill(0) }),
   nestingDepth: (depth) => withStatus({ data: JSON.parse('['.repeat(depth - 2) + ']'.repeat(depth - 2)) }),

@@ -5,6 +5,8 @@ const MiB = 1024 * KiB
 export const limits = {
   requestBytes: 32 * MiB,
   documentsPerApply: 50_000,
+  /** Subjects and team members, in all its documents. Each is indexed while other writers wait. */
+  subjectsPerApply: 200_000,
   /** Scalars, lists and mappings. Tiny ones take far more memory than their bytes suggest. */
   valuesPerApply: 2_000_000,
   valuesPerObject: 100_000,

@@ -1,7 +1,8 @@
 import type { WriteResult } from '../api/objects.ts'
 import type { FieldProblem } from '../api/problem.ts'
 import { limits } from '../limits.ts'
-import { describeRef } from '../resources/stored.ts'
+import { describeRef, type Stored } from '../resources/stored.ts'
+import { subjectsOf } from '../state/terms.ts'
 import {
   type CheckedDeletion,
   type CheckedManifest,
@@ -18,6 +19,8 @@ export interface CheckedDocuments {
   manifests: (CheckedManifest & { document: number })[]
   deletions: (CheckedDeletion & { document: number })[]
   skipped: WriteResult['skipped']
+  /** How many subjects and members the manifests list. */
+  subjects: number
 }
 
 function locate({ value, lineOf }: SourceDocument, document: number, { path, message }: Fault): FieldProblem {
@@ -36,7 +39,7 @@ function locate({ value, lineOf }: SourceDocument, document: number, { path, mes
 export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
   if (documents.length === 0) throw new ManifestError([{ message: 'there are no documents' }])
   if (documents.length > limits.documentsPerApply) throw tooManyDocuments()
-  const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [] }
+  const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [], subjects: 0 }
   const problems: FieldProblem[] = []
   const firstSeen = new Map<string, number>()
   for (const [index, source] of documents.entries()) {
@@ -55,8 +58,15 @@ export function checkDocuments(documents: SourceDocument[], { deletions = false 
         const message = `is a duplicate of document ${first}`
         problems.push(locate(source, document, { path: ['metadata', 'name'], message }))
       } else firstSeen.set(id, document)
-      if ('ref' in result) checked.deletions.push({ ...result, document })
-      else checked.manifests.push({ ...result, document })
+      if ('ref' in result) checked.deletions.push({ document, ...result })
+      else {
+        checked.manifests.push({ document, ...result })
+        checked.subjects += subjectsOf(result.object as Stored).length
+      }
+      if (checked.subjects > limits.subjectsPerApply) {
+        const message = `one apply lists at most ${limits.subjectsPerApply} subjects and team members`
+        throw new ManifestError([{ document, message }])
+      }
     }
   }
   if (problems.length > 0) throw new ManifestError(problems)

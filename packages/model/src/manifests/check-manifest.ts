@@ -43,7 +43,7 @@ function isForeign(apiVersion: string, kind: string): boolean {
 }
 
 /** Finds text that Postgres or the proxy cannot hold, and nesting or bulk that later steps would choke on. */
-function unstorable(value: unknown, path: FieldPath, seen = { values: 0 }): Fault | undefined {
+function unstorable(value: unknown, path: PropertyKey[], seen = { values: 0 }): Fault | undefined {
   if (typeof value === 'string') {
     return value.includes('\0') || !value.isWellFormed()
       ? { path, message: 'must not hold a NUL character or an unpaired surrogate' }
@@ -52,14 +52,20 @@ function unstorable(value: unknown, path: FieldPath, seen = { values: 0 }): Faul
   if (typeof value !== 'object' || value === null) return undefined
   if (path.length >= limits.nestingDepth)
     return { path, message: `is nested deeper than ${limits.nestingDepth}` }
-  seen.values += (Array.isArray(value) ? value : Object.keys(value)).length
+  const keys = Array.isArray(value) ? undefined : Object.keys(value)
+  const items = keys ? Object.values(value) : (value as unknown[])
+  seen.values += items.length
   if (seen.values > limits.valuesPerObject)
     return { path: [], message: `holds more than ${limits.valuesPerObject} values` }
-  for (const [key, item] of Object.entries(value)) {
-    const fault =
-      unstorable(key, path, seen) ??
-      unstorable(item, [...path, Array.isArray(value) ? Number(key) : key], seen)
+  // One path serves the whole walk, which ends at the first fault.
+  for (let at = 0; at < items.length; at++) {
+    const key = keys?.[at] ?? at
+    let fault = unstorable(key, path, seen)
     if (fault) return fault
+    path.push(key)
+    fault = unstorable(items[at], path, seen)
+    if (fault) return fault
+    path.pop()
   }
   return undefined
 }

@@ -18,6 +18,9 @@ import { documentsOf, manifestTypes, validateAllButBody } from './manifest-body.
 import { plannedWrite } from './planned-write.ts'
 import type { RequestedEdit } from './write.ts'
 
+// Manifests and the subjects that they list.
+const bulkSize = 5000
+
 const document = z.union([...kindNames.map((kind) => manifestSchemas[kind]), deletionSchema])
 
 /** Deletions of the manager's objects in these namespaces that the edits do not name. Blocks have no namespace. */
@@ -51,15 +54,19 @@ export function applyEndpoint(api: Api, context: Context): void {
     async (request) => {
       const { prune = [] } = request.query
       for (const namespace of prune) request.rights.require('editor', namespace, 'pruning')
-      const { manifests, deletions, skipped } = checkDocuments(documentsOf(request), { deletions: true })
+      const { manifests, deletions, skipped, subjects } = checkDocuments(documentsOf(request), {
+        deletions: true,
+      })
       // Most likely the wrong directory, and everything would go.
       if (prune.length > 0 && manifests.length === 0)
         throw new ManifestError([{ message: "pruning takes at least one manifest of Toolplane's" }])
-      const edits = [...manifests.map((checked) => ({ ...checked, ref: checked.object })), ...deletions]
-      const result = await plannedWrite(context, request, (world) => [
-        ...edits,
-        ...pruned(world, prune, request.principal.manager, edits),
-      ])
+      const edits = [...manifests.map((checked) => ({ ref: checked.object, ...checked })), ...deletions]
+      const result = await plannedWrite(
+        context,
+        request,
+        (world) => [...edits, ...pruned(world, prune, request.principal.manager, edits)],
+        manifests.length + subjects > bulkSize,
+      )
       return { ...result, skipped }
     },
   )

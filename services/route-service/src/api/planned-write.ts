@@ -40,19 +40,21 @@ export async function plannedWrite(
   context: Context,
   request: WriteRequest,
   editsOf: (world: World) => RequestedEdit[],
+  bulk = false,
 ): Promise<PlanResult> {
   const { dryRun } = request.query
   const rights = new Rights(request.principal, context.follower.world)
   let access: PlanResult['access'] = { gained: [], lost: [] }
   let warnings: Note[] = []
-  const { revision, changes } = await write(context, request, editsOf, (before, planned, now) => {
+  function inspect(before: World, planned: Change[], now: Date): void {
     const after = new World(before)
     const effect = after.apply(before.revision + 1, dryRun ? planned : bearingOnAccess(before, planned))
     const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
     const trial = { before, after, effect, now: now.getTime(), visible }
     access = accessChange(trial)
     if (dryRun) warnings = planWarnings(trial)
-  })
+  }
+  const { revision, changes } = await write(context, request, editsOf, { bulk, inspect })
   if (!dryRun) return { revision, changes: summarise(changes), skipped: [], access, warnings }
 
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.

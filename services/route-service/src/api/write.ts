@@ -15,6 +15,7 @@ import type { planQuery } from '@toolplane/model/api/plans'
 import { isClusterMatter } from '@toolplane/model/state/roles'
 import type { z } from 'zod'
 import type { Context } from '../context.ts'
+import type { CommitOptions } from '../writes/writer.ts'
 import type { Principal } from './authenticate.ts'
 import { ApiProblem } from './problems.ts'
 import { recheck, restated } from './recheck.ts'
@@ -77,8 +78,7 @@ export async function write(
   context: Context,
   { principal, query }: WriteRequest,
   editsOf: (world: World) => RequestedEdit[],
-  /** Sees the world before the changes, while nothing else can move it. */
-  inspect?: (world: World, changes: Change[], now: Date) => void,
+  options: CommitOptions = {},
 ): Promise<{ revision: number; changes: Change[] }> {
   const { writer, rollout, follower, settings } = context
   let edits: RequestedEdit[] = []
@@ -97,14 +97,20 @@ export async function write(
       changes,
       (ref) => edits.find((edit) => describeRef(edit.ref) === describeRef(ref))?.document,
     )
-    inspect?.(world, changes, now)
     return changes
   }
+  const rehearse = (world: World) => {
+    const now = new Date()
+    const changes = plan(world, now)
+    options.inspect?.(world, changes, now)
+    return { revision: world.revision, changes }
+  }
   const committed = await (query.dryRun
-    ? follower.catchUp().then((world) => ({ revision: world.revision, changes: plan(world, new Date()) }))
+    ? follower.catchUp().then(rehearse)
     : writer.commit(
         { actor: principal.actor, reason: query.reason, traceparent: principal.traceparent },
         plan,
+        options,
       )
   ).catch((error) => Promise.reject(error instanceof WriteConflict ? conflictProblem(error) : error))
   if (query.dryRun) return committed

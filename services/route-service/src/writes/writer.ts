@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Change, Revision, World } from '@toolplane/model'
-import { appendRevision, type Database, lockHead, type WorldFollower } from '@toolplane/store'
+import { appendRevision, type Database, limitIdleTime, lockHead, type WorldFollower } from '@toolplane/store'
 import pLimit from 'p-limit'
 
 export interface Author {
@@ -18,38 +18,61 @@ export interface Committed {
   changes: Change[]
 }
 
+export type Plan = (world: World, now: Date) => Change[]
+
+export interface CommitOptions {
+  /** Takes seconds. Such writes go one at a time, so that any other waits for one of them at most. */
+  bulk?: boolean
+  /** Sees the world before the changes, while nothing else can move it. */
+  inspect?(world: World, changes: Change[], now: Date): void
+}
+
 export interface Writer {
   /** `plan` sees the newest world while every other writer waits. If it throws, nothing is stored. */
-  commit(author: Author, plan: (world: World, now: Date) => Change[]): Promise<Committed>
+  commit(author: Author, plan: Plan, options?: CommitOptions): Promise<Committed>
 }
+
+// Past this, each step of a write is long enough to be worth a round trip between them.
+const manyChanges = 1000
 
 export function createWriter(database: Database, follower: WorldFollower): Writer {
   // Writers would queue on the head row anyway, each holding a connection that readers need.
   const inTurn = pLimit(1)
+  const inBulkTurn = pLimit(1)
+
+  async function commit(author: Author, plan: Plan, inspect: CommitOptions['inspect']): Promise<Committed> {
+    const made = await database.db.transaction(async (tx): Promise<Revision | number> => {
+      const head = await lockHead(tx)
+      const world = await follower.catchUp(tx, head)
+      // Times rise with revisions, whatever the replicas' clocks say, so that a time names one revision.
+      const time = new Date(Math.max(Date.now(), head.time.getTime()))
+      const changes = plan(world, time)
+      // Shows Postgres that this replica has not frozen, and gives its other requests a turn.
+      const pause = () => changes.length > manyChanges && limitIdleTime(tx)
+      await pause()
+      inspect?.(world, changes, time)
+      await pause()
+      if (changes.length === 0) return head.revision
+      const revision = {
+        ...author,
+        number: head.revision + 1,
+        id: randomUUID(),
+        parentId: head.revisionId,
+        time,
+        changes,
+      }
+      await appendRevision(tx, revision)
+      return revision
+    })
+    if (typeof made === 'number') return { revision: made, changes: [] }
+    follower.advance(made)
+    return { revision: made.number, changes: made.changes }
+  }
+
   return {
-    commit: (author, plan) =>
-      inTurn(async () => {
-        const made = await database.db.transaction(async (tx): Promise<Revision | number> => {
-          const head = await lockHead(tx)
-          const world = await follower.catchUp(tx, head)
-          // Times rise with revisions, whatever the replicas' clocks say, so that a time names one revision.
-          const time = new Date(Math.max(Date.now(), head.time.getTime()))
-          const changes = plan(world, time)
-          if (changes.length === 0) return head.revision
-          const revision = {
-            ...author,
-            number: head.revision + 1,
-            id: randomUUID(),
-            parentId: head.revisionId,
-            time,
-            changes,
-          }
-          await appendRevision(tx, revision)
-          return revision
-        })
-        if (typeof made === 'number') return { revision: made, changes: [] }
-        follower.advance(made)
-        return { revision: made.number, changes: made.changes }
-      }),
+    commit(author, plan, { bulk, inspect } = {}) {
+      const queue = () => inTurn(commit, author, plan, inspect)
+      return bulk ? inBulkTurn(queue) : queue()
+    },
   }
 }
