@@ -20,6 +20,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The API is failing requests.
+      - alert: ToolplanePublisherBehind
+        expr: max by (namespace) (toolplane_publisher_lag_seconds) > 30
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The publisher cannot store plans, so changes to routes reach no gateway.
       - alert: ToolplaneConfigRefused
         expr: max by (namespace, gateway) (toolplane_gateway_configs_refused) > 0
         for: 1m

@@ -2,6 +2,7 @@
 import { DevError } from '@toolplane/dev-env/dev-error'
 import { findProgram } from '@toolplane/dev-env/install/find-program'
 import { composeProgram, helmProgram } from '@toolplane/dev-env/programs/helm'
+import { javaProgram, keycloakProgram } from '@toolplane/dev-env/programs/keycloak'
 import { kubernetesPrograms } from '@toolplane/dev-env/programs/kubernetes'
 import { natsProgram } from '@toolplane/dev-env/programs/nats'
 import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
@@ -18,6 +19,8 @@ for (const program of [
   natsProgram,
   openFgaProgram,
   newerNodeProgram,
+  javaProgram,
+  keycloakProgram,
 ]) {
   await findProgram(program, { onProgress: console.error }).catch((error) => {
     console.error(error instanceof DevError ? error.message : error)

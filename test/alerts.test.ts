@@ -35,6 +35,11 @@ const cases = {
     quiet: ['3+0x60', '0+0x30 9+0x29'],
     unrelated: 'toolplane_api_request_seconds_count{status="504"}',
   },
+  ToolplanePublisherBehind: {
+    series: 'toolplane_publisher_lag_seconds{}',
+    fires: '0+0x57 40 100 160',
+    quiet: ['9+0x60', '0+0x30 40 0+0x28'],
+  },
   ToolplaneConfigRefused: {
     series: 'toolplane_gateway_configs_refused{gateway="edge"}',
     fires: '0+0x57 1 1 1',

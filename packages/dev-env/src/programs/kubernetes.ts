@@ -13,7 +13,7 @@ const version = '1.34.3'
 // The first with sidecar containers.
 const oldestVersion = '1.29.0'
 
-export const etcdProgram: Program = {
+const etcdProgram: Program = {
   command: 'etcd',
   version: '3.4.16',
   oldestVersion: '3.4.0',
@@ -21,7 +21,7 @@ export const etcdProgram: Program = {
   sources: [condaForge('etcd=3.4.16')],
 }
 
-export const apiserverProgram: Program = {
+const apiserverProgram: Program = {
   command: 'kube-apiserver',
   version,
   oldestVersion,
@@ -29,7 +29,7 @@ export const apiserverProgram: Program = {
   sources: [condaForge(`kubernetes-server=${version}`)],
 }
 
-export const kubectlProgram: Program = {
+const kubectlProgram: Program = {
   command: 'kubectl',
   version,
   oldestVersion,

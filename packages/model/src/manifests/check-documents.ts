@@ -35,8 +35,11 @@ function locate({ value, lineOf }: SourceDocument, document: number, { path, mes
   }
 }
 
-/** Checks every document of one apply, and throws as many of their faults at once as an answer shows. */
-export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
+/** As `checkDocuments`, in steps between which a server may pause. */
+export function* checkInSteps(
+  documents: SourceDocument[],
+  deletions: boolean,
+): Generator<void, CheckedDocuments> {
   if (documents.length === 0) throw new ManifestError([{ message: 'there are no documents' }])
   if (documents.length > limits.documentsPerApply) throw tooManyDocuments()
   const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [], subjects: 0 }
@@ -44,6 +47,7 @@ export function checkDocuments(documents: SourceDocument[], { deletions = false 
   const firstSeen = new Map<string, number>()
   for (const [index, source] of documents.entries()) {
     if (problems.length > limits.problemsPerAnswer) break
+    yield
     const document = index + 1
     const result =
       deletions && isDeletion(source.value) ? checkDeletion(source.value) : checkManifest(source.value)
@@ -71,4 +75,13 @@ export function checkDocuments(documents: SourceDocument[], { deletions = false 
   }
   if (problems.length > 0) throw new ManifestError(problems)
   return checked
+}
+
+/** Checks every document of one apply, and throws as many of their faults at once as an answer shows. */
+export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
+  const steps = checkInSteps(documents, deletions)
+  for (;;) {
+    const step = steps.next()
+    if (step.done) return step.value
+  }
 }

@@ -76,7 +76,7 @@ function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.input === null ? 'has no value; give it one or remove it' : undefined
 }
 
-export const faultsOf = (error: z.ZodError): Fault[] =>
+const faultsOf = (error: z.ZodError): Fault[] =>
   error.issues.flatMap((issue) =>
     issue.code === 'unrecognized_keys'
       ? issue.keys.map((key) => ({ path: [...issue.path, key], message: 'unknown field' }))

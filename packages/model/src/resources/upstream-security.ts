@@ -43,7 +43,7 @@ export const credentialPath = z
     'must be a path inside the credentials directory, such as github/token',
   )
 
-export const credentialTypes = ['token', 'clientCertificate', 'ca'] as const
+const credentialTypes = ['token', 'clientCertificate', 'ca'] as const
 
 const credential = z
   .strictObject({

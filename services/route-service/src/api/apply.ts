@@ -1,5 +1,5 @@
 import {
-  checkDocuments,
+  checkInSteps,
   deletionSchema,
   describeRef,
   isKind,
@@ -14,6 +14,7 @@ import { applyQuery, planResult } from '@toolplane/model/api/plans'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from './api.ts'
+import { inSteps } from './in-steps.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from './manifest-body.ts'
 import { plannedWrite } from './planned-write.ts'
 import type { RequestedEdit } from './write.ts'
@@ -54,9 +55,9 @@ export function applyEndpoint(api: Api, context: Context): void {
     async (request) => {
       const { prune = [] } = request.query
       for (const namespace of prune) request.rights.require('editor', namespace, 'pruning')
-      const { manifests, deletions, skipped, subjects } = checkDocuments(documentsOf(request), {
-        deletions: true,
-      })
+      const { manifests, deletions, skipped, subjects } = await inSteps(
+        checkInSteps(documentsOf(request), true),
+      )
       // Most likely the wrong directory, and everything would go.
       if (prune.length > 0 && manifests.length === 0)
         throw new ManifestError([{ message: "pruning takes at least one manifest of Toolplane's" }])

@@ -1,26 +1,20 @@
 import { isUtf8 } from 'node:buffer'
-import { setImmediate as pause } from 'node:timers/promises'
 import { limits, ManifestError, type SourceDocument, unwrapList } from '@toolplane/model'
 import { readYamlInSteps } from '@toolplane/model/manifests/read-yaml'
 import type { FastifyRequest, FastifySchema, FastifySchemaCompiler } from 'fastify'
 import { validatorCompiler } from 'fastify-type-provider-zod'
 import pLimit from 'p-limit'
 import type { Api } from './api.ts'
+import { inSteps } from './in-steps.ts'
 
-const workMs = 10
 const parsed = new WeakMap<Buffer, SourceDocument[]>()
 
-/** Large YAML takes seconds, during which leases must be renewed and other requests answered. */
-async function readDocuments(body: Buffer): Promise<SourceDocument[]> {
+function* readDocuments(body: Buffer): Generator<void, SourceDocument[]> {
   if (!isUtf8(body)) throw new ManifestError([{ message: 'the body is not UTF-8; save the file as UTF-8' }])
   const documents: SourceDocument[] = []
-  let pausedAt = performance.now()
   for (const document of readYamlInSteps(body.toString(), true)) {
     if (document) documents.push(document)
-    else if (body.length > limits.smallBodyBytes && performance.now() - pausedAt > workMs) {
-      await pause()
-      pausedAt = performance.now()
-    }
+    else if (body.length > limits.smallBodyBytes) yield
   }
   return documents
 }
@@ -43,7 +37,7 @@ export function acceptManifests(api: Api): void {
   const inTurn = pLimit(1)
   api.addContentTypeParser(types, { parseAs: 'buffer' }, async (request: FastifyRequest, body: Buffer) => {
     if (!takesManifests(request)) return body
-    const read = () => readDocuments(body)
+    const read = () => inSteps(readDocuments(body))
     parsed.set(body, await (body.length > limits.smallBodyBytes ? inTurn(read) : read()))
     return body
   })

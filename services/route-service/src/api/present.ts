@@ -12,7 +12,7 @@ import { statusesOf } from '../rollout/status.ts'
 import { statusFor } from './redact.ts'
 import type { Rights } from './rights.ts'
 
-export function toResource(object: Stored<Kind>, status: ObjectStatus): Resource {
+function toResource(object: Stored<Kind>, status: ObjectStatus): Resource {
   const { kind, name, namespace, labels, annotations, manager, generation, revision, createdAt, spec } =
     object
   const metadata = {

@@ -39,13 +39,14 @@ export function restated(
 /** Says whether the syncer has read these scopes again and found or made them right. */
 export async function recheck({ bus }: Context, scopes: string[], timeoutMs: number): Promise<boolean> {
   if (scopes.length === 0) return true
-  const deadline = performance.now() + timeoutMs
-  // A syncer that dies or fails gives no answer, so each attempt has a limit, longer than the last.
-  const ask = (attempt: number) =>
+  const start = performance.now()
+  const deadline = start + timeoutMs
+  // A syncer that dies or fails gives no answer, so each attempt has a limit, which grows as time passes.
+  const ask = () =>
     bus.request(
       recheckChannel,
       { scopes: scopes.length > mostScopesRechecked ? 'all' : scopes },
-      Math.max(Math.min(deadline - performance.now(), 1000 * 2 ** attempt), 1),
+      Math.max(Math.min(deadline - performance.now(), 2000 + performance.now() - start), 1),
     )
   return pRetry(ask, {
     maxRetryTime: timeoutMs,
