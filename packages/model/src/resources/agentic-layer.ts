@@ -50,7 +50,11 @@ export const toolServerSpec = z.strictObject({
   path: z
     .string()
     .max(limits.urlLength)
-    .regex(/^\/[^\p{Cc} ?#%\\]*$/u, 'must start with / and hold no space, control character, ?, #, % or \\')
+    .regex(
+      // biome-ignore lint/suspicious/noControlCharactersInRegex: other tools read this pattern, and many lack \p{Cc}
+      /^\/[^\x00-\x20\x7f-\x9f?#%\\]*$/,
+      'must start with / and hold no space, control character, ?, #, % or \\',
+    )
     .optional(),
   replicas: z.int().min(0).optional(),
   command: z.array(z.string()).optional(),

@@ -9,8 +9,12 @@ import { EventStream } from './event-stream.ts'
 import { watchStanding } from './standing.ts'
 
 export const eventsAnswer = {
-  description: 'Server-sent events.',
-  content: { 'text/event-stream': { schema: z.string() } },
+  description: 'Server-sent events. The schema is that of one event.',
+  content: {
+    'text/event-stream': {
+      schema: z.object({ event: z.string(), id: z.string().optional(), data: z.string().describe('JSON.') }),
+    },
+  },
 }
 
 const streamHeaders = {
