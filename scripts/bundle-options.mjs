@@ -21,8 +21,6 @@ export const bundleOptions = {
   target: 'node20.19',
   // These find data files beside their own code.
   external: ['@electric-sql/pglite', '@modelcontextprotocol/server-everything'],
-  // Its default entry hides its imports from a bundler.
-  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   // CommonJS dependencies expect these.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
