@@ -46,6 +46,7 @@ const requests = {
   documentsPerApply: (count) => list(count, () => foreign),
   subjectsPerApply: (count) => chunk(users(count), 10_000).map((members, n) => team(`t${n}`, members)),
   valuesPerApply: (count) => ({ ...foreign, data: Array(count - 3).fill(0) }),
+  keysPerApply: (count) => ({ ...foreign, data: Array(count - 3).fill({ a: 0 }) }),
   valuesPerObject: (count) => withStatus({ data: Array(count - 8).fill(0) }),
   nestingDepth: (depth) => withStatus({ data: JSON.parse('['.repeat(depth - 2) + ']'.repeat(depth - 2)) }),
   yamlAliases: (count) => `${foreignYaml}data: [${list(count, (n) => `&a${n} x, *a${n} `)}]`,

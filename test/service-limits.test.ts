@@ -85,6 +85,11 @@ test('importedTuples bounds the store that an import reads', async () => {
   await expect(readStore(url, storeId)).rejects.toThrow('more than 0 tuples')
 })
 
+test('keysPerApply bounds YAML too', async () => {
+  lower('keysPerApply', 3)
+  await expect(stack.client.apply('a: 1\nb: 1\n---\na: 1\nb: 1\n')).rejects.toThrow('at most 3 keys')
+})
+
 test('countsPerAnswer bounds the steps of a count', async () => {
   const status = async (hours) => {
     const [since, until] = [0, hours].map((hour) => new Date(Date.UTC(2026, 0, 1, hour)).toISOString())

@@ -9,6 +9,8 @@ export const limits = {
   subjectsPerApply: 200_000,
   /** Scalars, lists and mappings. Tiny ones take far more memory than their bytes suggest. */
   valuesPerApply: 2_000_000,
+  /** Of mappings. When few are alike, each takes a few hundred bytes. */
+  keysPerApply: 800_000,
   valuesPerObject: 100_000,
   /** The YAML parser holds a few hundred bytes for each, until the document ends. */
   yamlTokensPerDocument: 500_000,

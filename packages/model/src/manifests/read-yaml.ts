@@ -76,7 +76,7 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
     const message = 'holds bytes that are not UTF-8 text; save it as UTF-8'
     throw new ManifestError([{ line: lineAt(undecoded), message }])
   }
-  const used = { values: 0, aliasBytes: 0 }
+  const used = { values: 0, keys: 0, aliasBytes: 0 }
   let count = 0
   let empty = 0
   let start = 0
@@ -92,6 +92,8 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
       if (bounded && Math.max(count, empty) > limits.documentsPerApply) throw tooManyDocuments()
       if (bounded && used.values > limits.valuesPerApply)
         throw new ManifestError([{ message: `one apply takes at most ${limits.valuesPerApply} values` }])
+      if (bounded && used.keys > limits.keysPerApply)
+        throw new ManifestError([{ message: `one apply takes at most ${limits.keysPerApply} keys` }])
       yield* items
     }
   } catch (error) {

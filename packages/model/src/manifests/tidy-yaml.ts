@@ -28,6 +28,7 @@ function asRfc3339(text: string): string {
 /** What the documents of one text have taken so far. */
 export interface YamlUse {
   values: number
+  keys: number
   aliasBytes: number
 }
 
@@ -52,6 +53,7 @@ export function tidyDocument(document: Document, used: YamlUse): void {
       noteAnchor(map)
       maps.push(map)
       used.values += map.items.length
+      used.keys += map.items.length
     },
     Alias(_, { source, range }, ancestors) {
       // The parser searches the document for each one.

@@ -4,19 +4,21 @@ import type { Api } from './api.ts'
 import { takesManifests } from './manifest-body.ts'
 import { ApiProblem } from './problems.ts'
 
-const [quote, backslash, comma, bracket, brace] = Buffer.from('"\\,[{')
+const [quote, backslash, comma, bracket, brace, colon] = Buffer.from('"\\,[{:')
 
-/** Each value in a list or mapping follows a comma or an opening bracket. */
-function countValues(json: Buffer): number {
+/** Each value in a list or mapping follows a comma or an opening bracket, and a colon follows each key. */
+function countParts(json: Buffer): { values: number; keys: number } {
   let values = 0
+  let keys = 0
   let inString = false
   for (let at = 0; at < json.length; at++) {
     const byte = json[at]
     if (byte === quote) inString = !inString
     else if (byte === backslash) at++
     else if (!inString && (byte === comma || byte === bracket || byte === brace)) values++
+    else if (!inString && byte === colon) keys++
   }
-  return values
+  return { values, keys }
 }
 
 function mostValues(request: FastifyRequest): number {
@@ -30,8 +32,13 @@ export function acceptJson(api: Api): void {
   const parse = api.getDefaultJsonParser('error', 'error')
   api.addContentTypeParser('application/json', { parseAs: 'buffer' }, (request, body: Buffer, done) => {
     const most = mostValues(request)
-    if (body.length > most && countValues(body) > most)
-      return done(new ApiProblem(413, 'too-large', `this request takes at most ${most} values`))
+    const refuse = (limit: string) =>
+      done(new ApiProblem(413, 'too-large', `this request takes at most ${limit}`))
+    if (body.length > most) {
+      const { values, keys } = countParts(body)
+      if (values > most) return refuse(`${most} values`)
+      if (keys > limits.keysPerApply) return refuse(`${limits.keysPerApply} keys`)
+    }
     return parse(request, body.toString(), done)
   })
 }
