@@ -1,7 +1,8 @@
 import { configPublisher } from '@toolplane/config-publisher'
 import { routeService } from '@toolplane/route-service'
-import { migrate, openDatabase } from '@toolplane/store'
+import { lockHead, migrate, openDatabase } from '@toolplane/store'
 import { tupleSyncer } from '@toolplane/tuple-syncer'
+import { sql } from 'drizzle-orm'
 import { range } from 'es-toolkit'
 import { expect, onTestFinished, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
@@ -49,4 +50,16 @@ test('an older build refuses a newer schema: it writes nothing, and leaves the l
   expect(await query(DATABASE_URL, 'select name from leases union all select actor from revisions')).toEqual(
     [],
   )
+})
+
+test("the writers' lock comes with a limit on idling, which ends with its transaction", async () => {
+  const DATABASE_URL = await createDatabase()
+  await migrateAt(DATABASE_URL)
+  const { db, close } = await openDatabase({ DATABASE_URL })
+  onTestFinished(close)
+  const limit = async (on) =>
+    (await on.execute(sql`select current_setting('idle_in_transaction_session_timeout') as value`)).rows[0]
+      .value
+  expect(await db.transaction((tx) => lockHead(tx).then(() => limit(tx)))).toBe('10s')
+  expect(await limit(db)).toBe('0')
 })

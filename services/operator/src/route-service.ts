@@ -1,30 +1,38 @@
 import { createRequest } from '@toolplane/client/request'
-import { limits } from '@toolplane/model'
+import { limits, type Stored } from '@toolplane/model'
 import type {
   ClusterBatch,
   ClusterBatchResult,
   ClusterInventory,
   ClusterObject,
 } from '@toolplane/model/api/cluster'
+import { subjectsOf } from '@toolplane/model/state/terms'
 import { signServiceToken } from '@toolplane/service-kit'
 import type { OperatorSettings } from './settings.ts'
 
 const answerWithinMs = 60_000
 
+const subjectCount = ({ specJson = '{}' }: ClusterObject): number =>
+  subjectsOf({ spec: JSON.parse(specJson) } as Stored).length
+
 /** One batch is one revision, so it is split only when a request cannot hold it. Deletions go with the first part. */
 export function splitBatch({ objects, deleted }: ClusterBatch): ClusterBatch[] {
-  let part: ClusterObject[] = []
-  let room = limits.requestBytes / 2
-  const batches = [{ objects: part, deleted }]
+  const emptyPart = () => ({ objects: [] as ClusterObject[], bytes: 0, subjects: 0 })
+  let part = emptyPart()
+  const batches = [{ objects: part.objects, deleted }]
   for (const object of objects) {
-    const bytes = Buffer.byteLength(JSON.stringify(object))
-    if (bytes > room || part.length === limits.documentsPerApply) {
-      part = []
-      room = limits.requestBytes / 2
-      batches.push({ objects: part, deleted: [] })
+    const [bytes, subjects] = [Buffer.byteLength(JSON.stringify(object)), subjectCount(object)]
+    const fits =
+      part.objects.length < limits.documentsPerApply &&
+      part.bytes + bytes <= limits.requestBytes / 2 &&
+      part.subjects + subjects <= limits.subjectsPerApply
+    if (!fits) {
+      part = emptyPart()
+      batches.push({ objects: part.objects, deleted: [] })
     }
-    part.push(object)
-    room -= bytes
+    part.objects.push(object)
+    part.bytes += bytes
+    part.subjects += subjects
   }
   return batches
 }

@@ -8,7 +8,9 @@ import {
   type TupleEdit,
 } from '@toolplane/fga/owner'
 import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Leading } from '@toolplane/store'
+import { Arrivals } from './arrivals.ts'
 import { Backlog } from './backlog.ts'
 import { BridgeNews } from './bridge-news.ts'
 import { Drift } from './drift.ts'
@@ -20,6 +22,13 @@ export interface SyncContext extends Leading {
   api: OpenFgaApi
   world: World
   metrics: SyncerMetrics
+}
+
+interface Compared extends Omit<Derived, 'tuples'> {
+  narrowing: TupleEdit[]
+  added: boolean
+  removed: boolean
+  empty: boolean
 }
 
 /**
@@ -35,9 +44,8 @@ export class StoreSync {
   readonly #writer: FencedWriter
   readonly #drift: Drift
   readonly #news: BridgeNews
+  readonly #arrivals = new Arrivals()
   #fenced = false
-  /** Scopes to compare again, with the revision that touched them where there is one. */
-  #arrivals: { revision?: number; scopes: string[] }[] = []
 
   constructor(context: SyncContext, store: StoreRef) {
     this.#context = context
@@ -50,7 +58,7 @@ export class StoreSync {
   }
 
   note(effect: Effect): void {
-    this.#arrivals.push({ revision: this.#context.world.revision, scopes: this.#wanted.note(effect) })
+    this.#arrivals.add({ revision: this.#context.world.revision, scopes: this.#wanted.note(effect) })
   }
 
   /** Has the next pass read these scopes from OpenFGA again. */
@@ -62,7 +70,7 @@ export class StoreSync {
     }
   }
 
-  settled = (): boolean => this.#backlog.isEmpty() && this.#arrivals.length === 0
+  settled = (): boolean => this.#backlog.isEmpty() && this.#arrivals.isEmpty()
 
   async scan(signal: AbortSignal): Promise<void> {
     await this.#drift.scan(signal)
@@ -70,7 +78,7 @@ export class StoreSync {
     this.#news.touchEverything()
     const retried = [...this.#wanted.rejected.keys()]
     this.#wanted.rejected.clear()
-    this.#arrivals.push({ scopes: retried })
+    this.#arrivals.add({ scopes: retried })
   }
 
   /** False once the store has been emptied or restored, or another has written to it. Call it between passes. */
@@ -121,7 +129,7 @@ export class StoreSync {
       this.#news.touch(touchedBy(tuple))
     })
     if (tuples === 0) return
-    this.#arrivals.push({ scopes: [...scopes] })
+    this.#arrivals.add({ scopes: [...scopes] })
     // The first reading fills an empty mirror, which is no drift.
     if (!this.#news.begun()) return
     metrics.drift.inc(tuples)
@@ -129,35 +137,40 @@ export class StoreSync {
     log.warn({ tuples }, 'OpenFGA differs from what was written; repairing')
   }
 
-  async #narrow(): Promise<void> {
-    const { revision } = this.#context.world
-    const arrivals = this.#arrivals
-    // Should this pass fail, the next could not tell which revision added what, so they lose their numbers.
-    this.#arrivals = arrivals.map(({ scopes }) => ({ scopes }))
-    const derived = new Map<string, Omit<Derived, 'tuples'>>()
-    const outcomes = new Map<string, { added: boolean; removed: boolean; empty: boolean }>()
-    const narrowing: TupleEdit[] = []
-    for (const scope of new Set(arrivals.flatMap(({ scopes }) => scopes))) {
-      const { tuples, ...indexed } = this.#wanted.derive(scope)
-      const difference = this.#mirror.compare(scope, tuples)
-      const { added, cancelled } = this.#backlog.replace(scope, difference.widening)
-      derived.set(scope, indexed)
-      outcomes.set(scope, {
-        added,
-        removed: cancelled || difference.narrowing.length > 0,
-        empty: tuples.length === 0,
-      })
-      for (const edit of difference.narrowing) narrowing.push(edit)
+  #compare(scope: string, earlier?: Compared): Compared {
+    const { tuples, ...indexed } = this.#wanted.derive(scope)
+    const { narrowing, widening } = this.#mirror.compare(scope, tuples)
+    const { added, cancelled } = this.#backlog.replace(scope, widening)
+    return {
+      narrowing,
+      added: added || !!earlier?.added,
+      removed: cancelled || narrowing.length > 0 || !!earlier?.removed,
+      empty: tuples.length === 0,
+      ...indexed,
     }
+  }
+
+  /** The revision is read in the last step, before the world can move again. */
+  *#compareArrivals() {
+    const compared = new Map<string, Compared>()
+    const arrivals = yield* this.#arrivals.visit((scope) =>
+      compared.set(scope, this.#compare(scope, compared.get(scope))),
+    )
+    return { revision: this.#context.world.revision, arrivals, compared }
+  }
+
+  async #narrow(): Promise<void> {
+    const { revision, arrivals, compared } = await inSteps(this.#compareArrivals())
+    const narrowing = [...compared.values()].flatMap((scope) => scope.narrowing)
     await this.#write(narrowing, (landed) => this.#writer.narrow(narrowing, landed))
-    this.#arrivals.splice(0, arrivals.length)
+    this.#arrivals.settle(arrivals)
 
     // What is stored is now within the new state, so the new index can open nothing early.
-    const update = this.#wanted.publish(derived)
-    for (const [scope, { empty }] of outcomes) if (empty) this.#wanted.forgetIfEmpty(scope)
+    const update = this.#wanted.publish(compared)
+    for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
     await this.#news.tell(revision, update)
     const any = (scopes: string[], what: 'added' | 'removed') =>
-      scopes.some((scope) => outcomes.get(scope)?.[what])
+      scopes.some((scope) => compared.get(scope)?.[what])
     const complete = arrivals.filter(({ scopes }) => any(scopes, 'removed') && !any(scopes, 'added'))
     this.#backlog.narrowed(
       revision,
@@ -186,7 +199,7 @@ export class StoreSync {
       'OpenFGA refused these tuples; the rest go on without them',
     )
     this.#wanted.rejected.set(scope, cause.message)
-    this.#arrivals.push({ scopes: [scope] })
+    this.#arrivals.add({ scopes: [scope] })
   }
 
   async #write(
@@ -206,7 +219,7 @@ export class StoreSync {
       // The Write may have landed, or may yet. A new fence settles that, and reading shows which.
       this.#fenced = false
       this.#drift.suspect(edits.map(({ tuple }) => tuple.object))
-      this.#arrivals.push({ scopes: edits.map(({ tuple }) => scopeOf(tuple.object)) })
+      this.#arrivals.add({ scopes: edits.map(({ tuple }) => scopeOf(tuple.object)) })
       throw error
     }
   }

@@ -26,7 +26,14 @@ export class Draft {
     const before = this.world.objects.find(ref)
     const id = describeRef(ref)
     if (before || after)
-      this.changes.set(id, { ...ref, before, after, actor: actor ?? this.changes.get(id)?.actor })
+      this.changes.set(id, {
+        kind,
+        namespace,
+        name,
+        before,
+        after,
+        actor: actor ?? this.changes.get(id)?.actor,
+      })
     else this.changes.delete(id)
   }
 

@@ -36,8 +36,8 @@ function storedForm(
   const sameSpec = current && stringify(current.spec) === stringify(spec)
   const isGrant = object.kind === 'ToolGrant' || object.kind === 'AgentGrant'
   const expiry = isGrant && object.spec ? expiryOf(object.spec) : undefined
-  return {
-    ...object,
+  // A spread that adds fields gives each object a hidden class of its own, which slows every later read.
+  return Object.assign({}, object, {
     spec,
     manager,
     generation: (current?.generation ?? 0) + (sameSpec ? 0 : 1),
@@ -45,7 +45,7 @@ function storedForm(
     createdAt: current?.createdAt ?? now.toISOString(),
     claim: current?.claim,
     expired: (sameSpec && current.expired) || (expiry !== undefined && expiry <= now.getTime()) || undefined,
-  } as Stored
+  }) as Stored
 }
 
 function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: Date): void {

@@ -28,6 +28,11 @@ export type RouteState = Resolution<ResolvedRoute> & {
   servedSince: number
 }
 
+const creationOf = (after: Stored): Change => {
+  const { kind, namespace, name } = after
+  return { kind, namespace, name, after }
+}
+
 /** Every object at one revision, with routes and gateways resolved. It moves on by whole revisions. */
 export class World {
   readonly objects: ObjectIndex
@@ -85,7 +90,7 @@ export class World {
 
   /** As if everything had been created by the current revision. */
   asOneEffect = (): Effect => ({
-    changes: this.objects.everything().map((after) => ({ ...refOf(after), after })),
+    changes: this.objects.everything().map(creationOf),
     routes: new Set(this.#routes.keys()),
     serverIds: new Set(this.#served.keys()),
     gateways: new Set(this.#gateways.keys()),
@@ -98,12 +103,15 @@ export class World {
     this.#changedAt.clear()
     this.#changedAt.set('', revision)
     const deletions = this.objects.everything().map(refOf)
-    return this.apply(revision, [...deletions, ...objects.map((after) => ({ ...refOf(after), after }))])
+    return this.apply(revision, [...deletions, ...objects.map(creationOf)])
   }
 
   apply(revision: number, updates: Omit<Change, 'before'>[]): Effect {
     this.revision = revision
-    const changes = updates.map((update) => ({ ...update, before: this.objects.set(update, update.after) }))
+    const changes = updates.map((update): Change => {
+      const { kind, namespace, name, after, actor } = update
+      return { kind, namespace, name, before: this.objects.set(update, after), after, actor }
+    })
     const effect: Effect = { changes, routes: new Set(), serverIds: new Set(), gateways: new Set() }
     const stale = new Set<string>()
     for (const { before, after } of changes) {
@@ -166,7 +174,7 @@ export class World {
     effect.routes.add(key)
     const since = before && !moved ? before.since : this.revision
     const servedSince = before && was?.gateway.key === now?.gateway.key ? before.servedSince : this.revision
-    if (after) this.#routes.set(key, { ...after, since, servedSince })
+    if (after) this.#routes.set(key, { since, servedSince, ...after })
     else this.#routes.delete(key)
     if (was) {
       effect.serverIds.add(was.planned.serverId)

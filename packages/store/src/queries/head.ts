@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm'
+import { isNotNull, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { head } from '../schema/history.ts'
 
@@ -11,12 +11,11 @@ function only([row]: Head[]): Head {
 
 export const readHead = async (db: Queries): Promise<Head> => only(await db.select().from(head))
 
-/** For a transaction whose lock others need: it frees them from a replica that has frozen. */
-export const limitIdleTime = (tx: Queries): Promise<unknown> =>
-  tx.execute(sql`set local idle_in_transaction_session_timeout = '10s'`)
+// It frees the locks of a transaction whose replica has frozen.
+const idleLimit = sql`set_config('idle_in_transaction_session_timeout', '10s', true)`
+
+export const limitIdleTime = (tx: Queries): Promise<unknown> => tx.execute(sql`select ${idleLimit}`)
 
 /** Holds off other writers until the transaction ends. */
-export async function lockHead(tx: Queries): Promise<Head> {
-  await limitIdleTime(tx)
-  return only(await tx.select().from(head).for('update'))
-}
+export const lockHead = async (tx: Queries): Promise<Head> =>
+  only(await tx.select().from(head).where(isNotNull(idleLimit)).for('update'))

@@ -11,10 +11,10 @@ import {
   type World,
 } from '@toolplane/model'
 import { applyQuery, planResult } from '@toolplane/model/api/plans'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from './api.ts'
-import { inSteps } from './in-steps.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from './manifest-body.ts'
 import { plannedWrite } from './planned-write.ts'
 import type { RequestedEdit } from './write.ts'

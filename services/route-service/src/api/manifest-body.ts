@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer'
 import { limits, ManifestError, type SourceDocument, unwrapList } from '@toolplane/model'
 import { readYamlInSteps } from '@toolplane/model/manifests/read-yaml'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { FastifyRequest, FastifySchema, FastifySchemaCompiler } from 'fastify'
 import { validatorCompiler } from 'fastify-type-provider-zod'
 import pLimit from 'p-limit'
 import type { Api } from './api.ts'
-import { inSteps } from './in-steps.ts'
 
 const parsed = new WeakMap<Buffer, SourceDocument[]>()
 

@@ -11,6 +11,8 @@ import { recordProbes } from './record-probes.ts'
 const probesAtOnce = 16
 const firstRetryMs = 1000
 const lookAgainMs = 30_000
+// A probe costs several times what serving a new route does, so while routes pour in only one round starts in this time.
+const yieldMs = 1000
 
 /** Probes each upstream when a route to it appears or changes, and on a timer. */
 export function startProber(context: Context): { stop(): Promise<void> } {
@@ -25,6 +27,8 @@ export function startProber(context: Context): { stop(): Promise<void> } {
   const stopping = new AbortController()
   setMaxListeners(0, stopping.signal)
   let anyTargetGone = true
+  let arrivedAt = -Infinity
+  let round = { since: -Infinity, started: 0 }
 
   function track(routes: Iterable<string>): void {
     for (const key of routes) {
@@ -39,9 +43,16 @@ export function startProber(context: Context): { stop(): Promise<void> } {
         targetByRoute.set(key, target)
         routesByTarget.add(target, key)
         schedule.set(target, { dueAt: 0, failures: 0 })
+        arrivedAt = performance.now()
         scheduler.wake()
       }
     }
+  }
+
+  function mayStartOne(): boolean {
+    const now = performance.now()
+    if (now - round.since >= yieldMs) round = { since: now, started: 0 }
+    return now - arrivedAt >= yieldMs || round.started++ < probesAtOnce
   }
 
   const scheduler = startWorker(
@@ -53,6 +64,7 @@ export function startProber(context: Context): { stop(): Promise<void> } {
         const [key = ''] = routesByTarget.get(target)
         const route = world.route(key)?.served
         if (!route) continue
+        if (!mayStartOne()) return
         const probing = probe(targetOf(route), resolve, stopping.signal).then((result) => {
           running.delete(target)
           if (stopping.signal.aborted) return

@@ -48,7 +48,7 @@ async function findCursor(bus: Bus, db: Queries): Promise<Cursor> {
 
 /** Publishes the history, in order. Each message expects the one before, so replicas that race cannot repeat or reorder. */
 export function startRelay(context: Context): { stop(): Promise<void> } {
-  const { bus, database, follower, log } = context
+  const { bus, database, follower, log, writer } = context
   let cursor: Cursor | undefined
   let checkedAt = 0
 
@@ -63,7 +63,10 @@ export function startRelay(context: Context): { stop(): Promise<void> } {
 
   async function publishPending(from: Cursor, signal: AbortSignal): Promise<void> {
     while (from.revision < follower.world.revision && !signal.aborted) {
-      const revisions = await readRevisions(database.db, from.revision, batchSize)
+      const own = writer.takeLast()
+      // The id tells it from a revision of that number which a restore has undone.
+      const isNext = own !== undefined && own.id === follower.idOf(from.revision + 1)
+      const revisions = isNext ? [own] : await readRevisions(database.db, from.revision, batchSize)
       const last = revisions.at(-1)
       if (!last) return
       const events = revisions.flatMap(toChangeEvents).slice(from.parts)

@@ -30,6 +30,11 @@ export interface CommitOptions {
 export interface Writer {
   /** `plan` sees the newest world while every other writer waits. If it throws, nothing is stored. */
   commit(author: Author, plan: Plan, options?: CommitOptions): Promise<Committed>
+  /**
+   * Gives this replica's newest revision once, which saves the relay reading it back. Not one of several changes:
+   * every replica must cut those into the same events, so all go by the stored form.
+   */
+  takeLast(): Revision | undefined
 }
 
 // Past this, each step of a write is long enough to be worth a round trip between them.
@@ -39,6 +44,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
   // Writers would queue on the head row anyway, each holding a connection that readers need.
   const inTurn = pLimit(1)
   const inBulkTurn = pLimit(1)
+  let last: Revision | undefined
 
   async function commit(author: Author, plan: Plan, inspect: CommitOptions['inspect']): Promise<Committed> {
     const made = await database.db.transaction(async (tx): Promise<Revision | number> => {
@@ -65,6 +71,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       return revision
     })
     if (typeof made === 'number') return { revision: made, changes: [] }
+    last = made.changes.length === 1 ? made : undefined
     follower.advance(made)
     return { revision: made.number, changes: made.changes }
   }
@@ -73,6 +80,11 @@ export function createWriter(database: Database, follower: WorldFollower): Write
     commit(author, plan, { bulk, inspect } = {}) {
       const queue = () => inTurn(commit, author, plan, inspect)
       return bulk ? inBulkTurn(queue) : queue()
+    },
+    takeLast() {
+      const taken = last
+      last = undefined
+      return taken
     },
   }
 }
