@@ -4,13 +4,16 @@ import { text } from 'node:stream/consumers'
 import { range } from 'es-toolkit'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
-import { grant, route } from './support/manifests.ts'
+import { grant, route, team } from './support/manifests.ts'
+import { query } from './support/servers.ts'
 import { startStack } from './support/stack.ts'
 
 let stack
 let relay
 /** Sees each Write of the syncer's. It may change the body, and gives nothing to drop the connection. */
 let onWrite
+/** Awaited before each Read of the syncer's. */
+let onRead
 const passOn = async (body) => body
 const nowhere = 'http://nowhere.example/mcp'
 
@@ -18,6 +21,7 @@ beforeAll(async () => {
   stack = await startStack()
   relay = createServer(async (request, response) => {
     let body = (await text(request)) || undefined
+    if (request.url.endsWith('/read')) await onRead?.(body)
     if (request.url.endsWith('/write')) {
       body = await (onWrite ?? passOn)(body)
       if (!body) return response.destroy()
@@ -81,6 +85,66 @@ test('a revocation is enforced while a bulk load is still being written', async 
   expect(replicas[0]).toEqual({ name: 'tuple-syncer', confirmed: false })
   expect(await canCall('leaver')).toBe(false)
   await eventually(() => canCall('u7-999', 'bulk'))
+})
+
+test('a route that is narrowed while its first tuples wait is not Ready', async () => {
+  // These Writes are lost, and the route's tuples queue behind them.
+  let lost = 0
+  onWrite = async (body) => (body.includes('user:crowd') && ++lost ? undefined : body)
+  const crowd = range(1000).map((id) => `user:crowd-${id}`)
+  const late = [route('late', nowhere), grant('late', 'late', ['user:ann'], { tools: ['a', 'b'] })]
+  await stack.client.apply(grant('crowd', 'docs', crowd))
+  await eventually(() => lost > 0)
+  const { revision } = await stack.client.apply(late)
+  await eventually(async () =>
+    (await stack.client.revision(revision)).replicas.slice(1).every((one) => one.confirmed),
+  )
+  await stack.apply(route('late', nowhere, { toolFilter: { deny: ['b'] } }))
+  const ready = async (kind) =>
+    (await stack.get(kind, 'late')).status.conditions.find(({ type }) => type === 'Ready')
+  expect(await canCall('ann', 'late')).toBe(false)
+  expect(await ready('ToolRoute')).toMatchObject({ status: 'False', reason: 'TuplesPending' })
+  onWrite = undefined
+  await eventually(async () => (await ready('ToolRoute')).status === 'True')
+  expect(await canCall('ann', 'late')).toBe(true)
+})
+
+test('a restore during a pass does not join old tuples to restored ones', async () => {
+  const manifests = [
+    route('joined', nowhere),
+    team('joined', ['user:old']),
+    grant('joined', 'joined', ['user:x']),
+  ]
+  await stack.apply(...manifests)
+  let release
+  onRead = (body) =>
+    body.includes('mcp:joined') &&
+    !release &&
+    new Promise((resolve) => {
+      release = resolve
+    })
+  // Stating a route again has the syncer read its tuples, which is where the pass is held.
+  await stack.client.apply(manifests[0])
+  await eventually(() => !!release)
+  await stack.client.apply(grant('joined', 'joined', ['user:y']))
+  await query(
+    stack.environment.DATABASE_URL,
+    `update objects set body = jsonb_set(body, '{spec,members}', '[]') where kind = 'Team' and name = 'joined';
+     update objects set body = jsonb_set(body, '{spec,subjects}', '["team:joined"]') where kind = 'ToolGrant' and name = 'joined';
+     update head set revision_id = gen_random_uuid()`,
+  )
+  // The event of this revision has the syncer reload.
+  const held = stack.client.apply(team('later', []), { wait: 'enforced', timeout: 1 })
+  await expect(held).rejects.toThrow('is not confirmed')
+  let oldIsMember
+  onWrite = async (body) => {
+    if (body.includes('team:joined#member'))
+      oldIsMember ??= await stack.fga.check('user:old', 'member', 'team:joined')
+    return body
+  }
+  release()
+  await eventually(() => oldIsMember !== undefined)
+  expect(oldIsMember).toBe(false)
 })
 
 test('a route whose tuples OpenFGA rejects is set aside, and the others go on', async () => {

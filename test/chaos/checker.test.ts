@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest'
 import { missedBounds } from './bounds.ts'
 import { checkSteady } from './check-steady.ts'
+import { checkAllows } from './checker.ts'
 import { newRecord } from './record.ts'
-import { steadyUser } from './workload.ts'
+import { intruder, steadyUser } from './workload.ts'
 
 const timedOut = { status: 403, answer: 'check_failed', end: 11_500 }
 const throughout = [{ from: 9000, until: 12_000 }]
@@ -24,6 +25,18 @@ test.each([
   const calls = [{ user: steadyUser, start: 10_000, ...outcome }]
   const record = { ...newRecord(), calls, stalls, calm: [{ promise: 7, from: 0, until: Infinity }] }
   expect([...checkSteady(record)].map(({ what }) => what)).toEqual(found)
+})
+
+test.each([
+  ['before a scan has ended', { route: 'a', from: 100 }, []],
+  ['as the scan ends', { route: 'a', from: 100, until: 1000 }, []],
+  ['after the scan', { route: 'a', from: 100, until: 999 }, ['a stray tuple outlived a scan']],
+  ['on another route', { route: 'b', from: 100 }, ['a stray tuple outlived a scan']],
+])('a stray tuple is excused until the next scan, and no longer: %s', (_, stray, found) => {
+  const calls = [{ user: intruder, route: 'a', start: 1000, reached: { at: 1005, path: '/a' } }]
+  const history = { revisions: [{ number: 1, at: 0 }], verdict: () => undefined }
+  const record = { ...newRecord(), calls, strays: [stray] }
+  expect([...checkAllows(record, history)].map(({ what }) => what)).toEqual(found)
 })
 
 test('a time over its bound fails the long run', () => {

@@ -49,7 +49,7 @@ function* checkHistory({ revisions, objects }: History): Generator<Violation> {
 }
 
 /** An allowed call needs one revision that allows all of it, from the last enforced to the newest. */
-function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
+export function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
   const reports = [...record.enforced, ...record.ready].sort((one, other) => other.at - one.at)
   let enforced = 0
   for (const call of record.calls) {

@@ -13,6 +13,17 @@ export function compileEntries(entries: Iterable<string>): (name: string) => str
   return (name) => (plain.has(name) ? [name, ...matching(name)] : matching(name))
 }
 
+/** The entries that none of these names matches. */
+export function unmatchedEntries(
+  entries: Iterable<string>,
+  names: string[],
+  matching: (name: string) => string[],
+): string[] {
+  const unmatched = new Set(entries)
+  for (const name of names) for (const entry of matching(name)) unmatched.delete(entry)
+  return [...unmatched]
+}
+
 /** `*` is any run of characters and `?` exactly one; all else is literal. */
 export function compileGlob(glob: string): Matcher {
   const matching = compileEntries([glob])

@@ -12,6 +12,8 @@ export interface LeaseStore {
   /** Takes or renews the lease. Gives its epoch, which rises with each new holder, or nothing if another has it. */
   hold(name: string, holder: string, ttlMs: number): Promise<number | undefined>
   release(name: string, holder: string): Promise<void>
+  /** The least time between a holder's renewals, where they are costly. */
+  renewEveryMs?: number
 }
 
 export interface Term {
@@ -79,6 +81,7 @@ export function whileLeading(
     async () => {
       if (await givesWay()) return
       const until = performance.now() + leaseMs - clockMarginMs
+      if (current && until - current.until < (leases.renewEveryMs ?? 0)) return
       const epoch = await leases.hold(name, holder, leaseMs)
       heardAt = performance.now()
       if (current && current.epoch === epoch) {

@@ -1,19 +1,21 @@
 import { createRequest } from '@toolplane/client/request'
-import { limits, type Stored } from '@toolplane/model'
+import { limits } from '@toolplane/model'
 import type {
   ClusterBatch,
   ClusterBatchResult,
   ClusterInventory,
   ClusterObject,
 } from '@toolplane/model/api/cluster'
-import { subjectsOf } from '@toolplane/model/state/terms'
 import { signServiceToken } from '@toolplane/service-kit'
 import type { OperatorSettings } from './settings.ts'
 
 const answerWithinMs = 60_000
 
-const subjectCount = ({ specJson = '{}' }: ClusterObject): number =>
-  subjectsOf({ spec: JSON.parse(specJson) } as Stored).length
+/** Nothing has checked the spec yet, and one tenant's bad object must not stop the batch. */
+function subjectCount({ specJson = '{}' }: ClusterObject): number {
+  const { subjects, members } = JSON.parse(specJson) ?? {}
+  return [subjects, members].filter(Array.isArray).flat().length
+}
 
 /** One batch is one revision, so it is split only when a request cannot hold it. Deletions go with the first part. */
 export function splitBatch({ objects, deleted }: ClusterBatch): ClusterBatch[] {

@@ -14,3 +14,11 @@ test('a batch is split where it would list more subjects than one apply may', ()
     { objects: objects.slice(fitting), deleted: [] },
   ])
 })
+
+test.each(['{"members":null}', '{"subjects":7}', 'null', '"text"', '[]'])(
+  'a spec of %s is passed on',
+  (specJson) => {
+    const batch = { objects: [{ kind: 'ToolGrant', namespace: 'a', name: 'odd', specJson }], deleted: [] }
+    expect(splitBatch(batch)).toEqual([batch])
+  },
+)

@@ -9,7 +9,6 @@ export class Backlog {
   #narrowedThrough = 0
   #overtaken: number[] = []
 
-  has = (scope: string): boolean => this.#scopes.has(scope)
   isEmpty = (): boolean => this.#scopes.size === 0
 
   /** Replaces a scope's additions, keeping its place. Says whether any is new, and whether any was cancelled. */

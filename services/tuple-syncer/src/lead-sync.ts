@@ -29,7 +29,8 @@ export function leadSync(
   const follower = followWorld(leading, (world, effect, reloaded, traceparent) => {
     traced.begin({ revision: world.revision }, traceparent)
     if (reloaded) startOver = true
-    else sync?.note(effect)
+    // After a reload too: a pass under way must not add from the new world without removing what that lacks.
+    sync?.note(effect)
     worker.wake()
   })
 

@@ -2,7 +2,7 @@ import { partition, sumBy, uniq } from 'es-toolkit'
 import { isGlob, lengthOf } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { MultiMap } from '../multi-map.ts'
-import { type Declared, describeRef, keyOf, routeNameOf } from '../resources/stored.ts'
+import { type Declared, describeRef, keyOf, routeNameOf, toolEntriesOf } from '../resources/stored.ts'
 import type { World } from '../state/world.ts'
 import type { Edit } from '../state/write.ts'
 import { expiryOf } from './derive.ts'
@@ -22,14 +22,10 @@ const budgets = [
 ] as const
 
 function loadOf(object: Declared | undefined, now: Date): Load {
-  if (object?.kind === 'ToolRoute') {
-    const { allow = [], deny = [] } = object.spec?.toolFilter ?? {}
-    return { entries: [...allow, ...deny], pairs: 0 }
-  }
-  if (object?.kind !== 'ToolGrant' || !object.spec) return nothing
-  const { subjects, tools = [] } = object.spec
+  const entries = toolEntriesOf(object)
+  if (object?.kind !== 'ToolGrant' || !object.spec) return { entries, pairs: 0 }
   if ((expiryOf(object.spec) ?? Infinity) <= now.getTime()) return nothing
-  return { entries: tools, pairs: subjects.length * Math.max(tools.length, 1) }
+  return { entries, pairs: object.spec.subjects.length * Math.max(entries.length, 1) }
 }
 
 function isWithin(load: Load, other: Load): boolean {

@@ -1,7 +1,7 @@
 import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
 import type { AccessItem } from '../api/access.ts'
 import type { PlanResult } from '../api/plans.ts'
-import { matchingCost } from '../glob.ts'
+import { matchingCost, unmatchedEntries } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { subjectsOf } from '../state/terms.ts'
 import type { Effect, World } from '../state/world.ts'
@@ -30,10 +30,7 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
   const tools = comparedTools(sides)
   for (const side of sides) spend(matchingCost(side.patterns(), tools))
   // An entry that matches no known tool opens names all the same, so it stands for them.
-  const unmatched = new Set([...before.granted(), ...after.granted()])
-  for (const tool of tools)
-    for (const side of sides) for (const entry of side.matching(tool)) unmatched.delete(entry)
-  const others = [...unmatched].sort()
+  const others = uniq(sides.flatMap((side) => unmatchedEntries(side.granted(), tools, side.matching))).sort()
   function both(asker: Asker) {
     spend(others.length)
     const names = tools.concat(others.filter((entry) => sides.some((side) => side.holdsEntry(asker, entry))))

@@ -1,19 +1,13 @@
 import type { Note } from '../api/access.ts'
-import { compileEntries, matchingCost } from '../glob.ts'
+import { compileEntries, matchingCost, unmatchedEntries } from '../glob.ts'
 import { limits } from '../limits.ts'
-import { describeRef, type Stored } from '../resources/stored.ts'
+import { describeRef, type Stored, toolEntriesOf } from '../resources/stored.ts'
 import { routeKeyOf, subjectsOf } from '../state/terms.ts'
 import { type Sides, sidesOf, type Trial } from './access-change.ts'
 import { notesOn } from './notes.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { idOf } from './route-access.ts'
 import { unlistedGains } from './unlisted-gains.ts'
-
-function entriesOf(object: Stored): string[] {
-  if (object.kind === 'ToolGrant') return object.spec?.tools ?? []
-  const { allow = [], deny = [] } = (object.kind === 'ToolRoute' && object.spec?.toolFilter) || {}
-  return [...allow, ...deny]
-}
 
 function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   for (const subject of subjectsOf(object)) {
@@ -23,11 +17,11 @@ function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   }
 }
 
-function* unmatchedEntries({ after }: Trial, written: Stored[]): Generator<Note> {
+function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
   let left: number = limits.accessComparisons
   for (const object of written) {
     const route = after.route(routeKeyOf(object) ?? '')?.served
-    const entries = entriesOf(object)
+    const entries = toolEntriesOf(object)
     const tools = route && entries.length > 0 && after.catalog(route)?.map(({ name }) => name)
     if (!tools) continue
     left -= tools.length + matchingCost(entries, tools)
@@ -35,10 +29,7 @@ function* unmatchedEntries({ after }: Trial, written: Stored[]): Generator<Note>
       yield { code: 'more', message: 'there are too many entries to check them all against the known tools' }
       return
     }
-    const matching = compileEntries(entries)
-    const unmatched = new Set(entries)
-    for (const tool of tools) for (const entry of matching(tool)) unmatched.delete(entry)
-    for (const entry of unmatched)
+    for (const entry of unmatchedEntries(entries, tools, compileEntries(entries)))
       yield { code: 'unmatched-entry', message: `"${entry}" in ${describeRef(object)} matches no known tool` }
   }
 }
@@ -77,7 +68,7 @@ export function planWarnings(trial: Trial): Note[] {
   return [
     ...unlisted(routes, reach),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
-    ...unmatchedEntries(trial, written),
+    ...idleEntries(trial, written),
     ...routes.flatMap(([, after]) => notesOn(after)),
   ]
 }

@@ -100,6 +100,13 @@ export function routeNameOf(object: Declared): string | undefined {
   return ['ToolRoute', 'RoutePolicy', 'ToolCatalog'].includes(object.kind) ? object.name : undefined
 }
 
+/** The names and globs of a grant, or of a route's filter. */
+export function toolEntriesOf(object: Declared | undefined): string[] {
+  if (object?.kind === 'ToolGrant') return object.spec?.tools ?? []
+  const { allow = [], deny = [] } = (object?.kind === 'ToolRoute' && object.spec?.toolFilter) || {}
+  return [...allow, ...deny]
+}
+
 export interface Revision {
   number: number
   /** Random. After a restore from backup a number is used again, but an id never is. */

@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
-import { current } from './decisions-rollups.ts'
 import { textArray } from './read-past.ts'
+import { current } from './rollup-sql.ts'
 
 export interface CountOptions {
   /** Routes or namespaces, to be added up. The empty one is every decision. */

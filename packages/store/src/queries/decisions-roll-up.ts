@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
-import { callsBetween, rollupsOf } from './decisions-rollups.ts'
+import { callsBetween, rollupsOf } from './rollup-sql.ts'
 
 const positionsPerPass = 200_000
 

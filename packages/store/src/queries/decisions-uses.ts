@@ -1,8 +1,8 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { changes } from '../schema/history.ts'
-import { current } from './decisions-rollups.ts'
 import { textArray } from './read-past.ts'
+import { current } from './rollup-sql.ts'
 
 /** What one caller was allowed on a route, alone or through one agent; or that it acted through an agent at all. */
 export interface Use {

@@ -2,8 +2,8 @@ import type { Decision } from '@toolplane/model/api/decisions'
 import { eq, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { decisions } from '../schema/decisions.ts'
-import { current } from './decisions-rollups.ts'
 import { textArray } from './read-past.ts'
+import { current } from './rollup-sql.ts'
 
 export const toDecision = (row: typeof decisions.$inferSelect): Decision => ({
   id: row.id,

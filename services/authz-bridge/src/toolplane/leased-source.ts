@@ -6,11 +6,11 @@ import {
   mcpObject,
   subjectObject,
 } from '@toolplane/model'
-import { memoize, union, uniq } from 'es-toolkit'
+import { memoize, union } from 'es-toolkit'
 import { type Answers, checksOf, firstUnmet, refusal } from '../decision/requirements.ts'
 import type { ChangedTools } from './changed-tools.ts'
-import type { Question } from './question.ts'
-import type { Grants, RouteIndex } from './route-index.ts'
+import { grantedGroups, groupObjects } from './granted-groups.ts'
+import type { RouteIndex } from './route-index.ts'
 import { rulesFor } from './rules.ts'
 import type { Source } from './source.ts'
 import { type VerdictCache, verdictKey } from './verdict-cache.ts'
@@ -26,18 +26,6 @@ export interface Leased extends Caches {
   /** Whether the syncer still waits for this bridge before it calls a revision enforced. */
   held(): boolean
 }
-
-const namedGroups = ({ caller }: Question, grants?: Grants): string[] =>
-  grants?.groups.size ? uniq(caller.groups.filter((group) => grants.groups.has(group))).sort() : []
-
-/** The caller's groups that some grant on the route, and on the agent, names. */
-export const grantedGroups = (question: Question, index?: RouteIndex): [route: string[], agent: string[]] => [
-  namedGroups(question, index?.routes.get(mcpObject(question.server))),
-  question.agent === undefined ? [] : namedGroups(question, index?.agents.get(agentObject(question.agent))),
-]
-
-export const groupObjects = (groups: string[]): string[] =>
-  groups.map((id) => subjectObject({ type: 'group', id }))
 
 /** The index settles all that it can. OpenFGA is asked only who holds each grant. */
 export const leasedSource =

@@ -68,7 +68,7 @@ export function createSecondOpinion({ settings, rollout, log }: Context) {
     const why = whyNotAsk(access, question)
     if (why) return notAsked(why)
     const { needs, blocks } = checksFor(access.route, access.open, question)
-    const pending = rollout.tuplesWritten(expected.revision)
+    const pending = rollout.writtenThrough(expected.revision)
       ? ''
       : `; revision ${expected.revision} is still being written`
     try {

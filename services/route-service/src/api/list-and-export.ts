@@ -1,11 +1,11 @@
 import { pageQuery } from '@toolplane/model'
 import { exportFormat } from '@toolplane/model/api/export'
 import type { z } from 'zod'
-import { watchStanding } from '../events/standing.ts'
 import { rowsAnswer, sendRows } from '../export/send-rows.ts'
 import { type Api, forRoleHolders, problems } from './api.ts'
 import { readCursor, toPage } from './paging.ts'
 import type { Rights } from './rights.ts'
+import { watchStanding } from './standing.ts'
 
 export interface Opening<Query, Position> {
   rights: Rights

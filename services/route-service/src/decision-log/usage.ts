@@ -1,5 +1,5 @@
 import { everyUser, MultiMap } from '@toolplane/model'
-import { unknownGroups } from '@toolplane/store/queries/decisions-rollups'
+import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
 
 /** Finds the uses that a grant's subject accounts for, on one route or through one agent. */

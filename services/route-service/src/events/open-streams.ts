@@ -5,8 +5,8 @@ import pLimit from 'p-limit'
 import { z } from 'zod'
 import type { Api } from '../api/api.ts'
 import { ApiProblem } from '../api/problems.ts'
+import { watchStanding } from '../api/standing.ts'
 import { EventStream } from './event-stream.ts'
-import { watchStanding } from './standing.ts'
 
 export const eventsAnswer = {
   description: 'Server-sent events. The schema is that of one event.',

@@ -4,7 +4,7 @@ import { stringify } from 'csv-stringify/sync'
 import type { FastifyReply } from 'fastify'
 import { z } from 'zod'
 import { ApiProblem } from '../api/problems.ts'
-import { watchStanding } from '../events/standing.ts'
+import { watchStanding } from '../api/standing.ts'
 
 const mediaTypes = { jsonl: 'application/jsonl', csv: 'text/csv' }
 const rowsPerChunk = 200

@@ -98,8 +98,12 @@ export class Rollout {
     this.events.emit('change')
   }
 
+  /** This revision's tuples, and those of all before it. */
+  writtenThrough = (revision: number): boolean => !!this.sync && this.sync.through >= revision
+
+  /** This revision's own. One that only takes access away may be ahead of earlier ones. */
   tuplesWritten = (revision: number): boolean =>
-    !!this.sync && (this.sync.through >= revision || this.sync.overtaken.includes(revision))
+    this.writtenThrough(revision) || !!this.sync?.overtaken.includes(revision)
 
   /** Everyone who must confirm a revision: of the gateways, those whose config it changed, and any in `also`. */
   confirmations(revision: number, also: Iterable<string> = []): Confirmation[] {

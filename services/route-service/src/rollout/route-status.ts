@@ -6,6 +6,7 @@ import {
   mcpObject,
   needsOf,
   type ObjectStatus,
+  platformObject,
   type Refusal,
   type ResolvedRoute,
   type RouteState,
@@ -47,7 +48,10 @@ export function gatewayServes(rollout: Rollout, gateway: string, revision: numbe
 export function tuplesProblem(rollout: Rollout, scope: string, revision: number): Finding | undefined {
   const rejection = rollout.sync?.rejected[scope]
   if (rejection) return no('TuplesRejected', `OpenFGA refused its tuples: ${rejection}`)
-  return rollout.tuplesWritten(revision) ? undefined : tuplesPending
+  // A narrowed object may still lack what an earlier revision gave it. A Block gives nothing.
+  const written =
+    scope === platformObject ? rollout.tuplesWritten(revision) : rollout.writtenThrough(revision)
+  return written ? undefined : tuplesPending
 }
 
 /** One replica that lacks a credential fails its share of the calls, so the route is not Ready. */
@@ -113,7 +117,7 @@ export function routeStatus(
 
   // Once a route has served, its URL stays through passing faults and pending changes.
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
-  const hasServed = ready.holds || (reached >= state.servedSince && rollout.tuplesWritten(state.servedSince))
+  const hasServed = ready.holds || (reached >= state.servedSince && rollout.writtenThrough(state.servedSince))
   const { publicUrl } = served.gateway.access
   const exposureOf = compileRouteExposure(world, served)
   return {
