@@ -19,17 +19,18 @@ import { type Installation, startInstallation } from './support/installation.ts'
 import { loadWorkload } from './support/load-workload.ts'
 import { createWorkload } from './support/workload.ts'
 
+// Those with an installation of their own come first, so that the shared one takes nothing from them.
 const sections: Section[] = [
+  kubernetes,
+  decisionQueries,
   decisions,
   lists,
   changes,
-  kubernetes,
   calls,
   memory,
   endpoints,
   commands,
   rebuild,
-  decisionQueries,
   history,
   caipe,
 ]

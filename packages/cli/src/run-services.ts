@@ -12,8 +12,9 @@ const balanced: string[] = ['route-service', 'authz-bridge'] satisfies ServiceNa
 
 /** Runs services in this process until it is told to end, then lets each finish its work. */
 export async function runServices(names: ServiceName[], shutdown: AbortSignal): Promise<void> {
-  // On a large machine V8 lets garbage grow to three times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=30')
+  // On a large machine V8 lets garbage grow to three times what is live before it collects. A bridge keeps more of that
+  // room, since calls wait while it collects.
+  setFlagsFromString(`--heap-growing-percent=${names.includes('authz-bridge') ? 100 : 30}`)
   // It also grows its space for young objects to 32 MB or more, and each pause to collect that lasts milliseconds.
   setFlagsFromString('--semi-space-growth-factor=1')
   const settings = readSettings(processSettings, process.env)

@@ -1,6 +1,7 @@
-const wordsFor = (bits: number) => new Int32Array((bits + 31) >>> 5)
+// Plain arrays, since most hold one word, and a typed array takes 200 bytes before its first.
+const wordsFor = (bits: number): number[] => new Array((bits + 31) >>> 5).fill(0)
 
-function setBits(words: Int32Array, bits: number[]): Int32Array {
+function setBits(words: number[], bits: number[]): number[] {
   for (const bit of bits) words[bit >>> 5] = (words[bit >>> 5] as number) | (1 << bit)
   return words
 }
@@ -37,24 +38,24 @@ export function globAutomaton(globs: string[]): (name: string) => string[] {
   const stars = maskOf(states.stars)
   const anything = maskOf(states.anything)
   const finals = maskOf([...ends.keys()])
-  const [active, scratch] = [wordsFor(count), wordsFor(count)]
+  const words = starts.length
 
   // A mask for every character would take memory by the square of the globs' length, so rare ones get none.
-  const masks = new Map<number, Int32Array>()
-  for (const [code, bits] of literals)
-    if (bits.length * 8 >= active.length) masks.set(code, setBits(anything.slice(), bits))
+  const masks = new Map<number, number[]>()
+  for (const [code, bits] of literals) {
+    if (bits.length * 8 < words) continue
+    masks.set(code, setBits(anything.slice(), bits))
+    literals.delete(code)
+  }
 
   /** The states that this character may enter. */
-  function enteredBy(code: number): Int32Array {
-    const mask = masks.get(code)
-    const bits = mask ? undefined : literals.get(code)
-    if (!bits) return mask ?? anything
-    scratch.set(anything)
-    return setBits(scratch, bits)
+  function enteredBy(code: number): number[] {
+    const bits = literals.get(code)
+    return bits ? setBits(anything.slice(), bits) : (masks.get(code) ?? anything)
   }
 
   return (name) => {
-    active.set(starts)
+    const active = starts.slice()
     for (let at = 0; at < name.length; at++) {
       const code = name.codePointAt(at) as number
       if (code > 0xffff) at++
@@ -70,7 +71,7 @@ export function globAutomaton(globs: string[]): (name: string) => string[] {
 }
 
 /** Moves each state on by one where it may, and keeps those at a star. Says whether any is left. */
-function step(active: Int32Array, entered: Int32Array, stars: Int32Array): boolean {
+function step(active: number[], entered: number[], stars: number[]): boolean {
   let carry = 0
   let left = 0
   for (let word = 0; word < active.length; word++) {

@@ -1,15 +1,23 @@
 import { partition } from 'es-toolkit'
+import { LRUCache } from 'lru-cache'
 import { globAutomaton } from './glob-automaton.ts'
 
 export type Matcher = (name: string) => boolean
 
 export const isGlob = (entry: string): boolean => entry.includes('*') || entry.includes('?')
 
+// Many routes have the same globs, and a write compiles those of every route that it bears on.
+const automata = new LRUCache<string, ReturnType<typeof globAutomaton>>({
+  maxSize: 200_000,
+  sizeCalculation: (_, globs) => 100 + globs.length,
+  memoMethod: (globs) => globAutomaton(JSON.parse(globs)),
+})
+
 /** Gives the entries that match a name. Plain names cost one lookup however many there are. */
 export function compileEntries(entries: Iterable<string>): (name: string) => string[] {
   const [globs, names] = partition([...new Set(entries)], isGlob)
   const plain = new Set(names)
-  const matching = globs.length > 0 ? globAutomaton(globs) : () => []
+  const matching = globs.length > 0 ? automata.memo(JSON.stringify(globs)) : () => []
   return (name) => (plain.has(name) ? [name, ...matching(name)] : matching(name))
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { ClusterTerm } from '@toolplane/kube'
 import { describeRef, type Kind, kindNames, shortHash } from '@toolplane/model'
 import type { ClusterBatch, ClusterRef } from '@toolplane/model/api/cluster'
@@ -14,6 +15,8 @@ import type { OperatorSettings } from './settings.ts'
 const restateEveryMs = 60_000
 // Another manager may have let go of a refused object.
 const retryRefusedEveryMs = 2000
+// Every revision is work for every service, so while objects pour in they are gathered for this long.
+const gatherMs = 200
 
 // Should a batch be split, whatever narrows access is stored before what it narrows.
 const firstKinds: Kind[] = ['Block', 'GatewayPolicy', 'RoutePolicy', 'ToolRoute']
@@ -93,6 +96,7 @@ export function startSync(term: ClusterTerm, settings: OperatorSettings, cluster
       if (batch.objects.length + batch.deleted.length > 0)
         for (const part of splitBatch(batch)) await send(part)
       problem = undefined
+      if (batch.objects.length > 1 && dirty.size > 1) await sleep(gatherMs)
     } catch (error) {
       // A request that failed may still have been stored.
       restatedAt = -Infinity

@@ -8,7 +8,7 @@ const namedGroups = ({ caller }: Question, grants?: Grants): string[] =>
 
 /** The caller's groups that some grant on the route, and on the agent, names. */
 export const grantedGroups = (question: Question, index?: RouteIndex): [route: string[], agent: string[]] => [
-  namedGroups(question, index?.routes.get(mcpObject(question.server))),
+  namedGroups(question, index?.routes.get(mcpObject(question.server))?.grants),
   question.agent === undefined ? [] : namedGroups(question, index?.agents.get(agentObject(question.agent))),
 ]
 

@@ -50,7 +50,7 @@ export const leasedSource =
 
     let barred: DecisionReason | undefined
     if (!route) barred = 'unknown_route'
-    else if (route.fingerprint !== question.fingerprint) barred = 'stale_config'
+    else if (route.indexed.fingerprint !== question.fingerprint) barred = 'stale_config'
     else if (parties.some((party) => index.blocked.has(party))) barred = 'blocked'
 
     const onRoute = checksOf(caller, groupObjects(routeGroups))
@@ -66,9 +66,8 @@ export const leasedSource =
       listing: [],
       tool(name) {
         if (matchesLeft < 0) return 'tool_filtered'
-        const links = route?.links()(name)
-        if (!links)
-          return route?.exposure()(name).state === 'filtered' ? 'tool_filtered' : 'tool_not_approved'
+        const links = route?.links(name)
+        if (!links) return route?.exposure(name).state === 'filtered' ? 'tool_filtered' : 'tool_not_approved'
         if (changed.on(server)?.has(name)) return 'tool_not_approved'
         matchesLeft -= links.people.length + links.agents.length
         return {

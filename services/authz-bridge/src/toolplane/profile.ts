@@ -75,7 +75,7 @@ export const toolplaneProfile = defineService(
         decide,
         deadlineSeconds,
         verify,
-        routeName: (server) => lease.lastIndex()?.routes.get(mcpObject(server))?.route ?? server,
+        routeName: (server) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed.route ?? server,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
           decisionLog.add(decision)

@@ -7,23 +7,48 @@ import {
   type IndexUpdate,
   mcpObject,
 } from '@toolplane/model'
-import { once, xor } from 'es-toolkit'
+import { xor } from 'es-toolkit'
 
 export interface Grants {
   groups: ReadonlySet<string>
   expiries: readonly number[]
 }
 
-export interface Route extends Grants, Pick<IndexedRoute, 'route' | 'fingerprint'> {
-  /** Compiled on first use, so that a push is answered at once however large it is. */
-  links(): ReturnType<typeof compileLinks>
-  exposure(): ReturnType<typeof compileExposure>
-  pins(): ReadonlyMap<string, string> | undefined
+const noGroups: ReadonlySet<string> = new Set()
+
+const grantsOf = ({ groups, expiries }: GrantSummary): Grants => ({
+  groups: groups.length > 0 ? new Set(groups) : noGroups,
+  expiries,
+})
+
+/** Its parts are compiled on first use, so that a push is answered at once however large it is. */
+class Route {
+  readonly grants: Grants
+  #links?: ReturnType<typeof compileLinks>
+  #exposure?: ReturnType<typeof compileExposure>
+  #pins?: ReadonlyMap<string, string>
+
+  constructor(readonly indexed: IndexedRoute) {
+    this.grants = grantsOf(indexed)
+  }
+
+  links(tool: string) {
+    this.#links ??= compileLinks(this.indexed)
+    return this.#links(tool)
+  }
+
+  exposure(tool: string) {
+    this.#exposure ??= compileExposure(this.indexed)
+    return this.#exposure(tool)
+  }
+
+  pins(): ReadonlyMap<string, string> | undefined {
+    this.#pins ??= this.indexed.pins && new Map(this.indexed.pins)
+    return this.#pins
+  }
 }
 
 const mostStamps = 50_000
-
-const grantsOf = ({ groups, expiries }: GrantSummary): Grants => ({ groups: new Set(groups), expiries })
 
 /** What the syncer has told one session, and when each scope and subject last changed. */
 export class RouteIndex {
@@ -40,17 +65,8 @@ export class RouteIndex {
     this.tick++
     for (const [serverId, indexed] of routes) {
       const scope = this.#touch(mcpObject(serverId))
-      if (indexed) {
-        const { route, fingerprint } = indexed
-        this.routes.set(scope, {
-          ...grantsOf(indexed),
-          route,
-          fingerprint,
-          links: once(() => compileLinks(indexed)),
-          exposure: once(() => compileExposure(indexed)),
-          pins: once(() => indexed.pins && new Map(indexed.pins)),
-        })
-      } else this.routes.delete(scope)
+      if (indexed) this.routes.set(scope, new Route(indexed))
+      else this.routes.delete(scope)
     }
     for (const [agent, summary] of agents) {
       const scope = this.#touch(agentObject(agent))
@@ -75,7 +91,7 @@ export class RouteIndex {
 
   /** The first moment after `now` at which a grant in this scope ends. */
   nextExpiry(scope: string, now: number): number {
-    const grants = this.routes.get(scope) ?? this.agents.get(scope)
+    const grants = this.routes.get(scope)?.grants ?? this.agents.get(scope)
     return grants?.expiries.find((expiry) => expiry > now) ?? Infinity
   }
 

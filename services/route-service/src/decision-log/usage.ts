@@ -1,6 +1,6 @@
 import { everyUser, MultiMap } from '@toolplane/model'
-import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
+import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 
 /** Finds the uses that a grant's subject accounts for, on one route or through one agent. */
 export function indexUses(
