@@ -66,7 +66,7 @@ export class ConfigLoader {
       await this.observe()
       const waited = performance.now() - start
       if (this.seen === marker || this.seen === undefined || waited > forMs) return
-      await sleep(Math.min(1 + waited / 200, 20), undefined, { signal })
+      await sleep(Math.min(1 + waited / 30, 10), undefined, { signal })
     }
   }
 }
