@@ -47,9 +47,9 @@ async function measure(
     'What-can, as of a revision': ({ subject, asOf }) => client.whatCan({ subject, asOf }),
     'Report on all of history, a page': ({ namespace }) => client.accessReport({ namespace, from }),
   }
-  const floor = await sample(100, () => client.get('ToolGateway', 'default', { namespace: 'tool-gateway' }))
   for (const [work, ask] of Object.entries(questions)) {
     const times = await sample(100, (index) => ask(spot(index)))
+    const floor = await sample(20, () => client.get('ToolGateway', 'default', { namespace: 'tool-gateway' }))
     const against = { name: 'a get of one object', value: median(floor) }
     report({ work, unit: 'ms', value: median(times), against, note: p99Note(times) })
   }

@@ -41,6 +41,20 @@ afterAll(async () => {
 
 const canCall = (user, server = 'docs') => stack.fga.check(`user:${user}`, 'can_call', `mcp:${server}`)
 
+/** Stating a route again has the syncer read its tuples, which is where the pass is held. */
+async function holdPass(restated) {
+  let release
+  onRead = (body) =>
+    body.includes(`mcp:${restated.metadata.name}`) &&
+    !release &&
+    new Promise((resolve) => {
+      release = resolve
+    })
+  await stack.client.apply(restated)
+  await eventually(() => !!release)
+  return release
+}
+
 test('a Write that seemed lost cannot land later and bring back a revoked tuple', async () => {
   let lost
   onWrite = async (body) => {
@@ -87,6 +101,28 @@ test('a revocation is enforced while a bulk load is still being written', async 
   await eventually(() => canCall('u7-999', 'bulk'))
 })
 
+test('a revocation does not wait for what an earlier revision in its pass adds to the same route', async () => {
+  const shared = route('shared', nowhere)
+  await stack.apply(
+    shared,
+    grant('goes', 'shared', ['user:goes']),
+    grant('shrinks', 'shared', ['user:a', 'user:b']),
+  )
+  const release = await holdPass(shared)
+  onWrite = async (body) => (body.includes('user:held') ? undefined : body)
+  const adding = await stack.client.apply(grant('held', 'shared', ['user:held']))
+  const deleting = await stack.client.delete('ToolGrant', 'goes', { namespace: 'default' })
+  const shrinking = await stack.client.apply(grant('shrinks', 'shared', ['user:a']))
+  const swapping = await stack.client.apply(grant('shrinks', 'shared', ['user:held-too']))
+  const confirmed = async ({ revision }) => (await stack.client.revision(revision)).replicas[0].confirmed
+  release()
+  await eventually(async () => (await confirmed(deleting)) && confirmed(shrinking))
+  expect([await canCall('goes', 'shared'), await canCall('b', 'shared')]).toEqual([false, false])
+  expect([await confirmed(adding), await confirmed(swapping)]).toEqual([false, false])
+  onWrite = undefined
+  await eventually(() => confirmed(swapping))
+})
+
 test('a route that is narrowed while its first tuples wait is not Ready', async () => {
   // These Writes are lost, and the route's tuples queue behind them.
   let lost = 0
@@ -116,16 +152,7 @@ test('a restore during a pass does not join old tuples to restored ones', async 
     grant('joined', 'joined', ['user:x']),
   ]
   await stack.apply(...manifests)
-  let release
-  onRead = (body) =>
-    body.includes('mcp:joined') &&
-    !release &&
-    new Promise((resolve) => {
-      release = resolve
-    })
-  // Stating a route again has the syncer read its tuples, which is where the pass is held.
-  await stack.client.apply(manifests[0])
-  await eventually(() => !!release)
+  const release = await holdPass(manifests[0])
   await stack.client.apply(grant('joined', 'joined', ['user:y']))
   await query(
     stack.environment.DATABASE_URL,

@@ -1,6 +1,8 @@
 export interface Arrival {
   /** Absent when no one revision is the cause. */
   revision?: number
+  /** The revision holds nothing but revocations. */
+  revokes?: boolean
   scopes: string[]
 }
 

@@ -10,11 +10,12 @@ import {
 import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Leading } from '@toolplane/store'
-import { Arrivals } from './arrivals.ts'
+import { type Arrival, Arrivals } from './arrivals.ts'
 import { Backlog } from './backlog.ts'
 import { BridgeNews } from './bridge-news.ts'
 import { Drift } from './drift.ts'
 import type { SyncerMetrics } from './metrics.ts'
+import { isRevocation } from './revocation.ts'
 import { TupleMirror } from './tuple-mirror.ts'
 import { WantedState } from './wanted-state.ts'
 
@@ -27,6 +28,8 @@ export interface SyncContext extends Leading {
 interface Compared extends Omit<Derived, 'tuples'> {
   narrowing: TupleEdit[]
   added: boolean
+  /** All that a revocation can add is a tuple that another grant gives for a shorter time. */
+  addedExpiring: boolean
   removed: boolean
   empty: boolean
 }
@@ -58,7 +61,12 @@ export class StoreSync {
   }
 
   note(effect: Effect): void {
-    this.#arrivals.add({ revision: this.#context.world.revision, scopes: this.#wanted.note(effect) })
+    const { revision } = this.#context.world
+    this.#arrivals.add({
+      revision,
+      revokes: effect.changes.every(isRevocation),
+      scopes: this.#wanted.note(effect),
+    })
   }
 
   /** Has the next pass read these scopes from OpenFGA again. */
@@ -144,6 +152,7 @@ export class StoreSync {
     return {
       narrowing,
       added: added || !!earlier?.added,
+      addedExpiring: widening.some(({ tuple }) => tuple.expiresAt !== undefined),
       removed: cancelled || narrowing.length > 0 || !!earlier?.removed,
       empty: tuples.length === 0,
       ...indexed,
@@ -169,9 +178,12 @@ export class StoreSync {
     const update = this.#wanted.publish(compared)
     for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
     await this.#news.tell(revision, update)
-    const any = (scopes: string[], what: 'added' | 'removed') =>
+    const any = (scopes: string[], what: 'added' | 'addedExpiring' | 'removed') =>
       scopes.some((scope) => compared.get(scope)?.[what])
-    const complete = arrivals.filter(({ scopes }) => any(scopes, 'removed') && !any(scopes, 'added'))
+    // Other revisions in this pass may have added to the same scopes, which need not hold a revocation up.
+    const mayAdd = ({ scopes, revokes }: Arrival) =>
+      any(scopes, 'added') && (!revokes || any(scopes, 'addedExpiring'))
+    const complete = arrivals.filter((arrival) => any(arrival.scopes, 'removed') && !mayAdd(arrival))
     this.#backlog.narrowed(
       revision,
       complete.flatMap((arrival) => arrival.revision ?? []),
