@@ -132,9 +132,14 @@ test('a route that is narrowed while its first tuples wait is not Ready', async 
   await stack.client.apply(grant('crowd', 'docs', crowd))
   await eventually(() => lost > 0)
   const { revision } = await stack.client.apply(late)
-  await eventually(async () =>
-    (await stack.client.revision(revision)).replicas.slice(1).every((one) => one.confirmed),
-  )
+  // A bridge that has heard of it shows that the syncer has queued its tuples.
+  await eventually(async () => {
+    const { replicas } = await stack.client.revision(revision)
+    return (
+      replicas.some(({ name }) => name.startsWith('authz-bridge')) &&
+      replicas.slice(1).every((one) => one.confirmed)
+    )
+  })
   await stack.apply(route('late', nowhere, { toolFilter: { deny: ['b'] } }))
   const ready = async (kind) =>
     (await stack.get(kind, 'late')).status.conditions.find(({ type }) => type === 'Ready')
