@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Informer, KubeClient, resourceTypes, writeStatus } from '@toolplane/kube'
+import { kubeLeaseStore } from '@toolplane/kube/lease-store'
 import { operator } from '@toolplane/operator'
+import { whileLeading } from '@toolplane/service-kit'
 import { statusWriter } from '@toolplane/status-writer'
 import { afterAll, beforeAll, expect } from 'vitest'
 import { agenticLayerCrds, classFile, crdDirectory } from './support/cluster.ts'
@@ -108,6 +110,31 @@ test('a watch that has expired is followed by a new list', async () => {
   expect(informer.failed).toBe(true)
   await informer.stop()
   client.close()
+})
+
+test("a standby takes a silent leader's Lease, but not while that leader still counts on it", async () => {
+  const terms = []
+  let silent = false
+  function contend(isSilent) {
+    const store = kubeLeaseStore(kube.admin, 'default')
+    const hold = (...given) => (isSilent() ? Promise.reject(new Error('silent')) : store.hold(...given))
+    return kube.stack.keep(
+      whileLeading({ leases: { ...store, hold }, name: 'contested', log: testLog }, (term) => {
+        terms.push({ term, earlierMs: terms[0]?.term.remainingMs() })
+        return { unready: () => undefined, stop: async () => {} }
+      }),
+    )
+  }
+  const leader = contend(() => silent)
+  await eventually(() => terms.length === 1)
+  const standby = contend(() => false)
+  silent = true
+  await eventually(() => terms.length === 2)
+  expect(terms[1].term.epoch).toBe(terms[0].term.epoch + 1)
+  expect(terms[1].earlierMs).toBeLessThanOrEqual(0)
+  const { spec } = await kube.read('Lease', 'default/contested')
+  expect(spec.leaseDurationSeconds).toBe(4)
+  await Promise.all([leader.stop(), standby.stop()])
 })
 
 test('routes serve while the apiserver is down, and changes flow again after it and NATS restart', async () => {
