@@ -20,6 +20,8 @@ interface Entry extends Omit<Basis, 'time'> {
 
 const cacheBytes = 16 * 1024 * 1024
 const entryBytes = 500
+// No one asks again with an old fingerprint, so such entries would pile up. The checks behind the rest stay cached.
+const emptyEveryMs = 60_000
 
 /** The whole question is in it, so that a new field cannot be forgotten. */
 export const verdictKey = (question: Question, need: Need): string =>
@@ -31,6 +33,7 @@ export function verdictCache(index: RouteIndex, counts: CacheCounts) {
     maxSize: cacheBytes,
     sizeCalculation: (_, key) => entryBytes + key.length,
   })
+  let emptiedAt = performance.now()
   return {
     get(key: string): Verdicts | undefined {
       const entry = entries.get(key)
@@ -40,6 +43,10 @@ export function verdictCache(index: RouteIndex, counts: CacheCounts) {
       return entry.verdicts
     },
     keep(key: string, verdicts: Verdicts, { names, tick, time }: Basis): void {
+      if (performance.now() - emptiedAt > emptyEveryMs) {
+        entries.clear()
+        emptiedAt = performance.now()
+      }
       const until = Math.min(...names.map((name) => index.nextExpiry(name, time)))
       entries.set(key, { verdicts, names, tick, until })
     },
