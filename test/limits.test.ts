@@ -137,21 +137,19 @@ test('other requests are answered while large YAML is read', async () => {
   expect(answered).toBeGreaterThan(10)
 })
 
-/** Announces a body and sends none of it. Resolves once the service has the request. */
-async function beginUpload(subject, bytes) {
+/** Announces a body and sends none of it. */
+async function announceUpload(subject, bytes) {
   const headers = {
     authorization: `Bearer ${await api.token(subject)}`,
     'content-type': 'application/json',
     'content-length': bytes,
     expect: '100-continue',
   }
-  const upload = httpRequest(`${api.url}/v1/apply`, { method: 'POST', headers }).on('error', () => {})
-  await once(upload, 'continue')
-  return upload
+  return httpRequest(`${api.url}/v1/apply`, { method: 'POST', headers }).on('error', () => {})
 }
 
 test('a body over the limit is refused before it is sent', async () => {
-  const upload = await beginUpload('user:alice', limits.requestBytes + 1)
+  const upload = await announceUpload('user:alice', limits.requestBytes + 1)
   expect((await once(upload, 'response'))[0].statusCode).toBe(413)
   upload.destroy()
   expect(await plan(JSON.stringify(foreign).padEnd(limits.requestBytes), 'json')).toBe('200 ')
@@ -162,7 +160,8 @@ test('large bodies in progress are bounded for each caller and for all, and smal
   // An upload that meets the probe's own bytes is itself refused, so it is tried again.
   const holdUntilRefused = (holder, as, figure) =>
     eventually(async () => {
-      const upload = await beginUpload(holder, limits.requestBytes)
+      const upload = await announceUpload(holder, limits.requestBytes)
+      await once(upload, 'continue')
       expect(await plan(foreign)).toBe('200 ')
       const answer = await plan(large, 'json', as)
       if (new RegExp(`^429 .*${figure}`).test(answer)) return upload
