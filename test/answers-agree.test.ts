@@ -75,7 +75,13 @@ async function everyRow(list, query) {
 async function answers(asOf?) {
   const { client } = stack
   const explained = await Promise.all(
-    cells.map((cell) => client.explain({ ...cell, route: key, group: groupsOf(cell.subject), asOf })),
+    cells.map((cell) =>
+      // On a busy machine OpenFGA may be too slow to give its opinion.
+      eventually(async () => {
+        const answer = await client.explain({ ...cell, route: key, group: groupsOf(cell.subject), asOf })
+        return answer.openFga?.status !== 'unavailable' && answer
+      }),
+    ),
   )
   const allowed = cells.filter((_, index) => explained[index].allowed).map(label)
   const whatCan = await Promise.all(

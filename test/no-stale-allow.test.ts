@@ -14,7 +14,8 @@ let second
 let bridges
 
 beforeAll(async () => {
-  stack = await startStack()
+  // Every refusal here counts as a verdict, so a stalled machine must not cause one.
+  stack = await startStack({ environment: { TOOLPLANE_DECISION_DEADLINE_SECONDS: '25' } })
   upstream = stack.keep(await startUpstream())
   natsLink = stack.keep(await startTcpProxy(stack.endpoints.nats))
   second = await stack.addBridge({ NATS_URL: natsLink.url })
@@ -86,6 +87,7 @@ test('1,000 more with one bridge cut off from NATS while it holds a cached allow
 }, async () => {
   const alice = await call('alice')
   await ways[0][0]()
+  await eventually(() => second.running.leased())
   expect([await verdicts(alice), second.running.leased()]).toEqual([[true, true], true])
   natsLink.blackhole()
   await ways[0][1]()

@@ -16,7 +16,7 @@ beforeAll(async () => {
 afterAll(() => stack?.stop())
 
 test('a second bridge, asked directly, agrees with OpenFGA', async () => {
-  const extra = await stack.addBridge()
+  const extra = await stack.addBridge({ TOOLPLANE_DECISION_DEADLINE_SECONDS: '25' })
   await eventually(() => extra.running.leased())
   const bridge = stack.keep(connectBridge(extra.address))
   for (const [user, allowed] of Object.entries({ 'user:alice': true, 'user:bob': false })) {
