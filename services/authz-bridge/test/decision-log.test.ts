@@ -20,7 +20,9 @@ beforeAll(async () => {
   consuming = consumeDecisions(
     rig.bus,
     stopping.signal,
-    async (batch) => batches.push(batch),
+    // A publish that is slow to be acknowledged is sent again, so a batch may come twice.
+    async (batch) =>
+      batches.some(({ decisions }) => decisions[0].id === batch.decisions[0].id) || batches.push(batch),
     expect.unreachable,
   )
 })
@@ -81,10 +83,9 @@ test('what does not fit is counted and marked, and the rest arrives', async () =
   for (let n = 0; n < total; n++)
     log.add({ ...record, id: uuidv7(), tool: (n < 300 ? '\x01' : 'x').repeat(1024) })
   expect(counted).toBeGreaterThan(0)
-  await eventually(() => !bus.unready())
-  await log.stop()
   const own = () => batches.filter(({ bridge }) => bridge === 'flooded')
   await eventually(() => sumBy(own(), ({ decisions }) => decisions.length) === total - counted)
+  await log.stop()
   expect(sumBy(own(), ({ dropped }) => dropped?.count ?? 0)).toBe(counted)
 })
 
