@@ -39,6 +39,7 @@ test('every page is read, and the timer follows changes, each as a revision', as
   const probes = upstream.received('tools/list').length
   await eventually(() => upstream.received('tools/list').length > probes + 2)
   expect((await stack.client.revisions({ limit: 1 })).items).toEqual([latest])
+  await eventually(() => stack.fga.check('user:alice', 'can_call', 'tool:paged/f'))
   expect(await stack.fga.check('user:alice', 'can_call', 'tool:paged/b')).toBe(false)
 })
 

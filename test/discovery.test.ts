@@ -96,6 +96,10 @@ test('a sync writes what its dry run showed, or nothing', async () => {
     first.answers['/config'] = gatewayConfig(targets)
     first.answers['/config'].binds[0].listeners[0].routes[0].policies = policies
   }
+  // A catalog that came after the dry run would put it out of date.
+  await eventually(async () =>
+    (await stack.client.list('ToolRoute')).items.every(({ status }) => status.tools),
+  )
   const reviewed = { one: upstream.url, two: upstream.url }
   offer(reviewed)
   const { digest, revision: plannedAt } = await stack.client.syncDiscovered({}, { dryRun: true })

@@ -154,6 +154,8 @@ test('the example subscriber keeps its file equal to the routes', async () => {
   await write(route('a/second', url))
   await stack.delete('ToolRoute', 'a/first')
   await holds({ 'a.second': { url: stack.routeUrl('a/second') } })
+  // Or its catalog would be among the next test's changes.
+  await eventually(async () => !!(await stack.get('ToolRoute', 'a/second')).status.tools)
 })
 
 test('a subscriber that reads nothing holds up neither the others nor a shutdown', async () => {

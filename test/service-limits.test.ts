@@ -70,7 +70,7 @@ test('openStreams bounds the streams of all callers together', async () => {
 test('accessComparisons cuts the account of a write short, and not the write', async () => {
   const { url } = stack.keep(await startUpstream())
   await stack.apply(route('compared', url))
-  await eventually(async () => (await stack.get('ToolRoute', 'compared')).status.tools)
+  await eventually(async () => !!(await stack.get('ToolRoute', 'compared')).status.tools)
   const granting = (name) => stack.apply(grant(name, 'compared', [`user:${name}`]))
   expect((await granting('alice')).access.truncated).toBeUndefined()
   lower('accessComparisons', 3)
