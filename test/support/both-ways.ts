@@ -14,6 +14,11 @@ export async function bothWays(stack: Stack) {
   const bridge = await stack.addBridge({ NATS_URL: nats.url })
   const replica = await stack.addGatewayReplica({ TOOLPLANE_BRIDGE_ADDRESS: bridge.address })
   await eventually(() => !bridge.running.unready() && stack.services.authzBridge.running.leased())
+  // A write waits only for the replicas that have reported.
+  await eventually(async () => {
+    const { items } = await stack.client.replicas()
+    return items.filter(({ part }) => part === 'gateway').length === 2
+  })
   const gateways = { leased: stack.endpoints.gateway, unleased: replica.url }
 
   /** Each method gives `allowed`, or the reason for a refusal, be it of the session or of the request. */
