@@ -152,7 +152,9 @@ test('routes serve while the apiserver is down, and changes flow again after it 
 
 test('a settled cluster sees no writes for a minute while others stand by, and `dev --kubeconfig` then takes over', async () => {
   const standing = [await kube.add(operator), await kube.add(statusWriter)]
-  await eventually(() => standing.every(({ running }) => !running.unready()))
+  // The leaders may still be listing again after the apiserver's restart.
+  const replicas = [...standing, kube.operator, kube.statusWriter]
+  await eventually(() => replicas.every(({ running }) => !running.unready()))
   const before = (await kube.calls()).length
   const { revision } = await kube.stack.apply(team('marker', []))
   // The minute is spent on what need not wait for it.
@@ -170,7 +172,7 @@ test('a settled cluster sees no writes for a minute while others stand by, and `
   expect(since.filter(({ verb }) => verb !== 'watch')).toEqual([])
   expect((await kube.stack.apply(team('marker', []))).revision).toBe(revision)
 
-  for (const replica of [...standing, kube.operator, kube.statusWriter]) await replica.stop()
+  for (const replica of replicas) await replica.stop()
   await kube.apply([kube.routeOn('gw', 'in-dev')])
   expect(await toolsAt((await kube.until('ToolRoute', 'default/in-dev')).status.url)).toContain('get_doc')
   expect(await dev.stop()).toBe(0)

@@ -7,6 +7,7 @@ import { Teardown } from '@toolplane/dev-env/boot/teardown'
 import { prepareApiserver, startEtcd } from '@toolplane/dev-env/programs/kubernetes'
 import { KubeClient, pathOf, resourceTypes } from '@toolplane/kube'
 import { splitKey } from '@toolplane/model'
+import { retry } from 'es-toolkit'
 
 // The benchmark runs bundled, so paths are found from the checkout, where both it and the tests are run.
 export const crdDirectory = join(process.cwd(), 'deploy/crds')
@@ -111,7 +112,10 @@ export async function startCluster(dir: string) {
         }),
       async installCrds(...directories: string[]) {
         await kubectl(['apply', '--server-side', ...directories.flatMap((directory) => ['-f', directory])])
-        await kubectl(['wait', '--for=condition=Established', '--timeout=120s', 'crd', '--all'])
+        // kubectl fails at once on a CRD so new that its conditions are still null.
+        const shouldRetry = (error: unknown) => String(error).includes('accessor error')
+        const wait = () => kubectl(['wait', '--for=condition=Established', '--timeout=120s', 'crd', '--all'])
+        await retry(wait, { retries: 100, delay: 100, shouldRetry })
       },
       /** What the two services have asked of the apiserver, from its audit log, apart from their leases. */
       async calls(): Promise<Call[]> {
