@@ -8,7 +8,7 @@ import { spawnDev, toolplane } from './support/command.ts'
 import { eventually } from './support/eventually.ts'
 import { grant, manifest, route, team } from './support/manifests.ts'
 import { connectMcp, initialize, postMcp, toolNames } from './support/mcp-client.ts'
-import { descendantsOf, stillRunning } from './support/processes.ts'
+import { childrenOf, descendantsOf, stillRunning } from './support/processes.ts'
 import { runCommand } from './support/run-command.ts'
 import { temporaryDirectory } from './support/temporary-directory.ts'
 import { startUpstream } from './support/upstream.ts'
@@ -119,10 +119,12 @@ test('each program that is missing and cannot be installed is named, with the re
 
 test("Ctrl-C leaves no process, and the next run has the data, the tokens and the user's edits to the demo", async () => {
   await api().apply([team('demo-readers', ['user:bob'])], enforced)
-  const children = descendantsOf(dev.pid)
+  const [children, family] = [childrenOf(dev.pid), descendantsOf(dev.pid)]
   expect(children.length).toBeGreaterThanOrEqual(2)
   expect(await dev.stop('SIGINT')).toBe(0)
   expect(stillRunning(children)).toEqual([])
+  // Each child's tether ends by itself, and dev does not wait for it.
+  await eventually(() => expect(stillRunning(family)).toEqual([]))
   expect(await readRunningDev(dir)).toBeUndefined()
 
   dev = await spawnDev(dir)

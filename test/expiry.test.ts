@@ -30,12 +30,16 @@ async function expectAccessToEndAt(subject, expiresAt) {
 }
 
 test('an expiry ends access on time, shows in history and clears the tuple', async () => {
-  const expiresAt = inSeconds(2)
-  const manifests = [
+  const endingAt = (expiresAt) => [
     grant('brief', 'docs', ['user:alice'], { expiresAt }),
     manifest('AgentGrant', 'brief', { agent: 'bot', subjects: ['user:alice'], expiresAt }),
   ]
-  await stack.apply(manifests)
+  // A grant that is past its time when it is stored leaves no expiry to record.
+  const expiresAt = await eventually(async () => {
+    const soon = inSeconds(2)
+    const { revision } = await stack.apply(endingAt(soon))
+    return (await stack.client.revision(revision)).time < soon && soon
+  })
   await expectAccessToEndAt('alice', expiresAt)
   await eventually(async () => !(await stack.fga.tuples()).some(({ user }) => user === 'user:alice'))
 
@@ -48,7 +52,7 @@ test('an expiry ends access on time, shows in history and clears the tuple', asy
     ],
   })
   expect(await readyOf('AgentGrant', 'brief')).toMatchObject({ status: 'False', reason: 'Expired' })
-  expect((await stack.apply(manifests)).changes).toEqual([])
+  expect((await stack.apply(endingAt(expiresAt))).changes).toEqual([])
   await stack.apply(grant('brief', 'docs', ['user:alice'], { expiresAt: inSeconds(3600) }))
   expect(await statusOf('alice')).toBe(200)
 })

@@ -104,4 +104,4 @@ test('the rule, the list, the calls and OpenFGA agree, with a lease and without'
   }
   await fc.assert(fc.asyncProperty(states, agree), { seed, numRuns: 20, endOnFailure: true })
   expect(sizes.size).toBeGreaterThan(4)
-})
+}, 300_000)

@@ -211,7 +211,8 @@ test('a report holds access however brief, with when it began and ended', async 
     ...(times[4] < expiresAt ? [['user:ending', times[4], expiresAt]] : []),
     ['user:other', times[2], times[3]],
   ])
-  expect((await client.whoCan({ route: 'period/docs', asOf: expiresAt })).items).toEqual([])
+  const asOf = [times[4], expiresAt].sort().at(-1)
+  expect((await client.whoCan({ route: 'period/docs', asOf })).items).toEqual([])
 })
 
 test('a report on a large team comes whole, in pages and as a stream', async () => {

@@ -8,6 +8,8 @@ function table() {
     .map(([pid, parent]) => ({ pid: Number(pid), parent: Number(parent) }))
 }
 
+export const childrenOf = (root: number) => table().flatMap(({ pid, parent }) => (parent === root ? pid : []))
+
 /** The ids of a process's children, their children, and so on. */
 export function descendantsOf(root: number): number[] {
   const processes = table()
