@@ -1,10 +1,12 @@
 import { once } from 'node:events'
 import { writeSync } from 'node:fs'
+import type { Http2Server } from 'node:http2'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import { type Server, ServerCredentials } from '@grpc/grpc-js'
 import type { Address } from '@toolplane/service-kit'
 import { attempt } from 'es-toolkit'
 import pTimeout from 'p-timeout'
+import { streamTableRenewer } from './stream-table.ts'
 
 /** A GOAWAY frame that names the highest stream id: "open no more, and all that you have sent is served". */
 const shutdownNotice = Buffer.from('000008' + '0700' + '00000000' + '7fffffff' + '00000000', 'hex')
@@ -25,6 +27,10 @@ export async function listenFor(
   bind: Address,
 ): Promise<{ port: number; leave(): Promise<void> }> {
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure())
+  // Private to grpc-js, which shows its sessions in no other way.
+  const { http2Servers } = server as unknown as { http2Servers: Map<Http2Server, unknown> }
+  for (const http2 of http2Servers.keys())
+    http2.on('session', (session) => session.on('stream', streamTableRenewer(session)))
   const sockets = new Set<Socket>()
   const listener = createServer({ noDelay: true }, (socket) => {
     sockets.add(socket.once('close', () => sockets.delete(socket)))
