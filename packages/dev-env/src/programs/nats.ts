@@ -1,5 +1,7 @@
 import { once } from 'node:events'
+import { mkdir, writeFile } from 'node:fs/promises'
 import { connect } from 'node:net'
+import { join } from 'node:path'
 import { type Child, startChild, untilAnswering } from '../child.ts'
 import { printedBy } from '../install/describe.ts'
 import { type FindOptions, findProgram } from '../install/find-program.ts'
@@ -40,11 +42,17 @@ async function greets(port: number): Promise<boolean> {
   return true
 }
 
+// A stream reserves its whole bound, by default out of the free disk. Ours would need 2.7 GiB of it just to exist.
+const config = 'jetstream { max_file_store: 1024TB }\n'
+
 export async function startNats(options: NatsOptions): Promise<Child & { url: string; port: number }> {
   const { dir, port = await freePort(), args = [] } = options
+  const configFile = join(dir, 'dev.conf')
+  await mkdir(dir, { recursive: true })
+  await writeFile(configFile, config)
   const child = startChild(await findProgram(natsProgram, options), [
     ...['--addr', loopback, '--port', String(port)],
-    ...['--jetstream', '--store_dir', dir],
+    ...['--jetstream', '--store_dir', dir, '--config', configFile],
     ...args,
   ])
   await untilAnswering('nats-server', child, () => greets(port))
