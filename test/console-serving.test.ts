@@ -41,6 +41,22 @@ test('assets are kept for good, and what is missing is not answered with the pag
   }
 })
 
+test('scripts are compressed for a browser that takes it', async () => {
+  const [script] = (await (await visit('/')).text()).match(/\/assets\/[^"]+\.js/)
+  const [packed, plain] = await Promise.all(
+    ['gzip, deflate, br, zstd', 'identity'].map((accepted) =>
+      fetch(stack.endpoints.api + script, { headers: { 'accept-encoding': accepted } }),
+    ),
+  )
+  expect(Object.fromEntries(packed.headers)).toMatchObject({
+    'content-encoding': 'gzip',
+    'content-type': expect.stringContaining('javascript'),
+    vary: 'accept-encoding',
+  })
+  expect(plain.headers.get('content-encoding')).toBeNull()
+  expect(await packed.text()).toBe(await plain.text())
+})
+
 test('replicas report their lag, and drift its repair', async () => {
   const { url } = stack.keep(await startUpstream())
   await stack.apply(route('docs', url))

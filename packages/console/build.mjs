@@ -2,6 +2,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { join, relative } from 'node:path'
+import { gzipSync } from 'node:zlib'
 import writeFileAtomic from 'write-file-atomic'
 
 const root = import.meta.dirname
@@ -53,6 +54,8 @@ async function build() {
   // A running service may be serving these, so each file appears whole, and the page last.
   await mkdir(join(output, 'assets'), { recursive: true })
   const contents = new Map(files.map((file) => [join(output, file.fileName), file.code ?? file.source]))
+  for (const [path, content] of [...contents])
+    if (/\.(js|css)$/.test(path)) contents.set(`${path}.gz`, gzipSync(content))
   for (const path of [...contents.keys()].sort((a, b) => (a === page) - (b === page)))
     await writeFileAtomic(path, Buffer.from(contents.get(path)), { fsync: false })
   for (const name of await readdir(join(output, 'assets'))) {

@@ -52,6 +52,8 @@ export async function serveConsole(
     root: join(files, 'assets'),
     prefix: '/assets/',
     index: false,
+    preCompressed: true,
+    setHeaders: (response) => response.setHeader('vary', 'accept-encoding'),
     // Their names hold a hash of their content.
     immutable: true,
     maxAge: '1y',
