@@ -193,7 +193,7 @@ describe('grants', () => {
     const { stdout, stderr } = await run(
       'grant team:sre b/docs --tools get_* lsit --for 2h -m incident -o json',
     )
-    expect(stderr).toMatch(/^warning: "lsit" matches no tool.*\nwarning: Team sre does not exist\n$/)
+    expect(stderr).toMatch(/^warning: "lsit" matches no tool.*\nwarning: .*: Team sre does not exist\n$/)
     const { changes, revision } = JSON.parse(stdout)
     const { spec } = await client.get('ToolGrant', changes[0].name, { namespace: 'b' })
     expect(spec).toMatchObject({ subjects: ['team:sre'], tools: ['get_*', 'lsit'], reason: 'incident' })

@@ -2,6 +2,7 @@ import addCompletion from '@bomb.sh/tab/commander'
 import { Command } from 'commander'
 import { version } from '../package.json'
 import { add } from './commands/add.ts'
+import { addAgent } from './commands/add-agent.ts'
 import { apply } from './commands/apply.ts'
 import { block } from './commands/block.ts'
 import { call } from './commands/call.ts'
@@ -37,7 +38,7 @@ const commandGroups = {
   'Run it:': [dev, serve, migrate, makeSecrets, doctor],
   'Sign in:': [login, logout],
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
-  'Shortcuts that write manifests:': [add, grant, revoke, block, unblock],
+  'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
   'The decision log:': [decisions, unused],
   'Use a route:': [connectClient, tools, call],

@@ -1,10 +1,19 @@
+import type { Resource } from '@toolplane/client'
 import { clientFormats, entryName } from '@toolplane/client/client-entries'
 import { keyOf } from '@toolplane/model/resources/stored'
 import { anonymous } from '@toolplane/model/subjects'
 import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption, parseSeconds, subjectOrUser } from '../arguments.ts'
-import { type ClientFlags, connect, findDev, sameOrigin, withClientFlags } from '../connection.ts'
+import {
+  type ClientFlags,
+  type Connection,
+  connect,
+  findDev,
+  sameOrigin,
+  withClientFlags,
+} from '../connection.ts'
 import { Failure } from '../failure.ts'
+import { agentClientAt } from '../gateway/agent-client.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples } from '../terminal/help.ts'
 import { print, printData, warn } from '../terminal/output.ts'
@@ -13,6 +22,7 @@ interface Flags extends ClientFlags, NamespaceFlag {
   client: keyof typeof clientFormats
   as?: string
   group?: string[]
+  agent?: string
   for?: number
 }
 
@@ -20,18 +30,23 @@ const defaultSubject = 'user:alice'
 const defaultLifetimeSeconds = 365 * 24 * 3600
 
 /** A dev's issuer has no sign-in page, so its clients need a token in their config. */
-async function devToken(api: string, flags: Flags): Promise<string | undefined> {
+async function devToken({ client, url: api }: Connection, route: Resource, flags: Flags) {
   const { as: subject = defaultSubject, group: groups, for: lifetimeSeconds = defaultLifetimeSeconds } = flags
+  const { agent } = flags
+  if (agent && !subject.startsWith('user:')) throw new Failure('--agent needs --as with a user')
   if (subject === anonymous) return undefined
   const dev = await findDev(flags.dir)
   if (!dev || !sameOrigin(api, dev.api)) {
-    if (flags.as || groups || flags.for)
-      throw new Failure('--as, --group and --for work only with a running dev')
+    if (flags.as || groups || agent || flags.for)
+      throw new Failure('--as, --group, --agent and --for work only with a running dev')
     return undefined
   }
   const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
-  const token = await mintDevToken(dev.directory, subject, { groups, lifetimeSeconds })
-  warn(`This holds a token for ${subject}. Keep it out of version control.`)
+  const claims = agent ? { azp: await agentClientAt(client, String(route.status.url), agent) } : undefined
+  const token = await mintDevToken(dev.directory, subject, { groups, claims, lifetimeSeconds })
+  warn(
+    `This holds a token for ${agent ? `agent ${agent}, acting for ` : ''}${subject}. Keep it out of version control.`,
+  )
   return token
 }
 
@@ -51,17 +66,18 @@ export const connectClient = (program: Command) =>
       )
       .option('--as <subject>', `in dev: whose token (default: ${defaultSubject})`, subjectOrUser)
       .option('--group <name...>', 'in dev: the groups in the token')
+      .option('--agent <id>', "in dev: for this agent, which the gateway's agentClients must list")
       .option('--for <duration>', 'in dev: how long the token lasts (default: 365d)', parseSeconds)
       .addOption(namespaceOption()),
   )
     .addHelpText('after', examples('connect github --as user:bob', 'connect team-a/docs --client vscode'))
     .action(async (text: string, flags: Flags) => {
       const named = locate(text, flags)
-      const { client, url: api } = await connect(flags)
-      const route = await client.get('ToolRoute', named.name, named)
+      const connection = await connect(flags)
+      const route = await connection.client.get('ToolRoute', named.name, named)
       const url = route.status.publicUrl ?? route.status.url
       if (!url) throw new Failure(`route ${keyOf(named)} is not served: ${whyNotReady(route)}`)
-      const token = await devToken(api, flags)
+      const token = await devToken(connection, route, flags)
       if (!token && !route.status.publicUrl && flags.as !== anonymous) {
         warn(
           'The gateway has no publicUrl, so a client cannot find where to sign in. Give it a bearer token.',

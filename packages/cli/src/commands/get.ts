@@ -2,6 +2,7 @@ import type { Kind, Resource } from '@toolplane/client'
 import { limits } from '@toolplane/model/limits'
 import { defaultNamespace, kinds } from '@toolplane/model/resources/kind-names'
 import { type Command, Option } from 'commander'
+import { warnOfCaveats } from '../access/grant-caveats.ts'
 import { kindSpellings, locate, type NamespaceFlag, namespaceOption, parseKind } from '../arguments.ts'
 import { type AsOfFlag, asOfOption } from '../audit/flags.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
@@ -40,6 +41,7 @@ async function showAll(kind: Kind, flags: Flags): Promise<void> {
   if (flags.output) return printData({ items }, flags.output)
   if (items.length > 0) print(resourceTable(kind, items, namespaced && !namespace))
   else warn(`There are no ${plural}${namespace ? ` in namespace ${namespace}; -A looks in all` : ''}.`)
+  warnOfCaveats(items)
 }
 
 export const get = (program: Command) =>

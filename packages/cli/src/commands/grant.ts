@@ -1,7 +1,7 @@
 import type { Client } from '@toolplane/client'
-import { caveatsOf } from '@toolplane/client/caveats'
 import { compileGlob } from '@toolplane/model/glob'
 import { type Command, Option } from 'commander'
+import { warnOfWrittenGrants } from '../access/grant-caveats.ts'
 import { type Target, type TargetFlags, targetOf } from '../access/target.ts'
 import { checkSubject, namespaceOption, parseSeconds } from '../arguments.ts'
 import { connect } from '../connection.ts'
@@ -73,9 +73,6 @@ export const grant = (program: Command) =>
       await checkRoute(client, target, flags.tools)
       const manifest = grantManifest(subject, target, flags)
       await printWrite(await write(flags, (options) => client.apply(manifest, options)), flags)
-      const { name, namespace } = manifest.metadata
-      // The grant is stored, so a failure to read it back is no failure of the command.
-      const caveats = await client.get(manifest.kind, name, { namespace }).then(caveatsOf, () => [])
-      warn(caveats.map(({ message }) => `warning: ${message}`))
+      await warnOfWrittenGrants(client, [{ kind: manifest.kind, ...manifest.metadata }])
       if (manifest.spec?.expiresAt && !flags.output) print(`The grant ends at ${manifest.spec.expiresAt}.`)
     })

@@ -19,7 +19,8 @@ export const plan = (program: Command) =>
   )
     .addHelpText('after', examples('plan -f routes/', 'plan -f team-a/ --prune team-a -o json'))
     .action(async (flags: FileFlags) => {
-      const result = await (await filesToSend(flags))({ dryRun: true })
+      const { send } = await filesToSend(flags)
+      const result = await send({ dryRun: true })
       if (result.changes.length > 0) process.exitCode = exitCodes.changes.code
       if (flags.output) return printData(result, flags.output)
       printPlan(result)

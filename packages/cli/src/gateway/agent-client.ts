@@ -13,7 +13,7 @@ export async function agentClientAt(client: Client, routeUrl: string, agent: str
     if (listed) return listed[0]
     throw new Failure([
       `the gateway cannot tell which calls are agent ${agent}'s`,
-      `Give GatewayPolicy ${namespace}/${name} this in its spec: agentClients: ${JSON.stringify({ [agent]: agent })}`,
+      `To list it in agentClients, run \`toolplane add-agent ${agent} --gateway ${namespace}/${name}\`.`,
     ])
   }
   throw new Failure(`no gateway of this dev serves ${routeUrl}`)

@@ -24,8 +24,9 @@ export async function filesToSend(flags: FileFlags) {
   const documents = await readManifestFiles(flags.filename, flags.namespace)
   const { client } = await connect(flags)
   const manifests = documents.map(({ value }) => value)
-  return (options: ApplyOptions) =>
+  const send = (options: ApplyOptions) =>
     client.apply(manifests, { ...options, prune: flags.prune, takeOver: flags.takeOver }).catch((error) => {
       throw located(documents, error)
     })
+  return { client, send }
 }

@@ -3,11 +3,11 @@ import type { Manifest, Resource } from '@toolplane/client'
 import { writeCredential } from '@toolplane/dev-env/dev-directory'
 import { commandCredential, forgetCommand, registerCommand } from '@toolplane/dev-env/stdio/registry'
 import { httpUrl } from '@toolplane/model/resources/fields'
-import { gatewayNamespace } from '@toolplane/model/resources/kind-names'
-import { keyOf, splitKey } from '@toolplane/model/resources/stored'
+import { keyOf } from '@toolplane/model/resources/stored'
 import { hostOf } from '@toolplane/model/routing/hosts'
 import { type Connection, findDev, sameOrigin } from '../connection.ts'
 import { Failure, ignoreMissing, isUnconfirmed } from '../failure.ts'
+import { locateGateway } from '../gateway/edit-policy.ts'
 import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
 import { withProgress } from '../terminal/progress.ts'
 import { type WriteFlags, write } from '../writing.ts'
@@ -26,10 +26,9 @@ export interface AddFlags extends WriteFlags, KeyFlags {
 export type Target = { url: string; words?: never } | { url?: never; words: string[] }
 
 function routeSpec(url: string, { allow, deny, gateway }: AddFlags): Manifest<'ToolRoute'>['spec'] {
-  const named = gateway === undefined ? undefined : splitKey(gateway)
   return {
     upstream: { external: { url } },
-    ...(named && { toolGatewayRef: { name: named.name, namespace: named.namespace || gatewayNamespace } }),
+    ...(gateway !== undefined && { toolGatewayRef: locateGateway(gateway) }),
     ...((allow || deny) && { toolFilter: { ...(allow && { allow }), ...(deny && { deny }) } }),
   }
 }
@@ -71,8 +70,7 @@ export async function addRoute(
     throw new Failure(adminSteps(named, checkedHost(target.url), flags.keyHeader))
   }
 
-  const reference = splitKey(flags.gateway ?? current?.status.gateway ?? 'default')
-  const gateway = { name: reference.name, namespace: reference.namespace || gatewayNamespace }
+  const gateway = locateGateway(flags.gateway ?? current?.status.gateway ?? 'default')
   async function store(url: string, file?: string) {
     const credential = file
       ? { name: file, file, namespaces: [namespace], hosts: [hostOf(url)], header: flags.keyHeader }

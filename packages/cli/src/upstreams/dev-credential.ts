@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import type { Client, Manifest, WriteOptions } from '@toolplane/client'
 import { credentialsDirectory, isAddedKey } from '@toolplane/dev-env/dev-directory'
 import type { CredentialSpec } from '@toolplane/model/resources/upstream-security'
-import pRetry from 'p-retry'
-import { hasStatus, ignoreMissing } from '../failure.ts'
+import { ignoreMissing } from '../failure.ts'
+import { editGatewayPolicy } from '../gateway/edit-policy.ts'
 import { buildManifest } from '../manifests/build-manifest.ts'
 
 export interface Named {
@@ -15,28 +15,15 @@ export interface Named {
 /** Whether `add` made it, and so may remove it. */
 const isGenerated = (name = ''): boolean => isAddedKey(name) || /^command-[0-9a-f]{24}$/.test(name)
 
-/** Two `add`s at once both edit the gateway's one policy. */
-function editCredentials(
+const editCredentials = (
   client: Client,
   gateway: Named,
   edit: (credentials: CredentialSpec[]) => CredentialSpec[],
   { reason }: WriteOptions,
-) {
-  async function attempt() {
-    const current = await client.get('GatewayPolicy', gateway.name, gateway).catch(ignoreMissing)
-    const spec = { ...current?.spec, credentials: edit(current?.spec?.credentials ?? []) }
-    const guard = current ? { ifRevision: current.metadata.revision } : { ifAbsent: true }
-    await client.put(
-      { ...(current ?? buildManifest('GatewayPolicy', gateway, spec)), spec },
-      { reason, ...guard },
-    )
-  }
-  return pRetry(attempt, {
-    minTimeout: 20,
-    randomize: true,
-    shouldRetry: ({ error }) => hasStatus(error, 412),
+) =>
+  editGatewayPolicy(client, gateway, ({ credentials = [] }) => ({ credentials: edit(credentials) }), {
+    reason,
   })
-}
 
 interface RouteWithCredential {
   dir: string
