@@ -92,6 +92,17 @@ test('drift is repaired at start, and then on a timer', async () => {
   await restartSyncer()
 })
 
+test('an answer from a stray tuple that no scan saw ends with the next scan', async () => {
+  await restartSyncer({ TOOLPLANE_DRIFT_SCAN_SECONDS: '4' })
+  const stray = { ...alice, user: 'user:oscar' }
+  await stack.fga.write(stray)
+  // Should a scan come between these, it ends the answer itself.
+  await statusOf('oscar')
+  await stack.fga.delete(stray).catch(() => {})
+  await eventually(async () => expect(await statusOf('oscar')).toBe(403))
+  await restartSyncer()
+})
+
 test('a revocation goes through even when its tuple is gone already', async () => {
   await stack.apply(grant('brief', 'docs', ['user:carol', 'user:dave']))
   await stack.fga.delete({ ...alice, user: 'user:carol' })

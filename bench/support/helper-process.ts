@@ -1,18 +1,16 @@
-import { Server, ServerCredentials, type sendUnaryData } from '@grpc/grpc-js'
+import { serveGrpc } from '@toolplane/authz-bridge/grpc-server'
 import { type Child, startChild } from '@toolplane/dev-env/child'
-import { authorizationService, type CheckResponse } from '@toolplane/gateway-protocol'
 import { startLocalGateway } from '@toolplane/local-gateway'
-import { createLogger } from '@toolplane/service-kit'
+import { createLogger, setting } from '@toolplane/service-kit'
 
 const helpers = {
-  /** The floor of a decision: the same gRPC library, allowing everything. */
-  'idle-bridge'(address: string) {
-    const server = new Server({ 'grpc.enable_channelz': 0 })
-    server.addService(authorizationService, {
-      check: (_: unknown, respond: sendUnaryData<CheckResponse>) => respond(null, { code: 0 }),
-    })
-    server.bindAsync(address, ServerCredentials.createInsecure(), () => {})
-  },
+  /** The floor of a decision: the bridge's own gRPC server, allowing everything. */
+  'idle-bridge': (address: string) =>
+    serveGrpc(setting.address.parse(address), createLogger('error'), {
+      check: async () => ({ code: 0 }),
+      unready: () => undefined,
+      release: async () => {},
+    }),
   'local-gateway': (configFile: string) => startLocalGateway({ configFile, log: createLogger('error') }),
 }
 

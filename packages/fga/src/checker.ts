@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events'
+import pLimit from 'p-limit'
 import { Pool } from 'undici'
 import { type Check, type Item, toBatches } from './checker-batches.ts'
 import { registerObject } from './registers.ts'
@@ -12,7 +13,7 @@ export type CheckedStore = Pick<StoreRef, 'storeId'> & Partial<StoreRef>
 export interface CheckerOptions {
   url: string
   token?: string
-  /** For each request. */
+  /** For each request, which may first wait half as long for its turn. */
   timeoutMs: number
 }
 
@@ -37,6 +38,7 @@ const consistency = 'HIGHER_CONSISTENCY'
 /** The reads that a decision needs. The SDK would cost several times the rest of the decision. */
 export class Checker {
   readonly #pool: Pool
+  readonly #inTurn = pLimit(connections)
   readonly #base: string
   readonly #headers: Record<string, string>
   readonly #timeoutMs: number
@@ -129,7 +131,19 @@ export class Checker {
     return result
   }
 
-  async #request<Answer>(path: string, body?: string): Promise<Answer> {
+  /**
+   * Sheds what OpenFGA cannot take while there is still time to answer the rest. In undici's own queue every request
+   * would time out, each at the price of a connection, and no answer would come to fill the caches.
+   */
+  #request<Answer>(path: string, body?: string): Promise<Answer> {
+    const latestStart = performance.now() + this.#timeoutMs / 2
+    return this.#inTurn(() => {
+      if (performance.now() > latestStart) throw new Error('OpenFGA is being asked more than it can answer')
+      return this.#exchange<Answer>(path, body)
+    })
+  }
+
+  async #exchange<Answer>(path: string, body?: string): Promise<Answer> {
     // undici takes an emitter for a signal, which costs a fraction of an AbortSignal.
     const signal: EventEmitter & { reason?: Error } = new EventEmitter()
     const timer = setTimeout(() => {

@@ -137,6 +137,12 @@ test.each(changes)('a decision that was kept ends with a push: %s', async (reaso
   await eventually(() => rig.bridge.leased())
 })
 
+test('an agent that the index lacks is refused, whatever tuples there are', async () => {
+  const server = await routeWithAgent('user:alice user agent:$')
+  await rig.push({ agents: [[server, null]] })
+  expect(await read(server, { headers: signed(server) })).toBe('no_agent_grant')
+})
+
 test('a decision that was kept ends when the grant of its agent expires', async () => {
   const expiry = Date.now() + 60_000
   const server = await routeWithAgent()

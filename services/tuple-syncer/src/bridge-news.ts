@@ -25,11 +25,7 @@ export class BridgeNews {
 
   /** Notes a scope or a caller whose cached answers must go. */
   touch(name: string): void {
-    if (this.#touched !== 'all' && this.#touched.add(name).size > mostTouched) this.touchEverything()
-  }
-
-  touchEverything(): void {
-    this.#touched = 'all'
+    if (this.#touched !== 'all' && this.#touched.add(name).size > mostTouched) this.#touched = 'all'
   }
 
   /** Resolves when no bridge can answer from anything older. */

@@ -4,6 +4,7 @@ import { type RunningService, startWorker } from '@toolplane/service-kit'
 import { TracedStage } from '@toolplane/service-kit/tracing'
 import { followWorld, type Leading, readHead } from '@toolplane/store'
 import type { SyncerMetrics } from './metrics.ts'
+import { startScanner } from './scanner.ts'
 import type { SyncerSettings } from './settings.ts'
 import { StoreSync } from './store-sync.ts'
 
@@ -77,13 +78,14 @@ export function leadSync(
     for (const answer of rechecks.splice(0, asked)) answer(true)
   })
 
-  const scanEveryMs = settings.TOOLPLANE_DRIFT_SCAN_SECONDS * 1000
-  const scanner = startWorker({ task: 'scan for drift', log, everyMs: scanEveryMs }, async (signal) => {
-    if (!sync) return
-    const startedAt = Date.now()
-    await sync.scan(signal)
-    scannedAt = startedAt
-    worker.wake()
+  const scanner = startScanner({
+    log,
+    everyMs: settings.TOOLPLANE_DRIFT_SCAN_SECONDS * 1000,
+    current: () => sync,
+    wake: worker.wake,
+    onFinished(startedAt) {
+      scannedAt = startedAt
+    },
   })
 
   const reporter = setInterval(report, reportEveryMs)

@@ -14,3 +14,20 @@ export function isRevocation({ kind, before, after }: Change): boolean {
     isEqual(terms(before), terms(after)) && difference(subjectsOf(after), subjectsOf(before)).length === 0
   )
 }
+
+/** What one pass does to a scope's tuples, for all of its revisions together. */
+export interface Movement {
+  added: boolean
+  addedExpiring: boolean
+  removed: boolean
+}
+
+/**
+ * Whether a revision is in force once its scopes are narrowed, so that it can overtake what waits to be added. All that
+ * a revocation can add is a tuple that another grant gives for a shorter time; other additions are another revision's.
+ */
+export function needsNoWidening(revokes: boolean | undefined, scopes: Movement[]): boolean {
+  const any = (what: keyof Movement) => scopes.some((scope) => scope[what])
+  const mayAdd = any('added') && (!revokes || any('addedExpiring'))
+  return any('removed') && !mayAdd
+}

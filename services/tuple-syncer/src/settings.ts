@@ -10,7 +10,9 @@ export const syncerSettings = z.object({
   ...fgaSettings,
   TOOLPLANE_DRIFT_SCAN_SECONDS: setting.seconds
     .prefault('300')
-    .describe('The pause between scans of the whole store for tuples that someone else changed.'),
+    .describe(
+      'How often the whole store is scanned for tuples that someone else changed, and every cached answer renewed.',
+    ),
 })
 
 export type SyncerSettings = z.output<typeof syncerSettings>

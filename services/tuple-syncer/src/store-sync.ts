@@ -10,12 +10,12 @@ import {
 import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Leading } from '@toolplane/store'
-import { type Arrival, Arrivals } from './arrivals.ts'
+import { Arrivals } from './arrivals.ts'
 import { Backlog } from './backlog.ts'
 import { BridgeNews } from './bridge-news.ts'
 import { Drift } from './drift.ts'
 import type { SyncerMetrics } from './metrics.ts'
-import { isRevocation } from './revocation.ts'
+import { isRevocation, type Movement, needsNoWidening } from './revocation.ts'
 import { TupleMirror } from './tuple-mirror.ts'
 import { WantedState } from './wanted-state.ts'
 
@@ -25,12 +25,8 @@ export interface SyncContext extends Leading {
   metrics: SyncerMetrics
 }
 
-interface Compared extends Omit<Derived, 'tuples'> {
+interface Compared extends Omit<Derived, 'tuples'>, Movement {
   narrowing: TupleEdit[]
-  added: boolean
-  /** All that a revocation can add is a tuple that another grant gives for a shorter time. */
-  addedExpiring: boolean
-  removed: boolean
   empty: boolean
 }
 
@@ -82,11 +78,17 @@ export class StoreSync {
 
   async scan(signal: AbortSignal): Promise<void> {
     await this.#drift.scan(signal)
-    // A stray tuple may have come and gone unseen, and left an answer in some cache.
-    this.#news.touchEverything()
     const retried = [...this.#wanted.rejected.keys()]
     this.#wanted.rejected.clear()
     this.#arrivals.add({ scopes: retried })
+  }
+
+  /** The scopes in which bridges cache answers. */
+  indexedScopes = (): string[] => this.#wanted.indexedScopes()
+
+  /** Has the next pass tell the bridges to ask OpenFGA again about these. */
+  renewAnswers(scopes: string[]): void {
+    for (const scope of scopes) this.#news.touch(scope)
   }
 
   /** False once the store has been emptied or restored, or another has written to it. Call it between passes. */
@@ -178,12 +180,12 @@ export class StoreSync {
     const update = this.#wanted.publish(compared)
     for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
     await this.#news.tell(revision, update)
-    const any = (scopes: string[], what: 'added' | 'addedExpiring' | 'removed') =>
-      scopes.some((scope) => compared.get(scope)?.[what])
-    // Other revisions in this pass may have added to the same scopes, which need not hold a revocation up.
-    const mayAdd = ({ scopes, revokes }: Arrival) =>
-      any(scopes, 'added') && (!revokes || any(scopes, 'addedExpiring'))
-    const complete = arrivals.filter((arrival) => any(arrival.scopes, 'removed') && !mayAdd(arrival))
+    const complete = arrivals.filter(({ revokes, scopes }) =>
+      needsNoWidening(
+        revokes,
+        scopes.flatMap((scope) => compared.get(scope) ?? []),
+      ),
+    )
     this.#backlog.narrowed(
       revision,
       complete.flatMap((arrival) => arrival.revision ?? []),

@@ -1,10 +1,12 @@
 import {
+  agentObject,
   type Derived,
   deriveScope,
   type Effect,
   type GrantSummary,
   type IndexedRoute,
   type IndexUpdate,
+  mcpObject,
   type Scope,
   scopesOf,
   type Tuple,
@@ -67,6 +69,11 @@ export class WantedState {
   forgetIfEmpty(id: string): void {
     if (!this.rejected.has(id) && this.tuplesIn(id).length === 0) this.#owners.delete(id)
   }
+
+  indexedScopes = (): string[] => [
+    ...Array.from(this.#routes.keys(), (id) => mcpObject(id)),
+    ...Array.from(this.#agents.keys(), (id) => agentObject(id)),
+  ]
 
   wholeIndex = (): IndexUpdate => ({
     routes: [...this.#routes],

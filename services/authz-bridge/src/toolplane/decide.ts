@@ -2,12 +2,17 @@ import type { Deadline } from '../decision/deadline.ts'
 import type { DecisionMetrics } from '../decision/metrics.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import type { Lease } from './lease.ts'
-import { leasedSource } from './leased-source.ts'
+import { type Leased, leasedSource } from './leased-source.ts'
 import type { Question } from './question.ts'
 import type { Need } from './rules.ts'
 import type { Source, Verdicts } from './source.ts'
 
 export type Decide = (question: Question, needs: Need[], deadline: Deadline) => Promise<Verdicts>
+
+function sourceOf(leased: Leased, changed: ChangedTools): Source {
+  const source = leasedSource(leased, changed)
+  return leased.verdicts?.(source, leased.revision) ?? source
+}
 
 /** Decides until nothing changed meanwhile. Every failure, the deadline's too, is a refusal. */
 export const decider =
@@ -21,7 +26,7 @@ export const decider =
     try {
       for (;;) {
         const leased = lease.current()
-        const verdicts = await (leased ? leasedSource(leased, changed) : stored)(question, needs, deadline)
+        const verdicts = await (leased ? sourceOf(leased, changed) : stored)(question, needs, deadline)
         if (verdicts) return verdicts
       }
     } catch (error) {

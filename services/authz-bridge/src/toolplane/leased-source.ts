@@ -1,19 +1,13 @@
-import {
-  agentObject,
-  type DecisionReason,
-  entryObject,
-  limits,
-  mcpObject,
-  subjectObject,
-} from '@toolplane/model'
+import { type DecisionReason, entryObject, limits } from '@toolplane/model'
 import { memoize, union } from 'es-toolkit'
 import { type Answers, checksOf, firstUnmet, refusal } from '../decision/requirements.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import { grantedGroups, groupObjects } from './granted-groups.ts'
+import { namesIn } from './question.ts'
 import type { RouteIndex } from './route-index.ts'
 import { rulesFor } from './rules.ts'
 import type { Source } from './source.ts'
-import { type VerdictCache, verdictKey } from './verdict-cache.ts'
+import type { VerdictCache } from './verdict-cache.ts'
 
 export interface Caches {
   answers: Answers
@@ -33,18 +27,9 @@ export const leasedSource =
   async (question, needs, deadline) => {
     const { index, answers, revision } = lease
     const { server } = question
-    const [only] = needs
-    // A changed tool is marked, and the mark lifted, with no push.
-    const key =
-      lease.verdicts && only && needs.length === 1 && !changed.on(server) && verdictKey(question, only)
-    const known = key && lease.verdicts?.get(key)
-    if (known) return { reasons: known.reasons, groups: known.groups, revision, pins: known.pins }
-
-    const [tick, time] = [index.tick, Date.now()]
-    const mcp = mcpObject(server)
-    const caller = subjectObject(question.caller)
-    const agent = question.agent === undefined ? undefined : agentObject(question.agent)
-    const parties = agent ? [caller, agent] : [caller]
+    const { tick } = index
+    const { scope: mcp, parties } = namesIn(question)
+    const [caller, agent] = parties
     const route = index.routes.get(mcp)
     const [routeGroups, agentGroups] = grantedGroups(question, index)
 
@@ -62,7 +47,8 @@ export const leasedSource =
     const rules = rulesFor(question, {
       admission: barred ? [refusal(barred)] : [],
       onRoute,
-      onAgent: checksOf(caller, groupObjects(agentGroups)),
+      // Drift scans renew the answers of indexed scopes only, so no other may be kept.
+      onAgent: agent && index.agents.has(agent) ? checksOf(caller, groupObjects(agentGroups)) : undefined,
       listing: [],
       tool(name) {
         if (matchesLeft < 0) return 'tool_filtered'
@@ -84,14 +70,11 @@ export const leasedSource =
     })
 
     // Pushes are acknowledged without waiting for decisions, so this one must not outlive what it read.
-    const names = [mcp, ...parties]
-    if (!lease.held() || index.touchedSince(tick, ...names)) return undefined
-    const verdicts = {
+    if (!lease.held() || index.touchedSince(tick, mcp, ...parties)) return undefined
+    return {
       reasons: unmet.map((rule) => rule?.reason ?? 'allowed'),
       groups: union(routeGroups, agentGroups),
       revision,
       pins: route?.pins(),
     }
-    if (key) lease.verdicts?.keep(key, verdicts, { names, tick, time })
-    return verdicts
   }

@@ -63,7 +63,7 @@ export const toolplaneProfile = defineService(
       cachesFor(index, store) {
         const ask: AskOpenFga = (checks, now) => checker.check(store, checks, now)
         return settings.TOOLPLANE_DECISION_CACHE
-          ? { answers: cachedAnswers(index, ask, cache), verdicts: verdictCache(index, cache) }
+          ? { answers: cachedAnswers(index, ask, cache), verdicts: verdictCache(index, changed, cache) }
           : { answers: { ask: (checks) => ask(checks, Date.now()) } }
       },
     })

@@ -1,5 +1,12 @@
 import { type CheckRequest, credentialsOf, type RouteContext } from '@toolplane/gateway-protocol'
-import { anonymousCaller, type Caller, callerFromClaims } from '@toolplane/model'
+import {
+  agentObject,
+  anonymousCaller,
+  type Caller,
+  callerFromClaims,
+  mcpObject,
+  subjectObject,
+} from '@toolplane/model'
 import type { ContextVerifier } from '../request/agent-context.ts'
 
 /** Who acts for the caller. */
@@ -46,4 +53,11 @@ export function readAgency(
   }
   const missing = context === 'missing' && agent === undefined && route.agentContext === 'required'
   return missing ? { problem: 'agent_context_missing' } : { agent }
+}
+
+/** OpenFGA's names for the route, and for the caller and its agent. */
+export function namesIn({ server, caller, agent }: Question) {
+  const asking = subjectObject(caller)
+  const parties: [string] | [string, string] = agent === undefined ? [asking] : [asking, agentObject(agent)]
+  return { scope: mcpObject(server), parties }
 }

@@ -11,9 +11,10 @@ export type Need = 'session' | 'list' | 'other' | { tool: string }
 export interface Terms {
   /** The fingerprint is current and no one is blocked. */
   admission: Rule[]
-  /** The caller's checks, with the groups that count for the route, and for the agent. */
+  /** The caller's checks, with the groups that count for the route. */
   onRoute: ReturnType<typeof checksOf>
-  onAgent: ReturnType<typeof checksOf>
+  /** The same for the agent. Absent if no one is granted its use. */
+  onAgent?: ReturnType<typeof checksOf>
   /** The checks of which the caller, and its agent, must pass one; or why the tool is hidden. */
   tool(name: string): { caller: KeyedCheck[]; agent: KeyedCheck[] } | 'tool_filtered' | 'tool_not_approved'
   /** A pinned route's definitions can be verified. */
@@ -29,7 +30,9 @@ export function rulesFor({ server, agent, exempt, problem }: Question, terms: Te
   const connect: Rule = { reason: 'no_route_grant', anyOf: [wholeRoute, someTools] }
   const invalid = problem === 'agent_context_invalid' ? [refusal(problem)] : []
   const actor = agent === undefined || exempt ? undefined : agentObject(agent)
-  const useAgent: Rule[] = actor ? [{ reason: 'no_agent_grant', anyOf: [onAgent('user', actor)] }] : []
+  const useAgent: Rule[] = actor
+    ? [{ reason: 'no_agent_grant', anyOf: onAgent ? [onAgent('user', actor)] : [] }]
+    : []
 
   return (need) => {
     if (need === 'session') return [...admission, connect]

@@ -1,22 +1,21 @@
 import { LRUCache } from 'lru-cache'
 import type { CacheCounts } from './answer-cache.ts'
-import type { Question } from './question.ts'
+import type { ChangedTools } from './changed-tools.ts'
+import { namesIn, type Question } from './question.ts'
 import type { RouteIndex } from './route-index.ts'
 import type { Need } from './rules.ts'
-import type { Verdicts } from './source.ts'
+import type { Source, Verdicts } from './source.ts'
 
-/** What a decision read, and when it began. */
-export interface Basis {
-  /** Scopes and subjects. */
+/** Dated from when the decision began. */
+interface Entry {
+  verdicts: Verdicts
+  /** The scopes and subjects that it read. */
   names: string[]
   tick: number
-  time: number
-}
-
-interface Entry extends Omit<Basis, 'time'> {
-  verdicts: Verdicts
   until: number
 }
+
+export type VerdictCache = (source: Source, revision: number) => Source
 
 const cacheBytes = 16 * 1024 * 1024
 const entryBytes = 500
@@ -24,33 +23,42 @@ const entryBytes = 500
 const emptyEveryMs = 60_000
 
 /** The whole question is in it, so that a new field cannot be forgotten. */
-export const verdictKey = (question: Question, need: Need): string =>
+const verdictKey = (question: Question, need: Need): string =>
   JSON.stringify([question, typeof need === 'string' ? need : [need.tool]])
 
 /** Keeps whole decisions, since putting one together from cached checks costs more than the rest of a request. */
-export function verdictCache(index: RouteIndex, counts: CacheCounts) {
+export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: CacheCounts): VerdictCache {
   const entries = new LRUCache<string, Entry>({
     maxSize: cacheBytes,
     sizeCalculation: (_, key) => entryBytes + key.length,
   })
   let emptiedAt = performance.now()
-  return {
-    get(key: string): Verdicts | undefined {
-      const entry = entries.get(key)
-      if (!entry || Date.now() >= entry.until || index.touchedSince(entry.tick, ...entry.names))
-        return undefined
+
+  function keep(key: string, entry: Entry): void {
+    if (performance.now() - emptiedAt > emptyEveryMs) {
+      entries.clear()
+      emptiedAt = performance.now()
+    }
+    entries.set(key, entry)
+  }
+
+  return (source, revision) => async (question, needs, deadline) => {
+    const [only] = needs
+    // A changed tool is marked, and the mark lifted, with no push.
+    if (!only || needs.length > 1 || changed.on(question.server)) return source(question, needs, deadline)
+    const key = verdictKey(question, only)
+    const [tick, now] = [index.tick, Date.now()]
+    const known = entries.get(key)
+    if (known && now < known.until && !index.touchedSince(known.tick, ...known.names)) {
       counts.hit++
-      return entry.verdicts
-    },
-    keep(key: string, verdicts: Verdicts, { names, tick, time }: Basis): void {
-      if (performance.now() - emptiedAt > emptyEveryMs) {
-        entries.clear()
-        emptiedAt = performance.now()
-      }
-      const until = Math.min(...names.map((name) => index.nextExpiry(name, time)))
-      entries.set(key, { verdicts, names, tick, until })
-    },
+      const { reasons, groups, pins } = known.verdicts
+      return { reasons, groups, revision, pins }
+    }
+    const { scope, parties } = namesIn(question)
+    const names = [scope, ...parties]
+    const until = Math.min(...names.map((name) => index.nextExpiry(name, now)))
+    const verdicts = await source(question, needs, deadline)
+    if (verdicts) keep(key, { verdicts, names, tick, until })
+    return verdicts
   }
 }
-
-export type VerdictCache = ReturnType<typeof verdictCache>

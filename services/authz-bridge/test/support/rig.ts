@@ -88,7 +88,10 @@ export async function startRig({ leasing = true, environment = {} } = {}) {
       const server = uniqueName()
       const all = ['config:current served_as mcp:$', ...tuples]
       await store.write(...all.map((tuple) => tuple.replaceAll('$', server)))
-      if (leasing) await push({ routes: [[server, indexed(server, fields)]] })
+      const agents = tuples.some((tuple) => tuple.endsWith(' user agent:$'))
+        ? [[server, { groups: [], expiries: [] }]]
+        : []
+      if (leasing) await push({ routes: [[server, indexed(server, fields)]], agents })
       return server
     },
   }
