@@ -24,7 +24,7 @@ x-settings: &settings
 
 x-openfga: &openfga
   <<: *confined
-  image: openfga/openfga:v1.18.1
+  image: openfga/openfga:v1.23.0
   networks: [inside]
   environment:
     OPENFGA_DATASTORE_ENGINE: postgres

@@ -154,6 +154,6 @@ openfga:
   # Your own, in place of the chart's. The chart's needs the chart's Postgres.
   url: ""
   storeName: toolplane
-  image: openfga/openfga:v1.18.1
+  image: openfga/openfga:v1.23.0
   resources:
     requests: { cpu: 100m, memory: 128Mi }

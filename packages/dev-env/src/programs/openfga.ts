@@ -7,7 +7,7 @@ import type { Program } from '../install/program.ts'
 import { goPlatform, releaseArchive } from '../install/release-archive.ts'
 import { freePort, loopback, loopbackUrl } from '../ports.ts'
 
-const version = '1.18.1'
+const version = '1.23.0'
 const module = 'github.com/openfga/openfga'
 const release = `https://${module}/releases/download/v${version}`
 
