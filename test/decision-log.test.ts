@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { Bus, publishDecisions } from '@toolplane/events'
+import { Bus } from '@toolplane/events'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from './support/eventually.ts'
 import { testLog } from './support/log.ts'
 import { grant, route } from './support/manifests.ts'
 import { toolCall } from './support/mcp-client.ts'
+import { publishBatch } from './support/publish-batch.ts'
 import { query } from './support/servers.ts'
 import { startStack } from './support/stack.ts'
 import { startUpstream } from './support/upstream.ts'
@@ -78,7 +79,7 @@ test('dropped decisions are marked once, however often their batch arrives', asy
     dropped: { id: randomUUID(), count, from: 1000, to: 2000 },
   })
   const twice = gap(7)
-  for (const batch of [twice, twice, gap(8)]) await eventually(() => publishDecisions(bus, batch))
+  for (const batch of [twice, twice, gap(8)]) await eventually(() => publishBatch(bus, batch))
   await bus.close()
   await logged('decision_gaps where count = 8')
   expect(await rows('decision_gaps where count = 7')).toHaveLength(1)

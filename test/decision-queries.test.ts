@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { createClient } from '@toolplane/client'
-import { Bus, publishDecisions } from '@toolplane/events'
+import { Bus } from '@toolplane/events'
 import { routeService } from '@toolplane/route-service'
 import { appendDecisions, openDatabase, subjectsSeen } from '@toolplane/store'
 import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
@@ -11,6 +11,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { collect, record, viewer } from './support/decisions.ts'
 import { eventually } from './support/eventually.ts'
 import { testLog } from './support/log.ts'
+import { publishBatch } from './support/publish-batch.ts'
 import { runCommand, startCommand } from './support/run-command.ts'
 import { query } from './support/servers.ts'
 import { startStack } from './support/stack.ts'
@@ -201,7 +202,7 @@ test('a follower of one replica gets what another stored', async () => {
   const { dataOf } = await collect((signal) => client.followDecisions({ signal }))
   const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
   const sent = range(20).map(() => record({ route: 'team-a' }))
-  for (const one of sent) await eventually(() => publishDecisions(bus, { bridge: 'b', decisions: [one] }))
+  for (const one of sent) await eventually(() => publishBatch(bus, { bridge: 'b', decisions: [one] }))
   await bus.close()
   await eventually(() => dataOf('decision').length === sent.length)
   expect(new Set(dataOf('decision').map(({ id }) => id))).toEqual(new Set(sent.map(({ id }) => id)))

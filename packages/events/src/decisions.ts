@@ -6,10 +6,18 @@ import type { Bus } from './bus.ts'
 import { hedged } from './hedged.ts'
 import { decisionStream, ensureStream } from './streams.ts'
 
-/** Resolves once JetStream has the batch, which must fit in a message. Sending one twice does no harm. */
-export async function publishDecisions(bus: Bus, batch: DecisionBatch): Promise<void> {
-  const text = JSON.stringify(batch)
-  await hedged(() => bus.jetstream.publish(decisionStream.subjects[0], text))
+/**
+ * `decisions` is their JSON, with commas between. Resolves once JetStream has the batch, which must fit in a message.
+ * Sending one twice does no harm.
+ */
+export async function publishDecisions(
+  bus: Bus,
+  heading: Omit<DecisionBatch, 'decisions'>,
+  decisions: Uint8Array,
+): Promise<void> {
+  const opening = Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"decisions":[`)
+  const message = Buffer.concat([opening, decisions, Buffer.from(']}')])
+  await hedged(() => bus.jetstream.publish(decisionStream.subjects[0], message))
 }
 
 const consumerName = 'route-service'

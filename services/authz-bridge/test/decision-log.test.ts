@@ -79,7 +79,7 @@ test('what does not fit is counted and marked, and the rest arrives', async () =
     testLog,
   )
   const record = { time: 1, allowed: true, reason: 'allowed', groups: [], durationMs: 1 }
-  const total = 10_000
+  const total = 40_000
   for (let n = 0; n < total; n++)
     log.add({ ...record, id: uuidv7(), tool: (n < 300 ? '\x01' : 'x').repeat(1024) })
   expect(counted).toBeGreaterThan(0)

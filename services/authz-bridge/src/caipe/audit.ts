@@ -48,26 +48,27 @@ function toEvent(settings: CaipeSettings, request: Audited, { code, about }: Fin
 export function startAudit(settings: CaipeSettings, metrics: DecisionMetrics, log: Logger): Audit {
   const service = settings.AUDIT_LOG_BACKEND === 'service' ? settings.AUDIT_SERVICE_URL : undefined
   const outbox = service
-    ? startOutbox<string>({
+    ? startOutbox({
         task: 'post audit events',
         log,
-        bytesOf: (event) => Buffer.byteLength(event) + 1,
         onDropped: metrics.dropped,
-        prepare: (events) => async () => {
-          const response = await fetch(`${service.replace(/\/+$/, '')}/v1/audit/events`, {
-            method: 'POST',
-            headers: { 'content-type': 'application/json' },
-            body: `{"events":[${events.join(',')}]}`,
-            signal: AbortSignal.timeout(2000),
-          })
-          await response.body?.cancel()
-          if (response.ok) return
-          const err = new Error(`the audit service answered ${response.status}`)
-          if (response.status >= 500 || response.status === 429) throw err
-          // Sent again, the batch would be refused again, and hold up all that follow.
-          metrics.dropped(events.length)
-          log.warn({ err }, 'audit events were refused')
-        },
+        prepare:
+          ({ items, count }) =>
+          async () => {
+            const response = await fetch(`${service.replace(/\/+$/, '')}/v1/audit/events`, {
+              method: 'POST',
+              headers: { 'content-type': 'application/json' },
+              body: `{"events":[${items}]}`,
+              signal: AbortSignal.timeout(2000),
+            })
+            await response.body?.cancel()
+            if (response.ok) return
+            const err = new Error(`the audit service answered ${response.status}`)
+            if (response.status >= 500 || response.status === 429) throw err
+            // Sent again, the batch would be refused again, and hold up all that follow.
+            metrics.dropped(count)
+            log.warn({ err }, 'audit events were refused')
+          },
       })
     : undefined
   return {

@@ -1,7 +1,6 @@
 import { type Bus, decisionStream, ensureStream, publishDecisions } from '@toolplane/events'
 import { type DecisionBatch, type DecisionRecord, limits } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
-import { sumBy } from 'es-toolkit'
 import { v7 as uuidv7 } from 'uuid'
 import type { DecisionMetrics } from '../decision/metrics.ts'
 import { type Outbox, startOutbox } from '../decision/outbox.ts'
@@ -23,12 +22,6 @@ function fitted(record: DecisionRecord): DecisionRecord {
   return record
 }
 
-// Escaped as JSON, a character takes at most six bytes.
-const bytesOf = (record: DecisionRecord): number =>
-  350 +
-  6 * sumBy(textFields, (field) => record[field]?.length ?? 0) +
-  6 * sumBy(record.groups, (group) => group.length + 1)
-
 export function startDecisionLog(
   bus: Bus,
   bridge: string,
@@ -36,25 +29,24 @@ export function startDecisionLog(
   log: Logger,
 ): Outbox<DecisionRecord> {
   let dropped: DecisionBatch['dropped']
-  const outbox = startOutbox<DecisionRecord>({
+  const outbox = startOutbox({
     task: 'publish decisions',
     log,
-    bytesOf,
     onDropped(count) {
       metrics.dropped(count)
       dropped ??= { id: uuidv7(), count: 0, from: Date.now(), to: 0 }
       dropped.count += count
       dropped.to = Date.now()
     },
-    prepare(decisions) {
-      const batch = { bridge, decisions, dropped }
+    prepare({ items }) {
+      const heading = { bridge, dropped }
       dropped = undefined
       return () =>
-        publishDecisions(bus, batch).catch(async () => {
+        publishDecisions(bus, heading, items).catch(async () => {
           await ensureStream(bus, decisionStream)
-          await publishDecisions(bus, batch)
+          await publishDecisions(bus, heading, items)
         })
     },
   })
-  return { add: (record) => outbox.add(fitted(record)), stop: outbox.stop }
+  return { add: (record) => outbox.add(JSON.stringify(fitted(record))), stop: outbox.stop }
 }

@@ -56,8 +56,10 @@ export function readAgency(
 }
 
 /** OpenFGA's names for the route, and for the caller and its agent. */
-export function namesIn({ server, caller, agent }: Question) {
-  const asking = subjectObject(caller)
-  const parties: [string] | [string, string] = agent === undefined ? [asking] : [asking, agentObject(agent)]
-  return { scope: mcpObject(server), parties }
+export function namesIn({
+  server,
+  caller,
+  agent,
+}: Question): [route: string, caller: string, ...agent: string[]] {
+  return [mcpObject(server), subjectObject(caller), ...(agent === undefined ? [] : [agentObject(agent)])]
 }

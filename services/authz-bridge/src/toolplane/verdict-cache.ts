@@ -6,11 +6,9 @@ import type { RouteIndex } from './route-index.ts'
 import type { Need } from './rules.ts'
 import type { Source, Verdicts } from './source.ts'
 
-/** Dated from when the decision began. */
+/** `tick` is when the decision began, or was last found untouched. */
 interface Entry {
   verdicts: Verdicts
-  /** The scopes and subjects that it read. */
-  names: string[]
   tick: number
   until: number
 }
@@ -49,16 +47,19 @@ export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: C
     const key = verdictKey(question, only)
     const [tick, now] = [index.tick, Date.now()]
     const known = entries.get(key)
-    if (known && now < known.until && !index.touchedSince(known.tick, ...known.names)) {
+    if (
+      known &&
+      now < known.until &&
+      (known.tick === tick || !index.touchedSince(known.tick, ...namesIn(question)))
+    ) {
+      known.tick = tick
       counts.hit++
       const { reasons, groups, pins } = known.verdicts
       return { reasons, groups, revision, pins }
     }
-    const { scope, parties } = namesIn(question)
-    const names = [scope, ...parties]
-    const until = Math.min(...names.map((name) => index.nextExpiry(name, now)))
+    const until = Math.min(...namesIn(question).map((name) => index.nextExpiry(name, now)))
     const verdicts = await source(question, needs, deadline)
-    if (verdicts) keep(key, { verdicts, names, tick, until })
+    if (verdicts) keep(key, { verdicts, tick, until })
     return verdicts
   }
 }
