@@ -75,13 +75,12 @@ export class World {
   plan(gateway: string): { plan: GatewayPlan; digest: string } {
     const known = this.#plans.get(gateway)
     if (known) return known
-    const routes = [...this.objects.routesOfGateway(gateway)].flatMap(
-      (route) => this.route(keyOf(route))?.served?.planned ?? [],
-    )
+    // Passing over other gateways' routes costs far less than looking up each of its own.
+    const routes = [...this.#served.values()].filter((route) => route.gateway.key === gateway)
     const plan = {
       gateway,
       access: this.gateway(gateway).served?.access,
-      routes: routes.sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
+      routes: routes.map(({ planned }) => planned).sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
     }
     const made = { plan, digest: planDigest(plan) }
     if (plan.access) this.#plans.set(gateway, made)
