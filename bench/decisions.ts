@@ -8,6 +8,7 @@ import type { Section } from './section.ts'
 import { asking, type Question, questioner } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { startHelperProcess } from './support/helper-process.ts'
+import { withHitRate } from './support/hit-rate.ts'
 import type { Installation } from './support/installation.ts'
 import { median, paced, percentile, throughput, until } from './support/timing.ts'
 import { againstOpenFga, uncachedInFlight } from './support/uncached.ts'
@@ -52,37 +53,21 @@ export const decisions: Section = {
   name: 'decisions',
   async run({ installation, workload, options, report }) {
     const running = await installation()
-    const { environment, services, client } = running
+    const { environment, client } = running
     const seconds = Number(options.seconds)
     const toQuestion = await questioner(running)
     const questions = workload.calls(20_000).map((call) => toQuestion(call))
     const bridge = connectGrpc(environment.EXT_AUTHZ_GRPC_BIND)
     const ask = asking(bridge, questions)
 
-    async function measured(work: () => Promise<number>): Promise<{ value: number; note: string }> {
-      const counts = () =>
-        Promise.all(
-          ['{result="hit"}', ''].map((label) =>
-            services['authz-bridge'].metric(`toolplane_bridge_cache_checks_total${label}`),
-          ),
-        )
-      const [hitsBefore = 0, allBefore = 0] = await counts()
-      const value = await work()
-      const [hits = 0, all = 0] = await counts()
-      return {
-        value,
-        note: `${((100 * (hits - hitsBefore)) / (all - allBefore)).toFixed(1)}% of checks from the cache`,
-      }
-    }
-
-    const cold = await measured(async () => {
+    const cold = await withHitRate(running, async () => {
       const start = performance.now()
       await pMap(range(questions.length), ask, { concurrency: uncachedInFlight })
       return (questions.length * 1000) / (performance.now() - start)
     })
     report({ work: 'Decisions, first 20,000 from an empty cache', unit: '/s', ...cold })
     await throughput(2, inFlight, ask)
-    const quiet = await measured(() => throughput(seconds, inFlight, ask))
+    const quiet = await withHitRate(running, () => throughput(seconds, inFlight, ask))
     await logStored(running)
     const idle = await idleServer(questions, seconds, quiet.value / 2)
     const name = 'gRPC server that does nothing'
@@ -96,7 +81,7 @@ export const decisions: Section = {
       note: `median ${median(latencies).toPrecision(2)} ms`,
     })
 
-    const churned = await measured(async () => {
+    const churned = await withHitRate(running, async () => {
       const change = async (index: number) => {
         const [namespace, route] = workload.keyOf((index * 7919) % workload.routes).split('/')
         await sleep(index * 100)

@@ -1,6 +1,7 @@
 import { cpus, loadavg, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
 import { once } from 'es-toolkit'
+import { bulkCommit } from './bulk-commit.ts'
 import { caipe } from './caipe.ts'
 import { calls } from './calls.ts'
 import { changes } from './changes.ts'
@@ -13,6 +14,7 @@ import { kubernetes } from './kubernetes.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
 import { rebuild } from './rebuild.ts'
+import { scan } from './scan.ts'
 import type { Figure, Run, Section } from './section.ts'
 import { runHelperProcess } from './support/helper-process.ts'
 import { type Installation, startInstallation } from './support/installation.ts'
@@ -30,8 +32,10 @@ const sections: Section[] = [
   memory,
   endpoints,
   commands,
+  scan,
   rebuild,
   history,
+  bulkCommit,
   caipe,
 ]
 

@@ -66,6 +66,8 @@ async function start(teardown: Teardown, given: Record<string, string>) {
     TOOLPLANE_SERVICE_SECRET: randomBytes(32).toString('hex'),
     TOOLPLANE_GATEWAY_DEFAULTS: JSON.stringify({ auth, allowedUpstreams: loopbackHosts }),
     TOOLPLANE_WAIT_FOR_GATEWAYS: 'true',
+    // One section measures a scan. Otherwise it would fall on a different one in each run.
+    TOOLPLANE_DRIFT_SCAN_SECONDS: '86400',
     TOOLPLANE_ADMINS: 'user:admin',
     TOOLPLANE_API_ADDRESS: api,
     TOOLPLANE_API_ISSUER: identity.issuer,
