@@ -105,6 +105,12 @@ test('finds what no call needed, through teams, groups, globs and agents', async
   })
 })
 
+test('pages of any size give each finding once, in one order', async () => {
+  const names = async (limit) => (await stack.client.unused({ since, limit })).items.map(({ name }) => name)
+  const whole = ['bot-users', 'bot', 'groups', 'idle', 'prompts', 'sre', 'starry']
+  for (const limit of [1, 2, 3, 100]) expect(await names(limit)).toEqual(whole)
+})
+
 test('a tenant is told of its own namespace alone', async () => {
   const client = await stack.clientAs('tenant')
   expect(Object.keys(await findings(client)).sort()).toEqual([

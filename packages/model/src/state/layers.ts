@@ -57,6 +57,11 @@ export class LayeredMultiMap<Value> {
     return this.#own.get(key)
   }
 
+  /** In a fork, some of them may have no values left. */
+  keys(): Iterable<string> {
+    return this.#base ? new Set([...this.#base.keys(), ...this.#edited.keys()]) : this.#own.keys()
+  }
+
   edit(edit: Edit<Value>[0], key: string, value: Value): void {
     const edits = this.#base ? this.#edited.get(key) : 'copied'
     if (edits === 'copied') this.#own[edit](key, value)

@@ -50,6 +50,8 @@ export class ObjectIndex {
   routesClaiming = (serverId: string) => this.#routesByClaim.get(serverId)
   grantsOfRoute = (key: string) => this.#grantsByRoute.get(key)
   grantsOfAgent = (agent: string) => this.#grantsByAgent.get(agent)
+  grantedRoutes = () => this.#grantsByRoute.keys()
+  grantedAgents = () => this.#grantsByAgent.keys()
 
   /** The objects of a kind that list a subject, among their subjects or as a member. */
   naming<K extends StoredKind>(kind: K, subject: string): ReadonlySet<Stored<K>> {

@@ -80,7 +80,9 @@ export class World {
     const plan = {
       gateway,
       access: this.gateway(gateway).served?.access,
-      routes: routes.map(({ planned }) => planned).sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
+      routes: routes
+        .map(({ planned }) => planned)
+        .sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
     }
     const made = { plan, digest: planDigest(plan) }
     if (plan.access) this.#plans.set(gateway, made)

@@ -14,12 +14,13 @@ import { type Api, problems } from '../api/api.ts'
 import { readCursor, toPage } from '../api/paging.ts'
 import { ApiProblem } from '../api/problems.ts'
 import type { Context } from '../context.ts'
+import { grantPlace, grantsInOrder, placeOf } from './grants-in-order.ts'
 import { type Grant, narrowGrant, targetOf } from './narrow-grant.ts'
 import { indexUses } from './usage.ts'
 import { coverageFor, namespacesAsked } from './visibility.ts'
 
 const dayMs = 86_400_000
-const cursorSchema = z.object({ since: logTime, after: z.string() })
+const cursorSchema = z.object({ since: logTime, after: grantPlace })
 
 function offeredTools(world: World, key: string): string[] {
   const route = world.route(key)?.served
@@ -84,22 +85,14 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
 
     const known = world.revision
     const firstRevision = (await firstRevisionSince(db, start)) ?? known + 1
-    const visible = namespaces === 'all' ? undefined : new Set(namespaces)
-    const candidates = query.route
-      ? [...world.objects.grantsOfRoute(query.route)]
-      : [...world.objects.all('ToolGrant'), ...world.objects.all('AgentGrant')]
-    const remaining = candidates
-      .filter(({ namespace }) => !visible || visible.has(namespace))
-      .filter((grant): grant is Grant => !!grant.spec && !grant.expired && grant.revision < firstRevision)
-      // A route's grants stay together, so that its uses are read once.
-      .map((grant) => ({ grant, place: `${grant.kind} ${targetOf(grant)} ${grant.name}` }))
-      .filter(({ place }) => place > (cursor?.after ?? ''))
-      .sort((one, other) => (one.place < other.place ? -1 : 1))
-    const { rows, next } = toPage(remaining, query.limit, ({ place }) => ({ since, after: place }))
+    const remaining: Grant[] = []
+    for (const grant of grantsInOrder(world, { namespaces, route: query.route, after: cursor?.after }))
+      if (grant.revision < firstRevision && remaining.push(grant) > query.limit) break
+    const { rows, next } = toPage(remaining, query.limit, (grant) => ({ since, after: placeOf(grant) }))
     const hadTime = (grant: Grant) =>
       grant.kind === 'AgentGrant' ||
       (world.objects.get('ToolRoute', targetOf(grant))?.createdAt ?? '') < since
-    const items = await examine(rows.map(({ grant }) => grant).filter(hadTime), start, firstRevision)
+    const items = await examine(rows.filter(hadTime), start, firstRevision)
     return { items, next, since, ...coverage }
   })
 }
