@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { setImmediate } from 'node:timers/promises'
 import type { Change, Revision, World } from '@toolplane/model'
 import { appendRevision, type Database, limitIdleTime, lockHead, type WorldFollower } from '@toolplane/store'
 import pLimit from 'p-limit'
@@ -38,7 +37,7 @@ export interface Writer {
   takeLast(): Revision | undefined
 }
 
-// Past this, planning takes long enough to be worth a round trip after it.
+// Past this, each step of a write is long enough to be worth a round trip between them.
 const manyChanges = 1000
 
 export function createWriter(database: Database, follower: WorldFollower): Writer {
@@ -54,12 +53,12 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       // Times rise with revisions, whatever the replicas' clocks say, so that a time names one revision.
       const time = new Date(Math.max(Date.now(), head.time.getTime()))
       const changes = plan(world, time)
-      if (changes.length === 0) {
-        inspect?.(world, changes, time)
-        return head.revision
-      }
       // Shows Postgres that this replica has not frozen, and gives its other requests a turn.
-      if (changes.length > manyChanges) await limitIdleTime(tx)
+      const pause = () => changes.length > manyChanges && limitIdleTime(tx)
+      await pause()
+      inspect?.(world, changes, time)
+      await pause()
+      if (changes.length === 0) return head.revision
       const revision = {
         ...author,
         number: head.revision + 1,
@@ -68,9 +67,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
         time,
         changes,
       }
-      // Inspected once the statement is on its way, while Postgres works on it.
-      const inspected = inspect && setImmediate().then(() => inspect(world, changes, time))
-      await Promise.all([appendRevision(tx, revision), inspected])
+      await appendRevision(tx, revision)
       return revision
     })
     if (typeof made === 'number') return { revision: made, changes: [] }
