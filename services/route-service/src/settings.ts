@@ -44,7 +44,7 @@ export const routeServiceSettings = z
       .json(gatewayPolicySpec)
       .prefault('{}')
       .describe(
-        "A GatewayPolicy's spec, as JSON. It supplies each field that a gateway's own policy leaves out.",
+        "A GatewayPolicy's spec, as JSON. It supplies each field that a gateway's own policy leaves out, and `agentClients` of both count.",
       ),
     TOOLPLANE_WAIT_FOR_GATEWAYS: setting.flag
       .prefault('false')

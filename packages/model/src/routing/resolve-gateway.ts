@@ -59,7 +59,8 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
   const access = {
     auth,
     agentContext: policy.agentContext ?? 'required',
-    agentClients: policy.agentClients ?? {},
+    // A client that went unlisted would lose its agent's limits, and keep its user's whole access.
+    agentClients: { ...defaults?.agentClients, ...own?.spec?.agentClients },
     ...(policy.routingMode === 'gateway-api' && { routingMode: policy.routingMode }),
     ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
     ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),

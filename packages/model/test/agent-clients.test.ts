@@ -1,0 +1,15 @@
+import { World } from '@toolplane/model'
+import { expect, test } from 'vitest'
+import { manifest } from '../../../test/support/manifests.ts'
+import { write } from './write.ts'
+
+test("a gateway's own agent clients add to the installation's", () => {
+  const spec = { auth: { mode: 'none' }, agentClients: { 'bot-client': 'bot', moved: 'old' } }
+  const world = World.of(0, [{ kind: 'GatewayDefaults', namespace: '', name: 'installation', spec }])
+  write(world, [
+    manifest('ToolGateway', 'edge/one', {}),
+    manifest('GatewayPolicy', 'edge/one', { agentClients: { two: 'two', moved: 'new' } }),
+  ])
+  const agentClients = { 'bot-client': 'bot', moved: 'new', two: 'two' }
+  expect(world.gateway('edge/one').served.access.agentClients).toEqual(agentClients)
+})
