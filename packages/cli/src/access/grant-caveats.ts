@@ -30,8 +30,9 @@ async function readBack(client: Client, refs: Ref[]): Promise<Resource[]> {
     return Promise.all(refs.map(({ kind, name, namespace }) => client.get(kind, name, { namespace })))
   const wanted = new Set(refs.map(describe))
   const grants: Resource[] = []
-  for (const kind of new Set(refs.map((ref) => ref.kind))) {
-    for await (const grant of client.listAll(kind, { limit: limits.pageSize }))
+  const lists = new Map(refs.map((ref) => [`${ref.kind} ${ref.namespace}`, ref]))
+  for (const { kind, namespace } of lists.values()) {
+    for await (const grant of client.listAll(kind, { namespace, limit: limits.pageSize }))
       if (wanted.has(nameOf(grant))) grants.push(grant)
   }
   return grants
