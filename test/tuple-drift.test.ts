@@ -94,12 +94,17 @@ test('drift is repaired at start, and then on a timer', async () => {
 
 test('an answer from a stray tuple that no scan saw ends with the next scan', async () => {
   await restartSyncer({ TOOLPLANE_DRIFT_SCAN_SECONDS: '4' })
-  const stray = { ...alice, user: 'user:oscar' }
-  await stack.fga.write(stray)
-  // Should a scan come between these, it ends the answer itself.
-  await statusOf('oscar')
-  await stack.fga.delete(stray).catch(() => {})
-  await eventually(async () => expect(await statusOf('oscar')).toBe(403))
+  // A scan may get to the tuple first, and then another subject is tried.
+  let tries = 0
+  const allowed = await eventually(async () => {
+    const name = `oscar-${tries++}`
+    const stray = { ...alice, user: `user:${name}` }
+    await stack.fga.write(stray)
+    await statusOf(name)
+    await stack.fga.delete(stray)
+    return (await statusOf(name)) === 200 && name
+  })
+  await eventually(async () => expect(await statusOf(allowed)).toBe(403))
   await restartSyncer()
 })
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { shortHash } from '@toolplane/model'
 import { type Logger, startWorker, type Worker } from '@toolplane/service-kit'
-import { chunk, shuffle } from 'es-toolkit'
+import { groupBy, range } from 'es-toolkit'
 import type { StoreSync } from './store-sync.ts'
 
 export interface ScannerOptions {
@@ -20,18 +21,19 @@ const stepMs = 1000
  */
 export function startScanner({ log, everyMs, current, wake, onFinished }: ScannerOptions): Worker {
   const renewalMs = everyMs / 2
+  const steps = Math.ceil(renewalMs / stepMs)
+  // A scope has the same step in every scan, so that no answer outlasts a period.
+  const stepOf = (scope: string) => Number.parseInt(shortHash(scope).slice(0, 8), 16) % steps
   return startWorker({ task: 'scan for drift', log, everyMs: everyMs - renewalMs }, async (signal) => {
     const sync = current()
     if (!sync) return
     const startedAt = Date.now()
     await sync.scan(signal)
     wake()
-    // Shuffled, because agents come last and have the most answers.
-    const scopes = shuffle(sync.indexedScopes())
-    const steps = chunk(scopes, Math.ceil((scopes.length * stepMs) / renewalMs) || 1)
-    for (const step of steps) {
-      await sleep(renewalMs / steps.length, undefined, { signal })
-      sync.renewAnswers(step)
+    const byStep = groupBy(sync.indexedScopes(), stepOf)
+    for (const step of range(steps)) {
+      await sleep(renewalMs / steps, undefined, { signal })
+      sync.renewAnswers(byStep[step] ?? [])
       wake()
     }
     onFinished(startedAt)
