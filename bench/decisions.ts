@@ -7,36 +7,32 @@ import pMap from 'p-map'
 import type { Section } from './section.ts'
 import { asking, type Question, questioner } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
-import { startHelperProcess } from './support/helper-process.ts'
+import { latenciesFromHelper, startHelperProcess } from './support/helper-process.ts'
 import { withHitRate } from './support/hit-rate.ts'
 import type { Installation } from './support/installation.ts'
-import { median, paced, percentile, throughput, until } from './support/timing.ts'
+import { inTurns, median, percentile, throughput, until } from './support/timing.ts'
 import { againstOpenFga, uncachedInFlight } from './support/uncached.ts'
 import { manifest } from './support/workload.ts'
 
 const inFlight = 32
+// Long enough for a tail to hold its true share of garbage collections.
+const tailSeconds = 30
 
-/** Its top rate, and its latencies at `perSecond`. */
-async function idleServer(questions: Question[], seconds: number, perSecond: number) {
+async function startIdleServer(questions: Question[]) {
   const address = `${loopback}:${await freePort()}`
   const server = startHelperProcess('idle-bridge', address)
   const allAllowed = questions.map((question) => ({ ...question, allowed: true }))
   await until('the idle server answers', async () => {
     const trial = connectGrpc(address)
-    return asking(
-      trial,
-      allAllowed,
-    )(0)
-      .then(() => true)
-      .finally(trial.close)
+    await asking(trial, allAllowed)(0).finally(trial.close)
+    return true
   })
   const driver = connectGrpc(address)
-  await throughput(2, inFlight, asking(driver, allAllowed))
-  const rate = await throughput(seconds, inFlight, asking(driver, allAllowed))
-  const latencies = await paced(seconds, perSecond, asking(driver, allAllowed))
-  driver.close()
-  await server.stop()
-  return { rate, latencies }
+  async function stop(): Promise<void> {
+    driver.close()
+    await server.stop()
+  }
+  return { address, questions: allAllowed, ask: asking(driver, allAllowed), stop }
 }
 
 /** Storing the log may lag, and must not take the cores from whatever is measured next. */
@@ -53,7 +49,7 @@ export const decisions: Section = {
   name: 'decisions',
   async run({ installation, workload, options, report }) {
     const running = await installation()
-    const { environment, client } = running
+    const { dir, environment, client } = running
     const seconds = Number(options.seconds)
     const toQuestion = await questioner(running)
     const questions = workload.calls(20_000).map((call) => toQuestion(call))
@@ -66,19 +62,31 @@ export const decisions: Section = {
       return (questions.length * 1000) / (performance.now() - start)
     })
     report({ work: 'Decisions, first 20,000 from an empty cache', unit: '/s', ...cold })
-    await throughput(2, inFlight, ask)
-    const quiet = await withHitRate(running, () => throughput(seconds, inFlight, ask))
-    await logStored(running)
-    const idle = await idleServer(questions, seconds, quiet.value / 2)
+    const idle = await startIdleServer(questions)
+    const rateOf = (work: typeof ask) => () =>
+      throughput(seconds, inFlight, work).finally(() => logStored(running))
+    for (const work of [ask, idle.ask]) await rateOf(work)()
+    const { value: quiet, note } = await withHitRate(running, () => inTurns(rateOf(ask), rateOf(idle.ask)))
     const name = 'gRPC server that does nothing'
-    report({ work: 'Decisions, repeat callers', unit: '/s', ...quiet, against: { name, value: idle.rate } })
-    const latencies = await paced(seconds, quiet.value / 2, ask)
+    report({
+      work: 'Decisions, repeat callers',
+      unit: '/s',
+      value: quiet.ours,
+      note,
+      against: { name, value: quiet.floor },
+    })
+
+    const atHalfLoad = (address: string, asked: Question[]) =>
+      latenciesFromHelper(dir, { address, questions: asked, seconds: tailSeconds, perSecond: quiet.ours / 2 })
+    const idleLatencies = await atHalfLoad(idle.address, idle.questions)
+    await idle.stop()
+    const latencies = await atHalfLoad(environment.EXT_AUTHZ_GRPC_BIND, questions)
     report({
       work: 'The same at half load, p99',
       unit: 'ms',
       value: percentile(latencies, 0.99),
-      against: { name, value: percentile(idle.latencies, 0.99) },
-      note: `median ${median(latencies).toPrecision(2)} ms`,
+      against: { name, value: percentile(idleLatencies, 0.99) },
+      note: `median ${median(latencies).toPrecision(2)} ms, p95 ${percentile(latencies, 0.95).toPrecision(2)} ms`,
     })
 
     const churned = await withHitRate(running, async () => {
@@ -95,7 +103,7 @@ export const decisions: Section = {
       work: 'The same during 10 grant changes a second',
       unit: '/s',
       ...churned,
-      against: { name: 'quiet', value: quiet.value },
+      against: { name: 'quiet', value: quiet.ours },
     })
     bridge.close()
     await logStored(running)

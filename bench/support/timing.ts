@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { meanBy } from 'es-toolkit'
 
 export async function timed(work: () => unknown): Promise<number> {
   const start = performance.now()
@@ -47,6 +48,13 @@ export async function throughput(
   return (started * 1000) / (performance.now() - start)
 }
 
+/** The mean of each measurement. They take turns, since the machine's speed drifts. */
+export async function inTurns(ours: () => Promise<number>, floor: () => Promise<number>) {
+  const turns: [ours: number, floor: number][] = []
+  while (turns.length < 4) turns.push([await ours(), await floor()])
+  return { ours: meanBy(turns, ([one]) => one), floor: meanBy(turns, ([, other]) => other) }
+}
+
 /** Latencies at a fixed arrival rate, whether or not earlier requests have been answered. */
 export async function paced(
   seconds: number,
@@ -54,13 +62,22 @@ export async function paced(
   work: (index: number) => Promise<unknown>,
 ): Promise<number[]> {
   const start = performance.now()
-  const latencies: Promise<number>[] = []
+  // No promise is kept, or the driver's own collections would be most of the tail.
+  const latencies: number[] = []
+  const failures: unknown[] = []
+  let sent = 0
   for (let elapsed = 0; elapsed < seconds * 1000; elapsed = performance.now() - start) {
-    while (latencies.length < (elapsed * perSecond) / 1000)
-      latencies.push(timed(() => work(latencies.length)))
+    for (; sent < (elapsed * perSecond) / 1000; sent++) {
+      timed(() => work(sent)).then(
+        (ms) => latencies.push(ms),
+        (error) => failures.push(error),
+      )
+    }
     await sleep(1)
   }
-  return Promise.all(latencies)
+  while (latencies.length + failures.length < sent) await sleep(1)
+  if (failures.length > 0) throw failures[0]
+  return latencies
 }
 
 export async function until(

@@ -1,16 +1,14 @@
 import { text } from 'node:stream/consumers'
 import { freePort, loopback } from '@toolplane/dev-env/ports'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
-import { mean } from 'es-toolkit'
 import { Pool } from 'undici'
 import { asking, type Question } from './check-requests.ts'
 import { connectGrpc, type GrpcDriver } from './grpc-driver.ts'
 import { startService } from './service-process.ts'
-import { median, sample, throughput, until } from './timing.ts'
+import { inTurns, median, sample, throughput, until } from './timing.ts'
 
 export const uncachedInFlight = 16
 const replayed = 1000
-const turns = 4
 // At a few hundred decisions a second, Node takes this long to optimise the bridge.
 const warmUpSeconds = 15
 
@@ -56,7 +54,7 @@ async function recordChecks(
   return sent
 }
 
-/** A bridge with no cache, and OpenFGA alone on the same checks. They take turns, since the machine's speed drifts. */
+/** A bridge with no cache, and OpenFGA alone on the same checks. */
 export async function againstOpenFga(
   url: string,
   settings: BridgeSettings,
@@ -74,14 +72,11 @@ export async function againstOpenFga(
   return withBridge(settings(url), async (bridge) => {
     const ask = asking(bridge, questions)
     await throughput(warmUpSeconds, uncachedInFlight, ask)
-    const [ours, floors]: [number[], number[]] = [[], []]
-    while (ours.length < turns) {
-      floors.push(await throughput(seconds / 2, uncachedInFlight, replay))
-      ours.push(await throughput(seconds / 2, uncachedInFlight, ask))
-    }
+    const rateOf = (work: typeof ask) => () => throughput(seconds / 2, uncachedInFlight, work)
+    const { ours, floor } = await inTurns(rateOf(ask), rateOf(replay))
     return {
-      value: mean(ours),
-      against: { name: 'OpenFGA alone', value: mean(floors) },
+      value: ours,
+      against: { name: 'OpenFGA alone', value: floor },
       note: `median ${median(await sample(200, ask)).toPrecision(2)} ms alone`,
     }
   }).finally(() => pool.close())
