@@ -1,5 +1,6 @@
 import { once } from 'node:events'
-import { request as httpRequest } from 'node:http'
+import { request as httpRequest, type IncomingMessage } from 'node:http'
+import { json } from 'node:stream/consumers'
 import { limits } from '@toolplane/model'
 import { createRequestRates } from '@toolplane/route-service/api/request-rate'
 import { chunk } from 'es-toolkit'
@@ -13,8 +14,12 @@ import { grant, manifest, route, team } from './support/manifests.ts'
 vi.setConfig({ testTimeout: 300_000 })
 
 let api: Awaited<ReturnType<typeof startLoneRouteService>>
+let answerToStalled: Promise<IncomingMessage[]>
 beforeAll(async () => {
   api = await startLoneRouteService({ heapMiB: 512 })
+  // Begun here, so that its minute passes during the other tests.
+  answerToStalled = once(await announceUpload('user:alice', 100), 'response')
+  answerToStalled.catch(() => {})
 })
 afterAll(() => api?.stop())
 
@@ -213,4 +218,12 @@ test('an overlong URL is refused with a problem document', async () => {
   const response = await api.request(`/v1/teams?cursor=${'x'.repeat(20_000)}`)
   expect(response.headers.get('content-type')).toBe('application/problem+json')
   expect(await response.json()).toMatchObject({ status: 431 })
+})
+
+test('a request whose body never comes is ended', async () => {
+  const [response] = await answerToStalled
+  expect(await json(response)).toMatchObject({
+    status: 408,
+    detail: expect.stringContaining(`${limits.requestSeconds} s`),
+  })
 })
