@@ -85,8 +85,8 @@ spec:
                   nullable: true
                 agentClients:
                   type: object
-                  description: "OAuth client id to agent id: that client's tokens are the
-                    agent's."
+                  description: "OAuth client id to agent id: that client's tokens are the agent's.
+                    It adds to the installation's."
                   nullable: true
                   additionalProperties:
                     type: string

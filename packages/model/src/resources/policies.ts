@@ -48,7 +48,9 @@ export const gatewayPolicySpec = z.strictObject({
   agentClients: z
     .record(printable, agentId)
     .optional()
-    .describe("OAuth client id to agent id: that client's tokens are the agent's."),
+    .describe(
+      "OAuth client id to agent id: that client's tokens are the agent's. It adds to the installation's.",
+    ),
   routingMode: z
     .enum(['static', 'gateway-api'])
     .optional()
