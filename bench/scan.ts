@@ -4,7 +4,8 @@ import type { Section } from './section.ts'
 import { asking, questioner } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { withHitRate } from './support/hit-rate.ts'
-import { median, p99Note, paced, until } from './support/timing.ts'
+import { untilLeased } from './support/service-process.ts'
+import { median, p99Note, paced } from './support/timing.ts'
 import { uncachedInFlight } from './support/uncached.ts'
 
 const perSecond = 1500
@@ -16,13 +17,11 @@ export const scan: Section = {
   async run({ installation, workload, report, scale }) {
     const running = await installation()
     const { restart, services, environment } = running
-    const leased = () =>
-      until('the bridge has a lease', () => services['authz-bridge'].metric('toolplane_bridge_leased'))
     const syncer = await restart('tuple-syncer', {
       TOOLPLANE_DRIFT_SCAN_SECONDS: String(Math.max(periodSeconds * scale, 30)),
     })
     await syncer.ready()
-    await leased()
+    await untilLeased(services['authz-bridge'])
     const toQuestion = await questioner(running)
     const questions = workload.calls(20_000).map((call) => toQuestion(call))
     const bridge = connectGrpc(environment.EXT_AUTHZ_GRPC_BIND)
@@ -43,6 +42,6 @@ export const scan: Section = {
     })
     bridge.close()
     await (await restart('tuple-syncer')).ready()
-    await leased()
+    await untilLeased(services['authz-bridge'])
   },
 }

@@ -15,8 +15,7 @@ import { loopbackHosts } from '@toolplane/model'
 import { openDatabase } from '@toolplane/store'
 import { sql } from 'drizzle-orm'
 import { startHelperProcess } from './helper-process.ts'
-import { type ServiceProcess, startService } from './service-process.ts'
-import { until } from './timing.ts'
+import { type ServiceProcess, startService, untilLeased } from './service-process.ts'
 import { startUpstream } from './upstream.ts'
 import { manifest } from './workload.ts'
 
@@ -106,7 +105,7 @@ async function start(teardown: Teardown, given: Record<string, string>) {
   const enforce = (manifests: object[]) => client.apply(manifests, { wait: 'enforced', timeout: 300 })
   await services['route-service'].ready()
   await enforce([manifest('ToolGateway', 'tool-gateway', 'default', {})])
-  await until('the bridge has a lease', () => services['authz-bridge'].metric('toolplane_bridge_leased'))
+  await untilLeased(services['authz-bridge'])
   const upstream = teardown.keep(await startUpstream())
   const { stop } = teardown
   return {

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { answersOk, startChild, untilAnswering } from '@toolplane/dev-env/child'
 import { freePort, loopback, loopbackUrl } from '@toolplane/dev-env/ports'
 import type { Environment } from '@toolplane/service-kit'
+import { until } from './timing.ts'
 
 export const command = join(import.meta.dirname, '../dist/toolplane.js')
 
@@ -67,3 +68,6 @@ export async function startService(name: string, environment: Environment): Prom
   await untilAnswering(name, service, () => answersOk(`${service.url}/healthz`))
   return service
 }
+
+export const untilLeased = (bridge: ServiceProcess): Promise<void> =>
+  until('the bridge has a lease', () => bridge.metric('toolplane_bridge_leased'))

@@ -4,8 +4,8 @@ import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { Pool } from 'undici'
 import { asking, type Question } from './check-requests.ts'
 import { connectGrpc, type GrpcDriver } from './grpc-driver.ts'
-import { startService } from './service-process.ts'
-import { inTurns, median, sample, throughput, until } from './timing.ts'
+import { startService, untilLeased } from './service-process.ts'
+import { inTurns, median, sample, throughput } from './timing.ts'
 
 export const uncachedInFlight = 16
 const replayed = 1000
@@ -20,8 +20,7 @@ async function withBridge<Result>(
   const address = `${loopback}:${await freePort()}`
   const service = await startService('authz-bridge', { ...environment, EXT_AUTHZ_GRPC_BIND: address })
   await service.ready()
-  if (environment.NATS_URL)
-    await until('the bridge has a lease', () => service.metric('toolplane_bridge_leased'))
+  if (environment.NATS_URL) await untilLeased(service)
   const bridge = connectGrpc(address)
   try {
     return await use(bridge)
