@@ -86,8 +86,10 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
     const known = world.revision
     const firstRevision = (await firstRevisionSince(db, start)) ?? known + 1
     const remaining: Grant[] = []
-    for (const grant of grantsInOrder(world, { namespaces, route: query.route, after: cursor?.after }))
-      if (grant.revision < firstRevision && remaining.push(grant) > query.limit) break
+    for (const grant of grantsInOrder(world, { namespaces, route: query.route, after: cursor?.after })) {
+      if (grant.revision < firstRevision) remaining.push(grant)
+      if (remaining.length > query.limit) break
+    }
     const { rows, next } = toPage(remaining, query.limit, (grant) => ({ since, after: placeOf(grant) }))
     const hadTime = (grant: Grant) =>
       grant.kind === 'AgentGrant' ||
