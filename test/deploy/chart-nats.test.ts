@@ -12,9 +12,10 @@ import {
   readTable,
   TableWriter,
 } from '@toolplane/events'
+import { definitionReader, serveDefinitions } from '@toolplane/events/definitions'
 import { replyAtLength, requestAtLength } from '@toolplane/events/long-replies'
 import { agentProbes, proberProbes } from '@toolplane/events/probes'
-import { tableDigest } from '@toolplane/model'
+import { readDefinition, tableDigest } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { render, withIssuer } from '../support/chart.ts'
 import { startNode } from '../support/chart-pods.ts'
@@ -83,6 +84,14 @@ test.for([
   expect((await ask()) === text).toBe(true)
 })
 
+test('a bridge reads definitions, at any length', async () => {
+  const tools = [...'abcdef'].map((name) => readDefinition({ name, description: 'x'.repeat(190_000) }))
+  const stored = new Map(tools.map(({ digest, json }) => [digest, json]))
+  serveDefinitions(control, async () => stored)
+  await control.connection.flush()
+  expect((await definitionReader(await busAs('bridge'))([...stored.keys()])).size).toBe(6)
+})
+
 const forNone = [
   'toolplane.probe.prober.ask',
   'toolplane.probe.gateway.x.ask',
@@ -104,13 +113,19 @@ const forNone = [
 test.for([
   [
     'gateway',
-    ['toolplane.bridge.lease', 'toolplane.decisions', 'toolplane.sightings'],
+    ['toolplane.bridge.lease', 'toolplane.decisions', 'toolplane.sightings', 'toolplane.definitions.ask'],
     'toolplane.bridge.index.*',
   ],
   ['bridge', [readsPointers, 'toolplane.report.gateway.x'], 'toolplane.plan.*'],
   [
     'prober',
-    [readsPointers, 'toolplane.report.gateway.x', 'toolplane.decisions', 'toolplane.sightings'],
+    [
+      readsPointers,
+      'toolplane.report.gateway.x',
+      'toolplane.decisions',
+      'toolplane.sightings',
+      'toolplane.definitions.ask',
+    ],
     'toolplane.probe.gateway.*.*',
   ],
 ])(

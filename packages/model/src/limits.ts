@@ -63,6 +63,10 @@ export const limits = {
   patternLinksPerRoute: 50_000,
   /** A larger definition is catalogued by name alone, and cannot be approved. */
   toolDefinitionBytes: 200 * KiB,
+  /** That a service with no database asks for at once. */
+  definitionsPerRequest: 100,
+  /** Of those that it keeps. */
+  definitionCacheBytes: 32 * MiB,
   /** How often callers' lists may change one tool's definition in the catalog. */
   sightedChangesPerDay: 4,
   /** Of an MCP message. The proxy's parser stops here too. */

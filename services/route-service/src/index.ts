@@ -1,4 +1,5 @@
 import type { AddressInfo } from 'node:net'
+import { serveDefinitions } from '@toolplane/events/definitions'
 import { ManifestError } from '@toolplane/manifests'
 import { gatewayDefaultsRef } from '@toolplane/model'
 import {
@@ -8,7 +9,7 @@ import {
   startWorker,
   whileLeading,
 } from '@toolplane/service-kit'
-import { faultOf, leaseStore, migrate } from '@toolplane/store'
+import { faultOf, leaseStore, migrate, readDefinitions } from '@toolplane/store'
 import { scheduleProbes } from './catalog/schedule-probes.ts'
 import { takeSightings } from './catalog/sightings.ts'
 import { publishStatus } from './cluster/publish-status.ts'
@@ -57,7 +58,10 @@ function startJobs(context: Context): Job[] {
     ]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })
-  return [singletons, startRelay(context), takeSightings(context), watchDecisionLog(context)]
+  const definitions = {
+    stop: serveDefinitions(context.bus, (digests) => readDefinitions(context.database.db, digests)),
+  }
+  return [singletons, startRelay(context), takeSightings(context), definitions, watchDecisionLog(context)]
 }
 
 export const routeService = defineService(
