@@ -1,4 +1,5 @@
-import { providers } from '@toolplane/importers'
+import { idNameForm, providers } from '@toolplane/importers'
+import { readableForm } from '@toolplane/manifests'
 import { clusterLocalHosts, providerTokenHeader, servicesIn } from '@toolplane/model'
 import { namespaceName } from '@toolplane/model/fields'
 import { bridgeTimeoutSeconds } from '@toolplane/proxy-config'
@@ -16,15 +17,17 @@ const { pattern, maxLength } = z.toJSONSchema(namespaceName)
 export const rules = {
   url: {
     parts: `^(?P<scheme>https?)://(?P<host>${address}|${hostName})(?::(?P<port>[1-9][0-9]*))?(?:/(?P<path>['${plain}]*))?(?P<query>\\?[?${plain}]+)?$`,
+    groups: { scheme: '$scheme', host: '$host', port: '$port', path: '/$path$query' },
     dotSegment: '^[^?]*/(?i:\\.|%2e){1,2}(/|\\?|$)',
     hexAddress: '^https?://([^/?]*\\.)?(?i:0x[0-9a-f]*)\\.?([:/?]|$)',
     address: `^${address}$`,
     sse: '^[^?]*/sse(\\?|$)',
   },
+  // Go matches these in linear time. JavaScript would backtrack, so the services match globs with an automaton.
   wildcards: { '*': '.*', '?': '.' },
   clusterLocalHosts,
   servicesIn: servicesIn('%s'),
-  label: { pattern, maxLength },
+  routeName: { label: pattern, maxLength, ...idNameForm, ...readableForm },
   providerTokenHeader,
   providers,
   bridgeTimeoutSeconds,

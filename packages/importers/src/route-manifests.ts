@@ -11,9 +11,14 @@ export interface Placement {
   gateway?: { namespace: string; name: string }
 }
 
+/** How an id that is no DNS label becomes a name, here and in the chart. */
+export const idNameForm = { prefix: 'id.', hashDigits: 16 }
+
 /** One or more DNS labels. An id that is one label stays as it is, so the two forms never meet. */
 export const nameFor = (id: string): string =>
-  namespaceName.safeParse(id).success ? id : `id.${readableName([id], shortHash(id).slice(0, 16))}`
+  namespaceName.safeParse(id).success
+    ? id
+    : idNameForm.prefix + readableName([id], shortHash(id).slice(0, idNameForm.hashDigits))
 
 /** The route, and its policy if it needs one, that serve a target at `/mcp/<its id>`. */
 export function routeManifests(

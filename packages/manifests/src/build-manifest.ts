@@ -7,8 +7,12 @@ export const buildManifest = <K extends Kind>(
   spec: Manifest<K>['spec'],
 ) => ({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec }) as Manifest<K> & { kind: K }
 
+/** The chart follows this too, so `word` must mean the same to Go. */
+export const readableForm = { characters: 50, word: '[a-z0-9]+', separator: '-' }
+
 /** A valid name that reads like its parts. The suffix tells it from others. */
 export function readableName(parts: string[], suffix: string): string {
-  const words = parts.join(' ').toLowerCase().slice(0, 50)
-  return [...(words.match(/[a-z0-9]+/g) ?? []), suffix].join('-')
+  const { characters, word, separator } = readableForm
+  const text = parts.join(' ').toLowerCase().slice(0, characters)
+  return [...(text.match(new RegExp(word, 'g')) ?? []), suffix].join(separator)
 }

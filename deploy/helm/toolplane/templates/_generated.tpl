@@ -1,7 +1,7 @@
 {{/*
 Reads files/generated/, which `npm run docs` makes by running the route service's own code. No rule of the proxy's config
-belongs in a template. Three steps run on the values themselves, and so are written here: a route's name, matching a
-host to a glob, and splitting a URL. test/deploy/chart-values.test.ts holds them to the services' answers.
+belongs in a template. Three steps run on the values themselves: naming a route, matching a host to a glob, and splitting
+a URL. They only apply the patterns in rules.yaml, and test/deploy/chart-values.test.ts holds them to the services' answers.
 */}}
 
 {{/* Takes (list $ FILE INPUTS), and gives JSON. Only the file is run as a template, and never an input. */}}
@@ -22,7 +22,7 @@ host to a glob, and splitting a URL. test/deploy/chart-values.test.ts holds them
 {{- $rules := (include "toolplane.rules" (first .) | fromYaml).url }}{{ $url := last . }}
 {{- $parts := dict }}
 {{- if and (regexMatch $rules.parts $url) (not (regexMatch $rules.dotSegment $url)) (not (regexMatch $rules.hexAddress $url)) }}
-  {{- range $part, $groups := dict "scheme" "$scheme" "host" "$host" "port" "$port" "path" "/$path$query" }}
+  {{- range $part, $groups := $rules.groups }}
     {{- $_ := set $parts $part (regexReplaceAll $rules.parts $url $groups) }}
   {{- end }}
 {{- end }}

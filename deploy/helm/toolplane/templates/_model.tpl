@@ -56,9 +56,11 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 
 {{/* Takes (list RULES ID). The import and discovery give the same name, so imported grants find the route. */}}
 {{- define "toolplane.routeName" -}}
-{{- $label := (first .).label }}{{ $id := last . }}
-{{- if and (regexMatch $label.pattern $id) (le (len $id) (int $label.maxLength)) }}{{ $id }}
-{{- else }}id.{{ append (regexFindAll "[a-z0-9]+" (lower $id | trunc 50) -1) (sha256sum $id | trunc 16) | join "-" }}
+{{- $form := (first .).routeName }}{{ $id := last . }}
+{{- if and (regexMatch $form.label $id) (le (len $id) (int $form.maxLength)) }}{{ $id }}
+{{- else }}
+  {{- $words := regexFindAll $form.word (lower $id | trunc (int $form.characters)) -1 }}
+  {{- $form.prefix }}{{ append $words (sha256sum $id | trunc (int $form.hashDigits)) | join $form.separator }}
 {{- end }}
 {{- end }}
 
