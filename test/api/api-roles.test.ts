@@ -29,6 +29,7 @@ beforeAll(async () => {
     manifest('ToolGateway', 'a/x', { guardrails: [{ name: 'never-served' }] }),
     manifest('RoutePolicy', 'a/x'),
     manifest('GatewayPolicy', 'a/x'),
+    manifest('Toolset', 'a/x-set', { routes: ['*'] }),
     grant('a/x', 'x', subjects),
     manifest('AgentGrant', 'x', { agent: 'x', subjects }),
     team('x', subjects),
@@ -74,18 +75,20 @@ function objectRows(kind) {
     ToolRoute: 'a-editor',
     ToolServer: 'a-editor',
     RoutePolicy: 'a-editor',
+    Toolset: 'a-editor',
     ToolGrant: 'a-editor',
     RoleGrant: 'a-admin',
   }
   const writer = tenants[kind] ?? 'all-admin'
-  const sample = samples.find((one) => one.kind === kind)
+  const sample = samples.find((other) => other.kind === kind)
+  const one = `${list}/${sample.metadata.name}`
   const changed = () => ({ ...sample, metadata: { labels: { run: randomUUID() } } })
   return {
     [`list${kind}`]: read(list, reader),
     ...(namespaced && { [`list${kind}Everywhere`]: read(`/v1/${plural}`, 'any role') }),
-    [`get${kind}`]: read(`${list}/x`, reader),
-    [`put${kind}`]: send('PUT', `${list}/x`, writer, changed),
-    [`delete${kind}`]: send('DELETE', `${list}/x?dryRun=true`, writer),
+    [`get${kind}`]: read(one, reader),
+    [`put${kind}`]: send('PUT', one, writer, changed),
+    [`delete${kind}`]: send('DELETE', `${one}?dryRun=true`, writer),
   }
 }
 

@@ -100,6 +100,16 @@ export const writable = {
       'toolFilter.deny': perhaps(entries),
     },
   },
+  Toolset: {
+    keys: ['a/set', gateways[0]],
+    spec: { routes: ['*'] },
+    weight: 1,
+    fields: {
+      toolGatewayRef: perhaps(one('one', 'two').map((name) => ({ name, namespace: 'tool-gateway' }))),
+      routes: some(['*/*', 'docs', 'b/*']),
+      search: fc.boolean(),
+    },
+  },
   ToolServer: {
     keys: ['a/server'],
     spec: { image: 'server' },

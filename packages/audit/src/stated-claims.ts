@@ -12,12 +12,15 @@ export function statedClaims(objects: Stored[]): Map<Stored, StatedClaim> {
   )
   const nextRanks = new Map<string, number>()
   const stated = new Map<Stored, StatedClaim>()
+  const chosenGateway = ({ claim }: Stored) =>
+    isOnlyGateway(claim?.defaultGateway) ? undefined : claim?.defaultGateway
+  for (const toolset of objects.filter((one) => one.kind === 'Toolset' && chosenGateway(one)))
+    stated.set(toolset, { defaultGateway: chosenGateway(toolset) })
   for (const route of routes) {
     const ids = idsClaimed(route, serverIdOf(route))
     const rank = Math.max(...ids.map((id) => nextRanks.get(id) ?? 0))
     for (const id of ids) nextRanks.set(id, rank + 1)
-    const given = route.claim?.defaultGateway
-    const defaultGateway = isOnlyGateway(given) ? undefined : given
+    const defaultGateway = chosenGateway(route)
     if (rank > 0 || defaultGateway) stated.set(route, { rank: rank || undefined, defaultGateway })
   }
   return stated

@@ -1,10 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { pipeline } from 'node:stream/promises'
 import { listenMethod, sessionHeader } from '@toolplane/gateway-protocol'
 import { relayHeader } from '@toolplane/model'
 import { fromLiteral, type ProxyConfig, type ProxyRoute, relayAddressOf } from '@toolplane/proxy-config'
 import { setting } from '@toolplane/service-kit'
-import { forward } from '@toolplane/service-kit/forward'
+import { passOn } from './plain-backend.ts'
 
 /** Says whether it has answered the request. */
 export type DivertToRelay = (
@@ -22,13 +21,7 @@ export function relayDiverter(file: ProxyConfig): DivertToRelay | undefined {
     const { method, headers } = request
     const opensStream = method === 'GET' ? sessionHeader in headers : headers['mcp-method'] === listenMethod
     if (!(opensStream || route?.matches[0]?.headers) || headers[relayHeader] === token) return false
-    try {
-      const answer = await forward(request, response, address)
-      response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders()
-      await pipeline(answer, response)
-    } catch {
-      if (!response.headersSent) response.writeHead(503).end('upstream call failed')
-    }
+    await passOn(request, response, address)
     return true
   }
 }

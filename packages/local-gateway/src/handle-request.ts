@@ -75,6 +75,7 @@ export async function handleRequest(
   )
   try {
     const claims = await config.authenticate?.(request.headers.authorization)
+    if (await config.serveToolsets?.(request, response)) return
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
     if (!route) throw new Refusal(404, 'route not found')

@@ -12,6 +12,7 @@ import { z } from 'zod'
 import { type Authenticate, authenticator } from './authenticate.ts'
 import { type DivertToRelay, relayDiverter } from './divert-to-relay.ts'
 import { type Discovery, discoveryOf } from './edge.ts'
+import { type ServeToolsets, toolsetsBackend } from './plain-backend.ts'
 
 export interface LoadedConfig {
   file: ProxyConfig
@@ -20,6 +21,7 @@ export interface LoadedConfig {
   cors?: ProxyCors
   discovery?: Discovery
   divertToRelay?: DivertToRelay
+  serveToolsets?: ServeToolsets
   /** The text of each token and certificate, by path. */
   files: ReadonlyMap<string, string>
   /** Matches whole segments of the raw path, the longest prefix first. */
@@ -45,6 +47,7 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     cors: listener.policies?.cors,
     discovery: discoveryOf(listener),
     divertToRelay: relayDiverter(file),
+    serveToolsets: toolsetsBackend(file),
     jwksFile: auth?.jwks.file,
     authenticate: auth && authenticator(auth, JSON.parse(await readFile(auth.jwks.file, 'utf8'))),
     routeAt(url) {

@@ -13,6 +13,7 @@ import {
   type Slip,
   type StatedClaim,
   slipsIn,
+  takesGateway,
   toolplaneApi,
 } from '@toolplane/model'
 import { isEmptyObject, omit } from 'es-toolkit'
@@ -124,7 +125,7 @@ export function checkManifest(value: unknown): ManifestCheck {
   if (Buffer.byteLength(JSON.stringify(object)) > limits.objectBytes) {
     return fault(`is larger than ${limits.objectBytes} bytes`)
   }
-  const statedClaim = kind === 'ToolRoute' ? (data.status?.claim as StatedClaim | undefined) : undefined
+  const statedClaim = takesGateway(kind) ? (data.status?.claim as StatedClaim | undefined) : undefined
   const statedApprovals =
     kind === 'RoutePolicy' ? (data.status?.approved as Approval[] | undefined) : undefined
   return {

@@ -1,4 +1,4 @@
-import { catalogExcess, type Kind, kindNames, kinds, limits, specs } from '@toolplane/model'
+import { catalogExcess, type Kind, kindNames, kinds, limits, specs, takesGateway } from '@toolplane/model'
 import { httpUrl, namespaceName, objectName, stringMap, toolDigest } from '@toolplane/model/fields'
 import { z } from 'zod'
 
@@ -51,7 +51,7 @@ function manifestSchema(kind: Kind) {
     status: z
       .looseObject({
         ...(kind === 'ToolServer' && { url: httpUrl.or(z.literal('')).optional() }),
-        ...(kind === 'ToolRoute' && { claim: statedClaim.optional() }),
+        ...(takesGateway(kind) && { claim: statedClaim.optional() }),
         ...(kind === 'RoutePolicy' && { approved: statedApprovals.optional() }),
       })
       .nullish(),

@@ -1,5 +1,5 @@
 import { listenMethod, sessionHeader, sessionKeyField } from '@toolplane/gateway-protocol'
-import { relayHeader } from '@toolplane/model'
+import { gatewayToolsetPath, relayHeader, toolsetsPath } from '@toolplane/model'
 
 /** Where RFC 9728 puts a resource's metadata: this, then the resource's own path. */
 export const resourceMetadataPath = '/.well-known/oauth-protected-resource'
@@ -10,6 +10,8 @@ export const relayHost = 'stream-relay.invalid'
 const newSession = `response.headers["${sessionHeader}"]`
 const sessionKey = `extauthz.${sessionKeyField}`
 const opensStream = `request.method == "GET" ? "${sessionHeader}" in request.headers : default(request.headers["mcp-method"], "") == "${listenMethod}"`
+// toolset-server ends its own streams.
+const toToolset = `request.path in ["${gatewayToolsetPath}", "${gatewayToolsetPath}/"] || request.path.startsWith("${toolsetsPath}/")`
 
 /** The only CEL in the file, but for the string literals that it reads as `metadata`. */
 export const expressions = {
@@ -25,7 +27,7 @@ export const expressions = {
   sealedSession: `response.code != 200 ? null : default(${sessionKey}, "") == "" ? ${newSession} : ${newSession} + "." + sha256.encode(${sessionKey} + ${newSession}).substring(0, 32)`,
   // A pseudo-header whose expression gives null is left as it is.
   redirectAsFailure: 'response.code >= 300 && response.code < 400 ? 502 : null',
-  toRelay: `(${opensStream}) && default(request.headers["${relayHeader}"], "") != metadata.relayToken ? "${relayHost}" : null`,
+  toRelay: `(${opensStream}) && !(${toToolset}) && default(request.headers["${relayHeader}"], "") != metadata.relayToken ? "${relayHost}" : null`,
   challenge: `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path + "\\"" : null`,
   resourceMetadata: `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]})`,
   jsonType: '"application/json"',

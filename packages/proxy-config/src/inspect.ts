@@ -1,4 +1,4 @@
-import type { ProxyConfig, ProxyJwtAuth, ProxyRoute } from './proxy-config.ts'
+import type { ProxyConfig, ProxyJwtAuth, ProxyRoute, ProxyToolsetsRoute } from './proxy-config.ts'
 
 export const markerOf = (config: ProxyConfig): string =>
   config.binds[1].listeners[0].routes[0].policies.directResponse.body
@@ -9,6 +9,11 @@ export const mcpRoutesOf = (config: ProxyConfig): ProxyRoute[] =>
 /** `host:port` */
 export const relayAddressOf = (config: ProxyConfig): string | undefined =>
   config.binds[0].listeners[0].routes.find((route) => 'hostnames' in route)?.backends[0].host
+
+export const toolsetsRouteOf = (config: ProxyConfig): ProxyToolsetsRoute | undefined =>
+  config.binds[0].listeners[0].routes.find(
+    (route): route is ProxyToolsetsRoute => route.name === 'toolsets' && !('namespace' in route),
+  )
 
 /** It is the listener's, or with OAuth discovery the same on every route. */
 export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {

@@ -4,7 +4,7 @@ import {
   claimsMetadataKey,
   sessionHeader,
 } from '@toolplane/gateway-protocol'
-import { limits, relayHeader } from '@toolplane/model'
+import { gatewayHeader, limits, relayHeader } from '@toolplane/model'
 import { z } from 'zod'
 import { expressions, relayHost, resourceMetadataPath } from './expressions.ts'
 
@@ -130,6 +130,16 @@ const keyedRelayRoute = relayRoute
   .omit({ hostnames: true })
   .extend({ name: literal('keyed-relay'), matches: z.array(pathMatch) })
 
+const toolsetsRoute = object({
+  name: literal('toolsets'),
+  matches: z.array(z.union([pathMatch, object({ path: object({ exact: z.string() }) })])),
+  policies: object({
+    ...relayRoute.shape.policies.shape,
+    requestHeaderModifier: object({ set: object({ [gatewayHeader]: z.string() }) }),
+  }),
+  backends: relayRoute.shape.backends,
+})
+
 const metadataRoute = object({
   name: literal('resource-metadata'),
   matches: one(object({ path: object({ pathPrefix: literal(resourceMetadataPath) }) })),
@@ -152,7 +162,7 @@ const mcpListener = object({
   name: literal('mcp'),
   protocol: literal('HTTP'),
   policies: object({ cors, jwtAuth, transformations: listenerTransformations }).partial().optional(),
-  routes: z.array(z.union([route, relayRoute, keyedRelayRoute, metadataRoute, notFoundRoute])),
+  routes: z.array(z.union([route, relayRoute, keyedRelayRoute, toolsetsRoute, metadataRoute, notFoundRoute])),
 })
 
 const markerListener = object({
@@ -180,5 +190,6 @@ export type ProxyConfig = z.infer<typeof proxyConfig>
 export type ProxyListener = z.infer<typeof mcpListener>
 export type ProxyCors = z.infer<typeof cors>
 export type ProxyRoute = z.infer<typeof route>
+export type ProxyToolsetsRoute = z.infer<typeof toolsetsRoute>
 export type ProxyTarget = z.infer<typeof target>
 export type ProxyJwtAuth = z.infer<typeof jwtAuth>

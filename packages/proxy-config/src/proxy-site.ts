@@ -10,6 +10,8 @@ export interface ProxySite {
   readinessAddress: string
   /** The gateway agent's, through which streams pass. It shows `token` when it hands a request back. */
   relay?: { address: string; token: string }
+  /** Where toolset-server listens. Without it no Toolset is served. */
+  toolsetAddress?: string
   /** The path for each required file's id, named by its content. A route that needs any other is left out. */
   credentialFiles?: Record<string, string>
 }

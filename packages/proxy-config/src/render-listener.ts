@@ -3,6 +3,7 @@ import type { GatewayAccess, GatewayAuth, RouteTable } from '@toolplane/model'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
+import { renderToolsets } from './render-toolsets.ts'
 
 const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: string): ProxyJwtAuth => ({
   mode: auth.mode === 'jwt' ? 'strict' : 'optional',
@@ -74,9 +75,9 @@ const discoveryRoutes = (jwtAuth: ProxyJwtAuth): ProxyListener['routes'] => [
 ]
 
 export function renderListener(
-  access: RouteTable['access'],
+  { gateway, access }: Omit<RouteTable, 'routes'>,
   routes: ProxyRoute[],
-  { jwksFile, relay }: ProxySite,
+  { jwksFile, relay, toolsetAddress }: ProxySite,
 ): ProxyListener {
   const listener = { name: 'mcp', protocol: 'HTTP' } as const
   if (!access) return { ...listener, routes: [] }
@@ -106,6 +107,7 @@ export function renderListener(
     routes: [
       ...routes,
       ...(relay ? relayRoutes(relay.address, routes, discovery?.jwtAuth) : []),
+      ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, discovery?.jwtAuth)] : []),
       ...(discovery ? discoveryRoutes(discovery.jwtAuth) : []),
     ],
   }

@@ -7,7 +7,7 @@ import { serialiseProxyConfig } from './serialise.ts'
 
 /** The proxy swaps its config whole, so when it answers with `marker` it serves every route rendered here. */
 export function renderProxyConfig(
-  { access, routes }: RouteTable,
+  { gateway, access, routes }: RouteTable,
   site: ProxySite,
   marker: string,
 ): ProxyConfig {
@@ -16,7 +16,7 @@ export function renderProxyConfig(
     // The admin listener asks for no credentials, and can rewrite the file or stop the proxy.
     config: { adminAddr: 'off', statsAddr: site.statsAddress, readinessAddr: site.readinessAddress },
     binds: [
-      { port: site.port, listeners: [renderListener(access, served, site)] },
+      { port: site.port, listeners: [renderListener({ gateway, access }, served, site)] },
       {
         port: site.markerPort,
         listeners: [

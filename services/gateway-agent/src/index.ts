@@ -32,6 +32,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     markerPort: given.TOOLPLANE_PROXY_MARKER_PORT,
     bridgeAddress,
     bridgeTimeoutSeconds,
+    toolsetAddress: given.TOOLPLANE_TOOLSET_ADDRESS && formatAddress(given.TOOLPLANE_TOOLSET_ADDRESS),
     jwksFile: directory.jwksFile(keys),
     statsAddress: formatAddress(given.TOOLPLANE_PROXY_STATS_ADDRESS),
     readinessAddress: formatAddress(given.TOOLPLANE_PROXY_READINESS_ADDRESS),

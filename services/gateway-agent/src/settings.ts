@@ -12,6 +12,11 @@ const listenAddress = setting.address.refine(
   'must be an IP address and a port',
 )
 
+const backendAddress = setting.address.refine(
+  ({ host }) => !host.includes(':'),
+  'must be a name or an IPv4 address; agentgateway takes no IPv6 address here',
+)
+
 export const settings = z
   .object({
     ...natsSettings,
@@ -26,12 +31,10 @@ export const settings = z
       .string()
       .default(defaultCredentialsDirectory)
       .describe("Holds the files of the GatewayPolicy's credentials. Nothing outside it is read."),
-    TOOLPLANE_BRIDGE_ADDRESS: setting.address
-      .refine(
-        ({ host }) => !host.includes(':'),
-        'must be a name or an IPv4 address; agentgateway takes no IPv6 address here',
-      )
-      .describe('Where the proxy reaches the authz bridge.'),
+    TOOLPLANE_BRIDGE_ADDRESS: backendAddress.describe('Where the proxy reaches the authz bridge.'),
+    TOOLPLANE_TOOLSET_ADDRESS: backendAddress
+      .optional()
+      .describe('Where the proxy reaches toolset-server. Without it, this gateway serves no Toolset.'),
     TOOLPLANE_BRIDGE_TIMEOUT_SECONDS: setting.count
       .min(1)
       .max(300)

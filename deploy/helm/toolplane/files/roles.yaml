@@ -20,6 +20,7 @@ rules:
     resources:
       - routepolicies
       - gatewaypolicies
+      - toolsets
       - toolgrants
       - agentgrants
       - teams
@@ -31,6 +32,7 @@ rules:
     resources:
       - routepolicies/status
       - gatewaypolicies/status
+      - toolsets/status
       - toolgrants/status
       - agentgrants/status
       - teams/status
@@ -89,6 +91,7 @@ rules:
     resources:
       - routepolicies
       - gatewaypolicies
+      - toolsets
       - toolgrants
       - agentgrants
       - teams
@@ -100,6 +103,7 @@ rules:
     resources:
       - routepolicies/status
       - gatewaypolicies/status
+      - toolsets/status
       - toolgrants/status
       - agentgrants/status
       - teams/status

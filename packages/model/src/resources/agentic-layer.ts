@@ -16,6 +16,10 @@ const reference = z.strictObject({
   fieldPath: z.string().optional(),
 })
 
+export const toolGatewayRef = reference
+  .optional()
+  .describe('Absent: the oldest gateway in namespace tool-gateway.')
+
 const podFields = {
   env: z.array(z.looseObject({ name: z.string() })).optional(),
   envFrom: z.array(z.looseObject({})).optional(),
@@ -24,7 +28,7 @@ const podFields = {
 }
 
 export const toolRouteSpec = z.strictObject({
-  toolGatewayRef: reference.optional().describe('Absent: the oldest gateway in namespace tool-gateway.'),
+  toolGatewayRef,
   upstream: z
     .strictObject({
       toolServerRef: reference.optional().describe('A ToolServer. Give either this or external.'),

@@ -64,6 +64,15 @@ export const kinds = {
     defines: 'gateway',
     restricts: 'gateway',
   },
+  Toolset: {
+    apiVersion: toolplaneApi,
+    plural: 'toolsets',
+    namespaced: true,
+    summary:
+      "One address for many routes, where each caller finds the tools that they may call. It grants nothing. The one with its gateway's namespace and name is at /mcp, and only a cluster admin writes that.",
+    writer: 'editor',
+    references: { gateway: (toolset) => gatewayKeyOf(toolset) ?? '' },
+  },
   ToolGrant: {
     apiVersion: toolplaneApi,
     plural: 'toolgrants',

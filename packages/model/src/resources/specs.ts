@@ -2,6 +2,7 @@ import type { z } from 'zod'
 import { toolGatewaySpec, toolRouteSpec, toolServerSpec } from './agentic-layer.ts'
 import { agentGrantSpec, blockSpec, roleGrantSpec, teamSpec, toolGrantSpec } from './grants.ts'
 import { gatewayPolicySpec, routePolicySpec } from './policies.ts'
+import { toolsetSpec } from './toolset.ts'
 
 /** Each kind's schema. The rest of what a kind is stands in `kinds.ts`, which loads without zod. */
 export const specs = {
@@ -10,6 +11,7 @@ export const specs = {
   ToolGateway: toolGatewaySpec,
   RoutePolicy: routePolicySpec,
   GatewayPolicy: gatewayPolicySpec,
+  Toolset: toolsetSpec,
   ToolGrant: toolGrantSpec,
   AgentGrant: agentGrantSpec,
   Team: teamSpec,

@@ -21,14 +21,15 @@ export interface Refusal {
   message: string
 }
 
-/** What a route was given when it was written, and keeps while other objects come and go. */
+/** What a route or a Toolset was given when it was written, and keeps while other objects come and go. */
 export interface RouteClaim {
-  serverId: string
+  /** A route's. */
+  serverId?: string
   /** The revision that first claimed this id. The earliest claim is served. */
   since: number
   /** Orders the claims of one revision, lowest first. An export states it. */
   rank?: number
-  /** The name of the default gateway, for a route that names none. */
+  /** The name of the default gateway, for one that names none. */
   defaultGateway?: string
 }
 

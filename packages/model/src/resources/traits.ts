@@ -20,3 +20,6 @@ export const roleKinds = kindsWhere(({ gives }) => gives === 'role') as KindWith
 export const isGrant = <Object extends { kind: string }>(
   object: Object | undefined,
 ): object is Object & { kind: GrantKind } => !!object && traitsOf(object.kind).gives === 'access'
+
+/** Whether a gateway serves it, so that it may hold a claim to the default one. */
+export const takesGateway = (kind: StoredKind): boolean => !!traitsOf(kind).references?.gateway

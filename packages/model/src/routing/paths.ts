@@ -12,6 +12,25 @@ export const serverPath = (serverId: string): string => `/mcp/${serverId}`
 
 export const routePath = ({ namespace, name }: Named): string => `/${namespace}/${name}/mcp`
 
+/** Where the Toolset with its gateway's namespace and name is too. */
+export const gatewayToolsetPath = '/mcp'
+
+/** No namespace can have this name, so no route's path lies under it. */
+export const toolsetsPath = '/_toolsets'
+
+export const toolsetPath = (toolset: Named): string => toolsetsPath + routePath(toolset)
+
+/** The key of the Toolset that a path names on a gateway. */
+export function toolsetAt(path: string, gateway: string): string | undefined {
+  const trimmed = path.replace(/\/$/, '')
+  if (trimmed === gatewayToolsetPath) return gateway
+  const [, prefix, key] = /^(\/[^/]+)\/([^/]+\/[^/]+)\/mcp$/.exec(trimmed) ?? []
+  return prefix === toolsetsPath ? key : undefined
+}
+
+/** In this header, a gateway tells toolset-server its own key. */
+export const gatewayHeader = 'x-toolplane-gateway'
+
 export const clusterGatewayUrl = ({ namespace, name }: Named): string =>
   `http://${name}.${namespace}.svc.cluster.local`
 

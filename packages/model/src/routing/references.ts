@@ -10,10 +10,13 @@ const target = (from: { namespace: string }, reference: { name: string; namespac
 export const serverIdOf = (route: Stored<'ToolRoute'>): string =>
   route.claim?.serverId ?? defaultServerId(route)
 
-export function gatewayKeyOf(route: Stored<'ToolRoute'>): string | undefined {
-  const reference = route.spec?.toolGatewayRef
-  if (reference) return keyOf(target(route, reference))
-  const name = route.claim?.defaultGateway
+/** What a gateway serves. */
+export type OnGateway = Stored<'ToolRoute' | 'Toolset'>
+
+export function gatewayKeyOf(object: OnGateway): string | undefined {
+  const reference = object.spec?.toolGatewayRef
+  if (reference) return keyOf(target(object, reference))
+  const name = object.claim?.defaultGateway
   return name && keyOf({ namespace: gatewayNamespace, name })
 }
 

@@ -6,6 +6,7 @@ import type { ObjectIndex } from '../state/object-index.ts'
 import { accessFingerprint } from './fingerprint.ts'
 import { beyondRoutingMode } from './gateway-api-limits.ts'
 import { servicesIn } from './hosts.ts'
+import { gatewayKeyOf, type OnGateway } from './references.ts'
 import type { GatewayAccess, GatewayAuth } from './route-table.ts'
 
 export interface ResolvedGateway {
@@ -85,4 +86,22 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
       credentials: policy.credentials,
     },
   }
+}
+
+export type GatewayAt = (key: string) => Resolution<ResolvedGateway>
+
+/** The gateway that serves a route or a Toolset. */
+export function gatewayFor(gatewayAt: GatewayAt, object: OnGateway): Resolution<ResolvedGateway> {
+  const key = gatewayKeyOf(object)
+  if (!key) return refused('GatewayNotFound', 'it names no gateway, and namespace tool-gateway has none')
+  const { served, refusal } = gatewayAt(key)
+  if (refusal?.reason === 'GatewayNotFound') return { refusal }
+  if (refusal) return refused('GatewayNotServed', `ToolGateway ${key}: ${refusal.message}`)
+  if (served.allowedNamespaces?.includes(object.namespace) === false) {
+    return refused(
+      'NamespaceNotAllowed',
+      `GatewayPolicy ${key} does not list ${object.namespace} in allowedNamespaces`,
+    )
+  }
+  return { served }
 }

@@ -5,8 +5,14 @@ import { routeFingerprint } from './fingerprint.ts'
 import { beyondRoutingMode } from './gateway-api-limits.ts'
 import { hostAllowed, hostOf, refusedAddress } from './hosts.ts'
 import { idsClaimed } from './paths.ts'
-import { gatewayKeyOf, serverIdOf } from './references.ts'
-import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
+import { serverIdOf } from './references.ts'
+import {
+  type GatewayAt,
+  gatewayFor,
+  type Resolution,
+  type ResolvedGateway,
+  refused,
+} from './resolve-gateway.ts'
 import { resolveSecurity } from './resolve-security.ts'
 import { resolveUpstream } from './resolve-upstream.ts'
 import type { RouteConfig } from './route-table.ts'
@@ -33,7 +39,7 @@ const lostClaim = (objects: ObjectIndex, route: Stored<'ToolRoute'>): string | u
 
 export function resolveRoute(
   objects: ObjectIndex,
-  gatewayAt: (key: string) => Resolution<ResolvedGateway>,
+  gatewayAt: GatewayAt,
   route: Stored<'ToolRoute'>,
 ): Resolution<ResolvedRoute> {
   const key = keyOf(route)
@@ -42,19 +48,8 @@ export function resolveRoute(
   const policy = objects.get('RoutePolicy', key)
   if (policy?.withdrawn) return refused('PolicyInvalid', `RoutePolicy ${key}: ${policy.withdrawn.message}`)
 
-  const gatewayKey = gatewayKeyOf(route)
-  if (!gatewayKey) {
-    return refused('GatewayNotFound', 'the route names no gateway, and namespace tool-gateway has none')
-  }
-  const { served: gateway, refusal } = gatewayAt(gatewayKey)
-  if (refusal?.reason === 'GatewayNotFound') return { refusal }
-  if (refusal) return refused('GatewayNotServed', `ToolGateway ${gatewayKey}: ${refusal.message}`)
-  if (gateway.allowedNamespaces?.includes(namespace) === false) {
-    return refused(
-      'NamespaceNotAllowed',
-      `GatewayPolicy ${gatewayKey} does not list ${namespace} in allowedNamespaces`,
-    )
-  }
+  const { served: gateway, refusal } = gatewayFor(gatewayAt, route)
+  if (refusal) return { refusal }
 
   const lost = lostClaim(objects, route)
   if (lost)
@@ -75,7 +70,7 @@ export function resolveRoute(
   if (address || !hostAllowed(gateway.allowedUpstreams, host)) {
     return refused(
       'UpstreamNotAllowed',
-      `${host} ${address ? `resolves to ${address}, which ` : ''}is a loopback, link-local or unspecified address, and GatewayPolicy ${gatewayKey} does not list it in allowedUpstreams`,
+      `${host} ${address ? `resolves to ${address}, which ` : ''}is a loopback, link-local or unspecified address, and GatewayPolicy ${gateway.key} does not list it in allowedUpstreams`,
     )
   }
 

@@ -32,7 +32,6 @@ export class ObjectIndex {
 
   everything = (): Stored[] => [...this.#objects.keys()].flatMap((kind) => this.all(kind))
   routesOfGateway = (key: string) => this.referring('ToolRoute', 'gateway', key)
-  routesWithoutGateway = () => this.routesOfGateway('')
   routesClaiming = (serverId: string) => this.referring('ToolRoute', 'claim', serverId)
   grantsOfRoute = (key: string) => this.referring('ToolGrant', 'route', key)
   grantsOfAgent = (agent: string) => this.referring('AgentGrant', 'agent', agent)

@@ -5,6 +5,7 @@ import { traitsOf } from '../resources/traits.ts'
 import { tableDigest } from '../routing/fingerprint.ts'
 import { type Resolution, type ResolvedGateway, resolveGateway } from '../routing/resolve-gateway.ts'
 import { type ResolvedRoute, resolveRoute } from '../routing/resolve-route.ts'
+import { type ResolvedToolset, resolveToolset } from '../routing/resolve-toolset.ts'
 import type { RouteTable } from '../routing/route-table.ts'
 import { LayeredMap } from './layers.ts'
 import { ObjectIndex } from './object-index.ts'
@@ -66,6 +67,11 @@ export class World {
 
   gateway = (key: string): Resolution<ResolvedGateway> =>
     this.#gateways.get(key) ?? resolveGateway(this.objects, key)
+
+  toolset(key: string): Resolution<ResolvedToolset> | undefined {
+    const toolset = this.objects.get('Toolset', key)
+    return toolset && resolveToolset(this.gateway, toolset)
+  }
 
   /** Absent until the route's present upstream has listed its tools. */
   catalog(route: ResolvedRoute): CatalogTool[] | undefined {

@@ -56,9 +56,19 @@ function* consentsFor(object: Stored, world: World, serverAt: ServerAt): Generat
     yield ['editor', namespace, `${hostOf(url)} may lie inside the cluster, and ${purpose}`]
 }
 
+/** Whether a Toolset is at a gateway's /mcp, or could come to be by someone else's write. */
+function mayFrontGateway(world: World, object?: Stored): boolean {
+  if (object?.kind !== 'Toolset') return false
+  const key = keyOf(object)
+  const gateway = gatewayKeyOf(object) ?? keyOf({ ...object, namespace: gatewayNamespace })
+  return gateway === key || !!world.objects.get('ToolGateway', key)
+}
+
 function* rolesRequiredFor(change: Change, world: World, serverAt: ServerAt): Generator<RequiredRole> {
   const { before, after } = change
   yield needToChange(change)
+  if (mayFrontGateway(world, before) || mayFrontGateway(world, after))
+    yield ['admin', '', `changing ${describeRef(change)}, which has a gateway's name,`]
   if (!after) return
   for (const id of claimedIds(after)) {
     const own = id === defaultServerId(after) || id.startsWith(`${after.namespace}.`)
