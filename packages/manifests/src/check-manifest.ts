@@ -45,6 +45,12 @@ function isForeign(apiVersion: string, kind: string): boolean {
   return !isKind(kind) || (apiVersion.includes('/') && !/toolplane|agentic/.test(apiVersion))
 }
 
+export const isForeignObject = (value: unknown): boolean =>
+  isRecord(value) &&
+  typeof value.apiVersion === 'string' &&
+  typeof value.kind === 'string' &&
+  isForeign(value.apiVersion, value.kind)
+
 /** Finds text that Postgres or the proxy cannot hold, and nesting or bulk that later steps would choke on. */
 function unstorable(value: unknown, path: PropertyKey[], seen = { values: 0 }): Fault | undefined {
   if (typeof value === 'string') {

@@ -1,5 +1,5 @@
 import { limits } from '@toolplane/model'
-import { Composer, CST, type Document, Lexer, Parser } from 'yaml'
+import { Composer, CST, type Document, type ParseOptions, Parser } from 'yaml'
 import { YamlFault } from './tidy-yaml.ts'
 
 export const parserOptions = {
@@ -36,9 +36,13 @@ function checkEscapes(source: string, offset: number): void {
  * Gives one document at a time, so that only one syntax tree is held, and `undefined` where a server may pause.
  * `bounded` applies the limits on a document's size, which a user's own machine does not need.
  */
-export function* parseYaml(text: string, bounded: boolean): Generator<Document.Parsed | undefined> {
+export function* parseYaml(
+  lexemes: Iterable<string>,
+  bounded: boolean,
+  options?: ParseOptions,
+): Generator<Document.Parsed | undefined> {
   const parser = new Parser()
-  const composer = new Composer(parserOptions)
+  const composer = new Composer({ ...parserOptions, ...options })
   let start = 0
   let tokens = 0
   let sincePause = 0
@@ -56,7 +60,7 @@ export function* parseYaml(text: string, bounded: boolean): Generator<Document.P
     return undefined
   }
 
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of lexemes) {
     for (const token of parser.next(lexeme)) {
       yield* withoutStacks(composer.next(token))
       if (token.type === 'error') return yield* composer.end(true)

@@ -1,6 +1,7 @@
 import { type FieldPath, limits } from '@toolplane/model'
-import { type Document, isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml'
+import { type Document, isMap, isNode, isScalar, isSeq, Lexer, parseDocument } from 'yaml'
 import { type SourceDocument, tooManyDocuments, unwrapList } from './documents.ts'
+import { readForeign } from './foreign-yaml.ts'
 import { ManifestError } from './manifest-error.ts'
 import { parserOptions, parseYaml } from './parse-yaml.ts'
 import { tidyDocument, YamlFault, type YamlUse } from './tidy-yaml.ts'
@@ -67,6 +68,48 @@ function lineFinder(text: string) {
   return { lineAt, within }
 }
 
+interface YamlValue {
+  value: unknown
+  start: number
+  end: number
+}
+
+/** No string or bracket can hold such a line, so a fault before it does not move it. */
+function nextSeparator(text: string, offset: number): number {
+  const separator = /\n---(?![^ \t\n])/g
+  separator.lastIndex = offset
+  return (separator.exec(text)?.index ?? text.length - 1) + 1
+}
+
+/** A document that YAML's rules refuse is still given if it is another system's, and Helm and kubectl would take it. */
+function* valuesIn(text: string, bounded: boolean, used: YamlUse): Generator<YamlValue | undefined> {
+  for (let from = 0; from < text.length; ) {
+    let given = from
+    let usedBefore = { ...used }
+    let at = 0
+    try {
+      for (const document of parseYaml(new Lexer().lex(text.slice(from)), bounded)) {
+        yield undefined
+        if (!document) continue
+        at = document.range[0]
+        const value = contentOf(document, used)
+        given = from + document.range[2]
+        usedBefore = { ...used }
+        yield { value, start: from + at, end: given }
+      }
+      return
+    } catch (error) {
+      const offset = from + Math.max((error instanceof YamlFault ? error.offset : undefined) ?? at, 0)
+      const end = nextSeparator(text, offset)
+      Object.assign(used, usedBefore)
+      const value = yield* readForeign(text.slice(given, end), bounded, used)
+      if (!value) throw new YamlFault((error as Error).message, offset)
+      yield { value, start: given, end }
+      from = end
+    }
+  }
+}
+
 /** As `readYaml`, in steps. `undefined` marks where a server may pause, and `bounded` applies its limits. */
 export function* readYamlInSteps(saved: string, bounded: boolean): Generator<SourceDocument | undefined> {
   const text = withPlainLines(saved)
@@ -79,14 +122,12 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
   const used = { values: 0, keys: 0, aliasBytes: 0 }
   let count = 0
   let empty = 0
-  let start = 0
   try {
-    for (const document of parseYaml(text, bounded)) {
+    for (const document of valuesIn(text, bounded, used)) {
       yield undefined
       if (!document) continue
-      start = document.range[0]
-      const value = contentOf(document, used)
-      const items = value === null ? [] : unwrapList({ value, lineOf: within(start, document.range[2]) })
+      const { value, start, end } = document
+      const items = value === null ? [] : unwrapList({ value, lineOf: within(start, end) })
       count += items.length
       if (items.length === 0) empty++
       if (bounded && Math.max(count, empty) > limits.documentsPerApply) throw tooManyDocuments()
@@ -97,11 +138,12 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
       yield* items
     }
   } catch (error) {
-    if (error instanceof ManifestError) throw error
-    const offset = Math.max((error instanceof YamlFault ? error.offset : undefined) ?? start, 0)
+    if (!(error instanceof YamlFault)) throw error
+    const { offset = 0 } = error
     const [written = ''] = text.slice(lineStart(text, offset)).split('\n', 1)
     const hints = pastingFaults.flatMap(([pattern, hint]) => (pattern.test(written) ? hint : []))
-    const message = [`invalid YAML: ${(error as Error).message.slice(0, 400)}`, ...hints].join('; ')
+    if (error.message.startsWith('Missing closing')) hints.push('close it, or indent its next line')
+    const message = [`invalid YAML: ${error.message.slice(0, 400)}`, ...hints].join('; ')
     throw new ManifestError([{ document: count + 1, line: lineAt(offset), message }])
   }
 }

@@ -33,7 +33,11 @@ export interface YamlUse {
 }
 
 /** Makes scalars mean what their writer meant, and refuses what would be read with a loss. */
-export function tidyDocument(document: Document, used: YamlUse): void {
+export function tidyDocument(
+  document: Document,
+  used: YamlUse,
+  mustBeUnique = (_key: unknown) => true,
+): void {
   const anchors = new Map<string, Node>()
   /** The size of each anchored node, with the aliases inside it written out. */
   const sizes = new Map<unknown, number>()
@@ -90,7 +94,8 @@ export function tidyDocument(document: Document, used: YamlUse): void {
       const offset = (key as Node | null)?.range?.[0]
       if (!isScalar(key))
         throw new YamlFault('a key must be plain text; is this an unfilled template?', offset)
-      if (seen.has(key.value)) throw new YamlFault(`${key.value} is given twice; is a --- missing?`, offset)
+      if (seen.has(key.value) && mustBeUnique(key.value))
+        throw new YamlFault(`${key.value} is given twice; is a --- missing?`, offset)
       seen.add(key.value)
     }
   }

@@ -1,16 +1,17 @@
 import { expect, test } from 'vitest'
+import { Lexer } from 'yaml'
 import { parseYaml } from '../src/parse-yaml.ts'
 import { readYaml } from '../src/read-yaml.ts'
 
 test('the errors of a document hold no stacks, and other errors still do', () => {
-  const [{ errors }] = [...parseYaml('[,,,]', true)]
+  const [{ errors }] = [...parseYaml(new Lexer().lex('[,,,]'), true)]
   expect(errors.map(({ stack }) => stack.includes('\n'))).toEqual([false, false, false])
   expect(new Error().stack).toContain('\n')
 })
 
 test('the first of many bad escapes ends the reading, and is named with its place', () => {
   const text = `a: 1\n---\nb: 1\nc: "${'\\q'.repeat(1000)}"`
-  expect(() => [...parseYaml(text, true)]).toThrow('Invalid escape sequence')
+  expect(() => [...parseYaml(new Lexer().lex(text), true)]).toThrow('Invalid escape sequence')
   expect(() => readYaml(text)).toThrow('document 2 at line 4: invalid YAML: Invalid escape sequence \\q')
 })
 

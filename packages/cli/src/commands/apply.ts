@@ -11,7 +11,7 @@ export const apply = (program: Command) =>
         .command('apply')
         .summary('create or update the objects in manifest files')
         .description(
-          'Create or update objects, as one revision: all of them or none. A directory stands for every .yaml, .yml and .json file under it that is not hidden. Kinds of other systems are skipped and named.',
+          'Create or update objects, as one revision: all of them or none. A directory stands for every .yaml, .yml and .json file under it that is not hidden. Kinds of other systems are skipped and named, even where their YAML is looser than the standard, as Helm allows.',
         ),
     ).option(
       '--planned-at <revision>',
