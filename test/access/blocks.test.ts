@@ -51,7 +51,10 @@ test('it refuses the next call of an open session', async () => {
   const { post } = await stack.session('docs', 'carol')
   expect((await post(toolCall('get_doc'))).status).toBe(200)
   await block('carol', 'user:carol')
-  expect(await post(toolCall('get_doc'))).toMatchObject({ status: 403, message: { reason: 'blocked' } })
+  expect(await post(toolCall('get_doc'))).toMatchObject({
+    status: 403,
+    message: { error: { data: { reason: 'blocked' } } },
+  })
 })
 
 test('someone whom two Blocks name stays blocked when one goes', async () => {

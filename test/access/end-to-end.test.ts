@@ -43,8 +43,8 @@ test('a filtered tool is unknown, and its call never reaches the upstream', asyn
 test('no token is 401, and no grant is 403 with a reason and a decision id', async () => {
   expect((await stack.post('all', undefined, initialize)).status).toBe(401)
   const { status, message } = await stack.post('all', 'alice', initialize)
-  expect([status, message.reason]).toEqual([403, 'no_route_grant'])
-  expect(message.decisionId).toMatch(/^[0-9a-f-]{36}$/)
+  expect([status, message.error.data.reason]).toEqual([403, 'no_route_grant'])
+  expect(message.error.data.decisionId).toMatch(/^[0-9a-f-]{36}$/)
 })
 
 test('a grant opens a route, and a revocation refuses the very next call of an open session', async () => {
@@ -63,8 +63,10 @@ test('a grant of some tools, through a team, trims the list and closes prompts',
   )
   expect(await toolNames(await stack.mcp('all', 'carol'))).toEqual(['echo', 'get-sum'])
   const session = await stack.session('all', 'carol')
-  expect((await session.post(toolCall('get-env'))).message.reason).toBe('no_tool_grant')
-  expect((await session.post(rpc('prompts/list'))).message.reason).toBe('whole_route_needed')
+  expect((await session.post(toolCall('get-env'))).message.error.data.reason).toBe('no_tool_grant')
+  expect((await session.post(rpc('prompts/get', { name: 'simple-prompt' }))).message.error.data.reason).toBe(
+    'whole_route_needed',
+  )
   await stack.apply(team('sre', []))
   expect((await session.post(toolCall('echo', { message: 'x' }))).status).toBe(403)
 })

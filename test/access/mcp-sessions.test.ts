@@ -79,7 +79,7 @@ test.for(['POST', 'GET', 'DELETE'])("no one else can %s in a caller's session", 
 test('the attempt is in the decision log', async () => {
   const { post } = await stack.session('docs', 'alice')
   const { message } = await post(rpc('ping'), { token: await stack.token('bob') })
-  const logged = await eventually(() => stack.client.decision(message.decisionId))
+  const logged = await eventually(() => stack.client.decision(message.error.data.decisionId))
   expect(logged).toMatchObject({ caller: 'user:bob', reason: 'unknown_session', allowed: false })
 })
 
@@ -117,7 +117,7 @@ test.for([
 ])('on %s, %s from a page at %s gets %i', async ([name, caller, origin, status]) => {
   const options = { gateway: caller ? undefined : 'default/open', headers: origin && { origin } }
   const answer = await stack.post(name, caller, initialize, options)
-  expect([answer.status, answer.message.reason]).toEqual([
+  expect([answer.status, answer.message.error?.data.reason]).toEqual([
     status,
     status === 403 ? 'origin_not_allowed' : undefined,
   ])

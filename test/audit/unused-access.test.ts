@@ -18,7 +18,7 @@ const docs = (name, subjects, tools?) => grant(`team-a/${name}`, 'docs', subject
 async function verdict(subject, tool, options?) {
   const session = await stack.session('team-a/docs', subject, options)
   const { status, message } = await session.post(toolCall(tool))
-  return status === 200 ? 'allowed' : message.reason
+  return status === 200 ? 'allowed' : message.error.data.reason
 }
 const findings = async (client = stack.client) =>
   Object.fromEntries((await client.unused({ since, limit: 2 })).items.map((item) => [item.name, item]))

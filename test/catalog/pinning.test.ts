@@ -182,7 +182,7 @@ test("without a lease, approved calls go on and no pinned route's text passes", 
   pinned.upstream.tools = [tool('a', 'Unverified.'), tool('new')]
   await stack.services.tupleSyncer.stop()
   await eventually(() => !stack.services.authzBridge.running.leased())
-  expect((await pinned.list()).message.reason).toBe('pins_unavailable')
+  expect((await pinned.list()).message.error.data.reason).toBe('pins_unavailable')
   expect([(await pinned.call('a')).status, (await pinned.call('new')).status]).toEqual([200, 403])
   expect(await loose.names()).toEqual(['a'])
 })

@@ -55,7 +55,7 @@ test('a call is logged with who, what and why, and without its arguments or toke
 
 test('a refusal is found by the id in its 403, even for a name that Postgres cannot hold', async () => {
   const { message } = await (await open()).post(toolCall('drop\0table'))
-  expect(await logged('decisions where id = $1', message.decisionId)).toMatchObject({
+  expect(await logged('decisions where id = $1', message.error.data.decisionId)).toMatchObject({
     allowed: false,
     tool: 'drop\ufffdtable',
   })
@@ -66,7 +66,7 @@ test('decisions made while NATS is away arrive when it is back', async () => {
   await stack.servers.nats.stop()
   const { message } = await session.post(toolCall('delete_doc'))
   await stack.servers.nats.start()
-  expect(await logged('decisions where id = $1', message.decisionId)).toMatchObject({
+  expect(await logged('decisions where id = $1', message.error.data.decisionId)).toMatchObject({
     reason: 'no_tool_grant',
   })
 })

@@ -52,6 +52,9 @@ agentgatewayTest(
     for (const claims of [{ aud: undefined }, { aud: null }, { iss: undefined }])
       expect((await stack.post('docs', 'alice', initialize, { claims })).status).toBe(403)
     const unguarded = await postMcp(`${url}/no-policy`, initialize, { token: await stack.token('alice') })
-    expect(unguarded).toMatchObject({ status: 403, message: { reason: 'unknown_route' } })
+    expect(unguarded).toMatchObject({
+      status: 403,
+      message: { error: { data: { reason: 'unknown_route' } } },
+    })
   },
 )

@@ -1,7 +1,7 @@
 import { routePath } from '@toolplane/model'
 import { eventually } from './eventually.ts'
 import { named } from './manifests.ts'
-import { initialize, postMcp, rpc, toolCall } from './mcp-client.ts'
+import { connectMcp, initialize, postMcp, rpc, toolCall } from './mcp-client.ts'
 import type { CallerOptions, Stack } from './stack.ts'
 import { startTcpProxy } from './tcp-proxy.ts'
 
@@ -34,15 +34,21 @@ export async function bothWays(stack: Stack) {
     }
     function outcome({ status, message, text }) {
       if (status === 200) return 'allowed'
-      if (status === 403) return message.reason
+      if (status === 403) return message.error.data.reason
       if (message?.error?.message.startsWith('Unknown tool: ')) return 'tool_filtered'
       throw new Error(`answered ${status}: ${text}`)
     }
     return {
+      /** The official client. */
+      client: async () => {
+        const client = await connectMcp(url, { token: await stack.token(subject, options) })
+        return stack.keep(Object.assign(client, { stop: () => client.close() }))
+      },
+      post,
       connect: async () => outcome(await post(undefined)),
       call: async (tool: string) => outcome(await post(toolCall(tool))),
       /** A method that is not about tools. */
-      prompts: async () => outcome(await post(rpc('prompts/list'))),
+      prompts: async () => outcome(await post(rpc('prompts/get', { name: 'greet' }))),
       /** The names, or the reason. */
       async list() {
         const answer = await post(rpc('tools/list'))

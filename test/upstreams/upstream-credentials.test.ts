@@ -133,7 +133,7 @@ test.each([...[307, 401, 404, 500].map((status) => [status, 'query']), [401, 'ap
     expect([posted.text, ...posted.headers, await got.text(), ...got.headers].join()).not.toContain(
       'value-of',
     )
-    expect((await post(toolCall('delete_doc'))).message.reason).toBe('no_tool_grant')
+    expect((await post(toolCall('delete_doc'))).message.error.data.reason).toBe('no_tool_grant')
   },
 )
 

@@ -62,6 +62,8 @@ const accessGains: FieldGains<GatewayAccess, IsGranted> = {
   // These say how a proxy is configured and found. The bridge decides as before.
   routingMode: nothing,
   publicUrl: nothing,
+  // A refusal under either status.
+  refusalStatus: nothing,
 }
 
 /** What requests gain by being read differently, whatever the grants are. */

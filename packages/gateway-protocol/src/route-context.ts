@@ -12,7 +12,7 @@ import stringify from 'safe-stable-stringify'
 import { z } from 'zod'
 
 /** All that a bridge needs to know of a route and its gateway. It comes with each request. */
-export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentContext'> {
+export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentContext' | 'refusalStatus'> {
   server: string
   fingerprint: string
   auth: AuthMode
@@ -33,7 +33,7 @@ export function routeContextOf(
     bearerFrom,
     forwardHeaders = [],
   }: Pick<RouteConfig, 'serverId' | 'fingerprint' | 'bearerFrom' | 'forwardHeaders'>,
-  { auth, agentContext, agentClients, corsOrigins = [], callerHeaders = [] }: GatewayAccess,
+  { auth, agentContext, agentClients, refusalStatus, corsOrigins = [], callerHeaders = [] }: GatewayAccess,
 ): RouteContext {
   const { identityClaim, groupsClaim } = auth.mode === 'none' ? defaultClaimNames : auth
   return {
@@ -44,6 +44,7 @@ export function routeContextOf(
     groupsClaim,
     agentContext,
     agentClients: new Map(Object.entries(agentClients)),
+    ...(refusalStatus && { refusalStatus }),
     origins: corsOrigins,
     callerHeaders,
     ownHeaders: uniq(bearerFrom ? [bearerFrom, ...forwardHeaders] : forwardHeaders),
@@ -57,7 +58,7 @@ export function encodeRouteContext(context: RouteContext): Record<string, string
   const fields = { ...context, agentClients: stringify(Object.fromEntries(context.agentClients)) }
   return Object.fromEntries(
     Object.entries(fields)
-      .map(([key, value]) => [key, Array.isArray(value) ? value.join(' ') : value])
+      .map(([key, value]) => [key, Array.isArray(value) ? value.join(' ') : String(value ?? '')])
       .filter(([key, value]) => value !== '' && value !== defaults[key as keyof typeof defaults]),
   )
 }
@@ -74,6 +75,10 @@ const encoded = z.strictObject({
   groupsClaim: text.default(defaults.groupsClaim),
   agentContext: z.enum(agentContextModes).default(defaults.agentContext),
   agentClients: text.default(defaults.agentClients),
+  refusalStatus: z
+    .literal('200')
+    .transform(() => 200 as const)
+    .optional(),
   origins: words,
   callerHeaders: words,
   ownHeaders: words,

@@ -44,7 +44,7 @@ test('each request is one record, with no argument', async () => {
   await eventually(() => logged(server).some(({ tool }) => tool))
   expect(logged(server).map(({ method }) => method)).toEqual(['tools/list', 'x'.repeat(1024), 'tools/call'])
   expect(logged(server)[2]).toEqual({
-    id: JSON.parse(denied.body).decisionId,
+    id: JSON.parse(denied.body).error.data.decisionId,
     time: expect.any(Number),
     caller: 'user:alice',
     displayName: 'Al\uFFFDice',

@@ -36,7 +36,7 @@ describe.each([true, false])('with a lease: %s', (leasing) => {
     const server = await rig.route([alice])
     rig.relay.onAnswer = fault
     const { denied } = await rig.check(server, 'alice', ask('ping'))
-    expect([denied.status, JSON.parse(denied.body).reason]).toEqual([403, 'check_failed'])
+    expect([denied.status, JSON.parse(denied.body).error.data.reason]).toEqual([403, 'check_failed'])
     rig.relay.onAnswer = undefined
     await eventually(async () => (await rig.reason(server, 'alice', ask('ping'))) === 'allowed')
   })

@@ -33,9 +33,15 @@ test('a refusal names its reason and its decision', async () => {
   const { code, denied } = await rig.check(server, 'bob', call('read'))
   expect([code, denied.status, denied.headers]).toEqual([7, 403, { 'content-type': 'application/json' }])
   expect(JSON.parse(denied.body)).toEqual({
-    reason: 'no_route_grant',
-    decisionId: expect.stringMatching(/^[0-9a-f]{8}-[0-9a-f]{4}-7/),
-    message: 'The caller has no grant on this route.',
+    jsonrpc: '2.0',
+    id: 1,
+    error: {
+      code: -31403,
+      message: expect.stringMatching(
+        /^The caller has no grant on this route\. .* ask an administrator .*no_route_grant, decision /,
+      ),
+      data: { reason: 'no_route_grant', decisionId: expect.stringMatching(/^[0-9a-f]{8}-[0-9a-f]{4}-7/) },
+    },
   })
 })
 

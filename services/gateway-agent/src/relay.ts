@@ -29,7 +29,7 @@ export interface RelayOptions {
 const host = '127.0.0.1'
 const idleCheckMs = 10_000
 
-/** An upstream's error page may quote the request, key and all. Only a JSON-RPC error or a bridge's refusal passes. */
+/** An upstream's error page may quote the request, key and all. Only a JSON-RPC error passes, as a bridge's refusal is. */
 async function passOnFailure(
   status: number,
   answer: IncomingMessage,
@@ -37,7 +37,7 @@ async function passOnFailure(
 ): Promise<void> {
   const body = await text(answer)
   const [, parsed] = attempt(() => JSON.parse(body))
-  const kept = parsed?.jsonrpc === '2.0' || typeof parsed?.decisionId === 'string'
+  const kept = parsed?.jsonrpc === '2.0'
   response.writeHead(status, {
     ...pick(answer.headers, ['allow', 'retry-after']),
     'content-type': kept ? 'application/json' : 'text/plain',

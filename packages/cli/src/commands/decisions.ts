@@ -66,7 +66,7 @@ export const decisions = (program: Command) =>
       .command('decisions')
       .summary('search, follow or export the decision log')
       .description('Show which requests were allowed and refused, newest first.')
-      .argument('[id]', 'one decision, such as the decisionId of a 403')
+      .argument('[id]', 'one decision, such as the decisionId of a refusal')
       .option('--caller <subject>', 'only those of this caller', checkSubject)
       .option('--agent <id>', 'only those through this agent')
       .option('--route <route>', 'only those on NAME or NAMESPACE/NAME')

@@ -64,7 +64,7 @@ export const explain = (program: Command) =>
       .description(
         'Show each step of a decision and what settled it, and for a refusal the smallest grant that would allow it.',
       )
-      .argument('<subject>', 'as for grant; or, alone, the decisionId of a 403')
+      .argument('<subject>', 'as for grant; or, alone, the decisionId of a refusal')
       .argument('[route]', 'NAME or NAMESPACE/NAME')
       .argument('[tool]', 'without one: whether the subject may connect')
       .addOption(groupOption())

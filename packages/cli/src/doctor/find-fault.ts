@@ -1,7 +1,7 @@
 import { SdkHttpError } from '@modelcontextprotocol/client'
 import type { HealthCheck } from '@toolplane/api'
 import { failed, serverRemedies } from '@toolplane/api/health-checks'
-import { readBody } from '../gateway/refusal.ts'
+import { isRefusal, type RpcError, readError } from '../gateway/refusal.ts'
 
 export const patienceMs = 12_000
 
@@ -13,11 +13,10 @@ const staleRemedy = 'See that the config publisher and the gateway agent run, an
 const cut = (text: string) => text.trim().slice(0, 200)
 
 /** The hop that a refusal by the bridge points at. */
-function bridgeFault(text: string): HealthCheck | undefined {
-  const { reason, message, decisionId } = readBody(text)
-  if (!reason || !decisionId) return undefined
-  const detail = `${message} (${reason}, decision ${decisionId})`
-  switch (reason) {
+function bridgeFault(error: RpcError | Error): HealthCheck | undefined {
+  if (!isRefusal(error)) return undefined
+  const detail = String(error.message)
+  switch (error.data?.reason) {
     case 'no_identity':
       return failed(
         'token',
@@ -45,7 +44,7 @@ function bridgeFault(text: string): HealthCheck | undefined {
 function upstreamFault(error: Error): HealthCheck {
   const status = error instanceof SdkHttpError ? error.status : undefined
   const said = error instanceof SdkHttpError ? String(error.data.text ?? '') : error.message
-  const detail = cut(`${status ?? ''} ${readBody(said).error?.message ?? said}`)
+  const detail = cut(`${status ?? ''} ${readError(said).message ?? said}`)
   if (status === 401 || status === 403)
     return failed(
       'upstream',
@@ -68,7 +67,7 @@ export async function findFault(
   url: string,
   headers: Record<string, string>,
 ): Promise<HealthCheck> {
-  const named = error instanceof SdkHttpError && bridgeFault(String(error.data.text ?? ''))
+  const named = bridgeFault(error instanceof SdkHttpError ? readError(String(error.data.text ?? '')) : error)
   if (named) return named
   try {
     const response = await fetch(url, {
@@ -80,7 +79,7 @@ export async function findFault(
     })
     const { status } = response
     const text = await response.text()
-    if (readBody(text).reason === 'unreadable_request') return upstreamFault(error)
+    if (readError(text).data?.reason === 'unreadable_request') return upstreamFault(error)
     if (status === 401)
       return failed(
         'token',
@@ -90,7 +89,7 @@ export async function findFault(
     if (status !== 403) return failed('gateway', `answers ${status}: ${cut(text)}`, staleRemedy)
     const remedy =
       "Start `toolplane serve authz-bridge`, or correct the gateway agent's TOOLPLANE_BRIDGE_ADDRESS."
-    return bridgeFault(text) ?? failed('bridge', 'does not answer the gateway', remedy)
+    return bridgeFault(readError(text)) ?? failed('bridge', 'does not answer the gateway', remedy)
   } catch (failure) {
     const { cause, message } = failure as Error
     const detail = `cannot reach ${new URL(url).origin}: ${cause instanceof Error ? cause.message : message}`

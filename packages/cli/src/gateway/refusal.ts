@@ -1,28 +1,33 @@
 import { Failure } from '../failure.ts'
 
-interface RefusalBody {
-  reason?: string
+/** A JSON-RPC error. Only a bridge's refusal has this `data`. */
+export interface RpcError {
   message?: string
-  decisionId?: string
-  error?: { message?: string }
+  data?: { reason?: string; decisionId?: string }
 }
 
-export function readBody(text: string): RefusalBody {
+export function readError(text: string): RpcError {
   try {
-    return JSON.parse(text) ?? {}
+    return JSON.parse(text).error ?? {}
   } catch {
     return {}
   }
 }
 
-/** Explains an HTTP error from a gateway: the bridge's refusal, a JSON-RPC error, or the proxy's plain text. */
-export function gatewayRefusal(status: number, text: string): Failure {
-  const { reason, message, decisionId, error } = readBody(text)
-  const cause = error?.message ?? message ?? text.trim().slice(0, 500)
-  const lines = [`the gateway answered ${status}: ${cause}`]
+/** Under `refusalStatus: 200` the MCP client throws a refusal as it does any JSON-RPC error. */
+export const isRefusal = (error: unknown): error is RpcError => !!(error as RpcError)?.data?.decisionId
+
+/** Explains the bridge's refusal, another JSON-RPC error, or the proxy's plain text. */
+export function gatewayRefusal(status: number, text: string, error = readError(text)): Failure {
+  const { reason, decisionId } = error.data ?? {}
+  const cause =
+    error.message?.replace(` (${reason}, decision ${decisionId})`, '') ?? text.trim().slice(0, 500)
+  const lines = [
+    status === 200 ? `the gateway refused: ${cause}` : `the gateway answered ${status}: ${cause}`,
+  ]
   if (reason) lines.push(`reason: ${reason}`)
   if (decisionId) lines.push(`decision: ${decisionId}`, 'To see why, give that id to `toolplane explain`.')
   if (status === 401)
     lines.push('Give a valid token with --token or TOOLPLANE_GATEWAY_TOKEN, or in dev use --as.')
-  return new Failure(lines, status === 401 || status === 403 ? 'denied' : 'failed')
+  return new Failure(lines, [200, 401, 403].includes(status) ? 'denied' : 'failed')
 }

@@ -6,7 +6,7 @@ import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
 import { type CallerFlags, callerHeaders, callerUrl } from './caller.ts'
-import { gatewayRefusal } from './refusal.ts'
+import { gatewayRefusal, isRefusal } from './refusal.ts'
 
 const goodbyeMs = 2000
 
@@ -52,6 +52,7 @@ export async function inSession<Result>(
     return await atUrl(url, { ...headers, ...moreHeaders }, work)
   } catch (error) {
     if (error instanceof SdkHttpError) throw gatewayRefusal(error.status, String(error.data.text ?? ''))
+    if (isRefusal(error)) throw gatewayRefusal(200, '', error)
     if (error instanceof TypeError && error.cause instanceof Error) {
       throw new Failure(`cannot reach the gateway at ${url}: ${error.cause.message}`)
     }

@@ -1,8 +1,12 @@
 // The access rule: what a request needs. The bridge, with a lease or without, and every audit answer evaluate this.
+import { difference } from 'es-toolkit'
 import type { DecisionReason } from './decision-reasons.ts'
 
-/** `session` is what any client needs to connect and stay connected. `other` is prompts, resources and the rest. */
-export type MethodClass = 'session' | 'list' | 'call' | 'other'
+/**
+ * `session` is what any client needs to connect and stay connected. `other` is prompts, resources and the rest.
+ * `startup` is what clients ask about those unbidden, and may not survive being refused.
+ */
+export type MethodClass = 'session' | 'startup' | 'list' | 'call' | 'other'
 
 /** A request, as far as the rule looks at it. */
 export type Action = Exclude<MethodClass, 'call'> | { tool: string }
@@ -17,14 +21,38 @@ const standIns = [replyMethod, 'GET', 'DELETE']
 export const isRequestMethod = (method: string): boolean =>
   !standIns.includes(method) && !method.startsWith(notificationPrefix)
 
+/** Each `startup` method, with the field of its result that lists things, if it has one. */
+export const startupMethods: ReadonlyMap<string, string | undefined> = new Map([
+  ['prompts/list', 'prompts'],
+  ['resources/list', 'resources'],
+  ['resources/templates/list', 'resourceTemplates'],
+  ['logging/setLevel', undefined],
+])
+
+const listChanges = ['toolsListChanged', 'promptsListChanged', 'resourcesListChanged']
+
+/** A `subscriptions/listen` that asks for more than list changes is judged, and logged, as the method that it replaced. */
+export const methodOfListen = (asked: string[]): string =>
+  asked.every((name) => listChanges.includes(name)) ? 'subscriptions/listen' : 'resources/subscribe'
+
+const sessionMethods = ['initialize', 'ping', 'server/discover', 'subscriptions/listen', ...standIns]
+
 export const methodClasses: ReadonlyMap<string, MethodClass> = new Map([
-  ...['initialize', 'ping', 'server/discover', ...standIns].map((name) => [name, 'session'] as const),
+  ...sessionMethods.map((name) => [name, 'session'] as const),
+  ...[...startupMethods.keys()].map((name) => [name, 'startup'] as const),
   ['tools/list', 'list'],
   ['tools/call', 'call'],
 ])
 
 export const classOfMethod = (method: string): MethodClass =>
   methodClasses.get(method) ?? (method.startsWith(notificationPrefix) ? 'session' : 'other')
+
+/** What any client sends of its own accord says nothing of whether a grant is needed. */
+export const usesGrant = (methodClass: MethodClass): boolean =>
+  methodClass === 'call' || methodClass === 'other'
+
+/** The upstream's answer to a `startup` request is for those who may do this. Anyone else gets an empty one. */
+export const toSeeStartupAnswer: Action = 'other'
 
 export const classOfAction = (action: Action): MethodClass => (typeof action === 'string' ? action : 'call')
 
@@ -56,8 +84,17 @@ export type Condition = keyof typeof refusalFor
 
 const toConnect: Condition[] = ['served', 'unblocked', 'routeGranted']
 
+const pastConnecting = new Set<DecisionReason>([
+  ...difference(Object.keys(refusalFor) as Condition[], toConnect).map((condition) => refusalFor[condition]),
+  'tool_not_approved',
+])
+
+/** Whether a caller who is refused for this reason is known to be allowed to connect. */
+export const mayStillConnect = (reason: DecisionReason): boolean => pastConnecting.has(reason)
+
 const ofCaller: Record<MethodClass, Condition[]> = {
   session: toConnect,
+  startup: toConnect,
   list: [...toConnect, 'contextValid', 'pinsKnown'],
   call: [...toConnect, 'toolExposed', 'toolGranted', 'contextValid', 'contextGiven'],
   other: [...toConnect, 'wholeRouteGranted', 'contextValid'],

@@ -2,10 +2,10 @@ import stringify from 'safe-stable-stringify'
 import { shortHash } from '../hash.ts'
 import type { GatewayAccess, RouteConfig, RouteTable } from './route-table.ts'
 
-/** Where the keys and the clients come from, and which headers are withheld, is left out: it changes no one's identity. */
+/** What changes no one's identity is left out: where keys and clients come from, withheld headers and refusals' status. */
 export const accessFingerprint = (
   gateway: string,
-  { publicUrl, corsOrigins, callerHeaders, ...access }: GatewayAccess,
+  { publicUrl, corsOrigins, callerHeaders, refusalStatus, ...access }: GatewayAccess,
 ): string =>
   shortHash(stringify({ gateway, ...access, auth: { ...access.auth, jwksUrl: undefined } } as object))
 

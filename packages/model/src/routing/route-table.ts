@@ -27,6 +27,8 @@ export const gatewayAccess = z.object({
   auth: gatewayAuth,
   agentContext: z.enum(agentContextModes),
   agentClients: z.record(z.string(), z.string()),
+  /** Absent for 403. */
+  refusalStatus: z.literal(200).optional(),
   /** Absent in static mode. */
   routingMode: z.literal('gateway-api').optional(),
   publicUrl: httpUrl.optional(),

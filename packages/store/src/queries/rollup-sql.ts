@@ -1,4 +1,4 @@
-import { methodClasses, notificationPrefix } from '@toolplane/model'
+import { methodClasses, notificationPrefix, usesGrant } from '@toolplane/model'
 import { type SQL, sql } from 'drizzle-orm'
 
 /** Among a use's groups: the bridge did not record them all. */
@@ -7,12 +7,9 @@ export const unknownGroups = ''
 /** Above any real route or subject, and below what an index entry holds. */
 const longestKeyBytes = sql.raw('2400')
 
-const withoutUse = [...methodClasses].flatMap(([method, of]) =>
-  of === 'session' || of === 'list' ? `'${method}'` : [],
-)
+const withoutUse = [...methodClasses].flatMap(([method, of]) => (usesGrant(of) ? [] : `'${method}'`))
 
-/** Connecting and listing use no grant. */
-const usesGrant = sql.raw(
+const needsGrant = sql.raw(
   `method not like '${notificationPrefix}%' and method not in (${withoutUse.join(', ')})`,
 )
 
@@ -23,7 +20,7 @@ const usesGrant = sql.raw(
 export const callsBetween = (after: SQL, through: SQL): SQL => sql`(
   select time, route, caller, agent, tool, groups, allowed::int as allowed, (not allowed)::int as refused,
          revision is null or cardinality(groups) >= 50 as lacks_groups,
-         allowed and ${usesGrant} as is_use
+         allowed and ${needsGrant} as is_use
   from decisions where position > ${after} and position <= ${through}) as calls`
 
 /** Not yet rolled up. Readers add these in the same statement, so their answers are exact at once. */

@@ -8,29 +8,38 @@ import {
 } from '@toolplane/gateway-protocol'
 import {
   classOfMethod,
+  isRecord,
   isRequestMethod,
   isToolName,
   limits,
   type MethodClass,
+  methodOfListen,
   notificationPrefix,
   replyMethod,
 } from '@toolplane/model'
 
-export type Message =
-  | { kind: Exclude<MethodClass, 'call'>; method: string }
-  | { kind: 'call'; method: string; tool: string; idJson: string }
+export type Message = {
+  /** As it is judged and logged. */
+  method: string
+  /** A request's id, as it was written. */
+  idJson?: string
+  /** The answer is a stream that stays open. */
+  streams?: true
+} & ({ kind: Exclude<MethodClass, 'call'> } | { kind: 'call'; tool: string })
 
 /** The problem never quotes the body. */
 export interface Unreadable {
   kind: 'unreadable'
   problem: string
+  idJson?: string
 }
 
 type HttpRequest = Pick<CheckRequest, 'method' | 'headers' | 'size' | 'body'>
 
-const unreadable = (problem: string): Unreadable => ({ kind: 'unreadable', problem })
+const unreadable = (problem: string, idJson?: string): Unreadable => ({ kind: 'unreadable', problem, idJson })
 
-const classified = (method: string) => ({ kind: classOfMethod(method), method }) as Message
+const classified = (method: string, idJson?: string) =>
+  ({ kind: classOfMethod(method), method, idJson }) as Message
 
 /** The proxy takes a request with any other id for a notification, and forwards it past its hooks. */
 const isSafeId = (id: string): boolean =>
@@ -45,9 +54,15 @@ function hasLookalike({ members }: JsonNode, names: string[]): boolean {
   return false
 }
 
-function readJsonRpc(text: string): Message | Unreadable {
+/** The kinds of notification that a `subscriptions/listen` asks for. */
+const askedFor = (filter: unknown): string[] =>
+  Object.entries(isRecord(filter) ? filter : {}).flatMap(([name, value]) =>
+    !value || (Array.isArray(value) && value.length === 0) ? [] : name,
+  )
+
+function readJsonRpc(text: string, headers: HttpRequest['headers']): Message | Unreadable {
   let root: JsonNode
-  let parsed: { method?: unknown; params?: { name?: unknown } }
+  let parsed: { method?: unknown; params?: Record<string, unknown> }
   try {
     root = outlineJson(text, 2)
     parsed = JSON.parse(text)
@@ -67,13 +82,22 @@ function readJsonRpc(text: string): Message | Unreadable {
   if (!idNode && method.startsWith(notificationPrefix)) return classified(method)
   const id = idNode && sourceOf(text, idNode)
   if (!id || !isSafeId(id)) return unreadable('A request needs an id that is a string or a 64-bit integer.')
-  if (!isRequestMethod(method)) return unreadable('No request has this method.')
-  if (classOfMethod(method) !== 'call') return classified(method)
+  if (!isRequestMethod(method)) return unreadable('No request has this method.', id)
 
   const params = members.get('params')
+  if (method === listenMethod) {
+    // The proxy goes by this header when it sends a stream through the gateway agent.
+    if (headers['mcp-method'] !== listenMethod)
+      return unreadable(`${listenMethod} must be named in Mcp-Method too.`, id)
+    if (params && hasLookalike(params, ['notifications']))
+      return unreadable('A key is in the wrong case.', id)
+    return { ...classified(methodOfListen(askedFor(parsed.params?.notifications)), id), streams: true }
+  }
+  if (classOfMethod(method) !== 'call') return classified(method, id)
+
   const tool = parsed.params?.name
   if (!params || hasLookalike(params, ['name']) || !isToolName(tool)) {
-    return unreadable(`A call needs one params.name of 1 to ${limits.toolNameLength} characters.`)
+    return unreadable(`A call needs one params.name of 1 to ${limits.toolNameLength} characters.`, id)
   }
   return { kind: 'call', method, tool, idJson: id }
 }
@@ -86,16 +110,13 @@ export function readMessage({ method, headers, size, body }: HttpRequest): Messa
     return unreadable('The gateway did not pass on the whole body.')
   }
   if (method === 'GET' || method === 'DELETE') {
-    return body.length > 0 ? unreadable(`${method} takes no body.`) : classified(method)
+    if (body.length > 0) return unreadable(`${method} takes no body.`)
+    return method === 'GET' ? { ...classified(method), streams: true } : classified(method)
   }
   if (method !== 'POST') return unreadable('MCP uses POST, GET and DELETE only.')
   if (body.length === 0) return unreadable('The body is missing.')
   if (body.length > limits.mcpBodyBytes) return unreadable(`The body is over ${limits.mcpBodyBytes} bytes.`)
   if (!/^(identity)?$/i.test(headers['content-encoding'] ?? '')) return unreadable('The body is encoded.')
   if (!isUtf8(body)) return unreadable('The body is not UTF-8.')
-  const message = readJsonRpc(body.toString())
-  // The proxy goes by this header when it sends a stream through the gateway agent.
-  const unmarked =
-    'method' in message && message.method === listenMethod && headers['mcp-method'] !== listenMethod
-  return unmarked ? unreadable(`${listenMethod} must be named in Mcp-Method too.`) : message
+  return readJsonRpc(body.toString(), headers)
 }

@@ -2,16 +2,24 @@ import {
   type CheckRequest,
   type CheckResponse,
   decodeRouteContext,
+  type RouteContext,
   sessionHeader,
 } from '@toolplane/gateway-protocol'
-import { type DecisionReason, type DecisionRecord, formatSubject, refreshHeader } from '@toolplane/model'
+import {
+  type Action,
+  type DecisionReason,
+  type DecisionRecord,
+  formatSubject,
+  refreshHeader,
+  toSeeStartupAnswer,
+} from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import type { ContextVerifier } from '../request/agent-context.ts'
 import { type Message, readMessage, type Unreadable } from '../request/read-message.ts'
 import type { Decide } from './decide.ts'
 import { type Question, readAgent, readCaller, tokenAgentOf } from './question.ts'
-import { allow, refuse, type Session } from './respond.ts'
+import { allow, answerEmpty, refuse, type Session } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
 
@@ -37,6 +45,11 @@ interface Outcome {
 const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
   /^[0-9a-f]{2}-([0-9a-f]{32})-/.exec(headers.traceparent ?? '')?.[1] ?? /^[0-9a-f]{32}$/.exec(id)?.[0]
 
+function actionsOf(message: Message): Action[] {
+  if (message.kind === 'call') return [message]
+  return message.kind === 'startup' ? ['startup', toSeeStartupAnswer] : [message.kind]
+}
+
 /** The gateway's ext_authz hook. */
 export function requestChecker({
   decide,
@@ -48,10 +61,10 @@ export function requestChecker({
 }: CheckOptions) {
   async function judge(
     request: CheckRequest,
+    route: RouteContext | undefined,
     message: Message | Unreadable,
     deadline: Deadline,
   ): Promise<Outcome> {
-    const route = decodeRouteContext(request.context)
     if (!route) return { reason: 'unknown_route' }
     const caller = readCaller(request, route)
     if ('problem' in caller) return { reason: 'no_identity', problem: `No caller: ${caller.problem}.` }
@@ -73,16 +86,19 @@ export function requestChecker({
       session.id = sealed && unsealSession(session.key, sealed)
       if (sealed !== undefined && !session.id) return { reason: 'unknown_session', question }
     }
-    const verdicts = await decide(question, [message.kind === 'call' ? message : message.kind], deadline)
-    const [reason = 'check_failed'] = verdicts.reasons
-    const allowed = reason === 'allowed' ? allow(request, route, message, question, session) : undefined
+    const verdicts = await decide(question, actionsOf(message), deadline)
+    const [reason = 'check_failed', toSee = reason] = verdicts.reasons
+    if (reason !== 'allowed') return { reason, question, verdicts }
+    const allowed =
+      toSee === 'allowed' ? allow(request, route, message, question, session) : answerEmpty(request, message)
     return { reason, question, verdicts, allowed }
   }
 
   return async (request: CheckRequest): Promise<CheckResponse> => {
     const deadline = new Deadline(deadlineSeconds)
+    const route = decodeRouteContext(request.context)
     const message = readMessage(request)
-    const { reason, problem, question, verdicts, allowed } = await judge(request, message, deadline)
+    const { reason, problem, question, verdicts, allowed } = await judge(request, route, message, deadline)
     const id = uuidv7()
     record({
       id,
@@ -100,6 +116,6 @@ export function requestChecker({
       durationMs: deadline.elapsedMs,
       traceId: traceIdOf(request),
     })
-    return allowed ?? refuse(message, reason, id, problem)
+    return allowed ?? refuse(message, route, { reason, decisionId: id, problem })
   }
 }

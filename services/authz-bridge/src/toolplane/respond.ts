@@ -3,17 +3,23 @@ import {
   type CheckRequest,
   type CheckResponse,
   claimsMetadataKey,
-  listenMethod,
   type RouteContext,
   sessionHeader,
   sessionKeyField,
   streamTicketHeader,
 } from '@toolplane/gateway-protocol'
-import { carriesCredential, type DecisionReason, decisionReasons, relayHeader } from '@toolplane/model'
+import {
+  carriesCredential,
+  type DecisionReason,
+  mayStillConnect,
+  relayHeader,
+  startupMethods,
+} from '@toolplane/model'
 import type { Message, Unreadable } from '../request/read-message.ts'
 import { toCarried } from './carried-question.ts'
 import { streamTicket } from './check-stream.ts'
 import type { Question } from './question.ts'
+import { type Refusal, refusalError } from './refusal-error.ts'
 
 export interface Session {
   /** The caller's. */
@@ -25,7 +31,7 @@ export interface Session {
 export function allow(
   { headers, metadata }: CheckRequest,
   { callerHeaders, ownHeaders }: RouteContext,
-  { kind, method }: Message,
+  { kind, method, streams }: Message,
   question: Question,
   { key, id }: Session,
 ): CheckResponse {
@@ -37,34 +43,56 @@ export function allow(
   if (id) answer.headers = { [sessionHeader]: id }
   if (kind === 'list') answer.metadata = toCarried(question)
   if (method === 'initialize') answer.metadata = { [sessionKeyField]: key }
-  if (relayHeader in headers && (method === 'GET' || method === listenMethod))
+  if (relayHeader in headers && streams)
     answer.responseHeaders = {
       [streamTicketHeader]: streamTicket(question, method, metadata[claimsMetadataKey]?.exp),
     }
   return answer
 }
 
-const denial = (httpStatus: number, reason: DecisionReason, body: string): CheckResponse => ({
+/** The proxy sends a body of the bridge's only for a request that it does not pass on. */
+const ownAnswer = (
+  httpStatus: number,
+  reason: DecisionReason,
+  { idJson = 'null' }: Message | Unreadable,
+  answer: { result: object } | { error: object },
+): CheckResponse => ({
   code: status.PERMISSION_DENIED,
   message: reason,
-  denied: { status: httpStatus, headers: { 'content-type': 'application/json' }, body },
+  denied: {
+    status: httpStatus,
+    headers: { 'content-type': 'application/json' },
+    body: `{"jsonrpc":"2.0","id":${idJson},${JSON.stringify(answer).slice(1)}`,
+  },
 })
+
+/** From this MCP revision on, a result says that it is complete, and a list how it may be cached. */
+const sessionlessRevision = '2026-07-28'
+
+/** The upstream is not asked, so nothing of its can show, and nothing is switched on there. */
+export function answerEmpty({ headers }: CheckRequest, message: Message): CheckResponse {
+  const field = startupMethods.get(message.method)
+  const list = field && { [field]: [] }
+  const modern = (headers['mcp-protocol-version'] ?? '') >= sessionlessRevision && {
+    resultType: 'complete',
+    ...(list && { ttlMs: 0, cacheScope: 'private' }),
+  }
+  return ownAnswer(200, 'allowed', message, { result: { ...list, ...modern } })
+}
 
 export function refuse(
   message: Message | Unreadable,
-  reason: DecisionReason,
-  decisionId: string,
-  problem: string = decisionReasons[reason],
+  route: RouteContext | undefined,
+  refusal: Refusal,
 ): CheckResponse {
+  const { reason } = refusal
+  const chosen = mayStillConnect(reason) ? route?.refusalStatus : undefined
   if ((reason === 'tool_filtered' || reason === 'tool_not_approved') && message.kind === 'call') {
     // The answer for a tool that does not exist, so that a hidden one cannot be told from it.
-    const error = JSON.stringify({ code: -32602, message: `Unknown tool: ${message.tool}` })
-    return denial(400, reason, `{"jsonrpc":"2.0","id":${message.idJson},"error":${error}}`)
+    const error = { code: -32602, message: `Unknown tool: ${message.tool}` }
+    return ownAnswer(chosen ?? 400, reason, message, { error })
   }
   // A 404 has a client open a session of its own.
-  return denial(
-    reason === 'unknown_session' ? 404 : 403,
-    reason,
-    JSON.stringify({ reason, decisionId, message: problem }),
-  )
+  const usual = reason === 'unknown_session' ? 404 : 403
+  return ownAnswer(chosen ?? usual, reason, message, { error: refusalError(refusal) })
 }

@@ -44,7 +44,7 @@ export function decisionEndpoints(api: Api, context: Context): void {
 
   const getSchema = {
     operationId: 'getDecision',
-    summary: 'One decision, by the id in its 403',
+    summary: 'One decision, by the id in its refusal',
     params: z.object({ id: z.guid() }),
     response: { 200: decision, ...problems },
   }

@@ -1,0 +1,46 @@
+import { type DecisionReason, decisionReasons } from '@toolplane/model'
+
+export interface Refusal {
+  reason: DecisionReason
+  decisionId: string
+  /** What is wrong with the request itself. */
+  problem?: string
+}
+
+/** Outside the range that JSON-RPC reserves, where clients give the codes meanings such as a timeout. */
+const refusalCode = -31403
+
+const askForAccess = 'Trying again will not help; ask an administrator for access.'
+const tellAdministrator = 'Trying again will not help; tell an administrator.'
+const tryAgain = 'Try again in a few seconds, and tell an administrator if it lasts.'
+const anotherTool = 'Use one of the listed tools, or ask an administrator for access to this one.'
+
+const remedies: Record<DecisionReason, string> = {
+  allowed: '',
+  unreadable_request: 'Correct the request and send it again.',
+  unknown_route: tryAgain,
+  stale_config: tryAgain,
+  no_identity: 'Sign in again, and tell an administrator if it lasts.',
+  origin_not_allowed: tellAdministrator,
+  unknown_session: 'Open a new session.',
+  blocked: askForAccess,
+  no_route_grant: askForAccess,
+  tool_filtered: anotherTool,
+  tool_not_approved: anotherTool,
+  pins_unavailable: tryAgain,
+  too_many_matches: tellAdministrator,
+  no_tool_grant: anotherTool,
+  whole_route_needed: askForAccess,
+  agent_context_missing: "Call through an agent's runtime that signs one, or ask an administrator.",
+  agent_context_invalid: "Have the agent's runtime sign a new one.",
+  no_agent_grant: askForAccess,
+  no_agent_tool_grant: anotherTool,
+  check_failed: tryAgain,
+}
+
+/** Most clients show the message alone, so it repeats what `data` holds. */
+export const refusalError = ({ reason, decisionId, problem = decisionReasons[reason] }: Refusal) => ({
+  code: refusalCode,
+  message: `${problem} ${remedies[reason]} (${reason}, decision ${decisionId})`,
+  data: { reason, decisionId },
+})

@@ -1,0 +1,105 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { bothWays, type Through, untilCatalogued, ways } from '../support/both-ways.ts'
+import { eventually } from '../support/eventually.ts'
+import { grant, route } from '../support/manifests.ts'
+import { rpc } from '../support/mcp-client.ts'
+import { modernRequest, startModernUpstream } from '../support/modern-mcp.ts'
+import { type Stack, startStack } from '../support/stack.ts'
+
+let stack: Stack
+let through: Through
+let upstream: Awaited<ReturnType<typeof startModernUpstream>>
+beforeAll(async () => {
+  stack = await startStack()
+  upstream = stack.keep(await startModernUpstream())
+  await stack.apply(
+    route('docs', upstream.url, { toolFilter: { deny: ['get_secret'] } }),
+    grant('one', 'docs', ['user:alice'], { tools: ['get_doc'] }),
+    grant('whole', 'docs', ['user:root']),
+  )
+  await untilCatalogued(stack, 'docs')
+  through = await bothWays(stack)
+})
+afterAll(() => stack?.stop())
+
+const lists = [
+  ['prompts/list', 'prompts'],
+  ['resources/list', 'resources'],
+  ['resources/templates/list', 'resourceTemplates'],
+]
+
+const post = (subject, method, params = {}) => stack.post('docs', subject, ...modernRequest(method, params))
+
+describe('what a client asks as it starts', () => {
+  test.for(lists)('%s is empty for one tool, and whole for the whole route', async ([method, field]) => {
+    const session = await stack.session('docs', 'alice')
+    expect((await session.post(rpc(method, {}, 'a'))).message).toEqual({
+      jsonrpc: '2.0',
+      id: 'a',
+      result: { [field]: [] },
+    })
+    expect((await post('alice', method)).message.result).toEqual({
+      [field]: [],
+      resultType: 'complete',
+      ttlMs: 0,
+      cacheScope: 'private',
+    })
+    expect(upstream.received(method)).toEqual([])
+    expect((await post('root', method)).message.result[field]).toHaveLength(1)
+    expect((await post('mallory', method)).message.error.data.reason).toBe('no_route_grant')
+  })
+
+  test('only the whole route switches logging on', async () => {
+    for (const [subject, told] of [
+      ['alice', 0],
+      ['root', 1],
+    ]) {
+      const { post } = await stack.session('docs', subject)
+      expect((await post(rpc('logging/setLevel', { level: 'debug' }))).message.result).toEqual({})
+      expect(upstream.received('logging/setLevel')).toHaveLength(told)
+    }
+  })
+
+  test.for(ways)('the official client takes the answers of a %s bridge', async (way) => {
+    const client = await through(way, 'docs', 'alice').client()
+    expect(await client.setLoggingLevel('debug')).toEqual({})
+    expect(await client.listPrompts()).toEqual({ prompts: [] })
+    expect(await client.listResourceTemplates()).toEqual({ resourceTemplates: [] })
+  })
+
+  test('one tool is enough to hear list changes, but not to subscribe', async () => {
+    const listen = (subject, notifications) => post(subject, 'subscriptions/listen', { notifications })
+    const heard = await listen('alice', { toolsListChanged: true, resourceSubscriptions: [] })
+    expect(heard.text).toContain('notifications/tools/list_changed')
+    for (const more of [{ resourceSubscriptions: ['docs://a'] }, { taskIds: ['1'] }]) {
+      const { message } = await listen('alice', { toolsListChanged: true, ...more })
+      expect(message.error.data.reason).toBe('whole_route_needed')
+      const explained = await eventually(() => stack.client.explainDecision(message.error.data.decisionId))
+      expect(explained.steps.at(-1)).toMatchObject({ step: 'tool-grant', passed: false })
+    }
+    expect((await listen('root', { resourceSubscriptions: ['docs://a'] })).status).toBe(200)
+  })
+
+  test('it is logged as allowed, explained so, and uses no grant', async () => {
+    await stack.apply(
+      grant('idle', 'docs', ['user:idle']),
+      grant('idler', 'docs', ['user:idler'], { tools: ['get_doc'] }),
+    )
+    const since = new Date().toISOString()
+    for (const subject of ['idle', 'idler']) {
+      for (const [method] of lists) await post(subject, method)
+      await post(subject, 'subscriptions/listen', { notifications: { toolsListChanged: true } })
+      await (await stack.session('docs', subject)).post(rpc('logging/setLevel', { level: 'info' }))
+    }
+    const logged = await eventually(async () => {
+      const { items } = await stack.client.decisions({ caller: 'user:idler' })
+      return items.length === 7 && items
+    })
+    for (const { id } of logged) {
+      const { allowed, steps } = await stack.client.explainDecision(id)
+      expect([allowed, steps.at(-1).step]).toEqual([true, 'route-grant'])
+    }
+    const { items } = await stack.client.unused({ since })
+    expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(['idle', 'idler']))
+  })
+})
