@@ -11,6 +11,7 @@ import { connectMcp, initialize, postMcp, toolNames } from '../support/mcp-clien
 import { descendantsOf, stillRunning } from '../support/processes.ts'
 import { repositoryRoot, runCommand } from '../support/run-command.ts'
 import { temporaryDirectory } from '../support/temporary-directory.ts'
+import { textOf, unruly } from '../support/unruly.ts'
 import { startUpstream } from '../support/upstream.ts'
 
 let dir: string
@@ -188,6 +189,13 @@ describe('add with a command', () => {
     expect(await toolNames(await asAlice('browser'))).toContain('browser_navigate')
     await api.delete('ToolRoute', 'browser')
     await untilEnded(started)
+  })
+
+  test('a result of 11 MB arrives, and the route goes on', async () => {
+    await addCommand('large', unruly)
+    const client = await asAlice('large')
+    expect((await textOf(client, 'large', { bytes: 11e6 })).length).toBe(11e6)
+    expect(await textOf(client, 'junk')).toBe('after junk')
   })
 
   test('its listener answers no one but the gateway, and no web page', async () => {

@@ -31,11 +31,12 @@ import { unblock } from './commands/unblock.ts'
 import { unused } from './commands/unused.ts'
 import { whatCan } from './commands/what-can.ts'
 import { whoCan } from './commands/who-can.ts'
+import { wrap } from './commands/wrap.ts'
 import { exitCodes } from './failure.ts'
 import { examples, helpSection } from './terminal/help.ts'
 
 const commandGroups = {
-  'Run it:': [dev, serve, migrate, makeSecrets, doctor],
+  'Run it:': [dev, serve, wrap, migrate, makeSecrets, doctor],
   'Sign in:': [login, logout],
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock],

@@ -98,6 +98,16 @@ export const limits = {
   mcpBodyBytes: 2 * MiB,
   /** A bridge sees each result on its way to the client. */
   mcpResultBytes: 64 * MiB,
+  /** For a stdio server to answer `initialize`. `npx` may have to download it first. */
+  stdioStartSeconds: 120,
+  /** For it to answer a ping. `wrap --hang-timeout` sets another. */
+  stdioHangSeconds: 30,
+  /** Requests that it has not yet read. */
+  stdioUnreadBytes: 16 * MiB,
+  /** Its own requests, while their client has no stream open. */
+  stdioHeldRequests: 16,
+  /** Processes of `wrap --per-session`. `--max-sessions` sets another. */
+  stdioSessions: 16,
   credentialsPerGateway: 1000,
   /** A credential for an upstream. */
   tokenBytes: 16 * KiB,

@@ -1,10 +1,11 @@
-import { timingSafeEqual } from 'node:crypto'
 import { watch } from 'node:fs'
 import { mkdir, stat } from 'node:fs/promises'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Client, WriteOptions } from '@toolplane/client'
-import { shortHash, type World } from '@toolplane/model'
+import { limits, type World } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
+import { type Adapter, hasBearer, readExchange, refuse } from '@toolplane/stdio/http'
+import { startSharedProcess } from '@toolplane/stdio/shared-process'
 import type { BootContext } from '../boot/context.ts'
 import type { Gateways } from '../boot/gateways.ts'
 import { serveHttp } from '../serve-http.ts'
@@ -23,24 +24,17 @@ import {
   type StartResult,
   type StdioCommand,
 } from './registry.ts'
-import { serveClient } from './serve-client.ts'
-import { type StdioProcess, startStdioProcess, startWithinMs } from './stdio-process.ts'
 
-const restartAfterMs = 2000
 /** How long a new command waits for the route that `add` writes once it has started. */
-const routeWithinMs = startWithinMs + 60_000
+const routeWithinMs = (limits.stdioStartSeconds + 60) * 1000
 
 interface Supervised {
   command: StdioCommand
   token: string
   /** Until then it may have no route. */
   graceUntil: number
-  process?: StdioProcess
-  startedAt: number
+  process?: Adapter
 }
-
-const sameText = (a: string, b: string): boolean =>
-  timingSafeEqual(Buffer.from(shortHash(a)), Buffer.from(shortHash(b)))
 
 /** Runs each command in the dev directory while its route leads to it. The rest are kept, since a rollback may want them. */
 export async function superviseCommands({ dir, log, ports, teardown }: BootContext) {
@@ -53,38 +47,36 @@ export async function superviseCommands({ dir, log, ports, teardown }: BootConte
   }
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
-    const { authorization = '', origin } = request.headers
+    const { origin } = request.headers
     const id = commandIdIn(request.url) ?? ''
     const found = commands.get(id)
-    if (!found || !sameText(authorization, `Bearer ${found.token}`)) return response.writeHead(403).end()
+    if (!found || !hasBearer(request, found.token)) return response.writeHead(403).end()
     // The gateway may hear of a restored route first.
     if (!found.process) await following?.gateways.catchUp()
     // A page that rebinds its name to loopback could otherwise come through a gateway that asks for no token.
     const listed = following?.gateways.world().route(found.command.route)?.served?.gateway.access.corsOrigins
     if (origin && !listed?.includes(origin)) return response.writeHead(403).end()
     if (!found.process && commands.has(id) && routedUrl(id, found)) start(id, found)
-    const client = await found.process?.client.catch(() => undefined)
-    if (!client || found.process?.ended) return response.writeHead(503).end('the command is not running')
-    return serveClient(client, request, response)
+    const exchange = await readExchange(request, response)
+    return exchange && (found.process?.serve(exchange) ?? refuse(exchange, 503, 'the command is not running'))
   }
 
   async function adopt(id: string, isNew: boolean): Promise<void> {
     const command = await readState<StdioCommand>(commandFile(dir, id)).catch((err) => log.warn(err.message))
     if (!command) return
     const graceUntil = isNew ? (await stat(commandFile(dir, id))).mtimeMs + routeWithinMs : 0
-    commands.set(id, { command, graceUntil, token: await renewCommandToken(dir, id), startedAt: 0 })
+    commands.set(id, { command, graceUntil, token: await renewCommandToken(dir, id) })
   }
 
   function start(id: string, supervised: Supervised): void {
-    const process = startStdioProcess(supervised.command)
+    const process = startSharedProcess({ command: supervised.command, report: (text) => log.warn(text) })
     supervised.process = process
-    supervised.startedAt = Date.now()
     const tell = async (result: StartResult) => {
       if (!commands.has(id) || supervised.process !== process) return
       if (supervised.graceUntil) await writeState(resultFile(dir, id), result)
       else if (result.error) log.warn(result.error)
     }
-    process.client
+    process.started
       .then(
         () => tell({ url: listener.url + commandPath(id) }),
         ({ message: error }) => tell({ error }),
@@ -112,10 +104,7 @@ export async function superviseCommands({ dir, log, ports, teardown }: BootConte
       if (!commands.has(id) || (!routed && Date.now() > supervised.graceUntil)) {
         supervised.process = undefined
         await process?.stop()
-      } else if (
-        !process ||
-        (routed && process.ended && Date.now() - supervised.startedAt > restartAfterMs)
-      ) {
+      } else if (!process) {
         start(id, supervised)
       }
     }
