@@ -93,6 +93,15 @@ spec:
                     minLength: 1
                     maxLength: 512
                     nullable: true
+                refusalStatus:
+                  type: number
+                  description: "The HTTP status of a refusal to a caller who may connect. 200 is
+                    for clients that drop their session on any 4xx. Default:
+                    403."
+                  enum:
+                    - 403
+                    - 200
+                  nullable: true
                 routingMode:
                   type: string
                   description: "Whether routes reach the proxy as a file, or as objects for

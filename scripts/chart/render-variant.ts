@@ -40,6 +40,7 @@ function tableFor(inputs: Inputs): RouteTable {
       auth: mode === 'none' ? { mode } : { mode, issuer, jwksUrl, audiences, identityClaim, groupsClaim },
       routingMode,
       agentContext: inputs.agentContext,
+      refusalStatus: JSON.parse(inputs.refusalStatus),
       agentClients: inputs.agentClients,
       corsOrigins: inputs.corsOrigins,
       callerHeaders: inputs.callerHeaders.map((name: string) => ({ name })),

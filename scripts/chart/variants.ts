@@ -32,6 +32,7 @@ const groups: Record<string, unknown[]>[] = [
   { identityClaim: ['ZZ-identity', defaultClaimNames.identityClaim, undefined] },
   { groupsClaim: ['ZZ-groups', defaultClaimNames.groupsClaim, undefined] },
   { agentContext: [...agentContextModes, undefined] },
+  { refusalStatus: ['403', '200'] },
   { agentClients: [{ 'ZZ-client': 'ZZ-agent' }, {}] },
   { corsOrigins: [['https://1.zz.example', 'https://2.zz.example'], []] },
   { callerHeaders: [['zz-caller-1', 'zz-caller-2'], []] },

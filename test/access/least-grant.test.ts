@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { bothWays, type Through, untilCatalogued, ways } from '../support/both-ways.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
-import { rpc } from '../support/mcp-client.ts'
+import { initialize, rpc, toolCall } from '../support/mcp-client.ts'
 import { modernRequest, startModernUpstream } from '../support/modern-mcp.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 
@@ -101,5 +101,41 @@ describe('what a client asks as it starts', () => {
     }
     const { items } = await stack.client.unused({ since })
     expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(['idle', 'idler']))
+  })
+})
+
+describe('refusalStatus', () => {
+  const statuses = async (post) => {
+    const requests = [
+      toolCall('delete_doc'),
+      toolCall('get_secret'),
+      rpc('resources/read', { uri: 'docs://a' }),
+    ]
+    const answers = await Promise.all(requests.map((request) => post(request)))
+    expect(
+      answers.map(({ message }) => [message.id, message.error.data?.reason ?? message.error.code]),
+    ).toEqual([
+      [1, 'no_tool_grant'],
+      [1, -32602],
+      [1, 'whole_route_needed'],
+    ])
+    return answers.map(({ status }) => status)
+  }
+
+  test('200 is for a caller who may connect, and ends no session', async () => {
+    const { post } = await stack.session('docs', 'alice')
+    expect(await statuses(post)).toEqual([403, 400, 403])
+    await stack.apply(`
+      apiVersion: toolplane.dev/v1alpha1
+      kind: GatewayPolicy
+      metadata: {name: default, namespace: tool-gateway}
+      spec: {refusalStatus: 200}`)
+    expect(await statuses(post)).toEqual([200, 200, 200])
+    expect((await post(toolCall('get_doc'))).message.result.content).toHaveLength(1)
+    expect((await stack.post('docs', 'mallory', initialize)).status).toBe(403)
+    expect((await stack.post('docs', 'mallory', toolCall('get_doc'))).status).toBe(403)
+    expect(await post('[]')).toMatchObject({ status: 403, message: { id: null } })
+    expect(await post(toolCall(''))).toMatchObject({ status: 403, message: { id: 1 } })
+    expect(upstream.received('tools/call')).toHaveLength(1)
   })
 })

@@ -68,6 +68,7 @@ const auth = record(
 
 const policy = {
   agentContext: of('required', 'optional'),
+  refusalStatus: of(403, 200),
   agentClients: fc.dictionary(word, sentence, { maxKeys: 3, noNullPrototype: true }),
   corsOrigins: some(origin.map((text) => new URL(text).origin)),
   callerHeaders: some(header.map((name) => ({ name }))),

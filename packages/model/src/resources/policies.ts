@@ -58,6 +58,12 @@ export const gatewayPolicySpec = z.strictObject({
     .describe(
       "OAuth client id to agent id: that client's tokens are the agent's. It adds to the installation's.",
     ),
+  refusalStatus: z
+    .literal([403, 200])
+    .optional()
+    .describe(
+      'The HTTP status of a refusal to a caller who may connect. 200 is for clients that drop their session on any 4xx. Default: 403.',
+    ),
   routingMode: z
     .enum(['static', 'gateway-api'])
     .optional()

@@ -66,6 +66,7 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
     agentContext: policy.agentContext ?? 'required',
     // A client that went unlisted would lose its agent's limits, and keep its user's whole access.
     agentClients: { ...defaults?.agentClients, ...own?.spec?.agentClients },
+    ...(policy.refusalStatus === 200 && { refusalStatus: policy.refusalStatus }),
     ...(policy.routingMode === 'gateway-api' && { routingMode: policy.routingMode }),
     ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
     ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),

@@ -160,6 +160,9 @@
                 {{- if eq .agentContext "optional" }}
                 agentContext: "optional",
                 {{- end }}
+                {{- if eq .refusalStatus "200" }}
+                refusalStatus: "200",
+                {{- end }}
               },
               requestMetadata: {
                 "caipe.auth": "jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null",

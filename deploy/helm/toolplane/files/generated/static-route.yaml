@@ -80,6 +80,9 @@
             {{- if eq .agentContext "optional" }}
             agentContext: "optional",
             {{- end }}
+            {{- if eq .refusalStatus "200" }}
+            refusalStatus: "200",
+            {{- end }}
           },
           metadata: {
             "caipe.auth": "jwt",
