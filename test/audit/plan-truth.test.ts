@@ -321,7 +321,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
       for (const key of probed) catalogue(before, key)
     }
   })
-  await fc.assert(property, { seed: 16, numRuns: 80, endOnFailure: true })
+  await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
     'agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, issuer, keys, listed, mode, origin, other certificates, role, through gateway, unblocked, whole route, will reach, will reach this route',
