@@ -12,7 +12,7 @@ export interface Workspace {
 const mayStartServices = ['cli', 'dev-env']
 
 const databasePackages = ['store', 'pg', 'drizzle-orm', '@electric-sql/pglite']
-const withoutDatabase = ['authz-bridge', 'catalog-prober', 'gateway-agent', 'local-gateway']
+const withoutDatabase = ['authz-bridge', 'catalog-prober', 'gateway-agent', 'local-gateway', 'toolset-server']
 
 /** Pure packages, and the workspaces that each may use. */
 const pure: Record<string, string[]> = {

@@ -1,10 +1,11 @@
 import { callerMetadataKey, claimsMetadataKey, routeContextOf } from '@toolplane/gateway-protocol'
+import { contextVerifier } from '@toolplane/identity/agent-context'
+import { readAgent } from '@toolplane/identity/read-agent'
 import { deriveScope, scopesOf } from '@toolplane/model'
 import { groupBy, memoize } from 'es-toolkit'
-import { contextVerifier } from '../../services/authz-bridge/src/request/agent-context.ts'
 import { ChangedTools } from '../../services/authz-bridge/src/toolplane/changed-tools.ts'
 import { leasedSource } from '../../services/authz-bridge/src/toolplane/leased-source.ts'
-import { readAgent, readCaller } from '../../services/authz-bridge/src/toolplane/question.ts'
+import { readCaller } from '../../services/authz-bridge/src/toolplane/question.ts'
 import { RouteIndex } from '../../services/authz-bridge/src/toolplane/route-index.ts'
 import { secret, signed } from '../../services/authz-bridge/test/support/gateway.ts'
 
@@ -67,7 +68,7 @@ export function bridgeOf(world) {
         : { [callerMetadataKey]: { anonymous: true } },
     }
     const caller = readCaller(request, context)
-    const acting = readAgent(request, context, caller, sender.secret ? verify : undefined)
+    const acting = readAgent(request.headers, context, caller, sender.secret ? verify : undefined)
     const question = { server: context.server, fingerprint: context.fingerprint, caller, ...acting }
     const known = (check) => holds(check, `${check.object}#${check.relation}`, time)
     const source = leasedSource({ index, answers: { known }, held: () => true }, new ChangedTools())

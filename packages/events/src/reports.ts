@@ -11,6 +11,8 @@ export const reportLifetimeMs = 5000
 /** Asks everyone to report now. */
 export const rollCallChannel: Channel<null> = { subject: 'toolplane.roll-call', schema: z.null() }
 
+const leaseHolders = z.array(z.object({ name: z.string(), revision: z.int(), verifiesAgents: z.boolean() }))
+
 const syncReport = z.object({
   /** Every revision up to this one has its tuples written, and is known to every bridge with a lease. */
   through: z.int(),
@@ -19,7 +21,9 @@ const syncReport = z.object({
   /** The newest revision that the syncer knows. Its id says which history the numbers are from. */
   head: z.object({ revision: z.int(), id: z.string() }),
   storeId: z.string(),
-  bridges: z.array(z.object({ name: z.string(), revision: z.int(), verifiesAgents: z.boolean() })),
+  bridges: leaseHolders,
+  /** Those with a lease. Each serves every gateway that sends it requests. */
+  toolsetServers: leaseHolders.optional(),
   /** Scopes that are set aside because OpenFGA refused their tuples, each with its message. */
   rejected: z.record(z.string(), z.string()),
   /** The latest drift that this syncer has found, newest first, each with a few of its scopes. */

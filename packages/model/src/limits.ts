@@ -44,6 +44,11 @@ export const limits = {
   nameCharactersPerRoute: 250_000,
   /** Each grant's subjects times its entries, summed. Each pair is a tuple. */
   grantedPairsPerRoute: 100_000,
+  /** What a toolset-server remembers of who is offered what. The oldest are worked out again. */
+  cachedOffers: 10_000,
+  cachedShares: 20_000,
+  /** Of the tokens that it has checked, for each gateway. */
+  verifiedTokenBytes: 16 * MiB,
   toolNameLength: 1024,
   /** In a catalog. A probe that finds more is refused. */
   toolsPerRoute: 2000,

@@ -1,5 +1,5 @@
 import { sessionHeader } from '@toolplane/gateway-protocol'
-import type { GatewayAccess, GatewayAuth, RouteTable } from '@toolplane/model'
+import { type GatewayAccess, type GatewayAuth, type RouteTable, requiredClaims } from '@toolplane/model'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
@@ -10,8 +10,7 @@ const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: strin
   issuer: auth.issuer,
   audiences: auth.audiences,
   jwks: { file },
-  // Left to itself, the proxy accepts a token that has no issuer or audience.
-  jwtValidationOptions: { requiredClaims: ['exp', 'iss', 'aud', 'sub'] },
+  jwtValidationOptions: { requiredClaims },
 })
 
 export const renderCors = (allowOrigins: string[]): ProxyCors => ({

@@ -1,8 +1,8 @@
+import { agentContextSettings, contextVerifier } from '@toolplane/identity/agent-context'
 import { agentContextHeader, agentContextHeaders, agentSignatureHeader } from '@toolplane/model'
 import { readSettings } from '@toolplane/service-kit'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { agentContextSettings, contextVerifier } from '../src/request/agent-context.ts'
 import { secret } from './support/gateway.ts'
 
 const issued = 1_750_000_000

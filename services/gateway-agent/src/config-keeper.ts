@@ -1,10 +1,10 @@
 import type { GatewayReport } from '@toolplane/events'
+import type { KeyKeeper, KeySet } from '@toolplane/identity/key-keeper'
 import { shortHash } from '@toolplane/model'
 import { configText, type ProxySite } from '@toolplane/proxy-config'
 import type { ConfigLoader, Outcome } from './config-loader.ts'
 import type { CredentialKeeper, Supplies } from './credential-keeper.ts'
-import type { KeyKeeper } from './key-keeper.ts'
-import type { ConfigFile, CurrentTable, KeySet } from './proxy-directory.ts'
+import type { ConfigFile, CurrentTable } from './proxy-directory.ts'
 
 const closedMarker = 'closed'
 const retryRefusedMs = 30_000

@@ -2,6 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto'
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { TablePointer } from '@toolplane/events'
+import type { KeySet } from '@toolplane/identity/key-keeper'
 import { type RouteTable, routeTable, shortHash, tableDigest } from '@toolplane/model'
 import { credentialFilesOf, jwtAuthOf, markerOf, proxyConfig, relayAddressOf } from '@toolplane/proxy-config'
 import { setting } from '@toolplane/service-kit'
@@ -9,11 +10,6 @@ import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 
 /** A JWKS that says whose it is. The proxy ignores the extra member. */
-export interface KeySet {
-  issuer: string
-  keys: object[]
-}
-
 export interface ConfigFile {
   text: string
   /** Unknown in a file that something else rendered. */

@@ -1,11 +1,11 @@
 import { generateKeyPairSync } from 'node:crypto'
 import { readdir } from 'node:fs/promises'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { fetchKeys } from '@toolplane/identity/fetch-keys'
 import { expect, onTestFinished, test } from 'vitest'
 import { jwtAuth, tableOf } from '../../../packages/proxy-config/test/tables.ts'
 import { eventually } from '../../../test/support/eventually.ts'
 import { startIssuer } from '../../../test/support/issuer.ts'
-import { fetchKeys } from '../src/fetch-keys.ts'
 import { startRig } from './rig.ts'
 
 const [unknownToken, knownToken] = [401, 403]

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises'
-import { type Bus, type IndexPiece, indexChannel, type LeaseRequest } from '@toolplane/events'
+import type { Bus, Channel, IndexPiece, LeaseRequest } from '@toolplane/events'
 
 const replyTimeoutMs = 2000
 // The bridge's clock may run slower than this one.
@@ -11,12 +11,14 @@ export class BridgeSession {
   /** The newest revision that the bridge has acknowledged. */
   revision = 0
   readonly #bus: Bus
+  readonly #channel: Channel<IndexPiece, boolean>
   readonly #left = new AbortController()
   #expiresAt?: number
   #broken = false
   #pushes: Promise<void> = Promise.resolve()
 
-  constructor(bus: Bus, request: LeaseRequest) {
+  constructor(bus: Bus, channel: Channel<IndexPiece, boolean>, request: LeaseRequest) {
+    this.#channel = channel
     this.#bus = bus
     this.request = request
   }
@@ -63,8 +65,7 @@ export class BridgeSession {
     try {
       for (const piece of pieces) {
         if (this.over()) return
-        if (!(await this.#bus.request(indexChannel(this.request.session), piece, replyTimeoutMs)))
-          this.leave()
+        if (!(await this.#bus.request(this.#channel, piece, replyTimeoutMs))) this.leave()
       }
       this.revision = revision
     } catch {

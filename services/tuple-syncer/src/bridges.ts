@@ -1,8 +1,10 @@
 import {
   type Bus,
-  type IndexPush,
+  indexChannel,
+  type LeaseHolder,
   type LeaseRequest,
   leaseChannel,
+  type Push,
   type SyncReport,
   toPieces,
 } from '@toolplane/events'
@@ -10,27 +12,29 @@ import type { Term } from '@toolplane/service-kit'
 import { BridgeSession } from './bridge-session.ts'
 
 /**
- * Grants the bridges' leases. None outlasts the syncer's own, so whoever leads next
+ * Grants the bridges' leases, or the toolset-servers'. None outlasts the syncer's own, so whoever leads next
  * knows that no bridge still answers from an index of this term.
  */
-export class Bridges {
+export class Bridges<Pushed extends Push> {
+  readonly #holder: LeaseHolder
   readonly #bus: Bus
   readonly #term: Term
-  readonly #wholeIndex: () => IndexPush
+  readonly #wholeIndex: () => Pushed
   readonly #sessions = new Map<string, BridgeSession>()
   readonly #unsubscribe: () => void
   #closing = false
 
-  constructor(bus: Bus, term: Term, wholeIndex: () => IndexPush) {
+  constructor(holder: LeaseHolder, { bus, term }: { bus: Bus; term: Term }, wholeIndex: () => Pushed) {
+    this.#holder = holder
     this.#bus = bus
     this.#term = term
     this.#wholeIndex = wholeIndex
-    this.#unsubscribe = bus.subscribe(leaseChannel, (request) => this.#answer(request))
+    this.#unsubscribe = bus.subscribe(leaseChannel(holder), (request) => this.#answer(request))
   }
 
   /** Resolves when no bridge can answer from anything older. */
-  async push(update: IndexPush): Promise<void> {
-    const pieces = toPieces(update)
+  async push(update: Pushed | Push): Promise<void> {
+    const pieces = this.#sessions.size > 0 ? toPieces(update) : []
     await Promise.all(this.#current().map((session) => session.push(pieces, update.revision)))
   }
 
@@ -65,7 +69,7 @@ export class Bridges {
     if (request.action === 'leave') known?.leave()
     if (request.action !== 'join' || known) return known?.leased() ? grant(known) : { ttlMs: 0 }
 
-    const session = new BridgeSession(this.#bus, request)
+    const session = new BridgeSession(this.#bus, indexChannel(this.#holder, request.session), request)
     this.#sessions.set(request.session, session)
     const index = this.#wholeIndex()
     void session.push(toPieces(index), index.revision)

@@ -10,7 +10,7 @@ const mostTouched = 2000
 export class PendingPush {
   /** The revision that they were last told of. */
   revision = 0
-  #bridges?: Bridges
+  #bridges?: Bridges<IndexPush>
   #touched: Set<string> | 'all' = new Set()
   #emptiedFor = 0
 
@@ -35,8 +35,10 @@ export class PendingPush {
       revision !== this.revision || [touched, ...Object.values(update)].some((list) => list.length > 0)
     this.#touched = new Set()
     this.revision = revision
-    const { bus, term } = this.leading
-    this.#bridges ??= new Bridges(bus, term, () => ({ ...this.wholeIndex(), revision: this.revision }))
+    this.#bridges ??= new Bridges('bridge', this.leading, () => ({
+      ...this.wholeIndex(),
+      revision: this.revision,
+    }))
     if (isNews) await this.#bridges.push({ ...update, touched, revision })
   }
 

@@ -16,6 +16,7 @@ import { Drift } from './drift.ts'
 import type { SyncerMetrics } from './metrics.ts'
 import { PendingPush } from './pending-push.ts'
 import { isRevocation, type Movement, needsNoWidening } from './revocation.ts'
+import { ToolsetFeed } from './toolset-feed.ts'
 import { TupleMirror } from './tuple-mirror.ts'
 import { WantedState } from './wanted-state.ts'
 
@@ -43,6 +44,7 @@ export class StoreSync {
   readonly #writer: FencedWriter
   readonly #drift: Drift
   readonly #push: PendingPush
+  readonly #toolsets: ToolsetFeed
   readonly #arrivals = new Arrivals()
   #fenced = false
 
@@ -53,10 +55,16 @@ export class StoreSync {
     this.#wanted = new WantedState(context.world)
     this.#drift = new Drift(context.api, store, this.#mirror)
     this.#push = new PendingPush(context, () => ({ ...this.#wanted.wholeIndex(), store }))
-    this.note(context.world.asOneEffect())
+    this.#toolsets = new ToolsetFeed(context)
+    this.#arrive(context.world.asOneEffect())
   }
 
   note(effect: Effect): void {
+    this.#toolsets.note(effect)
+    this.#arrive(effect)
+  }
+
+  #arrive(effect: Effect): void {
     const { revision } = this.#context.world
     this.#arrivals.add({
       revision,
@@ -111,6 +119,7 @@ export class StoreSync {
       ...this.#backlog.progress(),
       storeId: this.store.storeId,
       bridges: this.#push.report(),
+      toolsetServers: this.#toolsets.report(),
       repairs: this.#drift.repairs,
       rejected,
     }
@@ -119,7 +128,7 @@ export class StoreSync {
   /** After a failed pass. A change that cannot be written may be a revocation, so no cached allow may outlive it. */
   emptyCaches = (): Promise<void> => this.#push.emptyCaches(this.#context.world.revision)
 
-  close = (): Promise<void> => this.#push.close()
+  close = (): Promise<unknown> => Promise.all([this.#push.close(), this.#toolsets.close()])
 
   /** The lease is checked afterwards too: a syncer that paused in between has taken a successor's fence. */
   async #takeFence(): Promise<void> {
@@ -179,7 +188,7 @@ export class StoreSync {
     // What is stored is now within the new state, so the new index can open nothing early.
     const update = this.#wanted.publish(compared)
     for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
-    await this.#push.tell(revision, update)
+    await Promise.all([this.#push.tell(revision, update), this.#toolsets.tell(revision, this.settled())])
     const complete = arrivals.filter(({ revokes, scopes }) =>
       needsNoWidening(
         revokes,
@@ -204,6 +213,7 @@ export class StoreSync {
     }
     await this.#push.tell()
     for (const [scope, edits] of round) this.#backlog.written(scope, edits.length)
+    if (this.settled()) this.#toolsets.settle()
   }
 
   #setAside(scope: string, cause: unknown): void {

@@ -5,7 +5,7 @@ import { catalogProber } from '@toolplane/catalog-prober'
 import { createClient } from '@toolplane/client'
 import { configPublisher } from '@toolplane/config-publisher'
 import { decisionLogger } from '@toolplane/decision-logger'
-import { agenticLayerApi, gatewayNamespace, keyOf } from '@toolplane/model'
+import { agenticLayerApi, gatewayNamespace, keyOf, toolplaneApi } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { tupleSyncer } from '@toolplane/tuple-syncer'
 import { DevError } from '../dev-error.ts'
@@ -78,7 +78,11 @@ export async function boot({ port, ...options }: BootOptions) {
     }
     const { authzBridge: bridge, tupleSyncer: syncer } = services
     const unleased = bridge.isRunning && syncer.isRunning && !bridge.running.leased()
-    return unleased ? 'the bridge holds no lease' : undefined
+    if (unleased) return 'the bridge holds no lease'
+    const waiting = [...gateways.replicas.values()].some(
+      ({ toolsets }) => toolsets.isRunning && !toolsets.running.leased(),
+    )
+    return waiting && syncer.isRunning ? 'a toolset-server holds no lease' : undefined
   }
   /** Resolves when every part that has not been stopped can do its work. */
   const ready = () => until(() => servicesUnready() ?? gateways.unready())
@@ -87,17 +91,22 @@ export async function boot({ port, ...options }: BootOptions) {
   const token = await mintToken(identity, adminSubject, { api: true, lifetimeSeconds: adminTokenSeconds })
   const client = createClient({ url: api, token })
   await until(servicesUnready)
-  const gateway = await findObject(client, 'ToolGateway', defaultGateway)
-  // Applying it as it stands changes nothing, and waits until the last run's state is in force again.
-  if (!gateway || gateway.metadata.manager === 'api') {
-    const manifest = gateway ?? {
-      apiVersion: agenticLayerApi,
-      kind: 'ToolGateway',
+  const defaults = [
+    { apiVersion: agenticLayerApi, kind: 'ToolGateway', metadata: defaultGateway, spec: {} },
+    {
+      apiVersion: toolplaneApi,
+      kind: 'Toolset',
       metadata: defaultGateway,
-      spec: {},
-    }
-    await client.apply([manifest], { wait: 'enforced', timeout: readyWithinMs / 1000 })
-  }
+      spec: { toolGatewayRef: defaultGateway, routes: ['*/*'] },
+    },
+  ] as const
+  const stored = await Promise.all(defaults.map(({ kind }) => findObject(client, kind, defaultGateway)))
+  const own = defaults.flatMap((fresh, index) => {
+    const found = stored[index]
+    return !found || found.metadata.manager === 'api' ? [found ?? fresh] : []
+  })
+  // Applying them as they stand changes nothing, and waits until the last run's state is in force again.
+  if (own.length > 0) await client.apply(own, { wait: 'enforced', timeout: readyWithinMs / 1000 })
   await ready()
   await commands.follow(gateways, client)
 

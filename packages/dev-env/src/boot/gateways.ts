@@ -6,6 +6,7 @@ import { startLocalGateway } from '@toolplane/local-gateway'
 import { keyOf, World } from '@toolplane/model'
 import { readSettings, startWorker } from '@toolplane/service-kit'
 import { followWorld, openDatabase } from '@toolplane/store'
+import { toolsetServer } from '@toolplane/toolset-server'
 import { z } from 'zod'
 import { reportingItsEnd, startChild } from '../child.ts'
 import { credentialsDirectory } from '../dev-directory.ts'
@@ -18,12 +19,13 @@ export interface GatewayReplica extends Stoppable {
   url: string
   configFile: string
   agent: ServicePart
+  toolsets: ServicePart<Awaited<ReturnType<typeof toolsetServer.start>>>
   proxy: Part<Stoppable>
 }
 
 export const gatewayPortName = (replica: string): string => `gateway ${replica}`
 
-/** An agent and its proxy. Further replicas of one gateway each need their own `name`. */
+/** An agent, its proxy, and a toolset-server that knows this proxy's port. Further replicas of one gateway each need their own `name`. */
 export async function startGatewayReplica(
   context: BootContext,
   gateway: string,
@@ -38,7 +40,16 @@ export async function startGatewayReplica(
   await rm(dir, { recursive: true, force: true })
   await mkdir(dir, { recursive: true })
 
+  const toolsetAddress = `${loopback}:${await ports.take(`toolsets ${name}`)}`
+  const toolsetDir = join(dir, 'toolsets')
+  await mkdir(toolsetDir)
+  const toolsets = servicePart(context, toolsetServer, {
+    TOOLPLANE_TOOLSET_BIND: toolsetAddress,
+    TOOLPLANE_TOOLSET_DIR: toolsetDir,
+    TOOLPLANE_GATEWAY_URLS: JSON.stringify({ [gateway]: url }),
+  })
   const agent = servicePart(context, gatewayAgent, {
+    TOOLPLANE_TOOLSET_ADDRESS: environment.TOOLPLANE_TOOLSET_ADDRESS ?? toolsetAddress,
     TOOLPLANE_GATEWAY: gateway,
     TOOLPLANE_GATEWAY_URL: url,
     TOOLPLANE_PROXY_DIR: dir,
@@ -64,8 +75,9 @@ export async function startGatewayReplica(
   await teardown.guard(async () => {
     await teardown.keep(agent).start()
     await teardown.keep(proxy).start()
+    await teardown.keep(toolsets).start()
   })
-  return { url, configFile, agent, proxy, stop: teardown.stop }
+  return { url, configFile, agent, proxy, toolsets, stop: teardown.stop }
 }
 
 export interface Gateways {

@@ -7,3 +7,6 @@ export const gatewayAudiences = (world: World): string[] =>
     const auth = world.gateway(keyOf(gateway)).served?.access.auth
     return auth && auth.mode !== 'none' ? auth.audiences : []
   })
+
+/** Left to itself, the proxy accepts a token that has no issuer or audience. */
+export const requiredClaims = ['exp', 'iss', 'aud', 'sub']

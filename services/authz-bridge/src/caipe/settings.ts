@@ -1,9 +1,9 @@
 import { fgaSettings } from '@toolplane/fga/settings'
+import { agentContextSettings } from '@toolplane/identity/agent-context'
 import { setting } from '@toolplane/service-kit'
 import { z } from 'zod'
 import { deadlineSettings } from '../decision/deadline.ts'
 import { grpcSettings } from '../grpc-server.ts'
-import { agentContextSettings } from '../request/agent-context.ts'
 
 const only = (text: string) => `CAIPE profile: ${text}`
 

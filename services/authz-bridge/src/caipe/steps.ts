@@ -1,6 +1,6 @@
 import { checksOf, type KeyedCheck, type Requirement } from '@toolplane/fga/requirements'
+import type { ContextVerifier } from '@toolplane/identity/agent-context'
 import { agentObject, type TupleKey, toolObject } from '@toolplane/model'
-import type { ContextVerifier } from '../request/agent-context.ts'
 import type { Message, Unreadable } from '../request/read-message.ts'
 import type { CaipeSettings } from './settings.ts'
 

@@ -5,6 +5,8 @@ import {
   type RouteContext,
   sessionHeader,
 } from '@toolplane/gateway-protocol'
+import type { ContextVerifier } from '@toolplane/identity/agent-context'
+import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import {
   type Action,
   type DecisionReason,
@@ -15,10 +17,9 @@ import {
 } from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
-import type { ContextVerifier } from '../request/agent-context.ts'
 import { type Message, readMessage, type Unreadable } from '../request/read-message.ts'
 import type { Decide } from './decide.ts'
-import { type Question, readAgent, readCaller, tokenAgentOf } from './question.ts'
+import { type Question, readCaller } from './question.ts'
 import { allow, answerEmpty, refuse, type Session } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
@@ -69,7 +70,7 @@ export function requestChecker({
     const caller = readCaller(request, route)
     if ('problem' in caller) return { reason: 'no_identity', problem: `No caller: ${caller.problem}.` }
     const { server, fingerprint } = route
-    const { agent, exempt, problem } = readAgent(request, route, caller, verify)
+    const { agent, exempt, problem } = readAgent(request.headers, route, caller, verify)
     const question: Question = { server, fingerprint, caller, agent, exempt, problem }
     if (request.headers[refreshHeader]) question.refresh = true
     // A page whose name is made to resolve to the gateway is of the gateway's own origin, so CORS does not stop it.

@@ -1,37 +1,35 @@
-import { startWorker } from '@toolplane/service-kit'
-import { type LeaseOptions, Session } from './lease-session.ts'
-import type { Leased } from './leased-source.ts'
-import type { RouteIndex } from './route-index.ts'
+import type { IndexPush } from '@toolplane/events'
+import { type HeldLease, holdLease } from '@toolplane/events/hold-lease'
+import type { LeaseOptions } from '@toolplane/events/lease-session'
+import type { StoreRef } from '@toolplane/fga/settings'
+import type { Caches, Leased } from './leased-source.ts'
+import { RouteIndex } from './route-index.ts'
 
-export interface Lease {
-  current(): Leased | undefined
+export interface Lease extends HeldLease<Leased> {
   /** As last heard. It may be stale, so it is for the log alone. */
   lastIndex(): RouteIndex | undefined
-  /** Gives the lease up, so that no revision waits for it to run out. */
-  stop(): Promise<void>
 }
 
-const renewEveryMs = 500
+interface Options extends Omit<LeaseOptions<IndexPush, Leased>, 'holder' | 'begin'> {
+  cachesFor(index: RouteIndex, store: StoreRef): Caches
+  onPush(push: IndexPush): void
+}
 
-/** Holds a lease whenever a syncer will give one. */
-export function startLease(options: LeaseOptions): Lease {
-  let session: Session | undefined
-  let previous: RouteIndex | undefined
-  const worker = startWorker({ task: 'hold a lease', log: options.log, everyMs: renewEveryMs }, () => {
-    if (!session || session.over) {
-      previous = session?.latest?.index ?? previous
-      void session?.leave()
-      session = new Session(options, worker.wake)
-    }
-    return session.extend()
-  })
-  return {
-    current: () => session?.leased,
-    lastIndex: () => session?.latest?.index ?? previous,
-    async stop() {
-      // A join under way is not waited for: closing the bus ends it.
-      void worker.stop()
-      await session?.leave()
+/** Each session has an index and caches of its own. */
+export function startLease({ cachesFor, onPush, ...options }: Options): Lease {
+  const lease = holdLease<IndexPush, Leased>({
+    ...options,
+    holder: 'bridge',
+    begin(held) {
+      const index = new RouteIndex()
+      let caches: Caches | undefined
+      return (push) => {
+        index.apply(push)
+        onPush(push)
+        if (push.store) caches = cachesFor(index, push.store)
+        return caches && { ...caches, index, revision: push.revision, held }
+      }
     },
-  }
+  })
+  return { ...lease, lastIndex: () => lease.last()?.index }
 }

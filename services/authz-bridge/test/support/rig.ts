@@ -38,10 +38,10 @@ export async function startRig({ leasing = true, environment = {} } = {}) {
   async function push(update) {
     for (const [server, route] of update.routes ?? []) routes.set(server, route)
     for (const piece of toPieces({ ...update, revision: ++syncer.revision })) {
-      await bus.request(indexChannel(syncer.session), piece, 30_000)
+      await bus.request(indexChannel('bridge', syncer.session), piece, 30_000)
     }
   }
-  bus.subscribe(leaseChannel, async (request) => {
+  bus.subscribe(leaseChannel('bridge'), async (request) => {
     syncer.requests.push(request)
     if (!syncer.leasing) return { ttlMs: 0 }
     if (request.action === 'join') {

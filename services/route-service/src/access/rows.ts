@@ -1,6 +1,6 @@
 import type { AccessRow, Note } from '@toolplane/api'
-import type { Asker } from '@toolplane/audit'
-import { identitiesOf, keyOf, routeKeyOf, type Stored, splitKey, term, World } from '@toolplane/model'
+import { type Asker, openGateways, routesLeadingTo } from '@toolplane/audit'
+import { identitiesOf, type Stored, splitKey, term, World } from '@toolplane/model'
 import { readObjectsAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
@@ -47,12 +47,6 @@ export const scopeNotes = (rights: Rights): Note[] =>
     ? []
     : [{ code: 'own-namespaces', message: 'only namespaces where you have a role are covered' }]
 
-const openGateways = (world: World): string[] =>
-  world.objects
-    .all('ToolGateway')
-    .map(keyOf)
-    .filter((key) => world.gateway(key).served?.access.auth.mode === 'none')
-
 /** Just enough of the past for `routesOpenTo`. */
 async function leadsAt(
   { database: { db } }: Context,
@@ -74,13 +68,5 @@ export async function routesOpenTo(
   point: PointInHistory,
   asker: Asker,
 ): Promise<Set<string>> {
-  const world = point.live ?? (await leadsAt(context, point.revision, asker))
-  const { objects } = world
-  const leads = [
-    ...[...identitiesOf(objects, asker.subject, asker.groups)].flatMap((one) => [
-      ...objects.naming('ToolGrant', one),
-    ]),
-    ...openGateways(world).flatMap((gateway) => [...objects.routesOfGateway(gateway)]),
-  ]
-  return new Set(leads.flatMap((lead) => routeKeyOf(lead) ?? []))
+  return routesLeadingTo(point.live ?? (await leadsAt(context, point.revision, asker)), asker)
 }

@@ -1,48 +1,51 @@
 import { randomUUID } from 'node:crypto'
+import type { Logger } from '@toolplane/service-kit'
 import {
-  type Bus,
   type IndexPiece,
-  type IndexPush,
   indexChannel,
+  type LeaseHolder,
   type LeaseRequest,
   leaseChannel,
-} from '@toolplane/events'
-import type { StoreRef } from '@toolplane/fga/settings'
-import type { Logger } from '@toolplane/service-kit'
-import type { Caches, Leased } from './leased-source.ts'
-import { RouteIndex } from './route-index.ts'
+  type Push,
+} from './bridge-lease.ts'
+import type { Bus } from './bus.ts'
 
-export interface LeaseOptions extends Pick<LeaseRequest, 'bridge' | 'verifiesAgents'> {
+export interface LeaseOptions<Pushed extends Push, State>
+  extends Pick<LeaseRequest, 'bridge' | 'verifiesAgents'> {
+  holder: LeaseHolder
   bus: Bus
   log: Logger
-  cachesFor(index: RouteIndex, store: StoreRef): Caches
-  onPush(push: IndexPush): void
+  /** Starts a session's state from nothing. Gives the way to apply each push, which gives the state after it. */
+  begin(held: () => boolean): (push: Pushed) => State | undefined
 }
 
 const timeoutsMs = { join: 5000, renew: 1000, leave: 500 }
 
-/** An index and a cache that last as long as no push is missed. */
-export class Session {
+/** State that lasts as long as no push is missed. */
+export class Session<Pushed extends Push, State> {
   readonly id = randomUUID()
-  readonly #options: LeaseOptions
+  readonly #options: LeaseOptions<Pushed, State>
   readonly #onEnd: () => void
-  readonly #index = new RouteIndex()
+  readonly #apply: (push: Pushed) => State | undefined
   readonly #unsubscribe: () => void
-  latest?: Leased
+  latest?: State
   #pieces: string[] = []
   #joined = false
   #until = -Infinity
   over = false
 
-  constructor(options: LeaseOptions, onEnd: () => void) {
+  constructor(options: LeaseOptions<Pushed, State>, onEnd: () => void) {
     this.#options = options
     this.#onEnd = onEnd
-    this.#unsubscribe = options.bus.subscribe(indexChannel(this.id), (piece) => this.#receive(piece))
+    this.#apply = options.begin(this.held)
+    this.#unsubscribe = options.bus.subscribe(indexChannel(options.holder, this.id), (piece) =>
+      this.#receive(piece),
+    )
   }
 
   readonly held = (): boolean => !this.over && performance.now() < this.#until
 
-  get leased(): Leased | undefined {
+  get leased(): State | undefined {
     return this.held() ? this.latest : undefined
   }
 
@@ -52,7 +55,7 @@ export class Session {
       const { ttlMs } = await this.#request(this.#joined ? 'renew' : 'join')
       if (ttlMs <= 0 && !this.#joined) throw new Error('the syncer refused the session')
       if (ttlMs <= 0) this.#end()
-      else if (!this.#joined) this.#options.log.info('deciding with a lease')
+      else if (!this.#joined) this.#options.log.info('answering with a lease')
       this.#joined = true
       this.#until = sentAt + ttlMs
     } catch (error) {
@@ -69,8 +72,12 @@ export class Session {
   }
 
   #request(action: LeaseRequest['action']) {
-    const { bus, bridge, verifiesAgents } = this.#options
-    return bus.request(leaseChannel, { action, bridge, session: this.id, verifiesAgents }, timeoutsMs[action])
+    const { bus, holder, bridge, verifiesAgents } = this.#options
+    return bus.request(
+      leaseChannel(holder),
+      { action, bridge, session: this.id, verifiesAgents },
+      timeoutsMs[action],
+    )
   }
 
   #end(): void {
@@ -83,22 +90,14 @@ export class Session {
     this.#pieces.push(text)
     if (!last) return true
     try {
-      this.#apply(JSON.parse(this.#pieces.splice(0).join('')))
+      const push: Pushed = JSON.parse(this.#pieces.splice(0).join(''))
+      this.latest = this.#apply(push)
+      if (push.end) this.#end()
       return true
     } catch (err) {
       this.#options.log.error({ err }, 'could not apply a push; giving up the lease')
       this.#end()
       return false
     }
-  }
-
-  #apply(push: IndexPush): void {
-    const { revision, store, end } = push
-    const index = this.#index
-    index.apply(push)
-    this.#options.onPush(push)
-    const caches = store ? this.#options.cachesFor(index, store) : this.latest
-    this.latest = caches && { ...caches, index, revision, held: this.held }
-    if (end) this.#end()
   }
 }

@@ -1,17 +1,21 @@
 import type { RouteTable } from '@toolplane/model'
 import { discoverJwksUrl, type Logger, startWorker, type Worker } from '@toolplane/service-kit'
 import { fetchKeys } from './fetch-keys.ts'
-import type { KeySet } from './proxy-directory.ts'
+
+export interface KeySet {
+  issuer: string
+  keys: object[]
+}
 
 const retryMs = 1000
 const graceMs = 2000
 
-/** Keeps the signing keys of the issuer that the newest route table names. */
+/** Keeps the signing keys of the issuer that a gateway trusts. */
 export class KeyKeeper {
   /** Nothing while the route table asks for no tokens. */
   current?: KeySet
   problem?: string
-  /** True for a short while after a change of source, until the first answer. */
+  /** True for a short while after a change of source or a `refresh`, until the first answer. */
   expected = false
   #source?: string
   #worker?: Worker
@@ -21,7 +25,7 @@ export class KeyKeeper {
     private readonly options: { log: Logger; refreshMs: number; saved?: KeySet; changed(): void },
   ) {}
 
-  follow({ access }: RouteTable): void {
+  follow({ access }: Pick<RouteTable, 'access'>): void {
     const auth = access?.auth.mode === 'none' ? undefined : access?.auth
     const source = auth && JSON.stringify([auth.issuer, auth.jwksUrl])
     if (source === this.#source) return
@@ -52,6 +56,12 @@ export class KeyKeeper {
         this.#timer = setTimeout(() => this.#worker?.wake(), retryMs)
       }
     })
+  }
+
+  /** Fetches them ahead of time. `changed` is called when that ends. */
+  refresh(): void {
+    this.expected = this.#worker !== undefined
+    this.#worker?.wake()
   }
 
   /** Does not wait for a fetch under way, whose answer is ignored. */

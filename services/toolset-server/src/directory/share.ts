@@ -1,0 +1,108 @@
+import { entriesOf, type Held, isWhole, type RouteAccess } from '@toolplane/audit'
+import type { DefinitionReader } from '@toolplane/events/definitions'
+import { type CatalogTool, type ResolvedRoute, shortHash, toolsetToolName } from '@toolplane/model'
+import { once } from 'es-toolkit'
+import type { Visitor } from '../identity/visitor.ts'
+
+/** A route of a Toolset. */
+export interface Member {
+  key: string
+  serverId: string
+  /** Changes with its upstream and credentials, and then its open sessions are gone. */
+  fingerprint: string
+}
+
+export interface OfferedTool {
+  /** As the Toolset lists it. */
+  name: string
+  member: Member
+  /** As the upstream calls it. */
+  tool: string
+  /** The definition, under the listed name. */
+  json: string
+}
+
+/** What a visitor has on one member. Those with the same grants there have the same share. */
+export interface Share {
+  member: Member
+  /** Differs when the visitor's list of it may differ. It keys what has been listed as the caller. */
+  digest: string
+  /** It includes prompts and resources. */
+  whole: boolean
+  /** The catalogued tool that has this listed name, whether or not the visitor may call it. */
+  toolNamed(name: string): string | undefined
+  /** Nothing when they must be listed as the caller. */
+  tools(): Promise<OfferedTool[] | undefined>
+}
+
+export const memberOf = ({ key, config: { serverId, fingerprint } }: ResolvedRoute): Member => ({
+  key,
+  serverId,
+  fingerprint,
+})
+
+/** All that a share depends on, besides the route. */
+export const grantsKey = ({ own, agents }: Held, { problem }: Visitor): string =>
+  JSON.stringify([problem, ...[own, agents].map((held) => held && [isWhole(held), entriesOf(held).sort()])])
+
+/** Only a probe lists with no person's identity. */
+const isProbed = ({ sighted, probed, digest }: CatalogTool) => !sighted && probed === undefined && !!digest
+
+/** Apart from `shareOf`, since its closures would keep that one's visitor and grants alive. */
+function lookups(
+  member: Member,
+  catalog: CatalogTool[] | undefined,
+  callable: CatalogTool[] | undefined,
+  read: DefinitionReader,
+): Pick<Share, 'tools' | 'toolNamed'> {
+  const listedName = (tool: string) => toolsetToolName(member.serverId, tool)
+  const byName = once(() => new Map(catalog?.map(({ name }) => [listedName(name), name])))
+  let defined: Promise<OfferedTool[] | undefined> | undefined
+
+  async function define(wanted: CatalogTool[]): Promise<OfferedTool[] | undefined> {
+    const texts = await read(wanted.flatMap(({ digest }) => digest ?? [])).catch(() => undefined)
+    const tools = wanted.flatMap(({ name: tool, digest = '' }) => {
+      const [name, text] = [listedName(tool), texts?.get(digest)]
+      return text ? { name, member, tool, json: JSON.stringify({ ...JSON.parse(text), name }) } : []
+    })
+    if (tools.length === wanted.length) return tools
+    defined = undefined
+    return undefined
+  }
+
+  return {
+    toolNamed: (name) => byName().get(name),
+    async tools() {
+      defined ??= callable && define(callable)
+      return defined
+    },
+  }
+}
+
+export function shareOf(
+  route: ResolvedRoute,
+  access: RouteAccess,
+  held: Held,
+  visitor: Visitor,
+  read: DefinitionReader,
+): Share {
+  const member = memberOf(route)
+  const catalog = access.moment.world.catalog(route)
+  // The gateway refuses every call whose agent context is missing or invalid.
+  const callable = visitor.problem
+    ? []
+    : (catalog ?? []).filter(({ name }) => access.passes('call', visitor, held, name))
+  const whole = visitor.problem !== 'agent_context_invalid' && access.passes('other', visitor, held)
+  const catalogued = !!visitor.problem || !!catalog?.every(isProbed)
+  const content = [
+    ...callable.map(({ name, digest }) => [name, digest]),
+    ...(whole ? ['whole'] : []),
+    ...(catalogued ? [] : [member.fingerprint, route.filter, route.pinTools, grantsKey(held, visitor)]),
+  ]
+  return {
+    member,
+    whole,
+    digest: content.length > 0 ? shortHash(JSON.stringify([member.serverId, content])) : '',
+    ...lookups(member, catalog, catalogued ? callable : undefined, read),
+  }
+}

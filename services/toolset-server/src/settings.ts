@@ -1,0 +1,30 @@
+import { natsSettings } from '@toolplane/events'
+import { agentContextSettings } from '@toolplane/identity/agent-context'
+import { setting } from '@toolplane/service-kit'
+import { z } from 'zod'
+
+export const settings = z.object({
+  ...natsSettings,
+  ...agentContextSettings,
+  TOOLPLANE_TOOLSET_BIND: setting.address
+    .prefault('0.0.0.0:9200')
+    .describe("Where it serves gateways' proxies."),
+  TOOLPLANE_GATEWAY_URLS: setting
+    .json(z.record(z.string(), setting.url))
+    .prefault('{}')
+    .describe(
+      "Where it reaches each gateway, as a JSON object by namespace/name. Default: the Service of the gateway's name.",
+    ),
+  TOOLPLANE_TOOLSET_DIR: z
+    .string()
+    .optional()
+    .describe(
+      'Where it keeps what it last knew, so that calls go on if it restarts while the control plane is down.',
+    ),
+  TOOLPLANE_JWKS_REFRESH_SECONDS: setting.seconds
+    .max(86_400)
+    .prefault('30')
+    .describe("How often the issuer's keys are fetched."),
+})
+
+export type Settings = z.output<typeof settings>
