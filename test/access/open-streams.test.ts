@@ -71,10 +71,13 @@ async function openStream(name, { method = 'GET', claims = {}, headers = {} } = 
     response,
     upstream,
     change,
+    say,
     leave: () => leaving.abort(),
     async hears() {
       change()
-      while (!(await events.next()).value.includes('list_changed'));
+      let heard = ''
+      while (!heard.includes('list_changed')) heard += (await events.next()).value
+      return heard
     },
     /** What else arrives until the stream ends. */
     rest: () => text(events),
@@ -149,4 +152,17 @@ test("a client cannot skip the relay, and the relay's headers reach neither side
   const wrapped = `=?base64?${btoa(listen.method)}?=`
   const { response } = await openStream('wrapper', { method: 'POST', headers: { 'mcp-method': wrapped } })
   expect(response.status).toBe(403)
+})
+
+test('log messages, updates of resources and news of tasks are for the whole route', async () => {
+  const stream = await openStream('narrowed')
+  const heard = async () => {
+    stream.say('notifications/message', { level: 'info', data: 'private' })
+    stream.say('notifications/resources/updated', { uri: 'docs://private' })
+    stream.say('notifications/tasks/status', { taskId: 'private' })
+    return (await stream.hears()).match(/private/g)?.length ?? 0
+  }
+  expect(await heard()).toBe(3)
+  await stack.apply(grant('narrowed', 'narrowed', ['user:narrowed'], { tools: ['get_doc'] }))
+  expect(await heard()).toBe(0)
 })

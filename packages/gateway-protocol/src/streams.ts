@@ -4,7 +4,10 @@ export const listenMethod = 'subscriptions/listen'
 /** On the answer to a relayed request: what the bridge wants back, to decide on that stream again. */
 export const streamTicketHeader = 'x-toolplane-stream'
 
-/** The response hook takes this method, which no client can send, for the question whether a stream may go on. */
+/**
+ * The response hook takes this method, which no client can send, for the question whether a stream may go on. Its
+ * `result` is the next message's method, if there is one, and the answer `mutated` leaves that message out.
+ */
 export const streamCheckMethod = 'toolplane/stream'
 
 /** The proxy accepts a token for this long after it has expired. */

@@ -8,6 +8,7 @@ import {
   bridgeClient,
   callUnary,
   extMcpService,
+  type McpResponseResult,
   mcpErrorCodes,
   streamCheckMethod,
   streamTicketHeader,
@@ -16,6 +17,7 @@ import { relayHeader } from '@toolplane/model'
 import type { ProxySite } from '@toolplane/proxy-config'
 import { forward, maxHeaderSize } from '@toolplane/service-kit/forward'
 import { attempt, pick } from 'es-toolkit'
+import { eventsOf } from './stream-events.ts'
 
 export interface RelayOptions {
   proxyPort: number
@@ -59,19 +61,23 @@ export async function startRelay({
 }: RelayOptions): Promise<{ site: ProxySite['relay']; stop(): Promise<void> }> {
   const bridge = bridgeClient(bridgeAddress)
 
-  async function verdictOn(ticket: string): Promise<'allowed' | 'refused' | 'unknown'> {
-    const { pass, error } = await callUnary(
+  async function verdictOn(
+    ticket: string,
+    next = '',
+  ): Promise<'allowed' | 'withheld' | 'refused' | 'unknown'> {
+    const { pass, mutated, error } = await callUnary(
       bridge,
       extMcpService.checkResponse,
       {
         serviceNames: [],
         method: streamCheckMethod,
         metadata: { [authzMetadataKey]: ticket },
-        result: Buffer.alloc(0),
+        result: Buffer.from(next),
       },
       bridgeTimeoutSeconds * 1000,
-    ).catch(() => ({ pass: undefined, error: undefined }))
+    ).catch((): McpResponseResult => ({}))
     if (pass) return 'allowed'
+    if (mutated) return 'withheld'
     return error?.code === mcpErrorCodes.permissionDenied ? 'refused' : 'unknown'
   }
 
@@ -82,9 +88,11 @@ export async function startRelay({
       idleCheckMs,
     )
     try {
-      for await (const chunk of answer) {
-        if ((await verdictOn(ticket)) !== 'allowed') return
-        await new Promise((written) => response.write(chunk, written))
+      for await (const { method, frame } of eventsOf(answer)) {
+        const verdict = await verdictOn(ticket, method)
+        if (verdict === 'withheld') continue
+        if (verdict !== 'allowed') return
+        await new Promise((written) => response.write(frame, written))
       }
     } finally {
       clearInterval(idle)

@@ -54,6 +54,15 @@ export const usesGrant = (methodClass: MethodClass): boolean =>
 /** The upstream's answer to a `startup` request is for those who may do this. Anyone else gets an empty one. */
 export const toSeeStartupAnswer: Action = 'other'
 
+const heardByAll = [
+  ...['tools', 'prompts', 'resources'].map((listed) => `${listed}/list_changed`),
+  ...['subscriptions/acknowledged', 'progress', 'cancelled', 'elicitation/complete'],
+].map((name) => notificationPrefix + name)
+
+/** What it takes to be sent a message on an open stream. An upstream may tell all sessions what one has asked for. */
+export const toHear = (method: string): Action =>
+  method.startsWith(notificationPrefix) && !heardByAll.includes(method) ? 'other' : 'session'
+
 export const classOfAction = (action: Action): MethodClass => (typeof action === 'string' ? action : 'call')
 
 /** Each condition, with the reason for a refusal by it. One that can fail in two ways may name the other. */

@@ -1,6 +1,6 @@
 import { type McpResponseResult, mcpErrorCodes, tokenLeewaySeconds } from '@toolplane/gateway-protocol'
-import { classOfMethod } from '@toolplane/model'
-import { attempt } from 'es-toolkit'
+import { classOfMethod, toHear } from '@toolplane/model'
+import { attempt, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import { Deadline } from '../decision/deadline.ts'
 import { carriedQuestion, toCarried } from './carried-question.ts'
@@ -18,10 +18,10 @@ const ticket = z.strictObject({
 export const streamTicket = (question: Question, method: string, expires: unknown): string =>
   Buffer.from(JSON.stringify({ question: toCarried(question), method, expires })).toString('base64url')
 
-/** A stream goes on while the request that opened it would still be allowed. */
+/** A stream goes on while the request that opened it would still be allowed. `next` is its next message's method. */
 export const streamChecker =
   (decide: Decide, deadlineSeconds: number) =>
-  async (shown: unknown): Promise<McpResponseResult> => {
+  async (shown: unknown, next: string): Promise<McpResponseResult> => {
     const refuse = (reason: string) => ({ error: { code: mcpErrorCodes.permissionDenied, reason } })
     const [, read] = attempt(() =>
       ticket.parse(JSON.parse(Buffer.from(String(shown), 'base64url').toString())),
@@ -29,8 +29,13 @@ export const streamChecker =
     if (!read || (read.expires ?? Infinity) + tokenLeewaySeconds < Date.now() / 1000)
       return refuse('no_identity')
     const action = classOfMethod(read.method) === 'session' ? 'session' : 'other'
-    const { reasons } = await decide(read.question, [action], new Deadline(deadlineSeconds))
-    const [reason = 'check_failed'] = reasons
+    const { reasons } = await decide(
+      read.question,
+      uniq([action, toHear(next)]),
+      new Deadline(deadlineSeconds),
+    )
+    const [reason = 'check_failed', toNext = reason] = reasons
     if (reason === 'check_failed') return { error: { code: mcpErrorCodes.unknown, reason } }
-    return reason === 'allowed' ? { pass: true } : refuse(reason)
+    if (reason !== 'allowed') return refuse(reason)
+    return toNext === 'allowed' ? { pass: true } : { mutated: Buffer.alloc(0) }
   }

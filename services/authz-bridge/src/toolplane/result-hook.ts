@@ -22,10 +22,14 @@ function mayHoldToolList(result: Buffer): boolean {
 
 /** The gateway's ExtMcp hook, which sees every result. A tool list passes only in answer to `tools/list`. */
 export const resultHook =
-  (trimList: Hook<McpResponse>, checkStream: Hook<unknown>): Hook<McpResponse> =>
+  (
+    trimList: Hook<McpResponse>,
+    checkStream: (ticket: unknown, next: string) => Promise<McpResponseResult>,
+  ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
-    if (response.method === streamCheckMethod) return checkStream(response.metadata[authzMetadataKey])
+    if (response.method === streamCheckMethod)
+      return checkStream(response.metadata[authzMetadataKey], response.result.toString())
     if (!mayHoldToolList(response.result)) return { pass: true }
     return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
   }
