@@ -107,6 +107,8 @@ const table = () => ({
   getAccessGrid: read('/v1/access/grid?route=a/x'),
   explain: read('/v1/access/explain?route=a/x&subject=user:someone'),
   explainDecision: { ...read(`/v1/access/explain/${decisions['a/x']}`), absent: true },
+  explainListed: { ...read('/v1/access/explain-listed?name=a_x__get&subject=user:someone'), absent: true },
+  getDefaultToolset: read('/v1/me/toolset', 'anyone'),
   whoAmI: read('/v1/whoami', 'anyone'),
   createLocalContext: send('POST', '/v1/agent-context', 'anyone'),
   ...exported('Decisions', '/v1/decisions', '', 'any role'),

@@ -1,8 +1,9 @@
 import type { Resource } from '@toolplane/client'
 
-export const readyCondition = ({ status }: Resource) => status.conditions.find(({ type }) => type === 'Ready')
+export const readyCondition = ({ status }: Pick<Resource, 'status'>) =>
+  status.conditions.find(({ type }) => type === 'Ready')
 
-export function whyNotReady(resource: Resource): string | undefined {
+export function whyNotReady(resource: Pick<Resource, 'status'>): string | undefined {
   const ready = readyCondition(resource)
   return ready && ready.status !== 'True' ? `${ready.message} (${ready.reason})` : undefined
 }

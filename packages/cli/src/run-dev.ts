@@ -1,9 +1,13 @@
 import { resolve } from 'node:path'
+import { createClient } from '@toolplane/client'
 import { type RunningDev, startDev } from '@toolplane/dev-env'
 import { demoRef } from '@toolplane/dev-env/demo/demo-manifests'
 import { defaultDevDirectory } from '@toolplane/dev-env/dev-directory'
 import { createLogger, readSettings } from '@toolplane/service-kit'
 import { z } from 'zod'
+import { ignoreMissing } from './failure.ts'
+import { oneEntryLines } from './gateway/client-entry.ts'
+import { findEndpoint } from './gateway/endpoint.ts'
 import { logLevel } from './process-settings.ts'
 import { untilAborted } from './shutdown.ts'
 import { suggestion } from './terminal/help.ts'
@@ -28,7 +32,7 @@ const demoSteps = [
   ['revoke', 'user:bob', demoRef.name],
 ]
 
-function welcome({ api, gateway, token }: RunningDev, { dir, demo }: DevFlags): string[] {
+async function welcome({ api, gateway, token }: RunningDev, { dir, demo }: DevFlags): Promise<string[]> {
   const directory = resolve(dir ?? defaultDevDirectory())
   // Without --dir, a command would go to TOOLPLANE_API.
   const flags = { dir: dir || process.env.TOOLPLANE_API ? directory : undefined }
@@ -38,12 +42,15 @@ function welcome({ api, gateway, token }: RunningDev, { dir, demo }: DevFlags): 
         ['get', 'gateways', '-A'],
         ['add', '--help'],
       ]
+  const connection = { client: createClient({ url: api, token }), url: api, token }
+  const toolset = await findEndpoint(connection.client, undefined, {}).catch(ignoreMissing)
   return [
     'Toolplane is ready.',
     `  API      ${api}`,
     `  Gateway  ${gateway}`,
     `  Data     ${directory}`,
     `  Console  ${api}/#token=${token}`,
+    ...(toolset?.status.url ? ['', ...(await oneEntryLines(connection, toolset, flags))] : []),
     '',
     'In another terminal, try:',
     ...steps.map((words) => suggestion(words, flags)),
@@ -73,7 +80,7 @@ export async function runDev(flags: DevFlags, shutdown: AbortSignal): Promise<vo
   shutdown.removeEventListener('abort', giveUp)
   log.level = LOG_LEVEL ?? 'warn'
   const { stop, ...endpoints } = running
-  print(json ? JSON.stringify(endpoints) : welcome(running, flags))
+  print(json ? JSON.stringify(endpoints) : await welcome(running, flags))
   await untilAborted(shutdown)
   await stop()
 }

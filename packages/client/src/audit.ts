@@ -1,11 +1,14 @@
 import type {
   AccessGrid,
   AccessPage,
+  DefaultToolset,
+  ExplainListedQuery,
   ExplainQuery,
   Explanation,
   HistoryEntry,
   HistoryQuery,
   Identity,
+  ListedExplanation,
   Manifest,
   Note,
   Page,
@@ -59,9 +62,12 @@ export function audit(request: ApiRequest) {
     /** A route's subjects by its tools. Pages go through the subjects. */
     accessGrid: ask<{ route: string } & AsOf & PageOptions, AccessGrid>('access', 'grid'),
     explain: ask<Past<ExplainQuery>, Explanation>('access', 'explain'),
+    /** As `explain`, for the name under which a Toolset lists a tool. */
+    explainListed: ask<ExplainListedQuery, ListedExplanation>('access', 'explain-listed'),
     explainDecision: (id: string, options: CallOptions = {}) =>
       request<Explanation>('GET', ['access', 'explain', id], options),
     whoAmI: (options: CallOptions = {}) => request<Identity>('GET', ['whoami'], options),
+    defaultToolset: (options: CallOptions = {}) => request<DefaultToolset>('GET', ['me', 'toolset'], options),
 
     rollback: (body: RollbackRequest, options: PlanOptions & CallOptions = {}) =>
       request<PlanResult>('POST', ['rollback'], { ...optionsOf(options), body }),

@@ -1,3 +1,5 @@
+import { defaultServerId, splitKey } from '@toolplane/model/schemaless'
+
 export interface Entry {
   name: string
   url: string
@@ -63,3 +65,7 @@ export const clientFormats = {
 
 /** Clients build tool names from this, and models take no dots there. */
 export const entryName = (serverId: string): string => serverId.replaceAll('.', '-')
+
+/** A gateway's own Toolset has that gateway's key, and is most people's only entry. */
+export const toolsetEntryName = (key: string, { gateway }: { gateway?: string }): string =>
+  key === gateway ? 'toolplane' : entryName(defaultServerId(splitKey(key)))

@@ -1,4 +1,5 @@
 import { agentContextEndpoint } from './access/agent-context.ts'
+import { defaultToolsetEndpoint } from './access/default-toolset.ts'
 import { explainEndpoints } from './access/explain.ts'
 import { identityEndpoint } from './access/identity.ts'
 import { reportEndpoints } from './access/report.ts'
@@ -39,5 +40,6 @@ export const endpoints = [
   gridEndpoint,
   reportEndpoints,
   identityEndpoint,
+  defaultToolsetEndpoint,
   agentContextEndpoint,
 ]

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import type { DoctorFlags } from '../doctor/examine.ts'
 import { exitCodes } from '../failure.ts'
 import { withCallerFlags } from '../gateway/caller.ts'
+import { endpointHelp } from '../gateway/endpoint.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData } from '../terminal/output.ts'
 import { withProgress } from '../terminal/progress.ts'
@@ -29,16 +30,19 @@ export const doctor = (program: Command) =>
       .command('doctor')
       .summary('find what is broken, and how to mend it')
       .description(
-        'Check each dependency, and each hop of a route. Name the first that is broken, with its remedy.',
+        'Check each dependency, and each hop of a route or a Toolset. Name the first that is broken, with its remedy.',
       )
-      .argument('[route]', 'NAME or NAMESPACE/NAME')
-      .option(
-        '--url <url>',
-        "the route's URL, when the API is down or gives one that is out of reach",
-        checkUrl,
-      ),
+      .argument('[route]', endpointHelp)
+      .option('--url <url>', 'its URL, when the API is down or gives one that is out of reach', checkUrl),
   )
-    .addHelpText('after', examples('doctor', 'doctor github --as user:alice'))
+    .addHelpText(
+      'after',
+      examples(
+        'doctor',
+        'doctor github --as user:alice',
+        'doctor toolset:tool-gateway/default --as user:alice',
+      ),
+    )
     .action(async (route: string | undefined, flags: DoctorFlags) => {
       const { examine } = await import('../doctor/examine.ts')
       const findings = await withProgress('Checking', () => examine(route, flags))

@@ -1,18 +1,13 @@
 import type { Explanation } from '@toolplane/api'
-import { parseSubject } from '@toolplane/model/schemaless'
+import type { Client } from '@toolplane/client'
+import { keyOf, parseSubject } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
 import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
-import {
-  type AskerFlags,
-  type AsOfFlag,
-  agentOption,
-  asOfOption,
-  groupOption,
-  routeKey,
-} from '../audit/flags.ts'
+import { type AskerFlags, type AsOfFlag, agentOption, asOfOption, groupOption } from '../audit/flags.ts'
 import { warnOf } from '../audit/show.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
+import { endpointHelp, isListedName, locateEndpoint } from '../gateway/endpoint.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 
@@ -40,6 +35,32 @@ async function show({
   }
 }
 
+async function explainCall(
+  client: Client,
+  subject: string,
+  text: string,
+  tool: string | undefined,
+  flags: Flags,
+) {
+  const { agent, group, asOf } = flags
+  const named = isListedName(text) && tool === undefined ? undefined : locateEndpoint(text, flags)
+  if (named?.kind === 'ToolRoute')
+    return client.explain({ subject, route: keyOf(named), tool, agent, group, asOf })
+  const name = named ? tool : text
+  if (name === undefined)
+    throw new Failure('give a tool as the Toolset lists it, such as github__create_issue')
+  if (asOf) throw new Failure("--as-of takes a route and the tool's own name")
+  const explanation = await client.explainListed({
+    subject,
+    toolset: named && keyOf(named),
+    name,
+    agent,
+    group,
+  })
+  if (!flags.output) print(`${name} is ${explanation.tool} of route ${explanation.route}.`)
+  return explanation
+}
+
 async function run(
   first: string,
   route: string | undefined,
@@ -52,7 +73,7 @@ async function run(
   const { client } = await connect(flags)
   const explanation = await (route === undefined
     ? client.explainDecision(first)
-    : client.explain({ subject: first, route: routeKey(route, flags), tool, agent, group, asOf }))
+    : explainCall(client, first, route, tool, flags))
   await (flags.output ? printData(explanation, flags.output) : show(explanation))
 }
 
@@ -65,7 +86,7 @@ export const explain = (program: Command) =>
         'Show each step of a decision and what settled it, and for a refusal the smallest grant that would allow it.',
       )
       .argument('<subject>', 'as for grant; or, alone, the decisionId of a refusal')
-      .argument('[route]', 'NAME or NAMESPACE/NAME')
+      .argument('[route]', `${endpointHelp}; or, with no tool after it, a tool as /mcp lists it`)
       .argument('[tool]', 'without one: whether the subject may connect')
       .addOption(groupOption())
       .addOption(agentOption())
@@ -76,6 +97,7 @@ export const explain = (program: Command) =>
       'after',
       examples(
         'explain user:alice team-a/github delete_repo',
+        'explain user:alice github__create_issue',
         'explain 0b6f1c0e-5d0a-4c57-9a52-3e0f6f1f7a11',
       ),
     )

@@ -3,7 +3,9 @@ import { locate } from '../arguments.ts'
 import { refreshCatalog } from '../catalog/refresh.ts'
 import { firstLine, printCatalog } from '../catalog/tool-table.ts'
 import { connect } from '../connection.ts'
+import { Failure } from '../failure.ts'
 import { type CallerFlags, withCallerFlags } from '../gateway/caller.ts'
+import { endpointHelp, locateEndpoint } from '../gateway/endpoint.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 import { withProgress } from '../terminal/progress.ts'
@@ -16,11 +18,11 @@ interface Flags extends CallerFlags {
   refresh?: boolean
 }
 
-async function printCallersTools(route: string, flags: Flags): Promise<void> {
+async function printCallersTools(route: string | undefined, flags: Flags): Promise<void> {
   const { inSession } = await import('../gateway/session.ts')
   const { tools: items } = await inSession(route, flags, (session) => session.listTools())
   if (flags.output) return printData({ items }, flags.output)
-  if (items.length === 0) return warn(`This caller may call no tool of ${route}.`)
+  if (items.length === 0) return warn(`This caller may call no tool of ${route ?? 'the Toolset at /mcp'}.`)
   print(columns([['NAME', 'DESCRIPTION'], ...items.map((tool) => [tool.name, firstLine(tool.description)])]))
 }
 
@@ -28,9 +30,11 @@ export function tools(program: Command): Command {
   const command = withCallerFlags(
     program
       .command('tools')
-      .summary("list a route's tools, and review changes to them")
-      .description('List the tools that a caller sees on a route, by asking its gateway.')
-      .argument('<route>', 'NAME or NAMESPACE/NAME')
+      .summary('list tools, and review changes to them')
+      .description(
+        'List the tools that a caller sees on a route or a Toolset, by asking its gateway. With no name, those at /mcp.',
+      )
+      .argument('[route]', endpointHelp)
       .addOption(
         new Option('--catalog', 'show the whole catalog, with the hidden tools').conflicts(['as', 'token']),
       )
@@ -45,10 +49,19 @@ export function tools(program: Command): Command {
   )
     .addHelpText(
       'after',
-      examples('tools github --as user:alice', 'tools team-a/db --catalog -o json', 'tools github --refresh'),
+      examples(
+        'tools --as user:alice',
+        'tools github --as user:alice',
+        'tools team-a/db --catalog -o json',
+        'tools github --refresh',
+      ),
     )
-    .action(async (route: string, flags: Flags) => {
+    .action(async (route: string | undefined, flags: Flags) => {
       if (!flags.catalog && !flags.asOf && !flags.refresh) return printCallersTools(route, flags)
+      if (route === undefined || locateEndpoint(route, flags).kind === 'Toolset')
+        throw new Failure(
+          '--catalog, --as-of and --refresh take a route; a Toolset has no catalog of its own',
+        )
       const { client } = await connect(flags)
       if (flags.refresh)
         await withProgress('Waiting for the catalog', () => refreshCatalog(client, route, flags))

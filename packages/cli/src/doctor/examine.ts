@@ -1,12 +1,14 @@
 import type { HealthCheck } from '@toolplane/api'
 import { failed } from '@toolplane/api/health-checks'
-import { keyOf, routePath } from '@toolplane/model/schemaless'
-import { locate } from '../arguments.ts'
+import type { Resource } from '@toolplane/client'
+import { keyOf, routePath, toolsetAt, toolsetPath } from '@toolplane/model/schemaless'
 import { type Connection, connect, findDev, sameOrigin } from '../connection.ts'
 import { type CallerFlags, callerUrl } from '../gateway/caller.ts'
+import { locateEndpoint } from '../gateway/endpoint.ts'
 import { whyNotReady } from '../readiness.ts'
 import { checkDependencies } from './check-dependencies.ts'
-import { checkHops } from './check-hops.ts'
+import { checkHops, toRoute, type Way } from './check-hops.ts'
+import { checkToolset, toToolset } from './check-toolset.ts'
 
 export interface DoctorFlags extends CallerFlags {
   url?: string
@@ -18,34 +20,53 @@ export interface Findings {
   firstBroken?: HealthCheck
 }
 
-type Route = ReturnType<typeof locate>
+type Named = ReturnType<typeof locateEndpoint>
 
-async function checkRoute(
+/** A Toolset's URL is known by its path, so that --url alone takes the right way. */
+const wayTo = (url: string): Way => (toolsetAt(new URL(url).pathname, 'any') ? toToolset : toRoute)
+
+async function checkWay(
   connection: Connection | undefined,
-  route: Route,
+  named: Named,
+  resource: Resource | undefined,
   flags: DoctorFlags,
 ): Promise<HealthCheck[]> {
-  const options = { namespace: route.namespace, signal: AbortSignal.timeout(5000) }
-  const resource = await connection?.client.get('ToolRoute', route.name, options).catch(() => undefined)
+  const [what, way, path] =
+    named.kind === 'Toolset'
+      ? ['Toolset', toToolset, toolsetPath(named)]
+      : ['route', toRoute, routePath(named)]
   const dev = resource || flags.url ? undefined : await findDev(flags.dir)
-  const devUrl =
-    dev && connection && sameOrigin(connection.url, dev.api) ? dev.gateway + routePath(route) : undefined
+  const devUrl = dev && connection && sameOrigin(connection.url, dev.api) ? dev.gateway + path : undefined
   const url = flags.url ?? (resource && callerUrl(resource, flags)) ?? devUrl
-  if (url) return checkHops(connection, url, flags)
+  if (url) return checkHops(way, connection, url, flags)
   const why = resource
-    ? `the route has no URL: ${whyNotReady(resource)}`
-    : "the API did not give the route's URL"
+    ? `the ${what} has no URL: ${whyNotReady(resource)}`
+    : `the API did not give the ${what}'s URL`
   return [failed('gateway', why, 'Give the URL with --url, to try the gateway all the same.')]
 }
 
+/** What the API's own checks do not cover: a Toolset's status, and the hops. */
+async function checkNamed(connection: Connection | undefined, named: Named, flags: DoctorFlags) {
+  const options = { namespace: named.namespace, signal: AbortSignal.timeout(5000) }
+  const found = await connection?.client.get(named.kind, named.name, options).catch((error: Error) => error)
+  return {
+    own: named.kind === 'Toolset' ? checkToolset(keyOf(named), found) : [],
+    hops: await checkWay(connection, named, found instanceof Error ? undefined : found, flags),
+  }
+}
+
 export async function examine(name: string | undefined, flags: DoctorFlags): Promise<Findings> {
-  const route = name === undefined ? undefined : locate(name, flags)
+  const named = name === undefined ? undefined : locateEndpoint(name, flags)
   const connected = await connect(flags).catch((error: Error) => error)
   const connection = connected instanceof Error ? undefined : connected
-  const [dependencies, hops] = await Promise.all([
-    checkDependencies(connected, route && keyOf(route)),
-    route ? checkRoute(connection, route, flags) : flags.url ? checkHops(connection, flags.url, flags) : [],
+  const { url } = flags
+  const [shared, checked, atUrl] = await Promise.all([
+    checkDependencies(connected, named?.kind === 'ToolRoute' ? keyOf(named) : undefined),
+    named && checkNamed(connection, named, flags),
+    !named && url ? checkHops(wayTo(url), connection, url, flags) : [],
   ])
+  const dependencies = [...shared, ...(checked?.own ?? [])]
+  const hops = checked?.hops ?? atUrl
   return {
     dependencies,
     hops,

@@ -10,7 +10,7 @@ export const tokenRemedy =
 
 const staleRemedy = 'See that the config publisher and the gateway agent run, and that the route is Ready.'
 
-const cut = (text: string) => text.trim().slice(0, 200)
+export const cut = (text: string) => text.trim().slice(0, 200)
 
 /** The hop that a refusal by the bridge points at. */
 function bridgeFault(error: RpcError | Error): HealthCheck | undefined {
@@ -58,6 +58,16 @@ function upstreamFault(error: Error): HealthCheck {
   )
 }
 
+export const tokenFault = (detail: string, { authorization }: Record<string, string>): HealthCheck =>
+  failed('token', authorization ? detail : 'none was given, and the gateway needs one', tokenRemedy)
+
+export const unreachable = (url: string, { cause, message }: Error): HealthCheck =>
+  failed(
+    'gateway',
+    `cannot reach ${new URL(url).origin}: ${cause instanceof Error ? cause.message : message}`,
+    "Start the proxy. A cluster's Service is out of reach from outside it: give the public URL with --url.",
+  )
+
 /**
  * A gateway relays an upstream's 401, 403 and 404, which look like its own. So this sends a body that the
  * bridge always refuses: if that refusal comes back, the fault lies further on.
@@ -80,23 +90,12 @@ export async function findFault(
     const { status } = response
     const text = await response.text()
     if (readError(text).data?.reason === 'unreadable_request') return upstreamFault(error)
-    if (status === 401)
-      return failed(
-        'token',
-        headers.authorization ? cut(text) : 'none was given, and the gateway needs one',
-        tokenRemedy,
-      )
+    if (status === 401) return tokenFault(cut(text), headers)
     if (status !== 403) return failed('gateway', `answers ${status}: ${cut(text)}`, staleRemedy)
     const remedy =
       "Start `toolplane serve authz-bridge`, or correct the gateway agent's TOOLPLANE_BRIDGE_ADDRESS."
     return bridgeFault(readError(text)) ?? failed('bridge', 'does not answer the gateway', remedy)
   } catch (failure) {
-    const { cause, message } = failure as Error
-    const detail = `cannot reach ${new URL(url).origin}: ${cause instanceof Error ? cause.message : message}`
-    return failed(
-      'gateway',
-      detail,
-      "Start the proxy. A cluster's Service is out of reach from outside it: give the public URL with --url.",
-    )
+    return unreachable(url, failure as Error)
   }
 }

@@ -59,7 +59,7 @@ async function devHeaders(url: string | undefined, routeUrl: string, subject: st
 }
 
 /** A cluster's own URL is out of reach from outside it. A dev's tokens stay on its own address. */
-export const callerUrl = ({ status }: Resource, flags: CallerFlags): string | undefined =>
+export const callerUrl = ({ status }: Pick<Resource, 'status'>, flags: CallerFlags): string | undefined =>
   (flags.as ? undefined : status.publicUrl) ?? status.url
 
 export const gatewayToken = ({ token }: CallerFlags): string | undefined =>

@@ -1,11 +1,10 @@
 import { once } from 'node:events'
 import { Client, SdkHttpError, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { version } from '../../package.json'
-import { locate } from '../arguments.ts'
 import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
-import { whyNotReady } from '../readiness.ts'
 import { type CallerFlags, callerHeaders, callerUrl } from './caller.ts'
+import { findEndpoint, notServed } from './endpoint.ts'
 import { gatewayRefusal, isRefusal } from './refusal.ts'
 
 const goodbyeMs = 2000
@@ -35,18 +34,17 @@ export async function atUrl<Result>(
   }
 }
 
-/** Runs some work in an MCP session with a route, through its gateway, as any other client would. */
+/** Runs some work in an MCP session with a route or a Toolset, through its gateway, as any other client would. */
 export async function inSession<Result>(
-  route: string,
+  route: string | undefined,
   flags: CallerFlags,
   work: Work<Result>,
   moreHeaders: Record<string, string> = {},
 ): Promise<Result> {
-  const { namespace, name } = locate(route, flags)
   const connection = await connect(flags)
-  const resource = await connection.client.get('ToolRoute', name, { namespace })
+  const resource = await findEndpoint(connection.client, route, flags)
   const url = callerUrl(resource, flags)
-  if (!url) throw new Failure(`${route} is not served: ${whyNotReady(resource) ?? 'it has no URL yet'}`)
+  if (!url) throw notServed(resource)
   const headers = await callerHeaders(connection, url, flags)
   try {
     return await atUrl(url, { ...headers, ...moreHeaders }, work)

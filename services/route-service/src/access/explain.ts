@@ -1,14 +1,22 @@
 import type { Decision } from '@toolplane/api'
-import { type Explanation, explainQuery, explanation } from '@toolplane/api'
-import { explain } from '@toolplane/audit'
-import { classOfMethod, type DecisionReason, decisionReasons } from '@toolplane/model'
+import {
+  type Explanation,
+  explainListedQuery,
+  explainQuery,
+  explanation,
+  listedExplanation,
+} from '@toolplane/api'
+import { explain, findListed, RouteAccess, throughToolset } from '@toolplane/audit'
+import { classOfMethod, type DecisionReason, decisionReasons, splitKey } from '@toolplane/model'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { decisionFor } from '../decision-log/visibility.ts'
 import { pointInHistory } from '../history/point-in-history.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { ApiProblem } from '../http/problems.ts'
 import type { Rights } from '../http/rights.ts'
+import { defaultToolsetKey } from './default-toolset.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
 
@@ -52,6 +60,32 @@ export function explainEndpoints(api: Api, context: Context): void {
     const explained = explain(access, question)
     return asOf ? explained : { ...explained, openFga: await openFga.ask(access, question, explained) }
   })
+
+  const listed = {
+    operationId: 'explainListed',
+    summary: 'The same for a tool as a Toolset names it',
+    querystring: explainListedQuery,
+    response: { 200: listedExplanation, ...problems },
+  }
+  api.get(
+    '/v1/access/explain-listed',
+    { schema: listed, config: forRoleHolders },
+    async ({ query, rights }) => {
+      const world = await context.follower.catchUp()
+      const everyones = defaultToolsetKey(world)
+      const { toolset = everyones, name, group: groups, ...asker } = query
+      // A route's viewers may know whether it is at the address that everyone has.
+      if (toolset !== everyones) rights.require('viewer', splitKey(toolset).namespace)
+      const found = findListed(world, name, (namespace) => rights.can('viewer', namespace))
+      if (!found)
+        throw new ApiProblem(404, 'not-found', `no route that you may read has a tool listed as ${name}`)
+      const question = { ...asker, groups, tool: found.tool }
+      const access = new RouteAccess({ world, now: Date.now() }, found.route)
+      const direct = explain(access, question)
+      const explained = throughToolset(world, toolset, found.route, direct)
+      return { ...explained, ...found, openFga: await openFga.ask(access, question, direct) }
+    },
+  )
 
   const byId = {
     operationId: 'explainDecision',

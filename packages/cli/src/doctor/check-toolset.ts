@@ -1,0 +1,44 @@
+import { SdkHttpError } from '@modelcontextprotocol/client'
+import type { HealthCheck } from '@toolplane/api'
+import { failed, passed } from '@toolplane/api/health-checks'
+import type { Resource } from '@toolplane/client'
+import { readError } from '../gateway/refusal.ts'
+import { whyNotReady } from '../readiness.ts'
+import type { Way } from './check-hops.ts'
+import { cut, tokenFault, unreachable } from './find-fault.ts'
+
+const startServer =
+  "Start `toolplane serve toolset-server`, and see that the gateway agent's TOOLPLANE_TOOLSET_ADDRESS names it."
+
+function findToolsetFault(error: Error, url: string, headers: Record<string, string>): HealthCheck {
+  if (error instanceof TypeError) return unreachable(url, error)
+  if (!(error instanceof SdkHttpError)) return failed('toolset-server', cut(error.message), startServer)
+  const text = String(error.data.text ?? '')
+  const detail = cut(readError(text).message ?? text)
+  if (error.status === 401) return tokenFault(detail, headers)
+  if (error.status === 403)
+    return failed('access', detail, 'Use a token that names a caller; `toolplane unblock` lifts a Block.')
+  return failed('toolset-server', `answers ${error.status}: ${detail}`, startServer)
+}
+
+/** A Toolset lists from memory, so this shows nothing of its routes' upstreams. */
+export const toToolset: Way = {
+  hops: {
+    gateway: 'answers',
+    token: 'the gateway lets this caller in',
+    'toolset-server': 'serves the Toolset',
+    access: 'no Block names this caller',
+  },
+  listed: (count) => `this caller sees ${count}; \`doctor ROUTE\` tries a route's upstream`,
+  last: 'tools',
+  findFault: findToolsetFault,
+}
+
+export function checkToolset(key: string, found: Resource | Error | undefined): HealthCheck[] {
+  if (!found) return []
+  const name = 'Toolset'
+  if (found instanceof Error) return [failed(name, found.message, '`toolplane get toolsets -A` lists them.')]
+  const problem = whyNotReady(found)
+  if (problem) return [failed(name, problem, `\`toolplane get toolset ${key}\` shows its conditions.`)]
+  return [passed(name, `${key} is served`)]
+}
