@@ -11,6 +11,8 @@ import { RoutePage } from './routes/route-page.tsx'
 import { RoutesPage } from './routes/routes-page.tsx'
 import { SignedIn } from './session/signed-in.tsx'
 import { Shell } from './shell/shell.tsx'
+import { ToolsetPage } from './toolsets/toolset-page.tsx'
+import { ToolsetsPage } from './toolsets/toolsets-page.tsx'
 import { Page } from './ui/page.tsx'
 import { Empty } from './ui/states.tsx'
 
@@ -26,6 +28,8 @@ export const App = () => (
           <Route path="/routes/:namespace/:name/:tab?">
             {(params) => <RoutePage key={`${params.namespace}/${params.name}`} {...params} />}
           </Route>
+          <Route path="/toolsets" component={ToolsetsPage} />
+          <Route path="/toolsets/:namespace/:name">{(params) => <ToolsetPage {...params} />}</Route>
           <Route path="/decisions" component={DecisionsPage} />
           <Route path="/unused" component={UnusedPage} />
           <Route path="/history" component={HistoryPage} />

@@ -15,6 +15,8 @@ export type PanelName =
   | 'approve'
   | 'rollback'
   | 'sync'
+  | 'toolset'
+  | 'delete-toolset'
 
 export type Params = Record<string, string | number | undefined>
 

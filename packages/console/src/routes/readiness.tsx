@@ -1,4 +1,6 @@
 import type { Resource } from '@toolplane/client'
+import { upperFirst } from 'es-toolkit'
+import { CopyButton } from '../ui/copy.tsx'
 import { Badge } from '../ui/text.tsx'
 
 /** Absent in the past, since status is not stored. */
@@ -21,6 +23,32 @@ export function WhyNotReady({ object, otherwise }: { object: Resource; otherwise
     <span className="wraps">
       <strong>{fault.reason}</strong> {fault.message}
     </span>
+  )
+}
+
+/** What stands under the title of a route or a Toolset. */
+export function Summary({ object }: { object: Resource }) {
+  const { status, metadata } = object
+  const url = status.publicUrl ?? status.url
+  return (
+    <div className="row">
+      {readinessOf(object) && <Readiness object={object} />}
+      {metadata.manager !== 'api' && <span className="tag">managed by {metadata.manager}</span>}
+      {url && <code>{url}</code>}
+      {url && <CopyButton text={url} label="URL" />}
+    </div>
+  )
+}
+
+export function Fault({ object }: { object: Resource }) {
+  const fault = faultOf(object)
+  return (
+    fault && (
+      <div className="notice bad">
+        <strong>{fault.reason}</strong>
+        <p>{upperFirst(fault.message)}</p>
+      </div>
+    )
   )
 }
 

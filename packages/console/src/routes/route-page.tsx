@@ -5,14 +5,13 @@ import { resourceKey, useObject } from '../data/queries.ts'
 import { Decisions } from '../decisions/decisions-page.tsx'
 import { Timeline } from '../history/timeline.tsx'
 import { useMayChange } from '../session/session.ts'
-import { CopyButton } from '../ui/copy.tsx'
 import { PageLink, PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { AccessTab } from './access-tab.tsx'
 import { ConnectTab } from './connect-tab.tsx'
 import { GrantsTab } from './grants-tab.tsx'
-import { faultOf, Readiness, readinessOf } from './readiness.tsx'
+import { Fault, Summary } from './readiness.tsx'
 import { ToolsTab } from './tools-tab.tsx'
 
 type Route = Resource<'ToolRoute'>
@@ -26,18 +25,6 @@ const tabs = new Map<string, (route: Route) => ReactNode>([
   ['connect', (route) => <ConnectTab route={route} />],
 ])
 
-function Summary({ route }: { route: Route }) {
-  const url = route.status.publicUrl ?? route.status.url
-  return (
-    <div className="row">
-      {readinessOf(route) && <Readiness object={route} />}
-      {route.metadata.manager !== 'api' && <span className="tag">managed by {route.metadata.manager}</span>}
-      {url && <code>{url}</code>}
-      {url && <CopyButton text={url} label="URL" />}
-    </div>
-  )
-}
-
 export function RoutePage({
   namespace,
   name,
@@ -50,7 +37,6 @@ export function RoutePage({
   const key = `${namespace}/${name}`
   const query = useObject('ToolRoute', key)
   const route = query.error ? undefined : query.data
-  const fault = route && faultOf(route)
   const actions = useMayChange(namespace) && route && (
     <>
       <PanelLink className="button" panel="filter" args={{ route: key }}>
@@ -62,13 +48,8 @@ export function RoutePage({
     </>
   )
   return (
-    <Page title={key} about={route && <Summary route={route} />} actions={actions}>
-      {fault && (
-        <div className="notice bad">
-          <strong>{fault.reason}</strong>
-          <p>{upperFirst(fault.message)}</p>
-        </div>
-      )}
+    <Page title={key} about={route && <Summary object={route} />} actions={actions}>
+      {route && <Fault object={route} />}
       <nav className="tabs" aria-label="Route">
         {[...tabs.keys()].map((one) => (
           <PageLink key={one} to={`/routes/${key}/${one}`} aria-current={one === tab ? 'page' : undefined}>

@@ -5,6 +5,7 @@ import { navigate } from 'wouter/use-browser-location'
 import { ApproveTool } from '../changes/approve-tool.tsx'
 import { BlockSubject } from '../changes/block-subject.tsx'
 import { EditFilter } from '../changes/edit-filter.tsx'
+import { DeleteToolset, EditToolset } from '../changes/edit-toolset.tsx'
 import { GrantAccess } from '../changes/grant-access.tsx'
 import { GrantRemedy } from '../changes/grant-remedy.tsx'
 import { NarrowGrant } from '../changes/narrow-grant.tsx'
@@ -28,6 +29,8 @@ const panels = {
   approve: { title: 'Approve a tool', Body: ApproveTool },
   rollback: { title: 'Roll back', Body: RollBack },
   sync: { title: 'Sync discovered servers', Body: SyncTargets },
+  toolset: { title: 'Describe a Toolset', Body: EditToolset },
+  'delete-toolset': { title: 'Delete a Toolset', Body: DeleteToolset },
 } satisfies Record<PanelName, unknown>
 
 // The others would change the present from a view of the past.

@@ -1,4 +1,4 @@
-import { Activity, Ban, Bot, Clock, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
+import { Activity, Ban, Bot, Clock, Layers, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useLocation } from 'wouter'
@@ -13,6 +13,7 @@ import { RevisionBar } from './revision-bar.tsx'
 
 const pages = [
   { path: '/routes', title: 'Routes', Icon: Waypoints },
+  { path: '/toolsets', title: 'Toolsets', Icon: Layers },
   { path: '/decisions', title: 'Decisions', Icon: Activity },
   { path: '/unused', title: 'Unused access', Icon: Scissors },
   { path: '/history', title: 'History', Icon: Clock },

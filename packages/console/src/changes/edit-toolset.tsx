@@ -1,0 +1,122 @@
+import type { Resource } from '@toolplane/client'
+import { buildManifest } from '@toolplane/client/manifests'
+import { defaultNamespace, roleCovers, splitKey } from '@toolplane/model/schemaless'
+import { useState } from 'react'
+import type { PanelArguments } from '../data/address.ts'
+import { resourceKey } from '../data/queries.ts'
+import { useSession } from '../session/session.ts'
+import { Field } from '../ui/field.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Loaded } from '../ui/states.tsx'
+import { linesOf } from '../ui/text.tsx'
+import { useAsOpened } from './as-opened.ts'
+import { applying, ChangeFlow, type Write } from './change-flow.tsx'
+import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+
+type Toolset = Resource<'Toolset'>
+
+function useSpecFields(stored?: Toolset['spec']) {
+  const [routes, setRoutes] = useState(stored?.routes.join('\n') ?? '')
+  const [search, setSearch] = useState(stored?.search ?? false)
+  const fields = (
+    <>
+      <Field
+        label="Routes"
+        hint="One glob a line, as NAMESPACE/NAME. A bare name is in the Toolset's namespace."
+      >
+        <textarea
+          rows={5}
+          spellCheck={false}
+          value={routes}
+          onChange={({ target }) => setRoutes(target.value)}
+        />
+      </Field>
+      <label className="row">
+        <input type="checkbox" checked={search} onChange={() => setSearch(!search)} />
+        Offer search_tools and call_tool in place of the list
+      </label>
+    </>
+  )
+  // A stated `search: false` stays, so that opening the form changes nothing.
+  const spec = {
+    ...stored,
+    routes: linesOf(routes),
+    search: search || (stored?.search === false ? false : undefined),
+  }
+  return { fields, spec }
+}
+
+function Create() {
+  const editable = useSession().identity.namespaces.find(({ role }) => roleCovers(role, 'editor'))
+  const [namespace, setNamespace] = useState(editable?.namespace ?? defaultNamespace)
+  const [name, setName] = useState('')
+  const { fields, spec } = useSpecFields()
+  const prepare = (): Write => {
+    const metadata = { namespace: namespace.trim(), name: name.trim() }
+    return async (client, options) => {
+      const plan = await client.apply(buildManifest('Toolset', metadata, spec), options)
+      // The write is tied to this plan, so it cannot replace one that is made meanwhile either.
+      if (options.dryRun && !plan.changes.some(({ action }) => action === 'create'))
+        throw new Error(`Toolset ${metadata.namespace}/${metadata.name} exists; edit it on its page`)
+      return plan
+    }
+  }
+  return (
+    <ChangeFlow prepare={prepare}>
+      <p className="muted">A Toolset grants nothing. Each caller finds there the tools that they may call.</p>
+      <div className="columns">
+        <Field label="Namespace">
+          <input
+            required
+            spellCheck={false}
+            value={namespace}
+            onChange={({ target }) => setNamespace(target.value)}
+          />
+        </Field>
+        <Field label="Name">
+          <input required spellCheck={false} value={name} onChange={({ target }) => setName(target.value)} />
+        </Field>
+      </div>
+      {fields}
+    </ChangeFlow>
+  )
+}
+
+function Edit({ toolset }: { toolset: Toolset }) {
+  const { fields, spec } = useSpecFields(toolset.spec)
+  const wanted = { ...toolset, spec }
+  const editor = (
+    <>
+      <Facts facts={{ Toolset: resourceKey(toolset) }} />
+      {fields}
+    </>
+  )
+  if (isOurs(toolset)) return <ChangeFlow prepare={() => applying(wanted)}>{editor}</ChangeFlow>
+  return (
+    <ManagedElsewhere manager={toolset.metadata.manager} wanted={wanted}>
+      {editor}
+    </ManagedElsewhere>
+  )
+}
+
+function Delete({ toolset }: { toolset: Toolset }) {
+  const { namespace, name, revision, manager } = toolset.metadata
+  if (!isOurs(toolset)) return <ManagedElsewhere manager={manager} />
+  return (
+    <ChangeFlow prepare={() => applying({ delete: { kind: 'Toolset', namespace, name, revision } })}>
+      <Facts facts={{ Toolset: resourceKey(toolset) }} />
+      <p className="muted">Clients that use its URL lose their tools. Its routes and their grants stay.</p>
+    </ChangeFlow>
+  )
+}
+
+function Opened({ toolset: key = '', Form }: { toolset?: string; Form: typeof Edit }) {
+  const { namespace, name } = splitKey(key)
+  const query = useAsOpened((client) => client.get('Toolset', name, { namespace }))
+  return <Loaded query={query}>{(toolset) => <Form toolset={toolset} />}</Loaded>
+}
+
+export const EditToolset = ({ toolset }: PanelArguments) =>
+  toolset ? <Opened toolset={toolset} Form={Edit} /> : <Create />
+
+export const DeleteToolset = ({ toolset }: PanelArguments) => <Opened toolset={toolset} Form={Delete} />

@@ -1,0 +1,37 @@
+import type { ObjectStatus } from '@toolplane/client'
+import { clientFormats } from '@toolplane/client/client-entries'
+import { useParam } from '../data/address.ts'
+import { CodeBlock } from './copy.tsx'
+import { SelectParam } from './field.tsx'
+import { Section } from './page.tsx'
+import { Empty } from './states.tsx'
+
+const formats = new Map(Object.entries(clientFormats))
+const labels = Object.fromEntries([...formats.keys()].map((name) => [name, name]))
+
+interface Props {
+  name: string
+  status: Pick<ObjectStatus, 'url' | 'publicUrl'>
+  about?: string
+}
+
+/** The entry to paste into an MCP client. */
+export function ClientConfig({ name, status: { publicUrl, url }, about }: Props) {
+  const format = formats.get(useParam('client')[0]) ?? clientFormats['claude-code']
+  // Without a public URL a client cannot find where to sign in.
+  const headers = publicUrl ? undefined : { Authorization: 'Bearer YOUR_TOKEN' }
+  const address = publicUrl ?? url
+  return (
+    <Section
+      title="Client config"
+      about={about}
+      actions={<SelectParam name="client" label="Client" labels={labels} />}
+    >
+      {address ? (
+        <CodeBlock label={format.file} text={format.text({ name, url: address, headers })} />
+      ) : (
+        <Empty title="It has no URL">It has one while a gateway serves it.</Empty>
+      )}
+    </Section>
+  )
+}
