@@ -113,6 +113,52 @@ export const limits = {
   stdioHeldRequests: 16,
   /** Processes of `wrap --per-session`. `--max-sessions` sets another. */
   stdioSessions: 16,
+  /** In progress on one replica of toolset-server. */
+  toolsetRequests: 10_000,
+  toolsetRequestsPerCaller: 1000,
+  /** Open there. */
+  toolsetStreams: 20_000,
+  toolsetStreamsPerCaller: 2500,
+  /** Of the large bodies and results that it holds. */
+  toolsetBytes: 512 * MiB,
+  toolsetBytesPerCaller: 128 * MiB,
+  /** Clients whose sessions with routes it follows. Past this it lets go of the idlest, whose next call finds them again. */
+  toolsetSessions: 20_000,
+  toolsetSessionsPerCaller: 200,
+  /** Messages from its other replicas that have arrived in part. */
+  toolsetMailsInProgress: 16,
+  /** What a client has not read of its stream. Past this, the stream is ended. */
+  streamBacklogBytes: 1 * MiB,
+  /** Resources that one `subscriptions/listen` on a Toolset follows. */
+  subscriptionsPerStream: 100,
+  /** Of a client's capabilities, which its session's id on a Toolset holds. Past this, extensions are left out. */
+  sessionCapabilityBytes: 1 * KiB,
+  /** For a Toolset to open a session with a route, or to list it as the caller. */
+  memberSetUpSeconds: 30,
+  /** For a server to say whether it speaks 2026-07-28. */
+  discoverSeconds: 3,
+  /** How long a Toolset's list waits for its routes when it has no lease. */
+  unleasedListSeconds: 3,
+  /** Of one route's list, where a Toolset lists it as the caller. Later pages are left out. */
+  memberListBytes: 8 * MiB,
+  /** Such lists for one caller: being fetched, and waiting their turn. */
+  memberListsAtOnce: 32,
+  memberListsWaiting: 2000,
+  /** Of all such lists that one replica keeps. */
+  cachedListBytes: 64 * MiB,
+  /** For a client's answer to a server's question, where a Toolset translates between revisions. */
+  inputSeconds: 600,
+  /** Questions in a row, for one such call. */
+  inputRounds: 16,
+  /** Calls to older servers that wait for such an answer. */
+  parkedCallsPerCaller: 100,
+  /** For `search_tools`. */
+  searchQueryLength: 1000,
+  searchResults: 50,
+  /** Of a tool's description, and of its arguments, that the search reads. */
+  searchedCharacters: 4000,
+  /** In all the search indexes that one replica keeps. */
+  indexedTools: 30_000,
   credentialsPerGateway: 1000,
   /** A credential for an upstream. */
   tokenBytes: 16 * KiB,

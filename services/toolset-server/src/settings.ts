@@ -21,6 +21,16 @@ export const settings = z.object({
     .describe(
       'Where it keeps what it last knew, so that calls go on if it restarts while the control plane is down.',
     ),
+  TOOLPLANE_TOOLSET_LIST_DEADLINE_SECONDS: setting.seconds
+    .max(30)
+    .prefault('0.5')
+    .describe(
+      'How long a list waits for a route that it must ask. The client is told when a later answer arrives.',
+    ),
+  TOOLPLANE_TOOLSET_FINISH_SECONDS: setting.seconds
+    .max(3600)
+    .prefault('20')
+    .describe('How long calls in progress may go on once it stops listening.'),
   TOOLPLANE_JWKS_REFRESH_SECONDS: setting.seconds
     .max(86_400)
     .prefault('30')

@@ -1,0 +1,149 @@
+import { limits, shortHash } from '@toolplane/model'
+import { withTimeout } from 'es-toolkit'
+import { LRUCache } from 'lru-cache'
+import pLimit, { type LimitFunction } from 'p-limit'
+import { type Mailbox, streamAddress } from '../mailbox.ts'
+import { type Fields, itemsOf, json } from '../protocol/json-text.ts'
+import { messageText } from '../protocol/messages.ts'
+import { Failure, MemberError, noAnswer } from './failure.ts'
+import type { Link, Member } from './member.ts'
+import type { Negotiator } from './negotiate.ts'
+
+/** Each list by the field of its result, with its method and the capability that announces it. */
+export const lists = {
+  tools: { method: 'tools/list', capability: 'tools' },
+  prompts: { method: 'prompts/list', capability: 'prompts' },
+  resources: { method: 'resources/list', capability: 'resources' },
+  resourceTemplates: { method: 'resources/templates/list', capability: 'resources' },
+} as const
+
+export type ListName = keyof typeof lists
+
+/** Each item as JSON text. */
+type Listed = Partial<Record<ListName, string[]>>
+
+interface Entry {
+  stamp: string
+  listed?: Listed
+  freshUntil: number
+  /** Ends with the fetch or at the deadline, whichever comes first. */
+  waiting?: Promise<void>
+  /** The clients that were answered without it. */
+  behind: Set<string>
+}
+
+const freshMs = 60_000
+const retryMs = 5000
+
+/** Clients ask for these together, so one session fetches them together. */
+const groupOf = (name: ListName): ListName[] =>
+  name === 'tools' ? ['tools'] : ['prompts', 'resources', 'resourceTemplates']
+
+const keyOf = ({ caller, serverId }: Member, name: ListName) =>
+  shortHash(json([caller.viewer, serverId, groupOf(name)[0]]))
+
+export const listChanged = (capability: string): string =>
+  messageText({ method: `notifications/${capability}/list_changed` })
+
+async function pages(member: Member, link: Link, name: ListName, signal: AbortSignal): Promise<string[]> {
+  let [items, bytes] = [[] as string[], 0]
+  for (let page = 0, params: Fields = {}; page < limits.probePages; page++) {
+    const { result } = await member.ask(link, lists[name].method, params, signal)
+    bytes += result[name]?.length ?? 0
+    if (bytes > limits.memberListBytes) break
+    items = items.concat(itemsOf(result[name]))
+    if (!result.nextCursor?.startsWith('"')) break
+    params = { cursor: result.nextCursor }
+  }
+  return items
+}
+
+/** What routes list to a caller, kept for that caller alone. No one waits past the deadline: a late list is announced. */
+export class Listings {
+  readonly #entries = new LRUCache<string, Entry>({
+    maxSize: limits.cachedListBytes,
+    ttl: 30 * 60_000,
+    sizeCalculation: ({ listed = {} }) =>
+      Object.values(listed)
+        .flat()
+        .reduce((sum, item) => sum + item.length, 1000),
+  })
+  readonly #queues = new LRUCache<string, LimitFunction>({ max: limits.toolsetSessions })
+
+  constructor(
+    private readonly negotiator: Negotiator,
+    private readonly mailbox: Mailbox,
+    private readonly deadlineMs: number,
+  ) {}
+
+  /** `stamp` must change with whatever could take an item from the caller. An entry with another is not used. */
+  async cached(member: Member, name: ListName, stamp: string): Promise<string[]> {
+    const key = keyOf(member, name)
+    const known = this.#entries.get(key)
+    const entry: Entry = known?.stamp === stamp ? known : { stamp, freshUntil: 0, behind: new Set() }
+    if (!entry.waiting && Date.now() >= entry.freshUntil) this.#refresh(member, name, key, entry)
+    if (!entry.listed) await entry.waiting
+    if (entry.waiting) entry.behind.add(member.client.key)
+    return entry.listed?.[name] ?? []
+  }
+
+  /** The gateway decides on this very list. */
+  async uncached(member: Member, name: ListName): Promise<string[]> {
+    const waitMs = Math.max(this.deadlineMs, limits.unleasedListSeconds * 1000)
+    const listed = await withTimeout(() => this.#queue(member, [name]), waitMs).catch((): Listed => ({}))
+    return listed[name] ?? []
+  }
+
+  /** Says whether the caller had been given that list. */
+  forget(member: Member, name: ListName): boolean {
+    return this.#entries.delete(keyOf(member, name))
+  }
+
+  #refresh(member: Member, name: ListName, key: string, entry: Entry): void {
+    const settle = (listed: Listed, forMs: number) => {
+      const changed = groupOf(name).filter(
+        (each) => String(listed[each] ?? []) !== String(entry.listed?.[each] ?? []),
+      )
+      const behind = [...entry.behind]
+      Object.assign(entry, { listed, freshUntil: Date.now() + forMs, waiting: undefined, behind: new Set() })
+      // A copy, so that the cache weighs it anew.
+      if (this.#entries.peek(key) === entry) this.#entries.set(key, { ...entry })
+      for (const capability of new Set(changed.map((each) => lists[each].capability)))
+        for (const client of behind) this.mailbox.announce(streamAddress(client), listChanged(capability))
+    }
+    const fetching = this.#queue(member, groupOf(name)).then(
+      (listed) => settle(listed, freshMs),
+      (error) => settle(error instanceof Failure && error.reason ? {} : (entry.listed ?? {}), retryMs),
+    )
+    entry.waiting = withTimeout(() => fetching, this.deadlineMs).catch(() => {})
+    this.#entries.set(key, entry)
+  }
+
+  /** A caller with thousands of routes does not open them all at once. What waits too long is given up. */
+  async #queue(member: Member, names: ListName[]): Promise<Listed> {
+    const { owner } = member.caller
+    const limit = this.#queues.get(owner) ?? pLimit(limits.memberListsAtOnce)
+    this.#queues.set(owner, limit)
+    if (limit.pendingCount >= limits.memberListsWaiting) throw noAnswer(member.serverId)
+    const signal = AbortSignal.timeout(limits.memberSetUpSeconds * 1000)
+    return limit(() => this.#fetch(member, names, signal))
+  }
+
+  /** In a session of its own, since a client's opens only with its first call. */
+  async #fetch(member: Member, names: ListName[], signal: AbortSignal): Promise<Listed> {
+    signal.throwIfAborted()
+    const { link, capabilities } = await this.negotiator.open(member, false)
+    const offered = names.filter((name) => !capabilities || capabilities[lists[name].capability])
+    const list = (name: ListName) =>
+      pages(member, link, name, signal).catch((error) => {
+        // A server need not have every list that its capabilities suggest.
+        if (error instanceof MemberError || (error instanceof Failure && error.isRejection)) return []
+        throw error
+      })
+    try {
+      return Object.fromEntries(await Promise.all(offered.map(async (name) => [name, await list(name)])))
+    } finally {
+      void member.close(link)
+    }
+  }
+}

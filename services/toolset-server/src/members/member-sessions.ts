@@ -1,0 +1,183 @@
+import { limits, MultiMap } from '@toolplane/model'
+import { minBy } from 'es-toolkit'
+import { LRUCache } from 'lru-cache'
+import { modernVersion } from '../protocol/messages.ts'
+import { Failure } from './failure.ts'
+import type { Link, Member } from './member.ts'
+import { type Follow, MemberStream } from './member-stream.ts'
+import { type Negotiator, speaksModern } from './negotiate.ts'
+import type { SessionStore } from './session-store.ts'
+
+interface Held {
+  link: Link
+  stream?: MemberStream
+  /** When to write it to NATS again. */
+  storeAt: number
+}
+
+interface OfClient {
+  owner: string
+  members: Map<string, Promise<Held>>
+}
+
+/** The proxy's own. */
+const idleMs = 30 * 60_000
+const storeEveryMs = 3600_000
+const storeRetryMs = 1000
+
+const release = (held: Promise<Held>) =>
+  held.then(
+    ({ link, stream }) => {
+      stream?.stop()
+      return link
+    },
+    () => undefined,
+  )
+
+/** A server may answer 400 or 404 for a call's own reasons. A session that is gone turns down a ping too. */
+async function isGone(member: Member, link: Link): Promise<boolean> {
+  if (link.version === modernVersion) return !(await speaksModern(member))
+  return member.ask(link, 'ping').then(
+    () => false,
+    (error) => error instanceof Failure && (error.isRejection || error.status === 500),
+  )
+}
+
+/** Each client's one session with each route that it has called. What this replica forgets, it finds again in NATS. */
+export class MemberSessions {
+  readonly #byOwner = new MultiMap<string>()
+  readonly #clients = new LRUCache<string, OfClient>({
+    max: limits.toolsetSessions,
+    ttl: idleMs,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: ({ owner, members }, key) => {
+      this.#byOwner.delete(owner, key)
+      for (const held of members.values()) void release(held)
+    },
+  })
+
+  constructor(
+    private readonly store: SessionStore,
+    private readonly negotiator: Negotiator,
+    private readonly follow: Follow,
+    private readonly onOpen: (cause: 'first' | 'expired') => void,
+  ) {}
+
+  get size(): number {
+    return this.#clients.size
+  }
+
+  /** Sends in the client's session. Only what was turned down because that session is gone is sent again. */
+  async within<Sent>(member: Member, send: (link: Link) => Promise<Sent>): Promise<Sent> {
+    const { members } = this.#of(member)
+    const holding = this.#hold(member)
+    const { link } = await this.#tend(member, await holding)
+    try {
+      return await send(link)
+    } catch (error) {
+      // The proxy answers 500 for ever in a session whose SSE upstream has restarted.
+      const suspect = error instanceof Failure && (error.isRejection || error.status === 500)
+      if (!suspect || error.isInvalid || !(await isGone(member, link))) throw error
+      if (members.get(member.serverId) === holding) {
+        members.delete(member.serverId)
+        void release(holding)
+        this.negotiator.forget(member.serverId)
+      }
+      const renewed = this.#hold(member, link)
+      if (error.isRejection) return send((await this.#tend(member, await renewed)).link)
+      await renewed.catch(() => {})
+      throw error
+    }
+  }
+
+  /** Follows the client's sessions again, with the token that it has now. */
+  async resume(clientKey: string, memberOf: (serverId: string) => Member): Promise<void> {
+    for (const serverId of (await this.#links(clientKey)).map(([serverId]) => serverId)) {
+      const member = memberOf(serverId)
+      await this.#hold(member).then(
+        (held) => this.#tend(member, held),
+        () => {},
+      )
+    }
+  }
+
+  /** Closes every session of a client, whichever replica opened it. */
+  async end(clientKey: string, memberOf: (serverId: string) => Member, stored = true): Promise<void> {
+    const links = await this.#links(clientKey, stored)
+    this.forget(clientKey)
+    await Promise.all(links.map(([serverId, link]) => memberOf(serverId).close(link)))
+  }
+
+  forget(clientKey: string): void {
+    this.#clients.delete(clientKey)
+  }
+
+  clear(): void {
+    this.#clients.clear()
+  }
+
+  async #links(clientKey: string, stored = true): Promise<[serverId: string, Link][]> {
+    const links = new Map<string | undefined, [string, Link]>()
+    for (const [serverId, holding] of [...(this.#clients.peek(clientKey)?.members ?? [])]) {
+      const held = await holding.catch(() => undefined)
+      if (held?.link.session) links.set(held.link.session, [serverId, held.link])
+    }
+    for (const link of stored ? await this.store.list(clientKey) : [])
+      links.set(link.session, [link.serverId, link])
+    return [...links.values()]
+  }
+
+  #of({ client, caller: { owner } }: Member): OfClient {
+    const known = this.#clients.get(client.key)
+    if (known) return known
+    const others = this.#byOwner.get(owner)
+    if (others.size >= limits.toolsetSessionsPerCaller)
+      this.forget(String(minBy([...others], (key) => this.#clients.getRemainingTTL(key))))
+    const added = { owner, members: new Map() }
+    this.#clients.set(client.key, added)
+    this.#byOwner.add(owner, client.key)
+    return added
+  }
+
+  #hold(member: Member, gone?: Link): Promise<Held> {
+    const { members } = this.#of(member)
+    const known = members.get(member.serverId)
+    if (known) return known
+    const holding = this.#open(member, gone)
+    members.set(member.serverId, holding)
+    holding.catch(() => members.delete(member.serverId))
+    return holding
+  }
+
+  async #open(member: Member, gone?: Link): Promise<Held> {
+    const held = (link: Link, storeInMs: number): Held => ({
+      link,
+      stream: link.session ? new MemberStream(link, this.follow) : undefined,
+      storeAt: link.session && !member.client.fleeting ? Date.now() + storeInMs : Number.POSITIVE_INFINITY,
+    })
+    const reading = member.client.fleeting ? undefined : await this.store.read(member)
+    if (reading?.link && reading.link.session !== gone?.session) return held(reading.link, storeEveryMs)
+
+    const { link } = await this.negotiator.open(member, true)
+    if (link.session) this.onOpen(gone ? 'expired' : 'first')
+    const kept = reading && (await this.store.write(member, link, reading))
+    if (kept && kept.session !== link.session) void member.close(link)
+    return kept ? held(kept, storeEveryMs) : held(link, storeRetryMs)
+  }
+
+  async #tend(member: Member, held: Held): Promise<Held> {
+    if (Date.now() >= held.storeAt) void this.#storeAgain(member, held)
+    await held.stream?.keepOpen(member)
+    return held
+  }
+
+  /** NATS drops old entries, and may have been down or wiped. */
+  async #storeAgain(member: Member, held: Held): Promise<void> {
+    held.storeAt = Date.now() + storeEveryMs
+    const reading = await this.store.read(member)
+    if (reading?.link && reading.link.session !== held.link.session) return
+    if (!reading || !(await this.store.write(member, held.link, reading)))
+      held.storeAt = Date.now() + storeRetryMs
+  }
+}

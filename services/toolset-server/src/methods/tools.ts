@@ -1,0 +1,64 @@
+import { ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { readToolsetToolName } from '@toolplane/model'
+import { Failure, MemberError } from '../members/failure.ts'
+import { type Fields, json } from '../protocol/json-text.ts'
+import { requiredString, textContent } from '../protocol/messages.ts'
+import { argumentHeaders } from '../protocol/routing-headers.ts'
+import type { Visit } from '../visit.ts'
+import { forward, NoSuchMember } from './forward.ts'
+import { findListed, partOfShare } from './merged-lists.ts'
+
+/** A call that failed in a way that the model should read about. */
+export class ToolError extends Error {
+  constructor(
+    message: string,
+    readonly outcome: 'refused' | 'failed' = 'refused',
+    readonly data?: unknown,
+  ) {
+    super(message)
+  }
+
+  get result(): Fields {
+    const _meta = this.data ? json({ 'toolplane.dev/refusal': this.data }) : undefined
+    return { content: textContent(this.message), isError: 'true', _meta }
+  }
+}
+
+const unknownTool = (name: string) =>
+  new ToolError(`Unknown tool: ${name}. Use one of the listed tools, or ask an administrator for access.`)
+
+async function locate(visit: Visit, name: string): Promise<{ serverId: string; own: string } | undefined> {
+  const found = visit.context.directory.locate(visit.toolset, visit.offer, name)
+  if (found) return { serverId: found.member.serverId, own: found.tool }
+  return readToolsetToolName(name) ? undefined : findListed(visit, 'tools', name)
+}
+
+export async function callTool(visit: Visit, params: Fields): Promise<Fields> {
+  const name = requiredString(params, 'name')
+  const found = await locate(visit, name)
+  if (!found) throw unknownTool(name)
+  const { serverId, own } = found
+  async function headers() {
+    const share = visit.offer.shares.find(({ member }) => member.serverId === serverId)
+    const part = share && (await partOfShare(visit, 'tools', share))
+    return argumentHeaders(part?.items.get(name)?.json, params.arguments)
+  }
+  try {
+    return await forward(visit, {
+      serverId,
+      method: 'tools/call',
+      params: { ...params, name: json(own) },
+      headers,
+    })
+  } catch (error) {
+    if (error instanceof NoSuchMember) throw unknownTool(name)
+    if (!(error instanceof Failure)) throw error
+    const { code, message, data } = error.error
+    if (code === ProtocolErrorCode.MissingRequiredClientCapability && visit.client.modern)
+      throw new MemberError(json(error.error))
+    if (error.isInvalid && message === `Unknown tool: ${own}`) throw unknownTool(name)
+    throw error.reason
+      ? new ToolError(error.message, 'refused', data)
+      : new ToolError(error.message, 'failed')
+  }
+}

@@ -1,0 +1,53 @@
+// Since 2026-07-28 a request repeats parts of its body in headers.
+import { isPlainObject } from 'es-toolkit'
+import type { Fields } from './json-text.ts'
+import { stringOf } from './json-text.ts'
+
+const namedBy = new Map([
+  ['tools/call', 'name'],
+  ['prompts/get', 'name'],
+  ['resources/read', 'uri'],
+  ['tasks/get', 'taskId'],
+  ['tasks/update', 'taskId'],
+  ['tasks/cancel', 'taskId'],
+])
+
+const wrapped = /^=\?base64\?(.*)\?=$/
+
+const encodeHeader = (value: string): string =>
+  /^ | $|[^ -~]/.test(value) || wrapped.test(value)
+    ? `=?base64?${Buffer.from(value).toString('base64')}?=`
+    : value
+
+export const decodeHeader = (value: string): string =>
+  value.replace(wrapped, (_, base64: string) => Buffer.from(base64, 'base64').toString())
+
+export function subjectOf(method: string, params: Fields): string | undefined {
+  const param = namedBy.get(method)
+  return param && stringOf(params[param])
+}
+
+export function routingHeaders(method: string, params: Fields): Record<string, string> {
+  const name = subjectOf(method, params)
+  return { 'mcp-method': method, ...(name !== undefined && { 'mcp-name': encodeHeader(name) }) }
+}
+
+function* mirrored(schema: unknown, value: unknown): Generator<[string, string]> {
+  if (!isPlainObject(schema)) return
+  const { properties, 'x-mcp-header': header } = schema
+  if (
+    typeof header === 'string' &&
+    /^[\w!#$%&'*+.^`|~-]+$/.test(header) &&
+    value !== Object(value) &&
+    value != null
+  )
+    yield [`mcp-param-${header.toLowerCase()}`, encodeHeader(String(value))]
+  if (!isPlainObject(properties) || !isPlainObject(value)) return
+  for (const [name, property] of Object.entries(properties)) yield* mirrored(property, value[name])
+}
+
+/** The arguments that a tool's definition wants in headers too. They are taken from the body, not from the client. */
+export const argumentHeaders = (definition?: string, args = '{}'): Record<string, string> =>
+  definition?.includes('"x-mcp-header"')
+    ? Object.fromEntries(mirrored(JSON.parse(definition).inputSchema, JSON.parse(args)))
+    : {}
