@@ -40,6 +40,14 @@ spec:
                   description: Replaces the id in /mcp/<id> and in OpenFGA.
                   maxLength: 317
                   nullable: true
+                transport:
+                  type: string
+                  description: "Streamable HTTP, or the older SSE. Default: the ToolServer's, else
+                    what a probe finds."
+                  enum:
+                    - http
+                    - sse
+                  nullable: true
                 upstreamAuth:
                   type: object
                   description: "Default: forward to trustedUpstreams, else none."

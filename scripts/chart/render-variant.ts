@@ -25,7 +25,6 @@ function completed(given: Inputs): Inputs {
     jwksUrl: urlOf(given, 'jwks'),
     forwardHeaders: headers.sort(),
     ...given,
-    ...(given.sse && { 'upstream.path': `${given['upstream.path']}/sse` }),
   }
 }
 
@@ -50,6 +49,7 @@ function tableFor(inputs: Inputs): RouteTable {
     buildManifest('ToolRoute', route, { upstream: { external: { url: urlOf(inputs, 'upstream') } } }),
     buildManifest('RoutePolicy', route, {
       serverId: inputs.serverId,
+      transport: inputs.sse ? 'sse' : 'http',
       upstreamAuth: {
         mode: inputs.upstreamAuth,
         header: inputs.upstreamAuth === 'header' ? providerTokenHeader : undefined,

@@ -40,6 +40,7 @@ const target = (host) =>
       port,
       scheme,
       path: joined(of('', '/', '/mcp', '/V1/sse', '/sse/', '/a.b/~c'), of('', '?a=$HOME&b=$1', '?to=/sse')),
+      protocol: of('SSE', 'StreamableHTTP'),
       forwardToken: of(false),
       forwardHeaders: some(header),
       providerTokenAuth: fc.boolean(),

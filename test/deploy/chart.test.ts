@@ -225,7 +225,6 @@ test.for([
   [/extraMcpTargets.0.path/, target({ path: '/a/../b' })],
   [/must be a host name/, target({ host: '127.1' })],
   [/pathPrefix can only be/, target({ pathPrefix: '/other' })],
-  [/exactly when its protocol is SSE/, target({ protocol: 'SSE', path: '/events' })],
   [
     /two targets have the id knowledge-base/,
     target({ id: 'knowledge-base' }, { knowledgeBaseTarget: { enabled: true } }),

@@ -135,6 +135,7 @@ export const writable = {
     weight: 5,
     fields: {
       serverId: perhaps(one('shared', 'own')),
+      transport: perhaps(one('http', 'sse')),
       upstreamAuth: perhaps(
         fc.oneof(
           one({ mode: 'forward' }, { mode: 'none' }, { mode: 'credential', credential: 'key' }),

@@ -26,7 +26,7 @@ async function serveHttps(handle, port: number, tls: object) {
 }
 
 /**
- * Serves one MCP server per session: over SSE at any path that ends in /sse, else over streamable HTTP.
+ * Serves one MCP server per session: over SSE at any path that ends in /sse or /sse/, or at /events, else over streamable HTTP.
  * `intercept` may answer a request itself, and says so by giving true. With `tls`, it serves https.
  */
 export async function serveMcp(createServer, intercept?, tls?: object) {
@@ -47,7 +47,11 @@ export async function serveMcp(createServer, intercept?, tls?: object) {
     if (await intercept?.(seen, response)) return
 
     const { pathname, searchParams } = new URL(request.url, 'http://upstream')
-    if (request.method === 'GET' && pathname.endsWith('/sse')) {
+    if (
+      request.method === 'GET' &&
+      !request.headers['mcp-session-id'] &&
+      /\/(sse\/?|events)$/.test(pathname)
+    ) {
       const transport = new SSEServerTransport('/messages', response)
       sessions.set(transport.sessionId, transport)
       return createServer().connect(transport)

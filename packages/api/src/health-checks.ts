@@ -18,3 +18,10 @@ export const serverRemedies = {
   openfga:
     "Start OpenFGA, or correct the bridges' OPENFGA_URL and OPENFGA_TOKEN. What is not cached is refused meanwhile.",
 }
+
+/** By the reasons of `Catalogued` that callers meet too. A probe's other failures may be its alone. */
+export const upstreamRemedies: Record<string, string> = {
+  UpstreamRedirects: "Correct the route's URL",
+  WrongTransport: "Correct the route's RoutePolicy",
+  ToolUnreadable: 'Mend or remove that tool on the server',
+}

@@ -65,6 +65,10 @@ export const refreshResult = z.object({
   listed: z.boolean().describe("Whether the upstream listed its tools to Toolplane's probe."),
   reason: z.string(),
   message: z.string(),
+  path: z
+    .string()
+    .optional()
+    .describe("With `UpstreamRedirects`: the path that the route's URL should have."),
 })
 
 export type CatalogItem = z.infer<typeof catalogTool>

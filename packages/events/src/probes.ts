@@ -5,10 +5,18 @@ import { gatewayToken } from './reports.ts'
 
 const allowedUpstreams = z.array(z.string())
 
+export const plainPath = z
+  .string()
+  .max(limits.probePathLength)
+  .regex(/^(\/[\w.~%@:+-]+)*\/?$/)
+
+/** These come with a list. */
+export const listedReasons = ['Listed', 'PagesMissing', 'ToolUnreadable'] as const
+
 /** Those who answer dial what tenants choose, so nothing that they say is trusted. */
 export const probeAnswer = z.object({
   reason: z.enum([
-    'Listed',
+    ...listedReasons,
     'CredentialsRequired',
     'CredentialUnusable',
     'CredentialEchoed',
@@ -16,7 +24,9 @@ export const probeAnswer = z.object({
     'TooManyTools',
     'UpstreamNotAllowed',
     'UpstreamNotMcp',
+    'UpstreamRedirects',
     'UpstreamUnreachable',
+    'WrongTransport',
   ]),
   message: z
     .string()
@@ -24,6 +34,10 @@ export const probeAnswer = z.object({
     .regex(/^[ -~]*$/),
   /** An address of the upstream's that the gateway may not dial. */
   refusedAddress: z.union([z.ipv4(), z.ipv6()]).optional(),
+  /** Where the upstream's redirects end, on its own origin. */
+  path: plainPath.optional(),
+  /** Whether some of the tools came after the first page. */
+  paged: z.boolean().optional(),
   /** Each tool's JSON, or only its name where that is too large to keep. */
   tools: z
     .array(z.union([z.object({ json: z.string() }), z.object({ name: z.string() })]))

@@ -26,7 +26,7 @@ export function routeManifests(
   { namespace, gateway }: Placement,
   callerHeaders?: readonly string[],
 ): Manifest[] {
-  const { id, url, upstreamAuth, guarded } = target
+  const { id, url, transport, upstreamAuth, guarded } = target
   if (!url) return []
   const metadata = { name: nameFor(id), namespace }
   const route = buildManifest('ToolRoute', metadata, {
@@ -37,6 +37,7 @@ export function routeManifests(
   const forwardHeaders = headersToForward(target, callerHeaders)
   const policy = {
     ...(defaultServerId(metadata) !== id && { serverId: id }),
+    ...(transport && { transport }),
     ...(upstreamAuth && { upstreamAuth }),
     ...(forwardHeaders.length > 0 && { forwardHeaders }),
   }

@@ -1,5 +1,5 @@
 import type { RoutePolicySpec } from '@toolplane/model'
-import { withoutQuery } from '@toolplane/model'
+import { customaryTransport, withoutQuery } from '@toolplane/model'
 import { httpUrl, serverId } from '@toolplane/model/fields'
 import { groupBy, isEqual } from 'es-toolkit'
 
@@ -10,6 +10,8 @@ export interface Target {
   /** Absent when it cannot become a route, and `problem` then says why. */
   url?: string
   problem?: string
+  /** Only where the path would suggest the other. */
+  transport?: RoutePolicySpec['transport']
   upstreamAuth?: RoutePolicySpec['upstreamAuth']
   /** Callers' headers that its upstream reads by name, in lower case. */
   headers?: string[]
@@ -32,7 +34,7 @@ export const unusable = (id: string, problem: string): Target => ({ id, problem,
 // Escaping can take an address past the longest that a route may have.
 const normalUrl = httpUrl.transform((text) => new URL(text).href).pipe(httpUrl)
 
-/** Checks an id and an address. A ToolRoute tells its transport by the path, so `sse` must agree with that. */
+/** Checks an id and an address. */
 export function targetAt(id: string, address: string, sse?: boolean): Target {
   const badId = serverId.safeParse(id).error?.issues[0]
   if (badId) return unusable(id, `its id is not a server id: ${badId.message}`)
@@ -40,12 +42,11 @@ export function targetAt(id: string, address: string, sse?: boolean): Target {
   if (bare.includes('$')) return unusable(id, 'its address holds a $VARIABLE; add it with the real address')
   const { data: url, error } = normalUrl.safeParse(bare)
   if (error) return unusable(id, `its address ${error.issues[0]?.message}`)
-  if (sse !== undefined && sse !== url.endsWith('/sse')) {
-    return unusable(id, 'its path does not tell its transport; declare a ToolServer with a transportType')
-  }
+  const stated = sse === undefined ? undefined : sse ? 'sse' : 'http'
+  const transport = stated === customaryTransport(url) ? undefined : stated
   const query =
     'the query of its address may hold a key and is left out; give a key to a credential with queryParameter, and add the rest again'
-  return { id, url, notes: bare === address ? [] : [query] }
+  return { id, url, ...(transport && { transport }), notes: bare === address ? [] : [query] }
 }
 
 /** One target for each id. Where two disagree, nothing says which of them its grants are meant for. */

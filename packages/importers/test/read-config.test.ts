@@ -1,6 +1,7 @@
 import { checkDocuments } from '@toolplane/manifests'
 import { limits } from '@toolplane/model'
 import { expect, test } from 'vitest'
+import { routeManifests } from '../src/route-manifests.ts'
 import { readConfig } from '../src/read-config.ts'
 import { readTargetList } from '../src/read-target-list.ts'
 import { routeManifests } from '../src/route-manifests.ts'
@@ -37,6 +38,13 @@ test.each([
   [{ mcp: undefined, sse: { host: 'http://docs.example/sse' } }, 'http://docs.example/sse'],
 ])('reads the address of %j', (target, expected) => {
   expect(only(target)).toMatchObject({ id: 'docs', url: expected, moved: false })
+})
+
+test.for([
+  [{ mcp: undefined, sse: { host: 'http://docs.example/sse/' } }, 'sse'],
+  [{ mcp: { host: 'http://docs.example/sse' } }, 'http'],
+])('keeps the transport of %j, which its path does not tell', ([target, transport]) => {
+  expect(routeManifests(only(target), { namespace: 'default' })[1].spec).toMatchObject({ transport })
 })
 
 test('copies no key, wherever it is written, and says what is missing', () => {

@@ -174,7 +174,15 @@ export const limits = {
   importedTuples: 1_000_000,
   /** For asking one upstream for its tools. */
   probeSeconds: 10,
+  /** For ending the session afterwards. */
+  probeGoodbyeSeconds: 2,
   probePages: 100,
+  /** A list counts as ended after this many pages in a row with no new tool. */
+  probeBarrenPages: 10,
+  /** Within the upstream's origin, to find the path that a route should have. */
+  probeRedirects: 3,
+  /** Of that path. */
+  probePathLength: 256,
   /** Commas and opening brackets in all of a probe's answers. Tiny values take far more memory than their bytes. */
   probeValues: 500_000,
   probeBytes: 16 * MiB,

@@ -3,7 +3,7 @@ import type { Bus } from '@toolplane/events'
 import { type LongChannel, replyAtLength } from '@toolplane/events/long-replies'
 import type { ProbeAnswer } from '@toolplane/events/probes'
 import type { Resolver } from '@toolplane/service-kit'
-import type { ProbeTarget } from './probe.ts'
+import type { ProbeTarget } from './link.ts'
 
 export type { ProbeTarget }
 

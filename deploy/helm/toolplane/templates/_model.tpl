@@ -118,9 +118,7 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
   {{- fail (printf "target %s: pathPrefix can only be /mcp/%s; change the id to change the path" $id $id) }}
 {{- end }}
 {{- $sse := regexMatch $rules.url.sse $path }}
-{{- if and $target.protocol (ne $sse (eq $target.protocol "SSE")) }}
-  {{- fail (printf "target %s: a path ends in /sse exactly when its protocol is SSE" $id) }}
-{{- end }}
+{{- with $target.protocol }}{{ $sse = eq . "SSE" }}{{ end }}
 {{- $headers := include "toolplane.forwardHeaders" (list $rules $target) | fromJsonArray }}
 {{- $inputs := merge (dict
   "target" $target

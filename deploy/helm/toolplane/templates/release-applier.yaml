@@ -23,7 +23,8 @@ kind: RoutePolicy
 metadata: {{ pick .route "name" "namespace" | toJson }}
 {{- $upstreamAuth := dict "mode" .upstreamAuth }}
 {{- with .route.bearerFrom }}{{ $_ := set $upstreamAuth "header" . }}{{ end }}
-spec: {{ merge (pick .target "pinTools") (pick .route "serverId" "forwardHeaders") (dict "upstreamAuth" $upstreamAuth) | toJson }}
+{{- /* The transport is always stated, or a probe could change what the chart has printed. */}}
+spec: {{ merge (pick .target "pinTools") (pick .route "serverId" "forwardHeaders") (pick .route.upstream "transport") (dict "upstreamAuth" $upstreamAuth) | toJson }}
 {{- end }}
 {{- end }}
 {{- range .Values.manifests }}

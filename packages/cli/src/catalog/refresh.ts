@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Client } from '@toolplane/client'
-import { limits, refreshHeader } from '@toolplane/model/schemaless'
+import { refreshHeader } from '@toolplane/model/schemaless'
 import { locate } from '../arguments.ts'
 import { Failure, hasStatus } from '../failure.ts'
 import { type CallerFlags, gatewayToken } from '../gateway/caller.ts'
@@ -19,21 +18,4 @@ export async function refreshCatalog(client: Client, route: string, flags: Calle
   await probing.catch((error) => hasStatus(error, 403, 429) || Promise.reject(error))
   const { inSession } = await import('../gateway/session.ts')
   await inSession(route, flags, (session) => session.listTools(), { [refreshHeader]: '1' })
-}
-
-/** Has a route that was just added probed, and gives a line on how that went. The route stands in any case. */
-export async function fillCatalog(
-  client: Client,
-  { namespace, name }: { namespace: string; name: string },
-): Promise<string[]> {
-  const deadline = performance.now() + limits.probeSeconds * 1000
-  for (; ; await sleep(100)) {
-    try {
-      const { listed, message } = await client.refreshTools(name, { namespace })
-      return [`Its catalog is ${listed ? 'filled' : 'not filled'}: ${message}.`]
-    } catch (error) {
-      // A namespace has one refresh at a time.
-      if (!hasStatus(error, 429) || performance.now() > deadline) return []
-    }
-  }
 }

@@ -1,24 +1,27 @@
 import { gatewayNamespace, keyOf } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption } from '../arguments.ts'
-import { fillCatalog } from '../catalog/refresh.ts'
 import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples, suggestion } from '../terminal/help.ts'
 import { print, printData } from '../terminal/output.ts'
-import { withProgress } from '../terminal/progress.ts'
 import type { AddFlags, Target } from '../upstreams/add-route.ts'
+import { fillCatalog } from '../upstreams/fill-catalog.ts'
 import { withWriteFlags } from '../writing.ts'
 
 /** Only the words after `--` are ever run, so a mistyped URL cannot start a program. */
-function targetOf(words: string[], { env, keyEnv, keyFile, keyHeader, keyQuery }: AddFlags): Target {
+function targetOf(
+  words: string[],
+  { env, keyEnv, keyFile, keyHeader, keyQuery, transport }: AddFlags,
+): Target {
   const dashes = process.argv.indexOf('--')
   const keyed = keyEnv !== undefined || keyFile !== undefined
   if (keyHeader !== undefined && !keyed) throw new Failure('--key-header needs --key-env or --key-file')
   if (dashes > 0 && process.argv.length - dashes - 1 === words.length) {
     if (keyed || keyQuery !== undefined)
       throw new Failure('a command takes its key from its environment; use --env')
+    if (transport) throw new Failure('--transport is for a URL')
     return { words }
   }
   const [url = '', extra] = words
@@ -38,6 +41,12 @@ export const add = (program: Command) =>
       .argument('<server...>', 'its URL; or in dev, after --, a command that speaks MCP on stdio')
       .option('--allow <glob...>', 'expose only these tools')
       .option('--deny <glob...>', 'never expose these tools')
+      .addOption(
+        new Option(
+          '--transport <name>',
+          'streamable HTTP, or the older SSE (default: the one that it speaks)',
+        ).choices(['http', 'sse']),
+      )
       .option('--key-env <variable>', "in dev: the variable that holds the server's API key")
       .addOption(
         new Option('--key-file <path>', 'in dev: the file that holds it, or - for stdin').conflicts('keyEnv'),
@@ -69,19 +78,19 @@ export const add = (program: Command) =>
       const target = targetOf(words, flags)
       const { addRoute } = await import('../upstreams/add-route.ts')
       const connection = await connect(flags)
-      const route = await addRoute(connection, metadata, target, flags)
+      const added = await addRoute(connection, metadata, target, flags)
       const key = keyOf(metadata)
-      const problem = flags.wait && whyNotReady(route)
-      const catalog =
+      const problem = flags.wait && whyNotReady(added)
+      const { route, lines } =
         flags.wait && !problem
-          ? await withProgress('Waiting for its tools', () => fillCatalog(connection.client, metadata))
-          : []
+          ? await fillCatalog(connection.client, added, flags)
+          : { route: added, lines: [] }
       if (flags.output) await printData(route, flags.output)
       if (problem) throw new Failure(`route ${key} is stored, but not served: ${problem}`)
       if (flags.output) return
       print([
         flags.wait ? `Route ${key} is served at ${route.status.url}` : `Route ${key} is stored.`,
-        ...catalog,
+        ...lines,
         'Only those who are granted it can use it. Next:',
         suggestion(['tools', key, '--catalog'], flags),
         suggestion(['grant', 'user:alice', key], flags),

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
-import { Client, SdkHttpError, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import { version } from '../../package.json'
 import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { type CallerFlags, callerHeaders, callerUrl } from './caller.ts'
 import { findEndpoint, notServed } from './endpoint.ts'
-import { gatewayRefusal, isRefusal } from './refusal.ts'
+import { explainFailure } from './explain-failure.ts'
 
 const goodbyeMs = 2000
 
@@ -49,11 +49,6 @@ export async function inSession<Result>(
   try {
     return await atUrl(url, { ...headers, ...moreHeaders }, work)
   } catch (error) {
-    if (error instanceof SdkHttpError) throw gatewayRefusal(error.status, String(error.data.text ?? ''))
-    if (isRefusal(error)) throw gatewayRefusal(200, '', error)
-    if (error instanceof TypeError && error.cause instanceof Error) {
-      throw new Failure(`cannot reach the gateway at ${url}: ${error.cause.message}`)
-    }
-    throw error
+    throw await explainFailure(error, resource, url, headers)
   }
 }

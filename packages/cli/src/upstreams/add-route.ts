@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Manifest, Resource } from '@toolplane/client'
 import { writeCredential } from '@toolplane/dev-env/dev-directory'
 import { commandCredential, forgetCommand, registerCommand } from '@toolplane/dev-env/stdio/registry'
-import { hostOf } from '@toolplane/model'
+import { hostOf, type Upstream } from '@toolplane/model'
 import { httpUrl } from '@toolplane/model/fields'
 import { keyOf } from '@toolplane/model/schemaless'
 import { type Connection, devDirectoryOf } from '../connection.ts'
@@ -13,7 +13,13 @@ import { withProgress } from '../terminal/progress.ts'
 import { printWarnings, type WriteFlags, write } from '../writing.ts'
 import { type KeyFlags, readApiKey } from './api-key.ts'
 import { commandEnvironment } from './command-environment.ts'
-import { adminSteps, applyWithCredential, type Named } from './dev-credential.ts'
+import {
+  adminSteps,
+  applyWithPolicy,
+  type Named,
+  type PolicyChange,
+  putCredential,
+} from './dev-credential.ts'
 import { takeKeyFromUrl } from './url-key.ts'
 
 export interface AddFlags extends WriteFlags, KeyFlags {
@@ -21,6 +27,7 @@ export interface AddFlags extends WriteFlags, KeyFlags {
   deny?: string[]
   gateway?: string
   replace?: boolean
+  transport?: Upstream['transport']
   env?: string[]
 }
 
@@ -40,6 +47,8 @@ function checkedHost(url: string): string {
   return hostOf(url)
 }
 
+const withoutLastSlash = (url = '') => url.replace(/^([^?]*?)\/?(\?|$)/, '$1$2')
+
 export async function addRoute(
   connection: Connection,
   named: Named,
@@ -49,10 +58,13 @@ export async function addRoute(
   const { client } = connection
   const { namespace, name } = named
   const taken = given.url === undefined ? undefined : takeKeyFromUrl(given.url, flags)
-  const target: Target = taken ? { url: taken.url } : given
   const place = { header: flags.keyHeader, queryParameter: taken?.queryParameter }
   const get = () => client.get('ToolRoute', name, named)
   const [current, dir] = await Promise.all([get().catch(ignoreMissing), devDirectoryOf(connection, flags)])
+  const currentUrl = current?.spec?.upstream.external?.url
+  // The same command must work again after it has followed a redirect, as it does to rotate a key.
+  const followed = !flags.replace && withoutLastSlash(currentUrl) === withoutLastSlash(taken?.url)
+  const target: Target = taken ? { url: (followed && currentUrl) || taken.url } : given
   const routeTo = (url: string) => ({
     ...(current ?? buildManifest('ToolRoute', named, routeSpec(url, flags))),
     spec: routeSpec(url, flags),
@@ -64,14 +76,26 @@ export async function addRoute(
     throw new Failure(`route ${name} exists and differs; --replace changes it and keeps its grants`)
   }
   const keyed = flags.keyEnv !== undefined || flags.keyFile !== undefined || taken?.key !== undefined
-  const moved = current && current.spec?.upstream.external?.url !== target.url
-  if (target.url !== undefined && !keyed && !(dir && moved)) {
+  const moved = current && currentUrl !== target.url
+  // A transport that was stated for another URL says nothing of this one.
+  const policy = moved ? await client.get('RoutePolicy', name, named).catch(ignoreMissing) : undefined
+  const restated = (flags.transport ?? policy?.spec?.transport) && { transport: flags.transport }
+  async function apply(url: string, change: PolicyChange) {
+    printWarnings(
+      await write(flags, (options) =>
+        applyWithPolicy(client, routeTo(url), { ...restated, ...change }, options),
+      ),
+    )
+    return get()
+  }
+  if (target.url !== undefined && !keyed && !(dir && moved) && !restated) {
     const guard = current ? { ifRevision: current.metadata.revision } : { ifAbsent: true }
     const added = await write(flags, (options) => client.put(routeTo(target.url), { ...options, ...guard }))
     printWarnings(added.status)
     return added
   }
   if (!dir) {
+    if (target.url !== undefined && !keyed) return apply(target.url, {})
     if (target.words) throw new Failure('a command runs only in a dev on this machine; elsewhere give a URL')
     throw new Failure(adminSteps(named, checkedHost(target.url), place))
   }
@@ -81,12 +105,8 @@ export async function addRoute(
     const credential = file
       ? { name: file, file, namespaces: [namespace], hosts: [hostOf(url)], ...place }
       : undefined
-    printWarnings(
-      await write(flags, (options) =>
-        applyWithCredential(client, { gateway, route: routeTo(url), credential }, options),
-      ),
-    )
-    return get()
+    if (credential) await putCredential(client, gateway, credential, { reason: flags.message })
+    return apply(url, credential || moved ? { credential: credential?.name } : {})
   }
 
   if (target.words) {

@@ -1,7 +1,7 @@
 import type { Client, Manifest, PlanResult, WriteOptions } from '@toolplane/client'
 import { isAddedKey } from '@toolplane/dev-env/dev-directory'
 import { commandIdOf } from '@toolplane/dev-env/stdio/registry'
-import type { CredentialSpec } from '@toolplane/model'
+import type { CredentialSpec, RoutePolicySpec } from '@toolplane/model'
 import { ignoreMissing } from '../failure.ts'
 import { editGatewayPolicy } from '../gateway/edit-policy.ts'
 import { buildManifest } from '../manifests/build-manifest.ts'
@@ -38,29 +38,30 @@ export const putCredential = (
     options,
   )
 
-interface RouteWithCredential {
-  gateway: Named
-  route: Manifest<'ToolRoute'>
-  /** Without one, the route only loses the credential that an earlier `add` gave it. */
-  credential?: CredentialSpec
+/** A field that is present but undefined is removed. */
+export interface PolicyChange {
+  /** Only one that an earlier `add` gave the route is removed. */
+  credential?: string
+  transport?: RoutePolicySpec['transport']
 }
 
 /**
  * Writes a route and its policy in one revision, so that a new upstream never gets the last one's key.
  * That key and its entry stay, for a rollback.
  */
-export async function applyWithCredential(
+export async function applyWithPolicy(
   client: Client,
-  { gateway, route, credential }: RouteWithCredential,
+  route: Manifest<'ToolRoute'>,
+  change: PolicyChange,
   options: WriteOptions,
 ): Promise<PlanResult> {
   const { name, namespace } = route.metadata
   const policy = await client.get('RoutePolicy', name, { namespace }).catch(ignoreMissing)
-  if (credential) await putCredential(client, gateway, credential, options)
-  else if (!isGenerated(policy?.spec?.upstreamAuth?.credential)) return client.apply([route], options)
-
-  const upstreamAuth = credential && ({ mode: 'credential', credential: credential.name } as const)
-  const spec = { ...policy?.spec, upstreamAuth }
+  const { credential, ...fields } = change
+  const spec = { ...policy?.spec, ...fields }
+  if (credential) spec.upstreamAuth = { mode: 'credential', credential }
+  else if ('credential' in change && isGenerated(spec.upstreamAuth?.credential)) spec.upstreamAuth = undefined
+  if (JSON.stringify(spec) === JSON.stringify(policy?.spec ?? {})) return client.apply([route], options)
   return client.apply(
     [route, { ...(policy ?? buildManifest('RoutePolicy', { name, namespace }, spec)), spec }],
     options,

@@ -1,3 +1,4 @@
+import type { PagedTools } from '../catalog/paging.ts'
 import { type Pins, pinsOf } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
@@ -19,6 +20,8 @@ export interface IndexedRoute extends GrantSummary {
   filter: ToolFilter
   /** Only on a pinned route, where every other tool is hidden. */
   pins?: Pins
+  /** Only where the upstream's list comes in pages. */
+  paged?: PagedTools
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }

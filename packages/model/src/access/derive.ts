@@ -1,4 +1,5 @@
 import { memoize, uniq } from 'es-toolkit'
+import { pagedToolsOf } from '../catalog/paging.ts'
 import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
@@ -73,11 +74,13 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     agents: uniq(grants.flatMap((grant) => (grant.subjects.some(isAgent) ? agentEntries(grant.tools) : []))),
   }
   const pins = pinsOf(world, route)
+  const paged = pagedToolsOf(world, route)
   const indexed = {
     route: route.key,
     fingerprint,
     filter: route.filter,
     ...(pins && { pins }),
+    ...(paged && { paged }),
     entries,
     ...summarise(grants),
   }

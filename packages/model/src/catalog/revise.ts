@@ -16,7 +16,7 @@ export interface Known {
 export const digestsByName = (approvals: Approval[] = []): Map<string, string> =>
   new Map(approvals.map(({ name, digest }) => [name, digest]))
 
-const lastProbed = ({ probed, digest = '' }: CatalogTool): string => probed ?? digest
+export const lastProbed = ({ probed, digest = '' }: CatalogTool): string => probed ?? digest
 
 /** The digests that a catalog names already. Taking one of these again stores nothing. */
 export const heldDigests = ({ tools, approved }: Known): Set<string | undefined> =>

@@ -20,10 +20,14 @@ export interface CatalogSpec {
   /** The upstream that said so. Its tools stop counting when the route points elsewhere. */
   upstream: string
   tools: CatalogTool[]
+  /** The last probe found tools past the first page. */
+  paged?: true
   /** Present while the route is pinned. An approval outlasts its tool, its upstream and its route. */
   approved?: Approval[]
   /** New definitions taken since the count was last reset. It bounds what an upstream can add to Postgres. */
   definitionsTaken?: number
+  /** A probe found that this URL speaks another transport than the route had. */
+  speaks?: { url: string; transport: 'http' | 'sse' }
   /** A probe found that this URL's name leads to the proxy's own machine. `upstream` is empty if nothing was listed before. */
   resolvesLocally?: { url: string; address: string }
 }

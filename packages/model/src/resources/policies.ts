@@ -97,6 +97,10 @@ export type GatewayPolicySpec = z.infer<typeof gatewayPolicySpec>
 
 export const routePolicySpec = z.strictObject({
   serverId: serverId.optional().describe('Replaces the id in /mcp/<id> and in OpenFGA.'),
+  transport: z
+    .enum(['http', 'sse'])
+    .optional()
+    .describe("Streamable HTTP, or the older SSE. Default: the ToolServer's, else what a probe finds."),
   upstreamAuth: upstreamAuth.optional().describe('Default: forward to trustedUpstreams, else none.'),
   forwardHeaders: forwardHeaders
     .optional()

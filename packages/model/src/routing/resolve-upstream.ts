@@ -1,5 +1,5 @@
 import { httpUrl } from '../resources/fields.ts'
-import type { Stored } from '../resources/stored.ts'
+import { keyOf, type Stored } from '../resources/stored.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { serverKeyOf } from './references.ts'
 import { type Resolution, refused } from './resolve-gateway.ts'
@@ -13,22 +13,38 @@ function normalised(text: string): string {
   return url.href
 }
 
-function serverUpstream({ name, namespace, spec, url }: Stored<'ToolServer'>): Upstream {
-  const transport = spec?.transportType ?? 'http'
+export const customaryTransport = (url: string): Upstream['transport'] =>
+  new URL(url).pathname.endsWith('/sse') ? 'sse' : 'http'
+
+/** The transport is absent where nothing states it. */
+type Declared = Pick<Upstream, 'url'> & Partial<Upstream>
+
+function serverUpstream({ name, namespace, spec, url }: Stored<'ToolServer'>): Declared {
+  const transport = spec?.transportType
   const path = spec?.path ?? (transport === 'sse' ? '/sse' : '/mcp')
   const conventional = `http://${name}.${namespace}.svc.cluster.local:${spec?.port ?? 8080}${path}`
   return { url: url ?? conventional, transport }
 }
 
-function declaredUpstream(objects: ObjectIndex, route: Stored<'ToolRoute'>): Resolution<Upstream> {
+function declaredUpstream(objects: ObjectIndex, route: Stored<'ToolRoute'>): Resolution<Declared> {
   const url = route.spec?.upstream.external?.url
-  // A ToolRoute has no field for the transport, so the customary path stands for it.
-  if (url) return { served: { url, transport: new URL(url).pathname.endsWith('/sse') ? 'sse' : 'http' } }
+  if (url) return { served: { url } }
   const key = serverKeyOf(route) ?? ''
   const server = objects.get('ToolServer', key)
   if (!server) return refused('UpstreamUnresolved', `ToolServer ${key} does not exist`)
   if (server.withdrawn) return refused('UpstreamUnresolved', `ToolServer ${key}: ${server.withdrawn.message}`)
   return { served: serverUpstream(server) }
+}
+
+/** What a probe has found, and until then what is customary. */
+function unstatedTransport(
+  objects: ObjectIndex,
+  route: Stored<'ToolRoute'>,
+  url: string,
+): Upstream['transport'] {
+  const speaks = objects.get('ToolCatalog', keyOf(route))?.spec?.speaks
+  if (speaks?.url === url) return speaks.transport
+  return route.spec?.upstream.external ? customaryTransport(url) : 'http'
 }
 
 export function resolveUpstream(objects: ObjectIndex, route: Stored<'ToolRoute'>): Resolution<Upstream> {
@@ -37,5 +53,6 @@ export function resolveUpstream(objects: ObjectIndex, route: Stored<'ToolRoute'>
   // The gateway agent checks a route table whole, so one address that it would refuse must stop here.
   const { data: url, error } = httpUrl.safeParse(normalised(served.url))
   if (error) return refused('UpstreamUnresolved', `the upstream's URL ${error.issues[0]?.message}`)
-  return { served: { ...served, url } }
+  const stated = objects.get('RoutePolicy', keyOf(route))?.spec?.transport ?? served.transport
+  return { served: { url, transport: stated ?? unstatedTransport(objects, route, url) } }
 }

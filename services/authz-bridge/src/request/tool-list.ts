@@ -13,13 +13,13 @@ export interface ToolList {
   names: string[]
   /** One for each of `names`. */
   definitions(): Definition[]
-  /** The same result with only these of `names`. Definitions are copied as text, so no number is rounded. */
-  keeping(keep: Keep): string
+  /** The same result with only these of `names`, and then `more`. Definitions are copied as text, so no number is rounded. */
+  keeping(keep: Keep, more?: Definition[]): string
   /** The same, but with no text that a digest does not cover. */
-  keepingVerified(keep: Keep): string
+  keepingVerified(keep: Keep, more?: Definition[]): string
 }
 
-const protocolFields = ['resultType', 'ttlMs', 'nextCursor']
+const protocolFields = ['resultType', 'ttlMs']
 
 function readToolList(id: string, text: string): ToolList {
   const { members } = outlineJson(text, 3)
@@ -36,27 +36,28 @@ function readToolList(id: string, text: string): ToolList {
   if (lengthOf(names) > limits.nameCharactersPerList)
     throw new RangeError(`The upstream's tool names have over ${limits.nameCharactersPerList} characters.`)
   const others = [...members]
-    .filter(([key]) => key !== 'tools' && key !== 'cacheScope')
+    .filter(([key]) => !['tools', 'cacheScope', 'nextCursor'].includes(key))
     .map(([key, node]) => ({ key, json: `${JSON.stringify(key)}:${sourceOf(text, node)},` }))
   const definitions = once(() => tools.map((tool) => readDefinition(JSON.parse(tool.json)) ?? tool))
   const joined = (parts: { json: string }[], separator: string) =>
     parts.map(({ json }) => json).join(separator)
   // The list is one caller's, so no shared cache may hand it to another.
-  const result = (fields: typeof others, all: Definition[], keep: Keep) =>
+  const result = (fields: typeof others, all: Definition[], keep: Keep, more: Definition[] = []) =>
     `{${joined(fields, '')}"cacheScope":"private","tools":[${joined(
-      all.filter((_, position) => keep(position)),
+      [...all.filter((_, position) => keep(position)), ...more],
       ',',
     )}]}`
   return {
     id,
     names,
     definitions,
-    keeping: (keep) => result(others, tools, keep),
-    keepingVerified: (keep) =>
+    keeping: (keep, more) => result(others, tools, keep, more),
+    keepingVerified: (keep, more) =>
       result(
         others.filter(({ key }) => protocolFields.includes(key)),
         definitions(),
         keep,
+        more,
       ),
   }
 }

@@ -1,4 +1,5 @@
 import { Bus, natsSettings } from '@toolplane/events'
+import { definitionReader } from '@toolplane/events/definitions'
 import { Checker } from '@toolplane/fga/checker'
 import { fgaSettings } from '@toolplane/fga/settings'
 import { agentContextSettings, contextVerifier } from '@toolplane/identity/agent-context'
@@ -16,6 +17,7 @@ import { requestChecker } from './check-request.ts'
 import { streamChecker } from './check-stream.ts'
 import { decider } from './decide.ts'
 import { startDecisionLog } from './decision-log.ts'
+import { laterPages } from './later-pages.ts'
 import { startLease } from './lease.ts'
 import { profileMetrics } from './metrics.ts'
 import { resultHook } from './result-hook.ts'
@@ -90,6 +92,7 @@ export const toolplaneProfile = defineService(
           decide,
           deadlineSeconds,
           changed,
+          laterPages: laterPages(lease.lastIndex, definitionReader(bus), log),
           reportSighting: sightingReporter(bus, changed, log),
           onRefused: (reason) => listRefusals.inc({ reason }),
         }),

@@ -12,12 +12,14 @@ import { toolListReader } from '../request/tool-list.ts'
 import { carriedQuestion } from './carried-question.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import type { Decide } from './decide.ts'
+import type { LaterPages } from './later-pages.ts'
 import type { ReportSighting } from './sightings.ts'
 
 export interface TrimOptions {
   decide: Decide
   deadlineSeconds: number
   changed: ChangedTools
+  laterPages: LaterPages
   reportSighting: ReportSighting
   onRefused(reason: DecisionReason): void
 }
@@ -26,7 +28,14 @@ export interface TrimOptions {
 const refreshWaitMs = 8000
 
 /** Leaves in a list exactly the tools that a call would be let through to. */
-export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, onRefused }: TrimOptions) {
+export function listTrimmer({
+  decide,
+  deadlineSeconds,
+  changed,
+  laterPages,
+  reportSighting,
+  onRefused,
+}: TrimOptions) {
   const readList = toolListReader()
 
   function refuse(reason: DecisionReason, problem: string = decisionReasons[reason]): McpResponseResult {
@@ -37,7 +46,6 @@ export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, 
   }
 
   return async ({ metadata, result }: McpResponse): Promise<McpResponseResult> => {
-    const deadline = new Deadline(deadlineSeconds)
     const question = carriedQuestion.safeParse(metadata[authzMetadataKey]).data
     if (!question) return refuse('no_identity')
     if (result.length > limits.probeBytes)
@@ -46,11 +54,13 @@ export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, 
     if (error instanceof RangeError) return refuse('unreadable_request', error.message)
     if (!list) return refuse('unreadable_request')
 
+    const later = question.refresh ? [] : await laterPages(question, list.names)
+    const names = [...list.names, ...later.map(({ name }) => name)]
     // The upstream may have taken its time, so what admitted the request is checked again.
     const { reasons, pins } = await decide(
       question,
-      ['list', ...list.names.map((tool) => ({ tool }))],
-      deadline,
+      ['list', ...names.map((tool) => ({ tool }))],
+      new Deadline(deadlineSeconds),
     )
     const [admission = 'check_failed', ...tools] = reasons
     if (admission !== 'allowed') return refuse(admission)
@@ -71,8 +81,10 @@ export function listTrimmer({ decide, deadlineSeconds, changed, reportSighting, 
       }
     }
     const refused = changed.on(question.server)
-    const keep = (position: number) =>
-      tools[position] === 'allowed' && !refused?.has(list.names[position] ?? '')
-    return { mutated: Buffer.from(pins ? list.keepingVerified(keep) : list.keeping(keep)) }
+    const keep = (position: number) => tools[position] === 'allowed' && !refused?.has(names[position] ?? '')
+    const more = later.filter(
+      ({ name, digest }, index) => keep(list.names.length + index) && (!pins || pins.get(name) === digest),
+    )
+    return { mutated: Buffer.from(pins ? list.keepingVerified(keep, more) : list.keeping(keep, more)) }
   }
 }

@@ -27,7 +27,7 @@ export function catalogChange(
   route: ResolvedRoute,
   now: Date,
   revise: (known: Known) => CatalogTool[],
-  approving: ListedTool[] = [],
+  { approving = [], paged }: { approving?: ListedTool[]; paged?: boolean } = {},
 ): Change[] {
   const before = world.objects.get('ToolCatalog', route.key)
   const taken = definitionsTaken(world, route.key)
@@ -46,9 +46,12 @@ export function catalogChange(
   const approved = route.pinTools
     ? withApprovals(tools, earlier ?? [], earlier ? approving : tools)
     : undefined
+  const { url } = route.config.upstream
   const spec = asStored({
-    upstream: route.config.upstream.url,
+    upstream: url,
     tools,
+    paged: (paged ?? (before?.spec?.upstream === url && before.spec.paged)) || undefined,
+    speaks: before?.spec?.speaks?.url === url ? before.spec.speaks : undefined,
     approved,
     definitionsTaken: taken + fresh || undefined,
   })

@@ -1,9 +1,10 @@
-import type { World } from '@toolplane/model'
-import { afterProbe } from '@toolplane/model'
+import type { Change, ResolvedRoute, World } from '@toolplane/model'
+import { afterProbe, pagedToolsOf } from '@toolplane/model'
 import { saveProbes } from '@toolplane/store'
 import type { Context } from '../context.ts'
 import { catalogChange } from './catalog-change.ts'
 import { commitCatalogs } from './commit-catalogs.ts'
+import { learnTransport } from './learn-transport.ts'
 import { markLocal } from './local-addresses.ts'
 import { targetIdOf } from './probe-target.ts'
 import type { ProbeResult } from './request-probe.ts'
@@ -30,20 +31,30 @@ function* shortRuns<Listing extends ProbeResult>(listings: Listing[]): Generator
   if (run.length > 0) yield run
 }
 
+const tellsOfRoute = ({ tools, refusedAddress, reason }: ProbeResult) =>
+  tools || refusedAddress || reason === 'WrongTransport' || reason === 'CredentialsRequired'
+
+function changesAfter(probed: ProbeResult, world: World, route: ResolvedRoute, now: Date): Change[] {
+  const { tools, paged = false, refusedAddress, reason } = probed
+  if (refusedAddress) return markLocal(world, route, refusedAddress, now)
+  if (tools) return catalogChange(world, route, now, (known) => afterProbe(known, tools), { paged })
+  if (reason === 'WrongTransport') return learnTransport(world, route, now)
+  // What earlier probes were shown is no longer there for anyone to see.
+  return pagedToolsOf(world, route) ? catalogChange(world, route, now, (known) => known.tools, { paged }) : []
+}
+
 /** Stores the catalogs, then how each probe went. */
 export async function recordProbes(context: Context, batch: Probed[]): Promise<void> {
   const { database, follower } = context
   const listings = batch.flatMap(({ routes, ...probed }) =>
-    probed.tools || probed.refusedAddress ? Array.from(routes, (key) => ({ key, ...probed })) : [],
+    tellsOfRoute(probed) ? Array.from(routes, (key) => ({ key, ...probed })) : [],
   )
   for (const some of shortRuns(listings)) {
     await follower.catchUp()
     const changesOf = (world: World, now: Date) =>
-      some.flatMap(({ key, target, tools = [], refusedAddress }) => {
+      some.flatMap(({ key, target, ...probed }) => {
         const route = world.route(key)?.served
-        if (!route || targetIdOf(route) !== target) return []
-        if (refusedAddress) return markLocal(world, route, refusedAddress, now)
-        return catalogChange(world, route, now, (known) => afterProbe(known, tools))
+        return route && targetIdOf(route) === target ? changesAfter(probed, world, route, now) : []
       })
     await commitCatalogs(context, 'upstreams probed', changesOf, () =>
       some.flatMap(({ tools = [] }) => tools),

@@ -1,6 +1,13 @@
 import type { Bus } from '@toolplane/events'
 import { requestAtLength } from '@toolplane/events/long-replies'
-import { agentProbes, lookUpChannel, notAllowed, probeAnswer, proberProbes } from '@toolplane/events/probes'
+import {
+  agentProbes,
+  listedReasons,
+  lookUpChannel,
+  notAllowed,
+  probeAnswer,
+  proberProbes,
+} from '@toolplane/events/probes'
 import {
   catalogExcess,
   type Definition,
@@ -17,6 +24,9 @@ import { needsGateway, targetOf } from './probe-target.ts'
 
 export interface ProbeResult extends Refusal {
   tools?: Definition[]
+  paged?: boolean
+  /** Where the upstream's redirects end, on its own origin. */
+  path?: string
   /** An address of the upstream's that the gateway may not dial. */
   refusedAddress?: string
 }
@@ -34,15 +44,15 @@ export async function requestLookUp(bus: Bus, url: string, allowedUpstreams: str
 
 /** Names and digests are worked out here, so that no answer can pass one text off under another's digest. */
 function readAnswer(text: string): ProbeResult {
-  const { reason, message, refusedAddress, tools: listed } = probeAnswer.parse(JSON.parse(text))
-  if (reason !== 'Listed') return { reason, message, refusedAddress }
+  const { reason, message, refusedAddress, path, paged, tools: listed } = probeAnswer.parse(JSON.parse(text))
+  if (!listedReasons.some((one) => one === reason)) return { reason, message, refusedAddress, path }
   if (!listed) return unreadable
   const tools = listed.flatMap((tool): Definition | [] => {
     if ('json' in tool) return readDefinition(JSON.parse(tool.json)) ?? []
     return isToolName(tool.name) ? { name: tool.name, json: '' } : []
   })
   const excess = catalogExcess(tools)
-  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools }
+  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools, paged }
 }
 
 async function ask(bus: Bus, route: ResolvedRoute): Promise<ProbeResult> {
@@ -52,7 +62,10 @@ async function ask(bus: Bus, route: ResolvedRoute): Promise<ProbeResult> {
   // A withdrawn route is in no agent's route table, so the prober alone says when one goes and when it returns.
   const { refused } = byAgent ? await requestLookUp(bus, upstream.url, allowedUpstreams) : {}
   if (refused) return notAllowed(upstream.url, refused)
-  const bounds = { timeoutMs: limits.probeSeconds * 1000 + slackMs, maxBytes: limits.probeAnswerBytes }
+  const bounds = {
+    timeoutMs: (limits.probeSeconds + limits.probeGoodbyeSeconds) * 1000 + slackMs,
+    maxBytes: limits.probeAnswerBytes,
+  }
   // The prober never stands in for an agent: a list made without the credential would replace the one made with it.
   const text = byAgent
     ? await requestAtLength(bus, agentProbes(gateway), { fingerprint, allowedUpstreams }, bounds)

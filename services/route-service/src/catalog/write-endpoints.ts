@@ -9,7 +9,7 @@ import { catalogChange, renewAllowance } from './catalog-change.ts'
 import { targetIdOf } from './probe-target.ts'
 import { routeParams, toolsUrl } from './read-endpoints.ts'
 import { recordProbes } from './record-probes.ts'
-import { requestProbe } from './request-probe.ts'
+import { type ProbeResult, requestProbe } from './request-probe.ts'
 import { servedRoute } from './route-tools.ts'
 
 const mostRefreshes = 16
@@ -33,7 +33,7 @@ function approve(world: World, key: string, digests: Set<string>, now: Date) {
     route,
     now,
     ({ tools }) => tools.map((tool) => (approving.has(tool) ? reopened(tool) : tool)),
-    [...approving],
+    { approving: [...approving] },
   )
   return { changes, approved: Array.from(approving, ({ name }) => name) }
 }
@@ -84,27 +84,35 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     const { params, query, principal, rights } = request
     rights.require('editor', params.namespace)
     const key = keyOf(params)
-    const route = servedRoute(await follower.catchUp(), key)
-    const target = targetIdOf(route)
+    servedRoute(await follower.catchUp(), key)
     if (probing.has(params.namespace) || probing.size >= mostRefreshes)
       throw new ApiProblem(429, 'busy', 'another refresh is under way; try again in a few seconds')
-    probing.add(params.namespace)
-    const result = await requestProbe(context.bus, route, closing.signal)
-    probing.delete(params.namespace)
     const revise = (catalogs: Intent['catalogs'], wait?: 'enforced') =>
       write(
         context,
         { principal, query: { reason: 'tools refreshed', ...query, takeOver: undefined, wait } },
         { role: ['editor', params.namespace], catalogs, unread: true },
       )
-    await revise((world, now) => renewAllowance(world, key, now))
-    await recordProbes(context, [{ ...result, target, routes: [key] }])
+
+    async function probe(): Promise<ProbeResult> {
+      const route = servedRoute(follower.world, key)
+      const target = targetIdOf(route)
+      const result = await requestProbe(context.bus, route, closing.signal)
+      await revise((world, now) => renewAllowance(world, key, now))
+      await recordProbes(context, [{ ...result, target, routes: [key] }])
+      const learnt =
+        result.reason === 'WrongTransport' &&
+        targetIdOf(servedRoute(await follower.catchUp(), key)) !== target
+      return learnt ? probe() : result
+    }
+    probing.add(params.namespace)
+    const { tools, reason, message, path } = await probe().finally(() => probing.delete(params.namespace))
     const { revision } = await revise((world, now) => {
       const current = servedRoute(world, key)
       return world.catalog(current)
         ? catalogChange(world, current, now, ({ tools }) => tools.map(reopened))
         : []
     }, query.wait)
-    return { revision, listed: result.tools !== undefined, reason: result.reason, message: result.message }
+    return { revision, listed: tools !== undefined, reason, message, path }
   })
 }

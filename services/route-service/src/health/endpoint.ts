@@ -4,6 +4,7 @@ import { keyOf, splitKey } from '@toolplane/model'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { checkCatalog } from './check-catalog.ts'
 import { checkDependencies } from './dependencies.ts'
 
 function checkGateway({ follower, rollout }: Context, key: string): HealthCheck {
@@ -66,6 +67,8 @@ export function healthEndpoint(api: Api, context: Context): void {
         natsUp ? checkGateway(context, key) : unchecked(`gateway ${key}`, 'is heard of only over NATS'),
       )
     if (route) checks.push(checkRoute(context, route))
+    const served = route && world.route(route)?.served
+    if (served) checks.push(await checkCatalog(context, served))
     return { checks }
   })
 }

@@ -86,10 +86,11 @@ export function routeReadiness(rollout: Rollout, state: RouteState, revision: nu
   )
 }
 
-function catalogFinding(world: World, route: ResolvedRoute, probed: Refusal | undefined): Finding {
+export function catalogFinding(world: World, route: ResolvedRoute, probed: Refusal | undefined): Finding {
   const spent = allowanceRefusal(world, route.key)
   if (spent) return refusedBy(spent)
   const known = world.catalog(route)
+  if (probed?.reason === 'PagesMissing') return yes(probed.reason, probed.message)
   if (probed && probed.reason !== 'Listed') return refusedBy(probed)
   if (known) return yes('Listed', `${known.length} tools are known`)
   return { reason: 'ProbePending', message: 'the upstream has not been asked for its tools yet' }

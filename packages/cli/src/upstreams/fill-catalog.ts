@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Client, Resource } from '@toolplane/client'
+import { limits } from '@toolplane/model/schemaless'
+import { hasStatus } from '../failure.ts'
+import { withProgress } from '../terminal/progress.ts'
+import { type WriteFlags, write } from '../writing.ts'
+
+type Route = Resource<'ToolRoute'>
+
+async function probe(client: Client, { metadata: { namespace, name } }: Route) {
+  const deadline = performance.now() + limits.probeSeconds * 1000
+  for (; ; await sleep(100)) {
+    try {
+      // What it finds may change the route's transport, or what its lists hold.
+      return await client.refreshTools(name, { namespace, wait: 'enforced' })
+    } catch (error) {
+      // A namespace has one refresh at a time.
+      if (!hasStatus(error, 429) || performance.now() > deadline) return undefined
+    }
+  }
+}
+
+/**
+ * Has a route that was just added probed, and moves it to the path that its upstream redirects to.
+ * Gives lines on how that went. The route stands in any case.
+ */
+export async function fillCatalog(
+  client: Client,
+  added: Route,
+  flags: WriteFlags,
+): Promise<{ route: Route; lines: string[] }> {
+  const ask = () => withProgress('Waiting for its tools', () => probe(client, added))
+  const lines: string[] = []
+  let route = added
+  let found = await ask()
+  const given = added.spec?.upstream.external?.url
+  if (found?.path && given) {
+    const { href: url } = Object.assign(new URL(given), { pathname: found.path })
+    const moved = { ...added, spec: { ...added.spec, upstream: { external: { url } } } }
+    route = await write(flags, (options) =>
+      client.put(moved, { ...options, ifRevision: added.metadata.revision }),
+    )
+    lines.push(`Its upstream redirects, so the route leads to ${url}`)
+    found = await ask()
+  }
+  if (found) lines.push(`Its catalog is ${found.listed ? 'filled' : 'not filled'}: ${found.message}.`)
+  return { route, lines }
+}
