@@ -67,7 +67,7 @@ const withoutPart = (part, expected) =>
 test('all is well, and no tool is called', async () => {
   const { code, stdout } = await run(['docs'])
   expect(stdout.match(/^\S+(?=.* {2}ok {2})/gm).join(' ')).toBe(
-    'API Postgres NATS OpenFGA syncer bridges decision prober gateway route gateway token bridge OpenFGA access upstream',
+    'API Postgres NATS OpenFGA syncer bridges decision prober gateway route catalog gateway token bridge OpenFGA access upstream',
   )
   expect([code, upstream.calls()]).toEqual([0, []])
 })

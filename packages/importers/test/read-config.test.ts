@@ -1,7 +1,6 @@
 import { checkDocuments } from '@toolplane/manifests'
 import { limits } from '@toolplane/model'
 import { expect, test } from 'vitest'
-import { routeManifests } from '../src/route-manifests.ts'
 import { readConfig } from '../src/read-config.ts'
 import { readTargetList } from '../src/read-target-list.ts'
 import { routeManifests } from '../src/route-manifests.ts'

@@ -1,4 +1,4 @@
-import { ProtocolError, SdkHttpError } from '@modelcontextprotocol/client'
+import { ProtocolError, SdkError, SdkHttpError } from '@modelcontextprotocol/client'
 import { upstreamRemedies } from '@toolplane/api/health-checks'
 import type { Resource } from '@toolplane/client'
 import { findFault } from '../doctor/find-fault.ts'
@@ -23,7 +23,9 @@ export async function explainFailure(
   if (isRefusal(error)) return gatewayRefusal(200, '', error)
   const known = knownFault(route)
   if (!(error instanceof SdkHttpError))
-    return known && error instanceof ProtocolError ? new Failure([error.message, known]) : error
+    return known && (error instanceof ProtocolError || error instanceof SdkError)
+      ? new Failure([error.message, known])
+      : error
   const [{ status }, text] = [error, String(error.data.text ?? '')]
   if (isRefusal(readError(text))) return gatewayRefusal(status, text)
   if (status === 401 || status === 403) {
