@@ -1,12 +1,12 @@
 import { ProtocolError, SdkError, SdkHttpError } from '@modelcontextprotocol/client'
 import { upstreamRemedies } from '@toolplane/api/health-checks'
-import type { Resource } from '@toolplane/client'
 import { findFault } from '../doctor/find-fault.ts'
 import { Failure } from '../failure.ts'
+import type { Endpoint } from './endpoint.ts'
 import { gatewayRefusal, isRefusal, readError } from './refusal.ts'
 
 /** What the route's last probe found, if that would fail a caller too. */
-function knownFault({ status }: Resource): string | undefined {
+function knownFault({ status }: Endpoint): string | undefined {
   const { reason = '', message } = status.conditions.find(({ type }) => type === 'Catalogued') ?? {}
   return Object.hasOwn(upstreamRemedies, reason) ? `${message} (${reason})` : undefined
 }
@@ -14,7 +14,7 @@ function knownFault({ status }: Resource): string | undefined {
 /** Gives the error to show for one of the MCP client's, naming the gateway or the upstream. */
 export async function explainFailure(
   error: unknown,
-  route: Resource,
+  route: Endpoint,
   url: string,
   headers: Record<string, string>,
 ) {
