@@ -185,14 +185,19 @@ services:
 
   agentgateway:
     <<: *confined
-    image: cr.agentgateway.dev/agentgateway:v1.4.1
+    image: cr.agentgateway.dev/agentgateway:v1.5.0
     command: [-f, /var/lib/toolplane/config.json]
     network_mode: service:gateway-agent
     environment:
       SESSION_KEY: ${SESSION_KEY:?}
+      CONNECTION_MIN_TERMINATION_DEADLINE: 2s
+      CONNECTION_TERMINATION_DEADLINE: 45s
+    stop_grace_period: 50s
     volumes: ["proxy-config:/var/lib/toolplane:ro"]
+    # These are stopped after it, since the calls that it finishes need both.
     depends_on:
       gateway-agent: { condition: service_healthy, restart: true }
+      authz-bridge: { condition: service_started }
 
 networks:
   # The bridge believes what its caller says of a token, so MCP servers go on `default` and never here.

@@ -51,6 +51,19 @@ test('it does not start without an issuer', async () => {
   await expect(readCompose('TOOLPLANE_ADMINS=user:root')).rejects.toThrow(/name your OpenID issuer/)
 })
 
+test('the proxy has time to drain, and stops before the services that its calls need', async () => {
+  const { agentgateway } = await readCompose(
+    'TOOLPLANE_ISSUER=https://idp.example.com',
+    'TOOLPLANE_ADMINS=user:root',
+  )
+  const { CONNECTION_MIN_TERMINATION_DEADLINE: taking, CONNECTION_TERMINATION_DEADLINE: finishing } =
+    agentgateway.environment
+  expect(Number.parseInt(agentgateway.stop_grace_period, 10)).toBeGreaterThan(
+    Number.parseInt(taking, 10) + Number.parseInt(finishing, 10),
+  )
+  expect(Object.keys(agentgateway.depends_on).sort()).toEqual(['authz-bridge', 'gateway-agent'])
+})
+
 test('its commands, settings and files make a gateway that enforces a grant', {
   timeout: 300_000,
 }, async () => {

@@ -61,7 +61,9 @@ gateway:
   className: agentgateway
   serviceType: ClusterIP
   # The rest is for static mode.
-  image: cr.agentgateway.dev/agentgateway:v1.4.1
+  image: cr.agentgateway.dev/agentgateway:v1.5.0
+  # A pod that is told to stop takes new calls for 10 s more, and then gives those that still run this long.
+  drainSeconds: 45
   replicas: 2
   resources:
     requests: { cpu: 100m, memory: 128Mi }

@@ -56,7 +56,9 @@ const gatewayReport = z.object({
   unaccepted: z.record(z.string(), z.object({ reason: z.string(), message: z.string() })).optional(),
   /** Where clients reach this replica, when that is not the gateway's Service. */
   url: z.string().optional(),
-  /** A replica's last report. */
+  /** Such as `1.5.0`, if the proxy names one. */
+  proxyVersion: z.string().optional(),
+  /** A replica's last report, unless its proxy starts again. */
   leaving: z.boolean().optional(),
 })
 

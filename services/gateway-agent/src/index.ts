@@ -13,6 +13,7 @@ import { CredentialKeeper } from './credential-keeper.ts'
 import { followTable } from './follow-table.ts'
 import { probeTargets } from './probe-targets.ts'
 import { type CurrentTable, ProxyDirectory } from './proxy-directory.ts'
+import { ProxyLife } from './proxy-life.ts'
 import { proxyProbe } from './proxy-probe.ts'
 import { startRelay } from './relay.ts'
 import { startReporter } from './reporter.ts'
@@ -94,6 +95,9 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const targets = probeTargets(given.TOOLPLANE_CREDENTIALS_DIR, () => keeper.wanted?.table)
   const upstreamProbes = serveProbes({ bus, resolve }, agentProbes(gateway), targets)
 
+  const life = new ProxyLife(probe)
+  const watcher = startWorker({ task: 'watch the proxy', log, everyMs: checkEveryMs }, () => life.observe())
+
   const replica = replicaName()
   const reporter = startReporter(bus, () => ({
     gateway,
@@ -103,12 +107,15 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     unusable: keeper.unusable,
     refused: keeper.refused,
     url: given.TOOLPLANE_GATEWAY_URL,
+    proxyVersion: life.version,
+    // A proxy that drains closes its marker early. No change need wait for it: the bridge refuses its stale routes.
+    leaving: (life.stopping && loader.seen === undefined) || undefined,
   }))
 
   return {
     unready: () => keeper.unready(),
     async stop() {
-      await Promise.all([follower.stop(), worker.stop(), upstreamProbes.stop()])
+      await Promise.all([follower.stop(), worker.stop(), watcher.stop(), upstreamProbes.stop()])
       await Promise.all([configServer?.stop(), relay.stop()])
       keys.stop()
       reporter.leave()

@@ -5,6 +5,7 @@ import { Agent } from 'undici'
 const timeoutMs = 3000
 const loopbackFor: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' }
 const refusedLine = new RegExp(`^${synchronizedGauge}(\\{.*\\})? 0$`, 'm')
+const versionLine = /^agentgateway_build_info\{tag="v?(\d+\.\d+\.\d+)/m
 
 /** Asks the proxy beside this agent what it serves. */
 export function proxyProbe(markerPort: number, stats: Address) {
@@ -22,6 +23,9 @@ export function proxyProbe(markerPort: number, stats: Address) {
   return {
     /** Nothing while the proxy is down. */
     marker: () => get({ host: '127.0.0.1', port: markerPort }, markerPath),
+    metricsPortOpen: async () => (await get(stats, '/')) !== undefined,
+    /** Nothing for a build from source, which names none. */
+    version: async () => versionLine.exec((await get(stats, '/metrics')) ?? '')?.[1],
     refusedLastFile: async () => refusedLine.test((await get(stats, '/metrics')) ?? ''),
     close: () => agent.destroy(),
   }

@@ -16,8 +16,9 @@ export function startReporter(
 
   function send(): void {
     const report = current()
-    last = JSON.stringify(report)
-    bus.publish(channel, report)
+    const [before, now] = [last, JSON.stringify(report)]
+    last = now
+    if (!report.leaving || now !== before) bus.publish(channel, report)
   }
 
   const timer = setInterval(send, reportEveryMs)

@@ -18,7 +18,7 @@ export const operatorSettings = z.object({
   TOOLPLANE_IMAGE: z.string().describe("Toolplane's image, for the gateway agent."),
   TOOLPLANE_PROXY_IMAGE: z
     .string()
-    .default('cr.agentgateway.dev/agentgateway:v1.4.1')
+    .default('cr.agentgateway.dev/agentgateway:v1.5.0')
     .describe("agentgateway's image."),
   TOOLPLANE_IMAGE_PULL_SECRETS: setting.list
     .prefault('')

@@ -33,6 +33,10 @@ const pinnedProxyEnv = {
   READINESS_ADDR: readinessAddress,
 }
 
+/** On SIGTERM the proxy takes calls until its Service has dropped it, and then lets them finish. `env` may differ. */
+const drainEnv = { CONNECTION_MIN_TERMINATION_DEADLINE: '10s', CONNECTION_TERMINATION_DEADLINE: '45s' }
+const terminationGracePeriodSeconds = 60
+
 export const reservedEnvNames = [...Object.keys(pinnedProxyEnv), 'SESSION_KEY']
 
 const envOf = (values: Record<string, string>) =>
@@ -74,6 +78,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
     image: settings.TOOLPLANE_IMAGE,
     args: ['serve', 'gateway-agent'],
     // A sidecar: the proxy starts only when this has, and it answers only when it has written the proxy's file.
+    // It is stopped after the proxy, whose streams and keyed calls pass through it.
     restartPolicy: 'Always',
     startupProbe: { ...probe('/healthz', ports.monitoring), failureThreshold: 60 },
     readinessProbe: probe('/readyz', ports.monitoring),
@@ -100,12 +105,18 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
     securityContext,
   }
 
+  const ownEnv = gateway.spec?.env ?? []
   const proxy = {
     name: 'agentgateway',
     image: settings.TOOLPLANE_PROXY_IMAGE,
     args: ['-f', configFile],
     readinessProbe: probe('/healthz/ready', ports.readiness),
-    env: [...(gateway.spec?.env ?? []), ...envOf(pinnedProxyEnv), fromSecret(secret, 'SESSION_KEY', false)],
+    env: [
+      ...envOf(drainEnv).filter(({ name }) => !ownEnv.some((own) => own.name === name)),
+      ...ownEnv,
+      ...envOf(pinnedProxyEnv),
+      fromSecret(secret, 'SESSION_KEY', false),
+    ],
     envFrom: gateway.spec?.envFrom,
     ports: [{ name: 'mcp', containerPort: ports.mcp }],
     volumeMounts: [{ ...sharedMount, readOnly: true }],
@@ -115,6 +126,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
 
   return {
     automountServiceAccountToken: false,
+    terminationGracePeriodSeconds,
     // A Service called toolplane-proxy would otherwise set TOOLPLANE_PROXY_PORT.
     enableServiceLinks: false,
     // One user for both, since the agent's files are private.

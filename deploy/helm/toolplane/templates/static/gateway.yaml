@@ -27,6 +27,7 @@
 {{- $env := print (include "toolplane.env" $settings) (include "toolplane.natsEnv" (list . "gateway")) }}
 {{- $agent := dict "root" . "name" "gateway-agent" "values" (dict "resources" $values.agentResources "env" $values.env) "env" $env "ports" (dict "config" 15000) "mounts" $mounts }}
 {{ include "toolplane.deployment" (dict "root" . "name" "agentgateway" "values" $values) }}
+      terminationGracePeriodSeconds: {{ add $values.drainSeconds 15 }}
       initContainers:
         - name: boot-config
           image: {{ include "toolplane.image" . | quote }}
@@ -36,6 +37,7 @@
           volumeMounts:
             - {{ toJson $shared }}
             - {name: boot, mountPath: /etc/agentgateway, readOnly: true}
+        {{- /* As a sidecar it is stopped after the proxy, whose streams and keyed calls pass through it. */}}
         - restartPolicy: Always
           {{- include "toolplane.container" $agent | nindent 10 }}
       containers:
@@ -44,6 +46,8 @@
           args: [-f, {{ $directory }}/config.json]
           env:
             {{- include "toolplane.secretEnv" (list . "SESSION_KEY" "SESSION_KEY") | indent 12 }}
+            - {name: CONNECTION_MIN_TERMINATION_DEADLINE, value: 10s}
+            - {name: CONNECTION_TERMINATION_DEADLINE, value: {{ int $values.drainSeconds }}s}
           ports: [{name: mcp, containerPort: 4000}]
           readinessProbe: {httpGet: {path: /healthz/ready, port: 15021}, periodSeconds: 2}
           resources: {{ toJson $values.resources }}
