@@ -72,7 +72,7 @@ test.for(['POST', 'GET', 'DELETE'])("no one else can %s in a caller's session", 
   expect(reachedUpstream()).toBe(0)
   // Her next token, from another client of hers.
   const renewed = await stack.token('alice', { claims: { azp: 'editor' } })
-  expect(await send(method, id, renewed)).toBe(method === 'DELETE' ? 202 : 200)
+  expect(await send(method, id, renewed)).toBe(method === 'DELETE' ? 204 : 200)
   expect(reachedUpstream()).toBe(1)
 })
 

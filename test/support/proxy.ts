@@ -1,5 +1,8 @@
+import { execFileSync } from 'node:child_process'
+import { basename } from 'node:path'
 import { startChild } from '@toolplane/dev-env/child'
 import { startLocalGateway } from '@toolplane/local-gateway'
+import { once } from 'es-toolkit'
 import { testLog } from './log.ts'
 import { agentgatewayBin } from './shared.ts'
 
@@ -11,3 +14,11 @@ export async function startProxy(configFile: string): Promise<{ stop(): Promise<
     onLine: (line) => testLog.debug(line),
   })
 }
+
+/** Whether that is a 1.4 release. A build from source names no version, so its file's name must. */
+export const isAgentgateway14 = once(
+  () =>
+    !!agentgatewayBin && /\bv?1\.4\.\d/.test(`${basename(agentgatewayBin)} ${versionOf(agentgatewayBin)}`),
+)
+
+const versionOf = (program: string) => JSON.parse(execFileSync(program, ['--version']).toString()).version

@@ -14,10 +14,15 @@ import {
   type Struct,
 } from '@toolplane/gateway-protocol'
 import type { ProxyRoute } from '@toolplane/proxy-config'
+import { omit } from 'es-toolkit'
 import { Refusal, type RequestId, rpcCodes, rpcError } from './refusal.ts'
 import type { ServerMessage } from './server-message.ts'
+import { isList, readResult } from './shapes.ts'
 
 const hookTimeoutMs = 10_000
+
+// One caller's list must stay out of shared caches.
+const uncached = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }
 
 const hookCodes: Record<number, number> = {
   [mcpErrorCodes.permissionDenied]: -32001,
@@ -66,12 +71,13 @@ export class Bridges {
     route: ProxyRoute,
     authz: Struct | undefined,
     { id, method, modern }: { id: RequestId; method: string; modern: boolean },
-    { json, result }: { json: string; result: ServerMessage['result'] },
+    { json, result }: ServerMessage,
   ): Promise<string> {
-    const isList = method === 'tools/list'
-    // One caller's list must stay out of shared caches. Only the first page is served, as by agentgateway.
-    const list = { resultType: 'complete', ttlMs: 0, cacheScope: 'private', tools: result?.tools ?? [] }
-    const shown = Buffer.from(JSON.stringify(isList ? list : result))
+    const read = readResult(method, result)
+    if (read === undefined) {
+      return rpcError(id, rpcCodes.internal, `upstream returned a result incompatible with \`${method}\``)
+    }
+    const shown = Buffer.from(JSON.stringify(isList(method) ? { ...uncached, ...(read as object) } : read))
     try {
       const { pass, mutated, error } = await callUnary(
         this.#client(route.policies.mcpGuardrails.processors[0].host),
@@ -85,14 +91,14 @@ export class Bridges {
         hookTimeoutMs,
       )
       if (error) return rpcError(id, hookCodes[error.code] ?? rpcCodes.internal, error.reason)
-      if (pass && !isList) return json
+      if (pass && !isList(method)) return json
       const approved = pass ? shown : mutated
       if (!approved) throw new Error('no verdict')
       const given = JSON.parse(approved.toString())
       return JSON.stringify({
         jsonrpc: '2.0',
         id,
-        result: isList && !modern ? { tools: given.tools } : given,
+        result: modern ? given : omit(given, Object.keys(uncached)),
       })
     } catch (error) {
       const { details = 'no usable answer' } = error as Partial<ServiceError>

@@ -1,12 +1,15 @@
 import { isUtf8 } from 'node:buffer'
 import { type JsonNode, outlineJson, sourceOf } from '@toolplane/gateway-protocol'
 import { z } from 'zod'
-import { mcpRefusal, type RequestId, sendFailure } from './refusal.ts'
+import { mcpRefusal, type RequestId } from './refusal.ts'
+import { idForUpstream } from './request-ids.ts'
+import { parseJson, rpcErrorShape } from './shapes.ts'
 
 export interface ClientMessage {
-  /** Absent from a notification. */
+  /** Only a request has one. */
   id?: RequestId
-  method: string
+  /** Absent from a reply. */
+  method?: string
   params: Record<string, unknown>
   repeatsParam: boolean
   /** What the upstream is sent. */
@@ -20,19 +23,21 @@ const envelope = z.object({
   id: z.unknown().optional(),
   method: z.string().optional(),
   params: object.nullish(),
+  result: z.unknown().optional(),
+  error: rpcErrorShape.optional(),
 })
 
 // Some JSON readers ignore case, and would take `Name` for the `name` that the bridge judged.
-const callParams = ['_meta', 'name', 'arguments', 'task', 'inputResponses', 'requestState']
+const callParams = ['_meta', 'name', 'arguments', 'inputResponses', 'requestState']
 
-// These need a client's replies, which agentgateway does not route.
-const unroutedCapabilities = ['roots', 'sampling', 'elicitation']
+// agentgateway keeps these from the upstream, though it routes the replies that they need.
+const hiddenCapabilities = ['roots', 'sampling', 'elicitation']
 
 const unreadable = (cause: string) => mcpRefusal(400, `fail to deserialize request body: ${cause}`)
 
 function parse(text: string): { value: unknown; root: JsonNode } {
   try {
-    return { root: outlineJson(text, 3, 'note'), value: JSON.parse(text) }
+    return { root: outlineJson(text, 3, 'note'), value: parseJson(text) }
   } catch {
     throw unreadable('not JSON')
   }
@@ -52,7 +57,7 @@ function forwardedParams(text: string, method: string, params: JsonNode): string
     (key) => method !== 'tools/call' || callParams.includes(key),
     (node, key) =>
       method === 'initialize' && key === 'capabilities' && node.members
-        ? copy(node, (name) => !unroutedCapabilities.includes(name), whole)
+        ? copy(node, (name) => !hiddenCapabilities.includes(name), whole)
         : whole(node),
   )
 }
@@ -65,8 +70,12 @@ export function readClientMessage(body: Buffer): ClientMessage {
   if (!data || [...(root.repeated ?? [])].some((key) => key !== 'id')) {
     throw unreadable('data did not match any variant of untagged enum JsonRpcMessage')
   }
-  const { method, params } = data
-  if (method === undefined) throw sendFailure(undefined, 'invalid request: unsupported message type')
+  const { method, params, result, error } = data
+  if (method === undefined) {
+    if (result === undefined && !error) throw unreadable('neither a request nor a reply')
+    const json = JSON.stringify({ jsonrpc: '2.0', id: idForUpstream(data.id), result, error })
+    return { params: {}, repeatsParam: false, json }
+  }
 
   // As in agentgateway, any id but one string or one plain integer makes the message a notification.
   const idNode = root.repeated ? undefined : root.members?.get('id')

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { CheckResponse } from '@toolplane/gateway-protocol'
+import { type CheckResponse, sessionHeader } from '@toolplane/gateway-protocol'
 import { fromLiteral, type ProxyRoute } from '@toolplane/proxy-config'
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
 import { applyCors } from './edge.ts'
@@ -32,7 +32,7 @@ function toUpstream(
         !requestHeaderModifier.remove.includes(name),
     ),
   )
-  if (transformations) {
+  if (transformations?.request) {
     const [moved, repeated] =
       request.headersDistinct[fromLiteral(transformations.request.metadata.bearerFrom)] ?? []
     headers.authorization = moved && repeated === undefined ? `Bearer ${moved}` : undefined
@@ -83,7 +83,11 @@ export async function handleRequest(
     const allowed = await parts.bridges.authorize(route, request, body, claims)
     for (const [name, value] of Object.entries(allowed.responseHeaders ?? {})) response.setHeader(name, value)
     const call = { ...toUpstream(route, request, allowed, config), signal: ending.signal }
-    await serveMcp(parts, { route, request, response, body, allowed, call, files })
+    await serveMcp(parts, { route, request, response, body, allowed, call, files }).catch((error) => {
+      // As the expression `sseStatus` does.
+      const lost = route.policies.transformations?.response && sessionHeader in request.headers
+      throw lost && error.status === 500 ? new Refusal(404, error.body, error.headers) : error
+    })
   } catch (err) {
     if (!(err instanceof Refusal) && !response.destroyed) parts.log.warn({ err }, 'a request failed')
     const { status, headers, body } = err instanceof Refusal ? err : new Refusal(500, 'internal error')

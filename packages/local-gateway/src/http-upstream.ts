@@ -1,8 +1,10 @@
 import type { Dispatcher } from 'undici'
 import { routingHeaders } from './protocol.ts'
+import { readServerMessage, type ServerMessage } from './server-message.ts'
 import {
   type Call,
   type Dial,
+  decoded,
   hasType,
   isMessage,
   type Messages,
@@ -11,13 +13,13 @@ import {
   type Upstream,
 } from './upstream.ts'
 
-async function* streamed(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  for await (const event of readEvents(body)) if (isMessage(event)) yield event.data
+async function* streamed(body: AsyncIterable<Buffer>): AsyncGenerator<ServerMessage> {
+  for await (const event of readEvents(body)) if (isMessage(event)) yield readServerMessage(event.data)
 }
 
 async function messagesOf(answer: Dispatcher.ResponseData): Promise<Messages> {
-  if (hasType(answer, 'text/event-stream')) return streamed(answer.body)
-  if (hasType(answer, 'application/json')) return [await readText(answer.body)]
+  if (hasType(answer, 'text/event-stream')) return streamed(decoded(answer))
+  if (hasType(answer, 'application/json')) return [readServerMessage(await readText(decoded(answer)))]
   await answer.body.dump()
   throw new Error('unexpected content type')
 }
@@ -38,7 +40,7 @@ export function httpUpstream(dial: Dial): Upstream {
       }
       const answer = await dial({ ...inSession(call, own), method: 'POST', body: message.json })
       if (message.method === 'initialize') session ??= answer.headers['mcp-session-id']?.toString()
-      if (message.id !== undefined && ![202, 204].includes(answer.statusCode)) return messagesOf(answer)
+      if (message.id !== undefined) return messagesOf(answer)
       await answer.body.dump()
       return undefined
     },

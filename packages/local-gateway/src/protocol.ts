@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import type { ClientMessage } from './client-message.ts'
 import { mcpRefusal, type RequestId, rpcCodes, rpcRefusal, sendFailure } from './refusal.ts'
+import { paramsFit } from './shapes.ts'
 
 /** From this version on, MCP has no sessions. */
 const modernVersion = '2026-07-28'
@@ -47,6 +48,7 @@ const decodeHeader = (value: string): string =>
   value.replace(wrapped, (_, base64: string) => Buffer.from(base64, 'base64').toString())
 
 function routingValues({ id, method, params }: ClientMessage): [string, string][] {
+  if (method === undefined) return []
   const param = id === undefined ? undefined : methods.get(method)
   const name = param && params[param]
   return Object.entries({ 'mcp-method': method, ...(typeof name === 'string' && { 'mcp-name': name }) })
@@ -80,7 +82,7 @@ export function checkProtocol(headers: IncomingHttpHeaders, message: ClientMessa
   const version = versionOf(headers, versions, id)
   const declared = declaredVersion(message)
   const modern = version === modernVersion
-  if (modern && id !== undefined) {
+  if (modern && id !== undefined && method !== undefined) {
     if (!methods.has(method) || legacyMethods.includes(method)) {
       throw rpcRefusal(404, id, rpcCodes.methodNotFound, `method not found: ${method}`)
     }
@@ -102,9 +104,12 @@ export function checkProtocol(headers: IncomingHttpHeaders, message: ClientMessa
 
 /** Throws for a request that is not one to send upstream. */
 export function checkMethod({ id, method, params, repeatsParam }: ClientMessage, modern: boolean): void {
+  if (method === undefined) return
   if (id !== undefined && !methods.has(method)) throw sendFailure(id, `unsupported method: ${method}`)
-  const param = id === undefined ? undefined : methods.get(method)
-  if (!repeatsParam && (!param || typeof params[param] === 'string')) return
+  const param = methods.get(method)
+  const fits =
+    id === undefined || (paramsFit(method, params) && (!param || typeof params[param] === 'string'))
+  if (!repeatsParam && fits) return
   const cause = `invalid params for method: ${method}`
   throw modern
     ? rpcRefusal(400, id, rpcCodes.invalidParams, `invalid request parameters: ${cause}`)

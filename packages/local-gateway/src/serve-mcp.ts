@@ -3,15 +3,17 @@ import { type CheckResponse, sealSession, sessionHeader, sessionKeyField } from 
 import type { ProxyRoute } from '@toolplane/proxy-config'
 import type { Logger } from '@toolplane/service-kit'
 import type { Bridges } from './bridges.ts'
-import { readClientMessage } from './client-message.ts'
+import { type ClientMessage, readClientMessage } from './client-message.ts'
 import type { Dispatchers } from './dispatchers.ts'
 import { httpUpstream } from './http-upstream.ts'
 import { checkMethod, checkProtocol, requireSessionVersion } from './protocol.ts'
-import { mcpRefusal, Refusal, type RequestId, sendFailure } from './refusal.ts'
+import { mcpRefusal, Refusal, type RequestId, rpcCodes, rpcError, sendFailure } from './refusal.ts'
 import { relay } from './relay.ts'
+import { readServerMessage } from './server-message.ts'
 import type { Sessions } from './sessions.ts'
+import { paramsFit } from './shapes.ts'
 import { sseUpstream } from './sse-upstream.ts'
-import { type Call, dialler, hasType, type Upstream } from './upstream.ts'
+import { type Call, dialler, hasType, type Messages, type Upstream } from './upstream.ts'
 
 export interface GatewayParts {
   log: Logger
@@ -43,8 +45,18 @@ const upstreamFailed = (id?: RequestId) => (error: Error) => {
     : sendFailure(id, `http upstream error: http request failed: ${error.message}`)
 }
 
+/** Servers older than `server/discover` refuse it in several ways, which all tell a client to initialize. */
+function answerOrThrow({ id, method }: ClientMessage, error: Error): Messages {
+  const older =
+    method === 'server/discover' && error instanceof Refusal && [400, 404, 405].includes(error.status)
+  if (!older || id === undefined) return upstreamFailed(id)(error)
+  return [readServerMessage(rpcError(id, rpcCodes.methodNotFound, method))]
+}
+
+const targetOf = ({ backends }: ProxyRoute) => backends[0].mcp.targets[0]
+
 function openUpstream(dispatchers: Dispatchers, { route, files }: Exchange): Upstream {
-  const [target] = route.backends[0].mcp.targets
+  const target = targetOf(route)
   const dial = dialler(dispatchers.for(target, files), target)
   return 'sse' in target ? sseUpstream(dial, target.sse.path) : httpUpstream(dial)
 }
@@ -61,7 +73,7 @@ async function post({ dispatchers, bridges, sessions }: GatewayParts, exchange: 
   const session = sessionOf(exchange)
   if (modern && session !== undefined) throw mcpRefusal(400, 'invalid session ID header')
   const opens = !modern && session === undefined
-  if (opens && (method !== 'initialize' || id === undefined)) {
+  if (opens && (method !== 'initialize' || id === undefined || !paramsFit(method, message.params))) {
     throw mcpRefusal(400, 'session header is required for non-initialize requests')
   }
 
@@ -69,17 +81,23 @@ async function post({ dispatchers, bridges, sessions }: GatewayParts, exchange: 
   let kept = session !== undefined
   try {
     checkMethod(message, modern)
-    const messages = await upstream.send(message, call).catch(upstreamFailed(id))
+    const messages = await upstream.send(message, call).catch((error) => answerOrThrow(message, error))
     if (opens) {
       const [key, opened] = [allowed.metadata?.[sessionKeyField], sessions.add(route, upstream)]
       response.setHeader(sessionHeader, typeof key === 'string' ? sealSession(key, opened) : opened)
       kept = true
     }
     if (!messages || id === undefined || method === undefined) return void response.writeHead(202).end()
-    await relay(response, call.signal, messages, {
-      id,
-      screen: (answer) => bridges.screen(route, allowed.metadata, { id, method, modern }, answer),
-    })
+    await relay(
+      response,
+      call.signal,
+      { target: targetOf(route).name, messages },
+      {
+        id,
+        modern,
+        screen: (answer) => bridges.screen(route, allowed.metadata, { id, method, modern }, answer),
+      },
+    )
   } finally {
     if (!kept) upstream.close()
   }
@@ -97,10 +115,14 @@ export async function serveMcp(parts: GatewayParts, exchange: Exchange): Promise
   }
   const session = sessionOf(exchange)
   if (session === undefined) throw mcpRefusal(400, 'session ID is required')
-  const upstream = parts.sessions.get(route, session)
-  if (request.method === 'GET')
-    return relay(response, call.signal, await upstream.listen(call).catch(upstreamFailed()))
-  parts.sessions.delete(route, session)
-  await upstream.end(call).catch(upstreamFailed())
-  response.writeHead(202).end()
+  if (request.method === 'GET') {
+    const messages = await parts.sessions.get(route, session).listen(call).catch(upstreamFailed())
+    return relay(response, call.signal, { target: targetOf(route).name, messages })
+  }
+  // The session is over for the client, whatever the upstream says.
+  await parts.sessions
+    .take(route, session)
+    ?.end(call)
+    .catch(() => {})
+  response.writeHead(204).end()
 }

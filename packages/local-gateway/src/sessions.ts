@@ -33,8 +33,11 @@ export class Sessions {
       : mcpRefusal(400, 'invalid session ID header')
   }
 
-  delete(route: ProxyRoute, id: string): void {
+  /** Ends the session, and gives its upstream if there was one. */
+  take(route: ProxyRoute, id: string): Upstream | undefined {
+    const upstream = this.#upstreams.peek(keyOf(route, id))
     this.#upstreams.delete(keyOf(route, id))
+    return upstream
   }
 
   clear(): void {

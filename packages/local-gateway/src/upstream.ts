@@ -1,12 +1,15 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import { pipeline, type Readable } from 'node:stream'
+import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { limits } from '@toolplane/model'
-import type { ProxyTarget } from '@toolplane/proxy-config'
+import { type ProxyTarget, redirectNotice } from '@toolplane/proxy-config'
 import { formatAddress } from '@toolplane/service-kit'
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import getStream from 'get-stream'
 import type { Dispatcher } from 'undici'
 import type { ClientMessage } from './client-message.ts'
 import { Refusal } from './refusal.ts'
+import type { ServerMessage } from './server-message.ts'
 
 /** What one client request lends to the upstream request made for it. */
 export interface Call {
@@ -16,12 +19,11 @@ export interface Call {
   signal: AbortSignal
 }
 
-/** JSON-RPC messages from an upstream, each as JSON. */
-export type Messages = AsyncIterable<string> | Iterable<string>
+export type Messages = AsyncIterable<ServerMessage> | Iterable<ServerMessage>
 
 /** One MCP session with an upstream. */
 export interface Upstream {
-  /** Gives nothing when the upstream accepts the message without an answer. */
+  /** Gives nothing for a message that is no request. */
   send(message: ClientMessage, call: Call): Promise<Messages | undefined>
   listen(call: Call): Promise<Messages>
   /** Tells the upstream that the session is over. */
@@ -67,9 +69,21 @@ export function dialler(dispatcher: Dispatcher, target: ProxyTarget): Dial {
     })
     if (answer.statusCode < 300) return answer
     const kept = Object.entries(answer.headers).filter(([name]) => !droppedFromFailures.includes(name))
-    const status = answer.statusCode < 400 ? 502 : answer.statusCode
-    throw new Refusal(status, await readText(answer.body), Object.fromEntries(kept))
+    const redirects = answer.statusCode < 400
+    if (redirects && answer.headers.location) kept.push(['proxy-status', redirectNotice])
+    throw new Refusal(
+      redirects ? 502 : answer.statusCode,
+      await readText(answer.body),
+      Object.fromEntries(kept),
+    )
   }
+}
+
+/** No encoding is asked for, but some upstreams compress anyway. */
+export function decoded({ headers, body }: Dispatcher.ResponseData): Readable {
+  const encoding = String(headers['content-encoding'])
+  if (!['gzip', 'deflate', 'br'].includes(encoding)) return body
+  return pipeline(body, encoding === 'br' ? createBrotliDecompress() : createUnzip(), () => {})
 }
 
 export const hasType = ({ headers }: { headers: IncomingHttpHeaders }, type: string): boolean =>

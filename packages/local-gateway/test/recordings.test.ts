@@ -1,8 +1,9 @@
 import { text } from 'node:stream/consumers'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { expect, onTestFinished } from 'vitest'
+import { isAgentgateway14 } from '../../../test/support/proxy.ts'
 import { freePort } from '../../../test/support/servers.ts'
-import { readSharedJson, sharedTest } from '../../../test/support/shared.ts'
+import { agentgatewayBin, readSharedJson, sharedTest } from '../../../test/support/shared.ts'
 import { jwtAuth, tableOf } from '../../proxy-config/test/tables.ts'
 import { keepOnly, startRig } from './rig.ts'
 
@@ -43,6 +44,9 @@ const scripts = {
   'bridge answers an empty message': () => ({ onCheck: () => Buffer.alloc(0) }),
   'bridge too slow': () => ({ onCheck: () => new Promise(() => {}) }),
 }
+
+// Builds after 1.4 read these in another way. A bridge refuses all three before any proxy reads them.
+const statusAfter14 = { 'tools/call with null id': 400, 'tools/call with id 1.0': 200, batch: 400 }
 
 // The end of these two messages is the wording of a Rust library.
 const withoutCause = (body) =>
@@ -106,6 +110,11 @@ sharedTest('answers every recorded exchange as agentgateway did', async () => {
     const body = request.body?.replace(/^<(\d+) bytes>$/, (_, bytes) => ' '.repeat(bytes))
 
     const response = await fetch(rig.origin + request.path, { method: request.method, headers, body })
+    if (agentgatewayBin && !isAgentgateway14() && name in statusAfter14) {
+      await response.text()
+      expect.soft(response.status, name).toBe(statusAfter14[name])
+      continue
+    }
     // The recorded bridge sealed no session.
     session = response.headers.get('mcp-session-id')?.split('.')[0] ?? session
     expect
@@ -124,6 +133,8 @@ sharedTest('answers every recorded exchange as agentgateway did', async () => {
       )
       .toEqual({
         ...recorded,
+        // The recorded config left the proxy's 202 as it was.
+        ...(name === 'DELETE session' && { status: 204 }),
         body: withoutCause(recorded.body),
         bridgeCalled,
         upstreamSaw: upstreamSaw.map(comparableRequest),

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { Server, ServerCredentials } from '@grpc/grpc-js'
 import { authorizationService, extMcpService } from '@toolplane/gateway-protocol'
+import { limits } from '@toolplane/model'
 import { renderProxyConfig, serialiseProxyConfig } from '@toolplane/proxy-config'
 import { eventually } from '../../../test/support/eventually.ts'
 import { startIssuer } from '../../../test/support/issuer.ts'
@@ -26,7 +27,7 @@ function allow({ headers }) {
 
 /** Allows everything, until a test assigns to `onCheck`, `onList` or `onResult`. An answer may be raw bytes. */
 async function startScriptedBridge() {
-  const server = new Server()
+  const server = new Server({ 'grpc.max_receive_message_length': limits.mcpResultBytes })
   const defaults = () => ({
     checks: [],
     lists: [],

@@ -99,10 +99,12 @@ export const limits = {
   openStreamsPerCaller: 50,
   /** For `wait=enforced`. */
   waitSeconds: 300,
-  /** agentgateway's own buffer size; the bridge must see all of a body that the proxy would act on. */
+  /** A request to a route. The bridge must see all of a body that the proxy would act on. */
   mcpBodyBytes: 2 * MiB,
-  /** A bridge sees each result on its way to the client. */
+  /** The proxy holds each result whole, and a bridge sees it on its way to the client. */
   mcpResultBytes: 64 * MiB,
+  /** A JSON-RPC error that comes with a failing status from an upstream that gets a key. A larger one is dropped. */
+  relayedFailureBytes: 256 * KiB,
   /** For a stdio server to answer `initialize`. `npx` may have to download it first. */
   stdioStartSeconds: 120,
   /** For it to answer a ping. `wrap --hang-timeout` sets another. */

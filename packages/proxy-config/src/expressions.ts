@@ -7,6 +7,13 @@ export const resourceMetadataPath = '/.well-known/oauth-protected-resource'
 /** The name under which the proxy routes a request to the stream relay. */
 export const relayHost = 'stream-relay.invalid'
 
+/** The Proxy-Status (RFC 9209) of an upstream's redirect. The proxy cannot give only those answers a body. */
+export const redirectNotice =
+  'toolplane; error=http_protocol_error; details="The upstream redirects. Give the route its final URL."'
+
+const redirected = 'response.code >= 300 && response.code < 400'
+// A pseudo-header whose expression gives null is left as it is. Python's clients warn of a 202 to DELETE.
+const status = `${redirected} ? 502 : request.method == "DELETE" && response.code == 202 ? 204 : null`
 const newSession = `response.headers["${sessionHeader}"]`
 const sessionKey = `extauthz.${sessionKeyField}`
 const opensStream = `request.method == "GET" ? "${sessionHeader}" in request.headers : default(request.headers["mcp-method"], "") == "${listenMethod}"`
@@ -25,8 +32,12 @@ export const expressions = {
   // As sealSession does. Only a 200 is the proxy's own answer: a failure carries the upstream's headers.
   // With no key this is the relay's answer, whose id is sealed already.
   sealedSession: `response.code != 200 ? null : default(${sessionKey}, "") == "" ? ${newSession} : ${newSession} + "." + sha256.encode(${sessionKey} + ${newSession}).substring(0, 32)`,
-  // A pseudo-header whose expression gives null is left as it is.
-  redirectAsFailure: 'response.code >= 300 && response.code < 400 ? 502 : null',
+  status,
+  // The proxy keeps a session whose SSE stream has ended, and answers 500 in it. Its cause is only in the body, which
+  // an expression cannot read without holding back every stream.
+  sseStatus: `response.code == 500 && "${sessionHeader}" in request.headers ? 404 : ${status}`,
+  // The status may have been set already.
+  proxyStatus: `"location" in response.headers && (${redirected} || response.code == 502) ? ${JSON.stringify(redirectNotice)} : response.headers["proxy-status"]`,
   toRelay: `(${opensStream}) && !(${toToolset}) && default(request.headers["${relayHeader}"], "") != metadata.relayToken ? "${relayHost}" : null`,
   challenge: `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path + "\\"" : null`,
   resourceMetadata: `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]})`,

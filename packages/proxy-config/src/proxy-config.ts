@@ -77,6 +77,8 @@ const moveBearer = object({
   set: object({ authorization: literal(expressions.movedBearer) }),
 })
 
+const endLostSession = object({ set: object({ ':status': literal(expressions.sseStatus) }) })
+
 const pathMatch = object({ path: object({ pathPrefix: z.string() }) })
 const relayed = object({ name: literal(relayHeader), value: object({ exact: z.string() }) })
 
@@ -89,7 +91,7 @@ const route = object({
     extAuthz,
     mcpGuardrails: object({ processors: one(resultHook) }),
     backendAuth: z.union([object({ passthrough: object({}) }), object({ key })]).optional(),
-    transformations: object({ request: moveBearer }).optional(),
+    transformations: object({ request: moveBearer, response: endLostSession }).partial().optional(),
     urlRewrite: object({ authority: object({ full: z.string() }) }),
     requestHeaderModifier: object({ remove: z.array(z.string()) }),
   }),
@@ -112,7 +114,8 @@ const listenerTransformations = object({
   response: object({
     set: object({
       [sessionHeader]: literal(expressions.sealedSession),
-      ':status': literal(expressions.redirectAsFailure),
+      ':status': literal(expressions.status),
+      'proxy-status': literal(expressions.proxyStatus),
       'www-authenticate': literal(expressions.challenge).optional(),
     }),
     remove: one(literal('location')),
@@ -180,6 +183,7 @@ const markerListener = object({
 /** The part of agentgateway's config that Toolplane renders, and nothing else. */
 export const proxyConfig = object({
   config: object({ adminAddr: literal('off'), statsAddr: z.string(), readinessAddr: z.string() }),
+  frontendPolicies: object({ http: object({ maxBufferSize: literal(limits.mcpResultBytes) }) }),
   binds: z.tuple([
     object({ port, listeners: one(mcpListener) }),
     object({ port, listeners: one(markerListener) }),

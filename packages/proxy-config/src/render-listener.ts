@@ -1,5 +1,11 @@
 import { sessionHeader } from '@toolplane/gateway-protocol'
-import { type GatewayAccess, type GatewayAuth, type RouteTable, requiredClaims } from '@toolplane/model'
+import {
+  type GatewayAccess,
+  type GatewayAuth,
+  limits,
+  type RouteTable,
+  requiredClaims,
+} from '@toolplane/model'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
@@ -13,6 +19,9 @@ const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: strin
   jwtValidationOptions: { requiredClaims },
 })
 
+/** The proxy reads a JSON answer whole, and by default fails one over 2 MiB. Requests have extAuthz's own limit. */
+export const frontendPolicies = { http: { maxBufferSize: limits.mcpResultBytes } }
+
 export const renderCors = (allowOrigins: string[]): ProxyCors => ({
   allowOrigins,
   allowMethods: ['GET', 'POST', 'DELETE'],
@@ -24,7 +33,11 @@ export const renderCors = (allowOrigins: string[]): ProxyCors => ({
 
 /** For every answer. A client that followed an upstream's redirect would go round the gateway. */
 export const guardAnswer = {
-  set: { [sessionHeader]: expressions.sealedSession, ':status': expressions.redirectAsFailure },
+  set: {
+    [sessionHeader]: expressions.sealedSession,
+    ':status': expressions.status,
+    'proxy-status': expressions.proxyStatus,
+  },
   remove: ['location'] as ['location'],
 }
 

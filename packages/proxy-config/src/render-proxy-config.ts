@@ -1,7 +1,7 @@
 import type { RouteTable } from '@toolplane/model'
 import { markerPath, type ProxyConfig } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
-import { renderListener } from './render-listener.ts'
+import { frontendPolicies, renderListener } from './render-listener.ts'
 import { renderRoute } from './render-route.ts'
 import { serialiseProxyConfig } from './serialise.ts'
 
@@ -15,6 +15,7 @@ export function renderProxyConfig(
   return {
     // The admin listener asks for no credentials, and can rewrite the file or stop the proxy.
     config: { adminAddr: 'off', statsAddr: site.statsAddress, readinessAddr: site.readinessAddress },
+    frontendPolicies,
     binds: [
       { port: site.port, listeners: [renderListener({ gateway, access }, served, site)] },
       {

@@ -73,6 +73,17 @@ const moveBearer = (header: string) => ({
   set: { authorization: expressions.movedBearer },
 })
 
+/** An answer to a lost SSE session tells the client to start again. */
+export const sseAnswer = { set: { ':status': expressions.sseStatus } }
+
+function renderTransformations({ bearerFrom, upstream }: RouteConfig) {
+  const transformations = {
+    ...(bearerFrom && { request: moveBearer(bearerFrom) }),
+    ...(upstream.transport === 'sse' && { response: sseAnswer }),
+  }
+  return Object.keys(transformations).length > 0 && { transformations }
+}
+
 /** Given as a URL, a target would lose its query, and an IPv6 address would be looked up as a name. */
 function renderTarget({ fingerprint, upstream }: RouteConfig, url: URL, files: Files): ProxyTarget {
   const { ca, clientCertificate: pair } = files
@@ -146,7 +157,7 @@ export function renderRoute(
         ],
       },
       ...renderAuth(route, files),
-      ...(route.bearerFrom && { transformations: { request: moveBearer(route.bearerFrom) } }),
+      ...renderTransformations(route),
       // Otherwise an upstream named by address gets the caller's Host, who could so pick another virtual host.
       urlRewrite: { authority: { full: url.host } },
       requestHeaderModifier: { remove: removedHeaders(route) },

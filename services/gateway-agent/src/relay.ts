@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { text } from 'node:stream/consumers'
+import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import {
   authzMetadataKey,
@@ -13,10 +14,11 @@ import {
   streamCheckMethod,
   streamTicketHeader,
 } from '@toolplane/gateway-protocol'
-import { relayHeader } from '@toolplane/model'
-import type { ProxySite } from '@toolplane/proxy-config'
+import { limits, relayHeader } from '@toolplane/model'
+import { type ProxySite, redirectNotice } from '@toolplane/proxy-config'
 import { forward, maxHeaderSize } from '@toolplane/service-kit/forward'
 import { attempt, pick } from 'es-toolkit'
+import getStream from 'get-stream'
 import { eventsOf } from './stream-events.ts'
 
 export interface RelayOptions {
@@ -37,14 +39,26 @@ async function passOnFailure(
   answer: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const body = await text(answer)
+  const body = await getStream(answer, { maxBuffer: limits.relayedFailureBytes }).catch(() => '')
   const [, parsed] = attempt(() => JSON.parse(body))
   const kept = parsed?.jsonrpc === '2.0'
   response.writeHead(status, {
     ...pick(answer.headers, ['allow', 'retry-after']),
+    ...(answer.headers['proxy-status'] === redirectNotice && { 'proxy-status': redirectNotice }),
     'content-type': kept ? 'application/json' : 'text/plain',
   })
   response.write(kept ? body : (STATUS_CODES[status] ?? ''))
+}
+
+/** A ping in the session of a request that has no body. */
+function pingBeside({ url, headers }: IncomingMessage) {
+  const ping = JSON.stringify({ jsonrpc: '2.0', id: randomUUID(), method: 'ping' })
+  const own = {
+    accept: 'application/json, text/event-stream',
+    'content-type': 'application/json',
+    'content-length': String(ping.length),
+  }
+  return Object.assign(Readable.from(ping), { method: 'POST', url, headers: { ...headers, ...own } })
 }
 
 /**
@@ -99,8 +113,19 @@ export async function startRelay({
     }
   }
 
+  /** The proxy takes up a session that another replica opened at its first POST, and never at a GET. */
+  async function askProxy(request: IncomingMessage, response: ServerResponse): Promise<IncomingMessage> {
+    const send = (sent: Parameters<typeof forward>[0]) =>
+      forward(sent, response, { host, port: proxyPort }, { host, [relayHeader]: token })
+    const answer = await send(request)
+    if (request.method !== 'GET' || answer.statusCode !== 404) return answer
+    if ((await send(pingBeside(request))).resume().statusCode !== 200) return answer
+    answer.resume()
+    return send(request)
+  }
+
   async function relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const answer = await forward(request, response, { host, port: proxyPort }, { host, [relayHeader]: token })
+    const answer = await askProxy(request, response)
     const { statusCode = 502 } = answer
     if (statusCode >= 300) return passOnFailure(statusCode, answer, response)
     const { [streamTicketHeader]: ticket, ...headers } = answer.headers

@@ -1,4 +1,5 @@
 import { type GatewayAccess, shortHash } from '@toolplane/model'
+import { frontendPolicies } from '../render-listener.ts'
 import {
   backendRef,
   bridgeRef,
@@ -37,6 +38,7 @@ export function renderGatewayObjects(
     name: `${site.gateway}-ext-auth`,
     spec: {
       targetRefs: [refTo('Gateway', site.gateway)],
+      frontend: frontendPolicies,
       traffic: { extAuth: { backendRef: bridgeRef(site), failureMode: 'FailClosed', grpc: {} } },
     },
   }

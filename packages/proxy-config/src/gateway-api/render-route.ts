@@ -2,7 +2,7 @@ import { authzMetadataKey } from '@toolplane/gateway-protocol'
 import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
 import { guardAnswer, renderCors } from '../render-listener.ts'
-import { pathsOf, removedHeaders, toldToBridge } from '../render-route.ts'
+import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
 import {
   backendRef,
   bridgeRef,
@@ -42,7 +42,8 @@ function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site
 
 function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSite) {
   const jwtAuthentication = renderJwtAuthentication(access, site)
-  const { bearerFrom } = route
+  const { bearerFrom, upstream } = route
+  const set = { ...guardAnswer.set, ...(upstream.transport === 'sse' && sseAnswer.set) }
   const { context, metadata } = toldToBridge(route, access, completeClaims)
   return {
     ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
@@ -62,7 +63,7 @@ function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSi
       }),
       response: {
         ...guardAnswer,
-        set: Object.entries(guardAnswer.set).map(([name, value]) => ({ name, value })),
+        set: Object.entries(set).map(([name, value]) => ({ name, value })),
       },
     },
     headerModifiers: { request: { remove: removedHeaders(route) } },

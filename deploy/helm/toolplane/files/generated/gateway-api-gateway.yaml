@@ -11,6 +11,7 @@
       },
       spec: {
         targetRefs: [{group: "gateway.networking.k8s.io", kind: "Gateway", name: {{ toJson .gateway }}}],
+        frontend: {http: {maxBufferSize: 67108864}},
         traffic: {
           extAuth: {
             backendRef: {group: "", kind: "Service", name: {{ toJson .bridgeService }}, port: 9100},

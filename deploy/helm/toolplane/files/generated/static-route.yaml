@@ -104,15 +104,44 @@
         },
       ],
     },
-    {{- if not (eq .upstreamAuth "forward" "none") }}
+    {{- if .sse }}
     transformations: {
+      {{- if not (eq .upstreamAuth "forward" "none") }}
       request: {
         metadata: {bearerFrom: "\"x-caipe-provider-token\""},
         set: {
           authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
         },
       },
+      {{- end }}
+      {{- if .sse }}
+      response: {
+        set: {
+          ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+        },
+      },
+      {{- end }}
     },
+    {{- else }}
+    {{- if not (eq .upstreamAuth "forward" "none") }}
+    transformations: {
+      {{- if not (eq .upstreamAuth "forward" "none") }}
+      request: {
+        metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+        set: {
+          authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+        },
+      },
+      {{- end }}
+      {{- if .sse }}
+      response: {
+        set: {
+          ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+        },
+      },
+      {{- end }}
+    },
+    {{- end }}
     {{- end }}
     urlRewrite: {
       authority: {
