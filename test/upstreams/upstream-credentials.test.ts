@@ -189,7 +189,10 @@ test('a rotated value replaces the old one in every session and on disk, and no 
 
   const { configFile, agent } = stack.gateways.get(defaultGatewayKey)
   const holding = async (text) => {
-    const files = (await readdir(dirname(configFile))).map((name) => join(dirname(configFile), name))
+    const entries = await readdir(dirname(configFile), { recursive: true, withFileTypes: true })
+    const files = entries
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => join(parentPath, name))
     const texts = await Promise.all(files.map((file) => readFile(file, 'utf8')))
     return files.filter((_, index) => texts[index].includes(text))
   }

@@ -1,6 +1,6 @@
 // agentgateway reads messages into Rust types. What does not fit them fails, and what they do not name is dropped.
+import { jsonFault, listedTool } from '@toolplane/model'
 import { z } from 'zod'
-import { jsonFault, listedTool } from './listed-tool.ts'
 
 const { title: text, icons, _meta } = listedTool.shape
 const object = listedTool.shape.inputSchema

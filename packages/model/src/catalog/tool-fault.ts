@@ -6,7 +6,8 @@ const text = z.string().nullish()
 const hint = z.boolean().nullish()
 const object = z.custom(isRecord)
 
-const tool = z.object({
+/** What agentgateway requires of a tool, and keeps of it. */
+export const listedTool = z.object({
   name: z.string(),
   title: text,
   description: text,
@@ -37,7 +38,8 @@ const tool = z.object({
 // The message, its result and the list come first.
 const toolDepth = 4
 
-function jsonFault(value: unknown, depth: number): string | undefined {
+/** Why agentgateway's JSON parser refuses this value, found at `depth` in its message. */
+export function jsonFault(value: unknown, depth: number): string | undefined {
   if (typeof value === 'string') return value.isWellFormed() ? undefined : 'holds a lone surrogate'
   if (typeof value === 'number')
     return Number.isFinite(value) ? undefined : 'holds a number that is too large'
@@ -52,7 +54,7 @@ function jsonFault(value: unknown, depth: number): string | undefined {
 
 /** Why agentgateway cannot read this item of a parsed `tools/list`, if it cannot. It then fails the whole list. */
 export function toolFault(listed: unknown): string | undefined {
-  const [issue] = tool.safeParse(listed).error?.issues ?? []
+  const [issue] = listedTool.safeParse(listed).error?.issues ?? []
   if (!issue) return jsonFault(listed, toolDepth)
   return issue.path.length > 0 ? `has no valid ${issue.path.join('.')}` : 'is not an object'
 }

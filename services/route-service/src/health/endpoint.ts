@@ -4,6 +4,7 @@ import { keyOf, splitKey } from '@toolplane/model'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { proxyShortfalls } from '../rollout/proxy-shortfalls.ts'
 import { checkCatalog } from './check-catalog.ts'
 import { checkDependencies } from './dependencies.ts'
 
@@ -62,12 +63,16 @@ export function healthEndpoint(api: Api, context: Context): void {
       : world.objects
           .all('ToolGateway')
           .flatMap((gateway) => (rights.can('viewer', gateway.namespace) ? keyOf(gateway) : []))
-    for (const key of gateways.sort())
+    const served = route ? world.route(route)?.served : undefined
+    for (const key of gateways.sort()) {
       checks.push(
         natsUp ? checkGateway(context, key) : unchecked(`gateway ${key}`, 'is heard of only over NATS'),
       )
+      // Many servers never meet these, so they are not called broken.
+      const shortfalls = proxyShortfalls(context.rollout.gateways.live(key), served)
+      if (shortfalls.length > 0) checks.push(unchecked(`proxy of ${key}`, shortfalls.join('; ')))
+    }
     if (route) checks.push(checkRoute(context, route))
-    const served = route && world.route(route)?.served
     if (served) checks.push(await checkCatalog(context, served))
     return { checks }
   })

@@ -18,6 +18,7 @@ import {
   type World,
 } from '@toolplane/model'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
+import { proxyShortfalls } from './proxy-shortfalls.ts'
 import type { Rollout } from './rollout.ts'
 
 const unresolvedReasons = ['GatewayNotFound', 'UpstreamUnresolved']
@@ -26,7 +27,12 @@ export const gatewayUrl = (rollout: Rollout, gateway: string): string =>
   rollout.gateways.reached(gateway)?.url ?? clusterGatewayUrl(splitKey(gateway))
 
 /** Whether some replica serves the gateway's route table as of a revision, and if none does, why. */
-export function gatewayServes(rollout: Rollout, gateway: string, revision: number): Finding {
+export function gatewayServes(
+  rollout: Rollout,
+  gateway: string,
+  revision: number,
+  route?: ResolvedRoute,
+): Finding {
   const replicas = rollout.gateways.live(gateway)
   if (replicas.length === 0)
     return no('GatewayUnavailable', `no replica of ToolGateway ${gateway} is running`)
@@ -37,7 +43,11 @@ export function gatewayServes(rollout: Rollout, gateway: string, revision: numbe
       `the controller of ToolGateway ${gateway} has accepted it, which is all that is known in gateway-api mode`,
     )
   }
-  if (serving) return yes('Serving', `ToolGateway ${gateway} serves it`)
+  if (serving)
+    return yes(
+      'Serving',
+      [`ToolGateway ${gateway} serves it`, ...proxyShortfalls(replicas, route)].join('; '),
+    )
   const problem = replicas.find((replica) => replica.problem)?.problem
   return problem
     ? no('GatewayFailing', problem)
@@ -82,7 +92,7 @@ export function routeReadiness(rollout: Rollout, state: RouteState, revision: nu
     tuplesProblem(rollout, mcpObject(config.serverId), Math.max(revision, state.since)) ??
     credentialProblem(rollout, state.served, state.since) ??
     controllerProblem(rollout, state.served) ??
-    gatewayServes(rollout, gateway.key, state.since)
+    gatewayServes(rollout, gateway.key, state.since, state.served)
   )
 }
 
