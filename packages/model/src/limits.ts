@@ -177,7 +177,7 @@ export const limits = {
   /** For asking one upstream for its tools. */
   probeSeconds: 10,
   /** For ending the session afterwards. */
-  probeGoodbyeSeconds: 2,
+  probeGoodbyeSeconds: 3,
   probePages: 100,
   /** A list counts as ended after this many pages in a row with no new tool. */
   probeBarrenPages: 10,

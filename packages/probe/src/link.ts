@@ -89,9 +89,11 @@ export function openLink(target: ProbeTarget, addresses: string[], ending: Abort
       const { body, status, headers } = await send(url, init)
       return new Response(body?.pipeThrough(counted()), { status, headers: [...headers] })
     },
-    /** Works also when the probe has ended, and reads nothing. */
+    /** Works also when the probe has ended. It waits for the answer's first bytes, and reads no more. */
     async sendLast(url: string | URL, init: RequestInit): Promise<void> {
-      await (await send(url, init)).body?.cancel()
+      const reader = (await send(url, init)).body?.getReader()
+      await reader?.read()
+      await reader?.cancel()
     },
     close: () => dispatcher.destroy(),
   }

@@ -1,5 +1,4 @@
 import type { Client } from '@modelcontextprotocol/client'
-import pTimeout from 'p-timeout'
 import { z } from 'zod'
 
 const lists = [
@@ -10,19 +9,12 @@ const lists = [
 
 const withMore = z.object({ nextCursor: z.string().min(1) })
 
-const patienceMs = 2000
-
-/** Which of an upstream's other lists go on past their first page, as far as it soon says. */
+/** Which of an upstream's other lists go on past their first page. */
 export async function otherPagedLists(client: Client): Promise<string[]> {
-  const offered = lists.filter(({ capability }) => client.getServerCapabilities()?.[capability])
-  const found = await Promise.all(
-    offered.map(({ name, method }) =>
-      // The client's own timeout would send a cancellation, which some servers do not survive.
-      pTimeout(client.request({ method }, withMore), { milliseconds: patienceMs }).then(
-        () => name,
-        () => [],
-      ),
-    ),
-  )
-  return found.flat()
+  const paged: string[] = []
+  for (const { name, capability, method } of lists) {
+    if (!client.getServerCapabilities()?.[capability]) continue
+    if (await client.request({ method }, withMore).catch(() => false)) paged.push(name)
+  }
+  return paged
 }

@@ -2,14 +2,16 @@ import { once } from 'node:events'
 import {
   Client,
   type FetchLike,
+  isJSONRPCRequest,
   ProtocolError,
   SdkHttpError,
   SSEClientTransport,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
-import { limits, type Upstream } from '@toolplane/model'
+import type { Upstream } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
 import pTimeout from 'p-timeout'
+import { endSession, patience, sessionHeader } from './end-session.ts'
 import { type Failure, isRedirect, ProbeRefusal } from './failure.ts'
 import type { Link } from './link.ts'
 
@@ -19,9 +21,6 @@ export interface Outcome<Result> {
 }
 
 type Work<Result> = (client: Client) => Promise<Result>
-
-const sessionHeader = 'mcp-session-id'
-const versionHeader = 'mcp-protocol-version'
 
 // An SSE server names its endpoint at once. A streamable one may hold a GET open and say nothing.
 const endpointWaitMs = 2000
@@ -42,6 +41,8 @@ async function inSession<Result>(
   const signal = AbortSignal.any([link.signal, ending.signal])
   const seen: Partial<Failure> = {}
   let session: string | null = null
+  let last: unknown
+  let done = false
   let opening: Promise<unknown> | undefined
   let silence: NodeJS.Timeout | undefined
 
@@ -68,28 +69,30 @@ async function inSession<Result>(
     clearTimeout(silence)
     // A list needs no stream of its own.
     if (!sse && init?.method === 'GET') return new Response(null, { status: 405 })
+    const message = JSON.parse(String(init?.body ?? null))
+    if (message?.method) last = message
     const answer = exchange(input, init)
-    opening ??= answer.catch(() => {})
+    if (!seen.connected) opening = answer.catch(() => {})
     return answer
   }
 
   async function leave(): Promise<void> {
-    const grace = AbortSignal.timeout(limits.probeGoodbyeSeconds * 1000)
-    // The first answer names the session, so it is worth a short wait.
-    if (!sse) await Promise.race([opening, once(grace, 'abort')])
+    // A handshake that is cut short would leave the session unnamed, or not ready for a ping.
+    if (!sse) await Promise.race([opening, once(patience(), 'abort')])
     clearTimeout(silence)
     const version = client.getNegotiatedProtocolVersion()
     await client.close().catch(() => {})
-    if (!session) return
-    const headers = { [sessionHeader]: session, ...(version && { [versionHeader]: version }) }
-    await link.sendLast(url, { method: 'DELETE', headers, signal: grace }).catch(() => {})
+    const pending = done && isJSONRPCRequest(last) ? undefined : last
+    if (session) await endSession(link, { url, id: session, version, pending })
   }
 
   async function run(): Promise<Result> {
     const Transport = sse ? SSEClientTransport : StreamableHTTPClientTransport
     await client.connect(new Transport(new URL(url), { fetch }))
     seen.connected = true
-    return work(client)
+    const result = await work(client)
+    done = !signal.aborted
+    return result
   }
 
   try {

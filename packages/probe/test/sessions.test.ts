@@ -81,6 +81,8 @@ test.for(cases)('a probe over %s that ends in %s leaves nothing open', async ([t
   const ended = sessionsOf(upstream.requests.filter(({ method }) => method === 'DELETE'))
   expect(ended).toEqual([...new Set(sessionsOf(upstream.requests))])
   expect(ended).toHaveLength(transport === 'sse' ? 0 : 1)
+  if (transport === 'http')
+    expect(methods(upstream).slice(-3)).toEqual(['notifications/cancelled', 'ping', 'DELETE'])
   await eventually(() => open.size === 0)
 })
 
@@ -92,7 +94,25 @@ test('a session that opens as the probe stops is ended too', async () => {
   expect(methods(upstream)).toEqual(['initialize', 'DELETE'])
 })
 
-test('so is one that came with a refusal', async () => {
+test('a session is not ended while the server may still be handling a notification', async () => {
+  const result = {
+    protocolVersion: '2025-06-18',
+    capabilities: {},
+    serverInfo: { name: 'bare', version: '1' },
+  }
+  const upstream = await kept(
+    startUpstream({
+      intercept: ({ message }, response) =>
+        message?.method === 'initialize'
+          ? answerWith(response.setHeader('mcp-session-id', 'one'), message, result)
+          : response.writeHead(202).end(),
+    }),
+  )
+  expect((await probeAt(upstream.url)).names).toEqual([])
+  expect(methods(upstream)).toEqual(['initialize', 'notifications/initialized', 'ping', 'DELETE'])
+})
+
+test('a session that came with a refusal is ended', async () => {
   const intercept = (_, response) => response.writeHead(500, { 'mcp-session-id': 'one' }).end()
   const upstream = await kept(startUpstream({ intercept }))
   await probeAt(upstream.url)
