@@ -3,7 +3,15 @@ import { z } from 'zod'
 import { pageOf, pageQuery } from './objects.ts'
 
 export const decision = decisionRecord
-  .extend({ time: z.string(), bridge: z.string() })
+  .omit({ toolset: true })
+  .extend({
+    time: z.string(),
+    bridge: z.string(),
+    toolset: z
+      .string()
+      .optional()
+      .describe("The Toolset that it came through, if that is its gateway's own or one that you may read."),
+  })
   .meta({ id: 'Decision' })
 
 export const decisionGap = z
@@ -37,15 +45,18 @@ export const logTime = z.iso
   .datetime({ offset: true })
   .refine((time) => /^(19[7-9]|[2-8])/.test(time), 'must be a year from 1970 to 8999')
 
+const key = text.regex(/^[^/]+\/[^/]+$/, 'must be NAMESPACE/NAME')
+
 export const placeFilter = z.strictObject({
   namespace: text.regex(/^[^/]+$/, 'must not hold a slash').optional(),
-  route: text.regex(/^[^/]+\/[^/]+$/, 'must be NAMESPACE/NAME').optional(),
+  route: key.optional(),
 })
 
 export const decisionFilter = placeFilter.extend({
   caller: text.optional().describe('A subject, such as `user:alice`.'),
   agent: text.optional().describe("An agent's id."),
   tool: text.optional().describe('An exact name.'),
+  toolset: key.optional().describe('The Toolset that it came through, as NAMESPACE/NAME.'),
   verdict: z.enum(['allowed', 'refused']).optional(),
 })
 

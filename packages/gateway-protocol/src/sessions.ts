@@ -11,5 +11,8 @@ export type SessionOwner = [server: string, type: Caller['type'], id: string, ag
 export const sessionKeyOf = (secret: string, owner: SessionOwner): string =>
   shortHash(secret + JSON.stringify(owner))
 
+/** No route has this server id, so its key is no caller's. The syncer gives it to toolset-servers, to seal a Toolset's key. */
+export const toolsetServers: SessionOwner = ['', 'anonymous', 'toolset-server', undefined]
+
 /** The id that a client gets. The hash is cut short, so it cannot be extended to cover a longer id. */
 export const sealSession = (key: string, id: string): string => `${id}.${shortHash(key + id)}`

@@ -30,7 +30,10 @@ export function startVisit(
     expiresAt: visitor.expiresAt,
     gateway: context.gatewayAt(context.directory.gatewayUrl(toolset)),
     bytes: context.quotas.bytes,
-    headers: Object.fromEntries(passedOn.map((name) => [name, given[name]?.toString()])),
+    headers: {
+      ...Object.fromEntries(passedOn.map((name) => [name, given[name]?.toString()])),
+      ...context.directory.toolsetHeaders(toolset),
+    },
   }
   return { ...admitted, context, client, reply, member: (serverId) => new Member(serverId, client, caller) }
 }

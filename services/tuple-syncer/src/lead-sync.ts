@@ -56,7 +56,7 @@ export function leadSync(
     const { installation } = await readHead(database.db)
     const store = await claimStore(api, settings.OPENFGA_STORE_NAME, installation)
     startOver = false
-    sync = new StoreSync({ ...leading, api, world: follower.world, metrics }, store)
+    sync = new StoreSync({ ...leading, api, world: follower.world, installation, metrics }, store)
     return sync
   }
 

@@ -23,6 +23,7 @@ import { WantedState } from './wanted-state.ts'
 export interface SyncContext extends Leading {
   api: OpenFgaApi
   world: World
+  installation: string
   metrics: SyncerMetrics
 }
 

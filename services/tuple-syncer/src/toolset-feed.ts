@@ -1,4 +1,6 @@
 import type { ObjectsPush, SyncReport } from '@toolplane/events'
+import { installationRegister, registerTuple } from '@toolplane/fga/registers'
+import { sessionKeyOf, toolsetServers } from '@toolplane/gateway-protocol'
 import {
   describeRef,
   type Effect,
@@ -28,10 +30,13 @@ export class ToolsetFeed {
   #changed = new Map<string, ObjectRef>()
   #told = { revision: 0, settled: false }
 
-  constructor(context: Leading & { world: World }) {
+  constructor(context: Leading & { world: World; installation: string }) {
     this.#world = context.world
+    // As a bridge reads it from OpenFGA.
+    const secret = registerTuple(installationRegister, context.installation).user
     this.#servers = new Bridges('toolsets', context, () => ({
       ...this.#told,
+      sealingKey: sessionKeyOf(secret, toolsetServers),
       objects: this.#present(this.#world.objects.everything().filter(bearsOnCalls)),
     }))
   }

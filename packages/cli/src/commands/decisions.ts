@@ -1,8 +1,8 @@
 import type { DecisionFilter, DecisionSearch } from '@toolplane/api'
 import type { Client } from '@toolplane/client'
-import { limits } from '@toolplane/model/schemaless'
+import { keyOf, limits } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
-import { checkSubject, namespaceOption } from '../arguments.ts'
+import { checkSubject, locate, namespaceOption } from '../arguments.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { type PlaceFlags, parseMoment, placeOf } from '../decision-log/flags.ts'
 import { decisionCells, decisionHeadings, warnOfCoverage, warnOfGap } from '../decision-log/show.ts'
@@ -48,7 +48,8 @@ async function showLive(client: Client, filter: DecisionFilter, { output }: Flag
 
 async function run(id: string | undefined, flags: Flags): Promise<void> {
   const { caller, agent, tool, verdict, since, until } = flags
-  const filter = { ...placeOf(flags), caller, agent, tool, verdict }
+  const toolset = flags.toolset && keyOf(locate(flags.toolset, flags))
+  const filter = { ...placeOf(flags), caller, agent, tool, toolset, verdict }
   const search = { ...filter, since, until }
   if (id !== undefined && [...Object.values(search), flags.follow, flags.export].some(Boolean))
     throw new Failure('an id cannot go with a filter, --follow or --export')
@@ -70,6 +71,7 @@ export const decisions = (program: Command) =>
       .option('--caller <subject>', 'only those of this caller', checkSubject)
       .option('--agent <id>', 'only those through this agent')
       .option('--route <route>', 'only those on NAME or NAMESPACE/NAME')
+      .option('--toolset <toolset>', 'only those through this Toolset, as NAME or NAMESPACE/NAME')
       .option('--tool <name>', 'only calls of this tool')
       .addOption(
         new Option('--verdict <verdict>', 'only those with this verdict').choices(['allowed', 'refused']),

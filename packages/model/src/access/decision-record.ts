@@ -24,6 +24,8 @@ export const decisionRecord = z.object({
   revision: z.int().optional(),
   durationMs: z.number(),
   traceId: z.string().optional(),
+  /** `namespace/name` of the Toolset that passed the request on. */
+  toolset: z.string().optional(),
 })
 
 export type DecisionRecord = z.infer<typeof decisionRecord>

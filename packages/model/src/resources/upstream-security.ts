@@ -2,7 +2,7 @@ import ipaddr from 'ipaddr.js'
 import { z } from 'zod'
 import { agentContextHeader, agentSignatureHeader } from '../agent-context.ts'
 import { limits } from '../limits.ts'
-import { relayHeader } from '../routing/caller-headers.ts'
+import { relayHeader, toolsetHeader } from '../routing/caller-headers.ts'
 import { namespaceName, objectName } from './fields.ts'
 
 export const hostPatterns = z
@@ -24,6 +24,7 @@ const callersOwnHeaders = [
   agentContextHeader,
   agentSignatureHeader,
   relayHeader,
+  toolsetHeader,
 ]
 
 const headerOtherThan = (refused: string[]) =>

@@ -4,6 +4,9 @@ export const providerTokenHeader = 'x-caipe-provider-token'
 /** Marks a request that has passed the gateway agent's stream relay. No route may ask for it. */
 export const relayHeader = 'x-toolplane-relay-token'
 
+/** Proves to the bridge which Toolset a request came through. By its name it carries a credential, so no upstream gets it. */
+export const toolsetHeader = 'x-toolplane-toolset-token'
+
 const credentialWord =
   /token(?!s)|secret|passw|pwd|credential|bearer|jwt|auth(?!or(?!i[sz]ation))|(key|cookie)($|[-_])|(^|[-_])(pat|creds?)($|[-_])/
 

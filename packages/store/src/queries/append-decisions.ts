@@ -21,12 +21,12 @@ function append(batch: DecisionBatch, skipKnown: boolean): SQL {
       returning position, position - ${size} as before
     ), stored as (
       insert into decisions (id, time, position, bridge, caller, display_name, agent, route, method, tool, allowed,
-                             reason, groups, revision, duration_ms, trace_id)
+                             reason, groups, revision, duration_ms, trace_id, toolset)
       select id, to_timestamp(time / 1000), head.before + row_number() over (), ${bridge}, caller, "displayName", agent,
-             route, method, tool, allowed, reason, groups, revision, "durationMs", "traceId"
+             route, method, tool, allowed, reason, groups, revision, "durationMs", "traceId", toolset
       from head, ${records(decisions)} as decision(
         id uuid, time double precision, caller text, "displayName" text, agent text, route text, method text, tool text,
-        allowed boolean, reason text, groups text[], revision bigint, "durationMs" real, "traceId" text)
+        allowed boolean, reason text, groups text[], revision bigint, "durationMs" real, "traceId" text, toolset text)
       ${skipKnown ? sql`on conflict (id) do nothing` : undefined}
     ) ${noteProgress(batch)}
     insert into decision_gaps (id, position, bridge, count, "from", "to")

@@ -26,7 +26,7 @@ export async function searchDecisions(db: Queries, options: SearchOptions): Prom
     if (!namespaces.includes(splitKey(route).namespace)) return []
     namespaces = 'all'
   }
-  const texts = (['caller', 'agent', 'route', 'tool'] as const).flatMap((field) =>
+  const texts = (['caller', 'agent', 'route', 'tool', 'toolset'] as const).flatMap((field) =>
     options[field] === undefined ? [] : equals(decisions[field], sql`${options[field]}::text`),
   )
   const conditions = [

@@ -21,6 +21,7 @@ export const toDecision = (row: typeof decisions.$inferSelect): Decision => ({
   durationMs: row.durationMs,
   traceId: row.traceId ?? undefined,
   bridge: row.bridge,
+  toolset: row.toolset ?? undefined,
 })
 
 /** `id` must be a UUID. */

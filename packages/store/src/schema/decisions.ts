@@ -28,6 +28,7 @@ export const decisions = pgTable(
     revision: bigint('revision', { mode: 'number' }),
     durationMs: real('duration_ms').notNull(),
     traceId: text('trace_id'),
+    toolset: text('toolset'),
   },
   ({ id, time, position, allowed, ...table }) => {
     const caller = hashed(table.caller)
@@ -49,6 +50,10 @@ export const decisions = pgTable(
       index('decisions_by_tool')
         .on(tool, time, namespace, route, caller, agent, allowed)
         .where(sql`${tool} is not null`),
+      // Most calls may come through a Toolset, so this one is kept narrow.
+      index('decisions_by_toolset')
+        .on(hashed(table.toolset), time, namespace)
+        .where(sql`${hashed(table.toolset)} is not null`),
       index('decisions_refused').on(time, namespace, route, caller, agent, tool).where(sql`not ${allowed}`),
       // A busy caller's few refusals would be a long walk along either index above.
       index('decisions_refused_by_caller')

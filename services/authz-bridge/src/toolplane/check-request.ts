@@ -4,6 +4,7 @@ import {
   decodeRouteContext,
   type RouteContext,
   sessionHeader,
+  toolsetServers,
 } from '@toolplane/gateway-protocol'
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
 import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
@@ -13,6 +14,7 @@ import {
   type DecisionRecord,
   formatSubject,
   refreshHeader,
+  toolsetHeader,
   toSeeStartupAnswer,
 } from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
@@ -95,10 +97,19 @@ export function requestChecker({
     return { reason, question, verdicts, allowed }
   }
 
+  /** Any caller can send the header, so one without the seal is passed over. */
+  async function toolsetIn(sealed: string, deadline: Deadline): Promise<string | undefined> {
+    const key = await sessionKey(toolsetServers, deadline)
+    return key && unsealSession(key, sealed)
+  }
+
   return async (request: CheckRequest): Promise<CheckResponse> => {
     const deadline = new Deadline(deadlineSeconds)
     const route = decodeRouteContext(request.context)
     const message = readMessage(request)
+    const sealed = request.headers[toolsetHeader]
+    // Before the verdict, which must not grow old.
+    const toolset = sealed === undefined ? undefined : await toolsetIn(sealed, deadline)
     const { reason, problem, question, verdicts, allowed } = await judge(request, route, message, deadline)
     const id = uuidv7()
     record({
@@ -116,6 +127,7 @@ export function requestChecker({
       revision: verdicts?.revision,
       durationMs: deadline.elapsedMs,
       traceId: traceIdOf(request),
+      toolset,
     })
     return allowed ?? refuse(message, route, { reason, decisionId: id, problem })
   }

@@ -7,7 +7,7 @@ import type { Context } from '../context.ts'
 import type { EventStream } from '../events/event-stream.ts'
 import { sharedReads } from '../events/open-streams.ts'
 import type { Rights } from '../http/rights.ts'
-import { gapFor } from './visibility.ts'
+import { gapFor, shownTo } from './visibility.ts'
 
 const entriesPerRead = 500
 
@@ -20,7 +20,7 @@ export interface DecisionSubscription extends DecisionFilter {
 
 function matcher({ namespaces, verdict, ...filter }: DecisionSubscription): (decision: Decision) => boolean {
   const visible = namespaces === 'all' ? undefined : new Set(namespaces)
-  const fields = (['caller', 'agent', 'route', 'tool'] as const).filter((field) => filter[field])
+  const fields = (['caller', 'agent', 'route', 'tool', 'toolset'] as const).filter((field) => filter[field])
   return (decision) =>
     (!visible || visible.has(splitKey(decision.route ?? '').namespace)) &&
     (!verdict || decision.allowed === (verdict === 'allowed')) &&
@@ -63,7 +63,8 @@ export function decisionFeed({ database: { db }, follower, log }: Context) {
         for (const entry of await shared(`${from} ${through}`, () => readLogEntries(db, from, through))) {
           const id = String(entry.position)
           if ('gap' in entry) await stream.send({ event: 'gap', id, data: gapFor(rights, entry.gap) })
-          else if (matches(entry.decision)) await stream.send({ event: 'decision', id, data: entry.decision })
+          else if (matches(entry.decision))
+            await stream.send({ event: 'decision', id, data: shownTo(rights, entry.decision) })
         }
         position = through
       }

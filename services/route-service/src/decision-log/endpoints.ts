@@ -13,10 +13,11 @@ import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { readCursor, toPage } from '../http/paging.ts'
+import type { Rights } from '../http/rights.ts'
 import { rowsAnswer, sendRows } from '../http/send-rows.ts'
 import { countsEndpoint } from './counts.ts'
 import { unusedEndpoint } from './unused.ts'
-import { coverageFor, decisionFor, namespacesAsked } from './visibility.ts'
+import { coverageFor, decisionFor, namespacesAsked, shownTo } from './visibility.ts'
 
 const config = { openTo: 'role holders' } as const
 const cursorSchema = z.object({ time: logTime, id: z.guid() })
@@ -39,7 +40,7 @@ export function decisionEndpoints(api: Api, context: Context): void {
       coverageFor(db, rights, query),
     ])
     const { rows, next } = toPage(found, query.limit, ({ time, id }) => ({ time, id }))
-    return { items: rows, next, ...coverage }
+    return { items: rows.map((row) => shownTo(rights, row)), next, ...coverage }
   })
 
   const getSchema = {
@@ -53,11 +54,11 @@ export function decisionEndpoints(api: Api, context: Context): void {
   )
 
   /** Page by page, so that a slow reader holds no connection to Postgres. */
-  async function* everyMatch(search: Omit<SearchOptions, 'limit'>) {
+  async function* everyMatch(rights: Rights, search: Omit<SearchOptions, 'limit'>) {
     let before: Decision | undefined
     do {
       const page = await searchDecisions(db, { ...search, before, limit: limits.pageSize })
-      yield* page
+      for (const one of page) yield shownTo(rights, one)
       before = page[limits.pageSize - 1]
     } while (before)
   }
@@ -70,7 +71,7 @@ export function decisionEndpoints(api: Api, context: Context): void {
   }
   api.get('/v1/decisions/export', { config, schema: exportSchema }, async ({ query, rights }, reply) => {
     const search = { ...query, namespaces: namespacesAsked(rights, query) }
-    return sendRows(reply, query.format, columns, everyMatch(search))
+    return sendRows(reply, query.format, columns, everyMatch(rights, search))
   })
 
   countsEndpoint(api, context)

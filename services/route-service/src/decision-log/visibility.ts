@@ -7,7 +7,12 @@ import { ApiProblem, notFound } from '../http/problems.ts'
 import type { Rights } from '../http/rights.ts'
 
 /** The namespaces that a request is about. It is refused if it names one that its sender cannot see, or sees none. */
-export function namespacesAsked(rights: Rights, { namespace, route }: DecisionFilter): 'all' | string[] {
+export function namespacesAsked(
+  rights: Rights,
+  { namespace, route, toolset }: DecisionFilter,
+): 'all' | string[] {
+  if (toolset !== undefined && !rights.knowsToolset(toolset))
+    rights.require('viewer', splitKey(toolset).namespace)
   const named = route === undefined ? namespace : splitKey(route).namespace
   if (namespace !== undefined && namespace !== named)
     throw new ApiProblem(400, 'invalid-request', `${route} is not in namespace ${namespace}`)
@@ -16,10 +21,15 @@ export function namespacesAsked(rights: Rights, { namespace, route }: DecisionFi
   return namespaces
 }
 
+export const shownTo = (rights: Rights, decision: Decision): Decision =>
+  decision.toolset === undefined || rights.knowsToolset(decision.toolset)
+    ? decision
+    : { ...decision, toolset: undefined }
+
 /** Another namespace's decision is answered as one that does not exist. */
 export async function decisionFor(db: Queries, rights: Rights, id: string): Promise<Decision> {
   const found = await findDecision(db, id)
-  if (found && rights.can('viewer', splitKey(found.route ?? '').namespace)) return found
+  if (found && rights.can('viewer', splitKey(found.route ?? '').namespace)) return shownTo(rights, found)
   throw notFound(`decision ${id}`)
 }
 

@@ -1,4 +1,14 @@
-import { formatSubject, isBlocked, type Role, roleCovers, rolesOf, type World } from '@toolplane/model'
+import {
+  formatSubject,
+  isBlocked,
+  keyOf,
+  type Role,
+  roleCovers,
+  rolesOf,
+  type Stored,
+  splitKey,
+  type World,
+} from '@toolplane/model'
 import type { Principal } from './authenticate.ts'
 import { ApiProblem } from './problems.ts'
 
@@ -9,7 +19,7 @@ import { ApiProblem } from './problems.ts'
 export class Rights {
   readonly #principal: Principal
   readonly #world: World
-  #known?: { version: number; roles: Map<string, Role> }
+  #known?: { version: number; roles: Map<string, Role>; gateways: Map<string, boolean> }
 
   constructor(principal: Principal, world: World) {
     this.#principal = principal
@@ -22,7 +32,11 @@ export class Rights {
     const { objects } = this.#world
     if (this.#known?.version !== objects.version) {
       const granted = caller && !administrator ? rolesOf(objects, caller) : new Map<string, Role>()
-      this.#known = { version: objects.version, roles: administrator ? granted.set('', 'admin') : granted }
+      this.#known = {
+        version: objects.version,
+        roles: administrator ? granted.set('', 'admin') : granted,
+        gateways: new Map(),
+      }
     }
     return this.#known.roles
   }
@@ -37,6 +51,17 @@ export class Rights {
   can(role: Role, namespace = ''): boolean {
     const held = this.held()
     return roleCovers(held.get(''), role) || roleCovers(held.get(namespace), role)
+  }
+
+  /** A Toolset may hold another namespace's route. Its viewers know their gateway's name, and so that of its own Toolset. */
+  knowsToolset(key: string): boolean {
+    if (this.can('viewer', splitKey(key).namespace)) return true
+    // A route may name any gateway, so only one that is served there counts.
+    const isOwn = (route: Stored) =>
+      this.can('viewer', route.namespace) && !!this.#world.route(keyOf(route))?.served
+    const known = this.#known?.gateways.get(key) ?? [...this.#world.objects.routesOfGateway(key)].some(isOwn)
+    this.#known?.gateways.set(key, known)
+    return known
   }
 
   /** Why the sender may not, or nothing if it may. */

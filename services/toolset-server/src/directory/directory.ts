@@ -1,10 +1,12 @@
 import type { Bus } from '@toolplane/events'
 import { definitionReader } from '@toolplane/events/definitions'
+import { sealSession } from '@toolplane/gateway-protocol'
 import {
   clusterGatewayUrl,
   type ResolvedToolset,
   readToolsetToolName,
   splitKey,
+  toolsetHeader,
   World,
 } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
@@ -42,6 +44,7 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
     log,
     verifiesAgents,
     saved: savedFile(settings.TOOLPLANE_TOOLSET_DIR, 'objects.json', log),
+    savedKey: savedFile(settings.TOOLPLANE_TOOLSET_DIR, 'sealing-key', log),
     onChange(world, effect, settled) {
       if (effect?.changes.length !== 0) toolsets.clear()
       if (!effect) offers = new Offers(world, read)
@@ -71,6 +74,11 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
     /** The only address to which a visitor's token is sent. */
     gatewayUrl: ({ gateway: { key } }: ResolvedToolset): string =>
       settings.TOOLPLANE_GATEWAY_URLS[key] ?? clusterGatewayUrl(splitKey(key)),
+    /** Sent with each request to a member, so that the decision log names the Toolset. */
+    toolsetHeaders({ key }: ResolvedToolset): Record<string, string> {
+      const sealingKey = replica.sealingKey()
+      return sealingKey ? { [toolsetHeader]: sealSession(sealingKey, key) } : {}
+    },
 
     /** The tool that a listed name stands for. A short form is found only in the catalogs of the offer's members. */
     locate(

@@ -11,6 +11,7 @@ export interface ReplicaOptions {
   log: Logger
   verifiesAgents: boolean
   saved: SavedFile
+  savedKey: SavedFile
   /** With no effect, the world is another one. */
   onChange(world: World, effect: Effect | undefined, settled: boolean): void
 }
@@ -24,11 +25,12 @@ function* serialise(world: World) {
 }
 
 /** This service's copy of the objects: the syncer's under a lease, and otherwise the last that it had. */
-export async function followObjects({ saved, onChange, ...options }: ReplicaOptions) {
+export async function followObjects({ saved, savedKey, onChange, ...options }: ReplicaOptions) {
   const text = await saved.read()
   const [, restored] = attempt(() => (text ? World.of(0, JSON.parse(text)) : undefined))
   if (restored) onChange(restored, undefined, true)
   let unsaved: World | undefined
+  let sealingKey = await savedKey.read()
 
   const lease = holdLease<ObjectsPush, World>({
     ...options,
@@ -37,7 +39,9 @@ export async function followObjects({ saved, onChange, ...options }: ReplicaOpti
     begin() {
       const world = new World()
       let first = true
-      return ({ revision, objects = [], settled = false }) => {
+      return ({ revision, objects = [], settled = false, sealingKey: key }) => {
+        if (key && key !== sealingKey) void savedKey.write(key)
+        sealingKey = key ?? sealingKey
         const effect = world.apply(revision, objects)
         onChange(world, first ? undefined : effect, settled)
         if (objects.length > 0) unsaved = world
@@ -56,6 +60,7 @@ export async function followObjects({ saved, onChange, ...options }: ReplicaOpti
 
   return {
     leased: () => lease.current() !== undefined,
+    sealingKey: () => sealingKey,
     async stop() {
       await Promise.all([lease.stop(), saver.stop().then(save)])
     },

@@ -1,0 +1,2 @@
+ALTER TABLE "decisions" ADD COLUMN "toolset" text;--> statement-breakpoint
+CREATE INDEX "decisions_by_toolset" ON "decisions" USING btree (hashtext("toolset"),"time",hashtext(split_part("route", '/', 1))) WHERE hashtext("decisions"."toolset") is not null;
