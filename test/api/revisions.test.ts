@@ -62,6 +62,7 @@ test('a revision records who, when, why, before and after, and who has it', asyn
   expect((await stack.client.revision(revision)).replicas.map(({ confirmed }) => confirmed)).toEqual([
     true,
     true,
+    true,
   ])
 })
 

@@ -88,6 +88,7 @@ export const note = z
       'unrecognised-agent',
       'own-namespaces',
       'left-alone',
+      'toolset-removed',
       'expired',
       'misdated',
       'more',

@@ -15,13 +15,24 @@ export const objectStatus = z
   .object({
     conditions: z.array(condition),
     url: z.string().optional(),
-    publicUrl: z.string().optional().describe("A route's URL under its gateway's publicUrl."),
+    publicUrl: z.string().optional().describe("Its URL under its gateway's publicUrl."),
     serverId: z.string().optional(),
-    gateway: z.string().optional().describe("A route's gateway, as namespace/name."),
+    gateway: z.string().optional().describe("A route's or a Toolset's gateway, as namespace/name."),
     tools: z
       .array(z.string())
       .optional()
       .describe("The catalogued tools that pass a route's filter and its pins."),
+    routes: z.array(z.string()).optional().describe("Of a Toolset's routes, those that you may read."),
+    leftOut: z
+      .array(z.string())
+      .optional()
+      .describe(
+        "Routes that you may read, which a Toolset names but leaves out: they take a header of the caller's.",
+      ),
+    unmatched: z
+      .array(z.string())
+      .optional()
+      .describe("A Toolset's globs that match no served route, in namespaces that you may read."),
     warnings: z
       .array(z.object({ code: z.string(), message: z.string() }))
       .optional()

@@ -47,6 +47,18 @@ export const planResult = writeResult
       lost: z.array(accessItem),
       truncated: z.literal(true).optional().describe('There may be more than is listed.'),
     }),
+    toolsets: z
+      .array(
+        z.object({
+          toolset: z.string(),
+          joined: z.array(z.string()),
+          left: z.array(z.string()),
+        }),
+      )
+      .optional()
+      .describe(
+        'The routes that join or leave each Toolset, of those that you may read. That grants nothing.',
+      ),
     warnings: z.array(note),
     notPruned: z
       .array(writeResult.shape.changes.element.pick({ kind: true, name: true }))

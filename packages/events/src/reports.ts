@@ -46,6 +46,8 @@ const gatewayReport = z.object({
   replica: z.string(),
   /** The route table that the proxy has been seen to serve. Absent before the first, and while the proxy is down. */
   serving: z.object({ digest: z.string(), revision: z.int(), revisionId: z.string().optional() }).optional(),
+  /** It passes requests for Toolsets on to a toolset-server. */
+  toolsets: z.boolean().optional(),
   /** Why the newest route table is not served, or why its callers cannot be let in. */
   problem: z.string().optional(),
   /** The proxy has refused the newest config. */

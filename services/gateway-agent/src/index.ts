@@ -110,6 +110,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     proxyVersion: life.version,
     // A proxy that drains closes its marker early. No change need wait for it: the bridge refuses its stale routes.
     leaving: (life.stopping && loader.seen === undefined) || undefined,
+    toolsets: !!given.TOOLPLANE_TOOLSET_ADDRESS,
   }))
 
   return {

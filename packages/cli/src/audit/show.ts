@@ -48,6 +48,14 @@ function accessLines(heading: string, items: AccessItem[], others: Note[] = []):
   return lines.length === 0 ? [] : ['', heading, ...lines.map((line) => `  ${line}`)]
 }
 
+function toolsetLines({ toolsets = [] }: PlanResult): string[] {
+  const lines = toolsets.flatMap(({ toolset, joined, left }) => [
+    ...joined.map((route) => `  ${route} joins ${toolset}`),
+    ...left.map((route) => `  ${route} leaves ${toolset}`),
+  ])
+  return lines.length === 0 ? [] : ['', 'Toolsets:', ...lines]
+}
+
 const isGain = ({ code }: Note) => code === 'unlisted-gain'
 
 export function printPlan(plan: PlanResult): void {
@@ -60,6 +68,7 @@ export function printPlan(plan: PlanResult): void {
     effect.push('', 'There may be more gains and losses than a plan lists; plan a smaller part.')
   if (changes.length === 0) print('Nothing would change.')
   else print(effect.length > 0 ? effect : ['', 'No one gains anything, or loses a known tool.'])
+  print(toolsetLines(plan))
   warnOf(
     plan.warnings.filter((note) => !isGain(note)),
     'warning',

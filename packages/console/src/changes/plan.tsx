@@ -5,7 +5,9 @@ import { Section } from '../ui/page.tsx'
 import { Notes } from '../ui/states.tsx'
 import { counted, Name, Names } from '../ui/text.tsx'
 
-export type Outcome = Pick<PlanResult, 'revision' | 'access' | 'warnings'> & { changes: ObjectChange[] }
+export type Outcome = Pick<PlanResult, 'revision' | 'access' | 'toolsets' | 'warnings'> & {
+  changes: ObjectChange[]
+}
 
 function Access({ title, tone, items }: { title: string; tone: string; items: AccessItem[] }) {
   const groups = groupBy(items, ({ subject, agent, client, route }) =>
@@ -45,7 +47,7 @@ function focus(element: HTMLElement | null) {
   element?.closest('.panel')?.scrollTo(0, 0)
 }
 
-export function Plan({ plan: { access, changes, warnings, revision } }: { plan: Outcome }) {
+export function Plan({ plan: { access, changes, toolsets, warnings, revision } }: { plan: Outcome }) {
   const [unlisted, others] = partition(warnings, ({ code }) => code === 'unlisted-gain')
   return (
     <div className="stack" tabIndex={-1} ref={focus}>
@@ -61,6 +63,19 @@ export function Plan({ plan: { access, changes, warnings, revision } }: { plan: 
           <p className="notice">No one gains anything, or loses a tool.</p>
         )}
       </Section>
+      {toolsets && (
+        <Section title="Toolsets" about="A Toolset grants nothing.">
+          <ul>
+            {toolsets.flatMap(({ toolset, joined, left }) =>
+              [...joined, ...left].map((route, index) => (
+                <li key={`${toolset} ${route}`}>
+                  <Name>{route}</Name> {index < joined.length ? 'joins' : 'leaves'} <Name>{toolset}</Name>
+                </li>
+              )),
+            )}
+          </ul>
+        </Section>
+      )}
       <Section title="What is stored">
         {changes.length > 0 ? (
           <ObjectChanges changes={changes} />

@@ -20,6 +20,10 @@ export interface ResolvedToolset {
 export const takesCallerHeader = ({ config }: ResolvedRoute): boolean =>
   config.bearerFrom !== undefined || !!config.forwardHeaders?.length
 
+/** A glob on whole keys. */
+export const inFull = ({ namespace }: Stored<'Toolset'>, glob: string): string =>
+  glob.includes('/') ? glob : `${namespace}/${glob}`
+
 export function resolveToolset(
   gatewayAt: GatewayAt,
   toolset: Stored<'Toolset'>,
@@ -29,9 +33,7 @@ export function resolveToolset(
   if (refusal) return { refusal }
   const key = keyOf(toolset)
   const { routes = [], search = false } = toolset.spec ?? {}
-  const matching = compileEntries(
-    routes.map((glob) => (glob.includes('/') ? glob : `${toolset.namespace}/${glob}`)),
-  )
+  const matching = compileEntries(routes.map((glob) => inFull(toolset, glob)))
   const names = (route: ResolvedRoute) => route.gateway.key === gateway.key && matching(route.key).length > 0
   return {
     served: {

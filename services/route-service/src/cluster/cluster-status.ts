@@ -8,6 +8,8 @@ import { fitted } from './declare.ts'
 function expectedUrl(world: World, rollout: Rollout, object: Stored): string | undefined {
   const key = keyOf(object)
   if (object.kind === 'ToolGateway') return world.gateway(key).served && gatewayUrl(rollout, key)
+  const toolset = object.kind === 'Toolset' ? world.toolset(key)?.served : undefined
+  if (toolset) return gatewayUrl(rollout, toolset.gateway.key) + toolset.path
   const route = object.kind === 'ToolRoute' ? world.route(key)?.served : undefined
   return route && gatewayUrl(rollout, route.gateway.key) + routePath(object)
 }

@@ -27,6 +27,7 @@ export const presentPast = (object: Stored<Kind>): Resource =>
     conditions: [],
     url: object.url,
     ...(object.kind === 'ToolRoute' && { serverId: serverIdOf(object), gateway: gatewayKeyOf(object) }),
+    ...(object.kind === 'Toolset' && { gateway: gatewayKeyOf(object) }),
   })
 
 export async function present(
@@ -34,7 +35,7 @@ export async function present(
   rights: Rights,
   objects: Stored<Kind>[],
 ): Promise<Resource[]> {
-  const statuses = await statusesOf(context, objects)
+  const statuses = await statusesOf(context, objects, rights.namespaces('viewer'))
   return objects.map((object, index) =>
     toResource(
       object,

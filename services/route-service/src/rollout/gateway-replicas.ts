@@ -32,7 +32,7 @@ export class GatewayReplicas {
   readonly #ids: RevisionIds
   readonly #replicas = new Map<string, Map<string, Heard>>()
   readonly #changedAt = new Map<string, number>()
-  readonly #reached = new Map<string, { through: number; url?: string }>()
+  readonly #reached = new Map<string, { through: number; url?: string; toolsets?: boolean }>()
 
   constructor(world: World, ids: RevisionIds) {
     this.#world = world
@@ -60,7 +60,7 @@ export class GatewayReplicas {
 
   live(gateway: string): GatewayReplica[] {
     return Array.from(this.#replicas.get(gateway)?.values() ?? [], (heard) => {
-      const { serving, url } = heard.report
+      const { serving, url, toolsets } = heard.report
       const { revision } = this.#world
       this.#placeInHistory(heard)
       // A route table may change and change back, with the one in between still on its way to the proxy.
@@ -68,7 +68,7 @@ export class GatewayReplicas {
       if (caughtUp && serving.digest === this.#world.routeTable(gateway).digest) heard.through = revision
       else if (heard.served < revision) heard.through = Math.max(heard.through, heard.served)
       if (serving && heard.through >= (this.#reached.get(gateway)?.through ?? 0)) {
-        this.#reached.set(gateway, { through: heard.through, url })
+        this.#reached.set(gateway, { through: heard.through, url, toolsets })
       }
       return { ...heard.report, through: heard.through }
     })

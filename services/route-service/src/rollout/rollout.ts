@@ -105,13 +105,18 @@ export class Rollout {
   tuplesWritten = (revision: number): boolean =>
     this.writtenThrough(revision) || !!this.sync?.overtaken.includes(revision)
 
+  /** The syncer waits for those with a lease before it reports, and one that has joined since has all of it. */
+  knows = (holder: { revision: number }, revision: number): boolean =>
+    this.tuplesWritten(revision) || holder.revision >= revision
+
   /** Everyone who must confirm a revision: of the gateways, those whose config it changed, and any in `also`. */
   confirmations(revision: number, also: Iterable<string> = []): Confirmation[] {
-    const bridges = (this.sync?.bridges ?? []).map(({ name, revision: told }) => ({
-      name: `authz-bridge ${name}`,
-      // The syncer waits for bridges before it reports, and a bridge that has joined since has all of it.
-      confirmed: this.tuplesWritten(revision) || told >= revision,
-    }))
+    const holders = (part: string, all: SyncReport['bridges'] = []) =>
+      all.map((holder) => ({ name: `${part} ${holder.name}`, confirmed: this.knows(holder, revision) }))
+    const leased = [
+      ...holders('authz-bridge', this.sync?.bridges),
+      ...holders('toolset-server', this.sync?.toolsetServers),
+    ]
     const gateways = new Set([...(this.#gatewaysChanged.get(revision) ?? this.gateways.gateways()), ...also])
     const replicas = [...gateways].flatMap((gateway) => {
       const live = this.gateways.live(gateway)
@@ -122,7 +127,7 @@ export class Rollout {
         confirmed: through >= revision,
       }))
     })
-    return [{ name: 'tuple-syncer', confirmed: this.tuplesWritten(revision) }, ...bridges, ...replicas]
+    return [{ name: 'tuple-syncer', confirmed: this.tuplesWritten(revision) }, ...leased, ...replicas]
   }
 
   /** Resolves with no names once the revision is enforced, or with those who have not confirmed when the signal fires. */

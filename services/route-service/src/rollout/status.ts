@@ -21,6 +21,7 @@ import { conditionsOf, type Finding, no, refusedBy, yes } from './conditions.ts'
 import { grantFindings } from './grant-status.ts'
 import type { Rollout } from './rollout.ts'
 import { gatewayServes, gatewayUrl, routeReadiness, routeStatus, tuplesProblem } from './route-status.ts'
+import { toolsetStatus } from './toolset-status.ts'
 
 function gatewayReadiness(world: World, rollout: Rollout, object: Stored): Finding {
   const key = keyOf(object)
@@ -74,7 +75,9 @@ export function statusOf(
   rollout: Rollout,
   object: Stored<Kind>,
   probed?: Refusal,
+  readable?: 'all' | string[],
 ): ObjectStatus {
+  if (object.kind === 'Toolset') return toolsetStatus(world, rollout, object, readable)
   if (object.kind === 'ToolRoute') return routeStatus(world, rollout, object, probed)
   const refusal = object.withdrawn ?? heldForAgent(object)
   const findings = refusal
@@ -93,6 +96,7 @@ export function statusOf(
 export async function statusesOf(
   { follower, rollout, database }: Context,
   objects: Stored<Kind>[],
+  readable?: 'all' | string[],
 ): Promise<ObjectStatus[]> {
   const { world } = follower
   const targets = objects.map((object) => {
@@ -102,5 +106,7 @@ export async function statusesOf(
   const wanted = [...new Set(targets.flatMap((target) => target ?? []))]
   const outcomes = wanted.length > 0 ? await readProbes(database.db, wanted) : []
   const probes = new Map(outcomes.map(({ target, ...outcome }) => [target, outcome]))
-  return objects.map((object, index) => statusOf(world, rollout, object, probes.get(targets[index] ?? '')))
+  return objects.map((object, index) =>
+    statusOf(world, rollout, object, probes.get(targets[index] ?? ''), readable),
+  )
 }

@@ -15,6 +15,7 @@ import { Rights } from '../http/rights.ts'
 import type { BothWorlds } from './both-worlds.ts'
 import type { Decided, WriteRequest } from './requested.ts'
 import { addedSubjects, unrecognisedAgents, unseenSubjects } from './subject-warnings.ts'
+import { toolsetChanges } from './toolset-changes.ts'
 
 type ListedChange = PlanResult['changes'][number]
 
@@ -58,7 +59,12 @@ export async function accountOf(
   const trial = { ...worlds, now: now.getTime(), visible }
   const access = accessChange(trial)
   const approvals = approvalChanges(before, after, changes)
+  // The roles are those that the write found, but its routes may be the writer's first on a gateway.
+  const later = new Rights(principal, after)
+  const knows = (key: string) => rights.knowsToolset(key) || later.knowsToolset(key)
+  const { toolsets, warnings: aboutToolsets } = toolsetChanges(worlds, { route: visible, toolset: knows })
   const warnings = [
+    ...aboutToolsets,
     ...approvalNotes(after, edits, changes, approvals),
     ...unrecognisedAgents(context, trial),
     ...planWarnings(trial, access),
@@ -69,6 +75,7 @@ export async function accountOf(
     changes: listChanges(changes, approvals, query.dryRun),
     skipped: [],
     access,
+    toolsets,
     warnings: uniqBy([...doubts, ...fewNotes([...warnings, ...unseen])], ({ message }) => message),
   }
 }

@@ -33,6 +33,8 @@ export function restated(
     if (scope) scopes.add(scope)
     const { defines } = traitsOf(object.kind)
     if (route && defines === 'route') gateways.add(route.gateway.key)
+    const toolset = object.kind === 'Toolset' ? world.toolset(keyOf(object))?.served : undefined
+    if (toolset) gateways.add(toolset.gateway.key)
     if (defines === 'gateway' && object.namespace) gateways.add(keyOf(object))
   }
   return { scopes: [...scopes], gateways: [...gateways] }
