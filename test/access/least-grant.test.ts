@@ -44,7 +44,8 @@ describe('what a client asks as it starts', () => {
       ttlMs: 0,
       cacheScope: 'private',
     })
-    expect(upstream.received(method)).toEqual([])
+    // The prober asks too, with no params.
+    expect(upstream.received(method).filter(({ params }) => params)).toEqual([])
     expect((await post('root', method)).message.result[field]).toHaveLength(1)
     expect((await post('mallory', method)).message.error.data.reason).toBe('no_route_grant')
   })
@@ -103,6 +104,17 @@ describe('what a client asks as it starts', () => {
     expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(['idle', 'idler']))
   })
 })
+
+test.for([undefined, 'not-a-token'])(
+  'with the token %s, any path gives 401 and a challenge',
+  async (token) => {
+    for (const path of ['docs', 'no-such-route']) {
+      const { status, headers } = await stack.post(path, undefined, initialize, { token })
+      expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="toolplane"'])
+    }
+    expect((await stack.post('no-such-route', 'alice', initialize)).status).toBe(404)
+  },
+)
 
 describe('refusalStatus', () => {
   const statuses = async (post) => {

@@ -13,10 +13,11 @@ import { startUpstream } from '../support/upstream.ts'
 function asTranslated(config) {
   const [listener] = config.binds[0].listeners
   const [docs] = listener.routes
-  const { jwtValidationOptions: _, ...jwtAuth } = listener.policies.jwtAuth
+  const { jwtValidationOptions: _, ...jwtAuth } = config.policies.pop().policy.jwtAuth
   const { extAuthz } = docs.policies
-  listener.policies = undefined
-  docs.policies.jwtAuth = jwtAuth
+  const { 'www-authenticate': challenge, ...set } = listener.policies.transformations.response.set
+  listener.policies = { transformations: { response: { set: { 'www-authenticate': challenge } } } }
+  Object.assign(docs.policies, { jwtAuth, transformations: { response: { set } } })
   extAuthz.protocol.grpc.metadata['caipe.auth'] = completeClaims
   Object.assign(extAuthz.includeRequestBody, { allowPartialMessage: true, packAsBytes: false })
   listener.routes.push({
@@ -51,6 +52,8 @@ agentgatewayTest(
     expect(await alice.callTool({ name: 'get_doc' })).toMatchObject({ content: [{ text: 'called get_doc' }] })
     for (const claims of [{ aud: undefined }, { aud: null }, { iss: undefined }])
       expect((await stack.post('docs', 'alice', initialize, { claims })).status).toBe(403)
+    const { status, headers } = await stack.post('docs', undefined, initialize)
+    expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="toolplane"'])
     const unguarded = await postMcp(`${url}/no-policy`, initialize, { token: await stack.token('alice') })
     expect(unguarded).toMatchObject({
       status: 403,

@@ -23,7 +23,7 @@ afterAll(() => stack?.stop())
 
 test('dev points no client at its issuer, which has no sign-in', async () => {
   const { status, headers } = await postMcp(at('/mcp/docs'), initialize)
-  expect([status, headers.get('www-authenticate')]).toEqual([401, null])
+  expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="toolplane"'])
   expect((await fetch(at(`${wellKnown}/mcp/docs`))).ok).toBe(false)
 })
 

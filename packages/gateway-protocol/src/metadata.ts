@@ -18,3 +18,6 @@ export function credentialsOf(metadata: Record<string, Struct>): Struct | 'anony
     metadata[claimsMetadataKey] ?? (metadata[callerMetadataKey]?.anonymous === true ? 'anonymous' : undefined)
   )
 }
+
+/** In the metadata of an allowed request: a body that the proxy takes in place of the client's. */
+export const newBodyField = 'body'

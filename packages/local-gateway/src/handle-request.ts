@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { type CheckResponse, sessionHeader } from '@toolplane/gateway-protocol'
-import { fromLiteral, type ProxyRoute } from '@toolplane/proxy-config'
+import { type CheckResponse, newBodyField, sessionHeader } from '@toolplane/gateway-protocol'
+import { fromLiteral, type ProxyRoute, plainChallenge, transformationsOf } from '@toolplane/proxy-config'
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
 import { applyCors } from './edge.ts'
 import type { LoadedConfig } from './load-config.ts'
@@ -18,12 +18,13 @@ const ownHeaders = new Set([
 const lingerMs = 100
 
 function toUpstream(
-  { policies }: ProxyRoute,
+  route: ProxyRoute,
   request: IncomingMessage,
   { headersToRemove = [] }: CheckResponse,
   { files }: LoadedConfig,
 ): Omit<Call, 'signal'> {
-  const { requestHeaderModifier, backendAuth, transformations } = policies
+  const { requestHeaderModifier, backendAuth } = route.policies
+  const transformations = transformationsOf(route)
   const headers = Object.fromEntries(
     Object.entries(request.headers).filter(
       ([name]) =>
@@ -79,20 +80,24 @@ export async function handleRequest(
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
     if (!route) throw new Refusal(404, 'route not found')
-    const body = await readBody(request, route.policies.extAuthz.includeRequestBody.maxRequestBytes)
-    const allowed = await parts.bridges.authorize(route, request, body, claims)
+    const sent = await readBody(request, route.policies.extAuthz.includeRequestBody.maxRequestBytes)
+    const allowed = await parts.bridges.authorize(route, request, sent, claims)
+    const newBody = allowed.metadata?.[newBodyField]
+    const body = typeof newBody === 'string' ? Buffer.from(newBody) : sent
+    Object.assign(request.headers, allowed.headers)
     for (const [name, value] of Object.entries(allowed.responseHeaders ?? {})) response.setHeader(name, value)
     const call = { ...toUpstream(route, request, allowed, config), signal: ending.signal }
     await serveMcp(parts, { route, request, response, body, allowed, call, files }).catch((error) => {
       // As the expression `sseStatus` does.
-      const lost = route.policies.transformations?.response && sessionHeader in request.headers
+      const lost = transformationsOf(route)?.response && sessionHeader in request.headers
       throw lost && error.status === 500 ? new Refusal(404, error.body, error.headers) : error
     })
   } catch (err) {
     if (!(err instanceof Refusal) && !response.destroyed) parts.log.warn({ err }, 'a request failed')
     const { status, headers, body } = err instanceof Refusal ? err : new Refusal(500, 'internal error')
-    if (discovery) delete headers['www-authenticate']
-    if (discovery && status === 401) headers['www-authenticate'] = discovery.challenge(request)
+    if (config.authenticate) delete headers['www-authenticate']
+    if (config.authenticate && status === 401)
+      headers['www-authenticate'] = discovery?.challenge(request) ?? plainChallenge
     try {
       response.writeHead(status, headers).end(body)
     } catch {

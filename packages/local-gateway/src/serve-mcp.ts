@@ -36,8 +36,7 @@ interface Exchange {
 const accepts = ({ headers }: IncomingMessage, type: string): boolean => !!headers.accept?.includes(type)
 
 /** The bridge has verified the client's, and gives the id that this gateway knows. */
-const sessionOf = ({ request, allowed }: Exchange): string | undefined =>
-  allowed.headers?.[sessionHeader] ?? request.headers[sessionHeader]?.toString()
+const sessionOf = ({ request }: Exchange): string | undefined => request.headers[sessionHeader]?.toString()
 
 const upstreamFailed = (id?: RequestId) => (error: Error) => {
   throw error instanceof Refusal

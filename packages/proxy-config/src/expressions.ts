@@ -1,8 +1,11 @@
-import { listenMethod, sessionHeader, sessionKeyField } from '@toolplane/gateway-protocol'
+import { listenMethod, newBodyField, sessionHeader, sessionKeyField } from '@toolplane/gateway-protocol'
 import { gatewayToolsetPath, relayHeader, toolsetsPath } from '@toolplane/model'
 
 /** Where RFC 9728 puts a resource's metadata: this, then the resource's own path. */
 export const resourceMetadataPath = '/.well-known/oauth-protected-resource'
+
+/** A 401's WWW-Authenticate where there is no public URL. RFC 6750 wants one parameter at least. */
+export const plainChallenge = 'Bearer realm="toolplane"'
 
 /** The name under which the proxy routes a request to the stream relay. */
 export const relayHost = 'stream-relay.invalid'
@@ -26,6 +29,8 @@ export const expressions = {
   // Every accepted token has an issuer.
   caller: '{"anonymous": default(jwt.iss, "") == ""}',
   authz: 'extauthz',
+  hasNewBody: `has(extauthz.${newBodyField})`,
+  newBody: `extauthz.${newBodyField}`,
   // A header whose expression fails or gives null is removed.
   movedBearer:
     'request.headers[metadata.bearerFrom] == "" ? null : "Bearer " + request.headers[metadata.bearerFrom]',
@@ -40,6 +45,7 @@ export const expressions = {
   proxyStatus: `"location" in response.headers && (${redirected} || response.code == 502) ? ${JSON.stringify(redirectNotice)} : response.headers["proxy-status"]`,
   toRelay: `(${opensStream}) && !(${toToolset}) && default(request.headers["${relayHeader}"], "") != metadata.relayToken ? "${relayHost}" : null`,
   challenge: `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path + "\\"" : null`,
+  plainChallenge: `response.code == 401 ? ${JSON.stringify(plainChallenge)} : null`,
   resourceMetadata: `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]})`,
   jsonType: '"application/json"',
 } as const

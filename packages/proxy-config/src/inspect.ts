@@ -15,11 +15,10 @@ export const toolsetsRouteOf = (config: ProxyConfig): ProxyToolsetsRoute | undef
     (route): route is ProxyToolsetsRoute => route.name === 'toolsets' && !('namespace' in route),
   )
 
-/** It is the listener's, or with OAuth discovery the same on every route. */
+/** It is shared, or with OAuth discovery the same on every route. */
 export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {
-  const { policies, routes } = config.binds[0].listeners[0]
-  const last = routes.at(-1)?.policies
-  return policies?.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
+  const last = config.binds[0].listeners[0].routes.at(-1)?.policies
+  return config.policies.at(-1)?.policy.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
 }
 
 /** The tokens and certificates that the proxy reads with this config. */
@@ -31,3 +30,6 @@ export function credentialFilesOf(config: ProxyConfig): Set<string> {
     ]),
   )
 }
+
+/** What a route does to each request and answer, besides taking a new body from the bridge. */
+export const transformationsOf = (route: ProxyRoute) => route.policies.transformations?.conditional[1]

@@ -79,6 +79,26 @@ const moveBearer = object({
 
 const endLostSession = object({ set: object({ ':status': literal(expressions.sseStatus) }) })
 
+const usualTransformations = object({ request: moveBearer, response: endLostSession }).partial()
+
+const withNewBody = usualTransformations.extend({
+  condition: literal(expressions.hasNewBody),
+  request: moveBearer.partial().extend({ body: literal(expressions.newBody) }),
+})
+
+const sharedPolicy = object({
+  name: object({ name: z.string(), namespace: literal('default') }),
+  target: object({
+    gateway: object({
+      gatewayName: literal('default'),
+      gatewayNamespace: literal('default'),
+      listenerName: literal('mcp'),
+    }),
+  }),
+  phase: literal('route'),
+  policy: object({ jwtAuth, transformations: object({ conditional: z.array(withNewBody) }) }).partial(),
+})
+
 const pathMatch = object({ path: object({ pathPrefix: z.string() }) })
 const relayed = object({ name: literal(relayHeader), value: object({ exact: z.string() }) })
 
@@ -91,7 +111,7 @@ const route = object({
     extAuthz,
     mcpGuardrails: object({ processors: one(resultHook) }),
     backendAuth: z.union([object({ passthrough: object({}) }), object({ key })]).optional(),
-    transformations: object({ request: moveBearer, response: endLostSession }).partial().optional(),
+    transformations: object({ conditional: z.tuple([withNewBody, usualTransformations]) }).optional(),
     urlRewrite: object({ authority: object({ full: z.string() }) }),
     requestHeaderModifier: object({ remove: z.array(z.string()) }),
   }),
@@ -116,7 +136,7 @@ const listenerTransformations = object({
       [sessionHeader]: literal(expressions.sealedSession),
       ':status': literal(expressions.status),
       'proxy-status': literal(expressions.proxyStatus),
-      'www-authenticate': literal(expressions.challenge).optional(),
+      'www-authenticate': literal([expressions.challenge, expressions.plainChallenge]).optional(),
     }),
     remove: one(literal('location')),
   }),
@@ -158,13 +178,16 @@ const metadataRoute = object({
 const notFoundRoute = object({
   name: literal('not-found'),
   matches: one(object({ path: object({ pathPrefix: literal('/') }) })),
-  policies: object({ jwtAuth, directResponse: object({ status: literal(404), body: z.string() }) }),
+  policies: object({
+    jwtAuth: jwtAuth.optional(),
+    directResponse: object({ status: literal(404), body: z.string() }),
+  }),
 })
 
 const mcpListener = object({
   name: literal('mcp'),
   protocol: literal('HTTP'),
-  policies: object({ cors, jwtAuth, transformations: listenerTransformations }).partial().optional(),
+  policies: object({ cors, transformations: listenerTransformations }).partial().optional(),
   routes: z.array(z.union([route, relayRoute, keyedRelayRoute, toolsetsRoute, metadataRoute, notFoundRoute])),
 })
 
@@ -184,6 +207,7 @@ const markerListener = object({
 export const proxyConfig = object({
   config: object({ adminAddr: literal('off'), statsAddr: z.string(), readinessAddr: z.string() }),
   frontendPolicies: object({ http: object({ maxBufferSize: literal(limits.mcpResultBytes) }) }),
+  policies: z.array(sharedPolicy),
   binds: z.tuple([
     object({ port, listeners: one(mcpListener) }),
     object({ port, listeners: one(markerListener) }),

@@ -11,7 +11,9 @@ import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy
 import type { ProxySite } from './proxy-site.ts'
 import { renderToolsets } from './render-toolsets.ts'
 
-const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: string): ProxyJwtAuth => ({
+type ListenerRoute = ProxyListener['routes'][number]
+
+export const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: string): ProxyJwtAuth => ({
   mode: auth.mode === 'jwt' ? 'strict' : 'optional',
   issuer: auth.issuer,
   audiences: auth.audiences,
@@ -41,7 +43,7 @@ export const guardAnswer = {
   remove: ['location'] as ['location'],
 }
 
-/** With a public URL some paths need no token, so the check moves from the listener to each route. */
+/** With a public URL some paths need no token, so each route has the check, which is otherwise shared. */
 export const withOwnAuth = (
   route: ProxyRoute,
   { auth, publicUrl }: GatewayAccess,
@@ -66,25 +68,24 @@ function relayRoutes(host: string, routes: ProxyRoute[], jwtAuth?: ProxyJwtAuth)
   ]
 }
 
-/** These two answer alike for every path, so a caller with no token cannot tell which routes exist. */
-const discoveryRoutes = (jwtAuth: ProxyJwtAuth): ProxyListener['routes'] => [
-  {
-    name: 'resource-metadata',
-    matches: [{ path: { pathPrefix: resourceMetadataPath } }],
-    policies: {
-      directResponse: {
-        status: 200,
-        bodyExpression: expressions.resourceMetadata,
-        headers: { 'content-type': expressions.jsonType },
-      },
+// These two answer alike for every path, so a caller with no token cannot tell which routes exist.
+const metadataRoute: ListenerRoute = {
+  name: 'resource-metadata',
+  matches: [{ path: { pathPrefix: resourceMetadataPath } }],
+  policies: {
+    directResponse: {
+      status: 200,
+      bodyExpression: expressions.resourceMetadata,
+      headers: { 'content-type': expressions.jsonType },
     },
   },
-  {
-    name: 'not-found',
-    matches: [{ path: { pathPrefix: '/' } }],
-    policies: { jwtAuth, directResponse: { status: 404, body: 'route not found' } },
-  },
-]
+}
+
+const notFoundRoute = (jwtAuth?: ProxyJwtAuth): ListenerRoute => ({
+  name: 'not-found',
+  matches: [{ path: { pathPrefix: '/' } }],
+  policies: { ...(jwtAuth && { jwtAuth }), directResponse: { status: 404, body: 'route not found' } },
+})
 
 export function renderListener(
   { gateway, access }: Omit<RouteTable, 'routes'>,
@@ -105,12 +106,13 @@ export function renderListener(
     }),
     ...(relay && { relayToken: toLiteral(relay.token) }),
   }
-  const challenge = discovery && { 'www-authenticate': expressions.challenge }
+  const challenge = jwtAuth && {
+    'www-authenticate': discovery ? expressions.challenge : expressions.plainChallenge,
+  }
   return {
     ...listener,
     policies: {
       ...(corsOrigins && { cors: renderCors(corsOrigins) }),
-      ...(jwtAuth && !discovery && { jwtAuth }),
       transformations: {
         request: { metadata, ...(relay && { set: { ':authority': expressions.toRelay } }) },
         response: { ...guardAnswer, set: { ...guardAnswer.set, ...challenge } },
@@ -120,7 +122,8 @@ export function renderListener(
       ...routes,
       ...(relay ? relayRoutes(relay.address, routes, discovery?.jwtAuth) : []),
       ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, discovery?.jwtAuth)] : []),
-      ...(discovery ? discoveryRoutes(discovery.jwtAuth) : []),
+      ...(discovery ? [metadataRoute] : []),
+      ...(jwtAuth ? [notFoundRoute(discovery?.jwtAuth)] : []),
     ],
   }
 }

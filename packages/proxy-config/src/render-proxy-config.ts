@@ -3,6 +3,7 @@ import { markerPath, type ProxyConfig } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
 import { frontendPolicies, renderListener } from './render-listener.ts'
 import { renderRoute } from './render-route.ts'
+import { renderSharedPolicies } from './render-shared-policies.ts'
 import { serialiseProxyConfig } from './serialise.ts'
 
 /** The proxy swaps its config whole, so when it answers with `marker` it serves every route rendered here. */
@@ -16,6 +17,7 @@ export function renderProxyConfig(
     // The admin listener asks for no credentials, and can rewrite the file or stop the proxy.
     config: { adminAddr: 'off', statsAddr: site.statsAddress, readinessAddr: site.readinessAddress },
     frontendPolicies,
+    policies: renderSharedPolicies(access, site.jwksFile),
     binds: [
       { port: site.port, listeners: [renderListener({ gateway, access }, served, site)] },
       {

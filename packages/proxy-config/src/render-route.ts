@@ -24,12 +24,15 @@ import { expressions, toLiteral } from './expressions.ts'
 import { bridgeTimeoutSeconds, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
 import { withOwnAuth } from './render-listener.ts'
+import { withNewBody } from './render-shared-policies.ts'
 
 // With Last-Event-ID an upstream replays old answers on the GET stream, where no hook trims a tool list.
 const neverForwarded = [agentContextHeader, agentSignatureHeader, 'last-event-id', providerTokenHeader]
 
 // The proxy copies every header upstream, an Authorization that it did not validate included.
 const credentialHeaders = ['authorization', 'proxy-authorization', 'cookie']
+
+type Transformations = NonNullable<ProxyRoute['policies']['transformations']>['conditional']
 
 type Files = Partial<Record<RequiredFile['type'], string>>
 
@@ -77,11 +80,13 @@ const moveBearer = (header: string) => ({
 export const sseAnswer = { set: { ':status': expressions.sseStatus } }
 
 function renderTransformations({ bearerFrom, upstream }: RouteConfig) {
-  const transformations = {
+  const usual = {
     ...(bearerFrom && { request: moveBearer(bearerFrom) }),
     ...(upstream.transport === 'sse' && { response: sseAnswer }),
   }
-  return Object.keys(transformations).length > 0 && { transformations }
+  if (Object.keys(usual).length === 0) return {}
+  const conditional: Transformations = [{ condition: expressions.hasNewBody, ...withNewBody(usual) }, usual]
+  return { transformations: { conditional } }
 }
 
 /** Given as a URL, a target would lose its query, and an IPv6 address would be looked up as a name. */

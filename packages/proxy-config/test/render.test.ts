@@ -102,9 +102,7 @@ test('hostile text stays text', () => {
     const config = proxyConfig.parse(JSON.parse(text))
     expect(jwtAuthOf(config)?.issuer).toBe(table.access.auth.issuer?.toWellFormed())
     for (const [index, route] of mcpRoutesOf(config).entries()) {
-      expect(route.policies.jwtAuth ?? config.binds[0].listeners[0].policies?.jwtAuth).toEqual(
-        jwtAuthOf(config),
-      )
+      expect(route.policies.jwtAuth ?? config.policies.at(-1).policy.jwtAuth).toEqual(jwtAuthOf(config))
       const given = table.routes[index]
       const [target] = route.backends[0].mcp.targets
       const endpoint = given.upstream.transport === 'sse' ? target.sse : target.mcp

@@ -1,4 +1,5 @@
 import { type GatewayAccess, shortHash } from '@toolplane/model'
+import { expressions } from '../expressions.ts'
 import { frontendPolicies } from '../render-listener.ts'
 import {
   backendRef,
@@ -45,8 +46,19 @@ export function renderGatewayObjects(
   const jwksUrl = access?.auth.mode === 'none' ? undefined : access?.auth.jwksUrl
   if (!jwksUrl) return [guard]
   const { address, tls } = endpointOf(jwksUrl)
+  // A route's own transformation does not run for a request whose token is refused.
+  const set = [{ name: 'www-authenticate', value: expressions.plainChallenge }]
+  const challenge: GatewayApiObject = {
+    kind: 'AgentgatewayPolicy',
+    name: `${site.gateway}-challenge`,
+    spec: {
+      targetRefs: [refTo('Gateway', site.gateway)],
+      traffic: { phase: 'PreRouting', transformation: { response: { set } } },
+    },
+  }
   return [
     guard,
+    challenge,
     { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } },
   ]
 }

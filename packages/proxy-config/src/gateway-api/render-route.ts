@@ -3,6 +3,7 @@ import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
 import { guardAnswer, renderCors } from '../render-listener.ts'
 import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
+import { withNewBody } from '../render-shared-policies.ts'
 import {
   backendRef,
   bridgeRef,
@@ -45,6 +46,18 @@ function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSi
   const { bearerFrom, upstream } = route
   const set = { ...guardAnswer.set, ...(upstream.transport === 'sse' && sseAnswer.set) }
   const { context, metadata } = toldToBridge(route, access, completeClaims)
+  const usual = {
+    ...(bearerFrom && {
+      request: {
+        metadata: { bearerFrom: toLiteral(bearerFrom) },
+        set: [{ name: 'authorization', value: expressions.movedBearer }],
+      },
+    }),
+    response: {
+      ...guardAnswer,
+      set: Object.entries(set).map(([name, value]) => ({ name, value })),
+    },
+  }
   return {
     ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
     ...(jwtAuthentication && { jwtAuthentication }),
@@ -55,16 +68,7 @@ function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSi
       grpc: { contextExtensions: context, requestMetadata: metadata },
     },
     transformation: {
-      ...(bearerFrom && {
-        request: {
-          metadata: { bearerFrom: toLiteral(bearerFrom) },
-          set: [{ name: 'authorization', value: expressions.movedBearer }],
-        },
-      }),
-      response: {
-        ...guardAnswer,
-        set: Object.entries(set).map(([name, value]) => ({ name, value })),
-      },
+      conditional: [{ condition: expressions.hasNewBody, policy: withNewBody(usual) }, { policy: usual }],
     },
     headerModifiers: { request: { remove: removedHeaders(route) } },
   }

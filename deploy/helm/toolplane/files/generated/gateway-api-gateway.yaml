@@ -24,6 +24,33 @@
     {{- if ne .mode "none" }}
     {
       apiVersion: "agentgateway.dev/v1alpha1",
+      kind: "AgentgatewayPolicy",
+      metadata: {
+        name: {{ toJson (print .gateway "-challenge") }},
+        namespace: {{ toJson .namespace }},
+        labels: {"toolplane.dev/gateway": {{ toJson .gateway }}},
+      },
+      spec: {
+        targetRefs: [{group: "gateway.networking.k8s.io", kind: "Gateway", name: {{ toJson .gateway }}}],
+        traffic: {
+          phase: "PreRouting",
+          transformation: {
+            response: {
+              set: [
+                {
+                  name: "www-authenticate",
+                  value: "response.code == 401 ? \"Bearer realm=\\\"toolplane\\\"\" : null",
+                },
+              ],
+            },
+          },
+        },
+      },
+    },
+    {{- end }}
+    {{- if ne .mode "none" }}
+    {
+      apiVersion: "agentgateway.dev/v1alpha1",
       kind: "AgentgatewayBackend",
       metadata: {
         name: {{ toJson (print .gateway "-jwks-" (sha256sum .jwksUrl | trunc 16)) }},

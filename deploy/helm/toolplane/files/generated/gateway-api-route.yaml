@@ -173,38 +173,84 @@
             },
           },
           transformation: {
-            {{- if not (eq .upstreamAuth "forward" "none") }}
-            request: {
-              metadata: {bearerFrom: "\"x-caipe-provider-token\""},
-              set: [
-                {
-                  name: "authorization",
-                  value: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+            conditional: [
+              {
+                condition: "has(extauthz.body)",
+                policy: {
+                  request: {
+                    {{- if not (eq .upstreamAuth "forward" "none") }}
+                    metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+                    {{- end }}
+                    {{- if not (eq .upstreamAuth "forward" "none") }}
+                    set: [
+                      {
+                        name: "authorization",
+                        value: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+                      },
+                    ],
+                    {{- end }}
+                    body: "extauthz.body",
+                  },
+                  response: {
+                    set: [
+                      {
+                        name: "mcp-session-id",
+                        value: "response.code != 200 ? null : default(extauthz.sessionKey, \"\") == \"\" ? response.headers[\"mcp-session-id\"] : response.headers[\"mcp-session-id\"] + \".\" + sha256.encode(extauthz.sessionKey + response.headers[\"mcp-session-id\"]).substring(0, 32)",
+                      },
+                      {
+                        name: ":status",
+                        {{- if .sse }}
+                        value: "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+                        {{- else }}
+                        value: "response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+                        {{- end }}
+                      },
+                      {
+                        name: "proxy-status",
+                        value: "\"location\" in response.headers && (response.code >= 300 && response.code < 400 || response.code == 502) ? \"toolplane; error=http_protocol_error; details=\\\"The upstream redirects. Give the route its final URL.\\\"\" : response.headers[\"proxy-status\"]",
+                      },
+                    ],
+                    remove: ["location"],
+                  },
                 },
-              ],
-            },
-            {{- end }}
-            response: {
-              set: [
-                {
-                  name: "mcp-session-id",
-                  value: "response.code != 200 ? null : default(extauthz.sessionKey, \"\") == \"\" ? response.headers[\"mcp-session-id\"] : response.headers[\"mcp-session-id\"] + \".\" + sha256.encode(extauthz.sessionKey + response.headers[\"mcp-session-id\"]).substring(0, 32)",
-                },
-                {
-                  name: ":status",
-                  {{- if .sse }}
-                  value: "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
-                  {{- else }}
-                  value: "response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+              },
+              {
+                policy: {
+                  {{- if not (eq .upstreamAuth "forward" "none") }}
+                  request: {
+                    metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+                    set: [
+                      {
+                        name: "authorization",
+                        value: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+                      },
+                    ],
+                  },
                   {{- end }}
+                  response: {
+                    set: [
+                      {
+                        name: "mcp-session-id",
+                        value: "response.code != 200 ? null : default(extauthz.sessionKey, \"\") == \"\" ? response.headers[\"mcp-session-id\"] : response.headers[\"mcp-session-id\"] + \".\" + sha256.encode(extauthz.sessionKey + response.headers[\"mcp-session-id\"]).substring(0, 32)",
+                      },
+                      {
+                        name: ":status",
+                        {{- if .sse }}
+                        value: "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+                        {{- else }}
+                        value: "response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+                        {{- end }}
+                      },
+                      {
+                        name: "proxy-status",
+                        value: "\"location\" in response.headers && (response.code >= 300 && response.code < 400 || response.code == 502) ? \"toolplane; error=http_protocol_error; details=\\\"The upstream redirects. Give the route its final URL.\\\"\" : response.headers[\"proxy-status\"]",
+                      },
+                    ],
+                    remove: ["location"],
+                  },
                 },
-                {
-                  name: "proxy-status",
-                  value: "\"location\" in response.headers && (response.code >= 300 && response.code < 400 || response.code == 502) ? \"toolplane; error=http_protocol_error; details=\\\"The upstream redirects. Give the route its final URL.\\\"\" : response.headers[\"proxy-status\"]",
-                },
-              ],
-              remove: ["location"],
-            },
+              },
+            ],
           },
           headerModifiers: {
             request: {

@@ -2,6 +2,38 @@
 {
   config: {adminAddr: "off", statsAddr: "127.0.0.1:15020", readinessAddr: "0.0.0.0:15021"},
   frontendPolicies: {http: {maxBufferSize: 67108864}},
+  policies: [
+    {
+      name: {name: "new-body", namespace: "default"},
+      target: {gateway: {gatewayName: "default", gatewayNamespace: "default", listenerName: "mcp"}},
+      phase: "route",
+      policy: {
+        transformations: {conditional: [{condition: "has(extauthz.body)", request: {body: "extauthz.body"}}]},
+      },
+    },
+    {{- if ne .mode "none" }}
+    {{- if not .public.host }}
+    {
+      name: {name: "token", namespace: "default"},
+      target: {gateway: {gatewayName: "default", gatewayNamespace: "default", listenerName: "mcp"}},
+      phase: "route",
+      policy: {
+        jwtAuth: {
+          {{- if eq .mode "optional" }}
+          mode: "optional",
+          {{- else }}
+          mode: "strict",
+          {{- end }}
+          issuer: {{ toJson .issuer }},
+          audiences: {{ toJson .audiences }},
+          jwks: {url: {{ toJson .jwksUrl }}},
+          jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+        },
+      },
+    },
+    {{- end }}
+    {{- end }}
+  ],
   binds: [
     {
       port: 4000,
@@ -54,7 +86,9 @@
                   ":status": "response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
                   "proxy-status": "\"location\" in response.headers && (response.code >= 300 && response.code < 400 || response.code == 502) ? \"toolplane; error=http_protocol_error; details=\\\"The upstream redirects. Give the route its final URL.\\\"\" : response.headers[\"proxy-status\"]",
                   {{- if ne .mode "none" }}
-                  {{- if .public.host }}
+                  {{- if not .public.host }}
+                  "www-authenticate": "response.code == 401 ? \"Bearer realm=\\\"toolplane\\\"\" : null",
+                  {{- else }}
                   "www-authenticate": "response.code == 401 ? \"Bearer resource_metadata=\\\"\" + metadata.publicUrl + \"/.well-known/oauth-protected-resource\" + request.path + \"\\\"\" : null",
                   {{- end }}
                   {{- end }}
@@ -62,40 +96,48 @@
                 remove: ["location"],
               },
             },
-            {{- if ne .mode "none" }}
-            {{- if not .public.host }}
-            jwtAuth: {
-              {{- if eq .mode "optional" }}
-              mode: "optional",
-              {{- else }}
-              mode: "strict",
-              {{- end }}
-              issuer: {{ toJson .issuer }},
-              audiences: {{ toJson .audiences }},
-              jwks: {url: {{ toJson .jwksUrl }}},
-              jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
-            },
-            {{- end }}
-            {{- end }}
           },
           routes: [
             {{- range .routes }}
             {{ toJson . }},
             {{- end }}
             {{- if ne .mode "none" }}
-            {{- if .public.host }}
             {
+              {{- if not .public.host }}
+              name: "not-found",
+              {{- else }}
               name: "resource-metadata",
-              matches: [{path: {pathPrefix: "/.well-known/oauth-protected-resource"}}],
+              {{- end }}
+              matches: [
+                {
+                  path: {
+                    {{- if not .public.host }}
+                    pathPrefix: "/",
+                    {{- else }}
+                    pathPrefix: "/.well-known/oauth-protected-resource",
+                    {{- end }}
+                  },
+                },
+              ],
               policies: {
                 directResponse: {
+                  {{- if not .public.host }}
+                  status: 404,
+                  {{- else }}
                   status: 200,
+                  {{- end }}
+                  {{- if .public.host }}
                   bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"]})",
+                  {{- end }}
+                  {{- if .public.host }}
                   headers: {"content-type": "\"application/json\""},
+                  {{- end }}
+                  {{- if not .public.host }}
+                  body: "route not found",
+                  {{- end }}
                 },
               },
             },
-            {{- end }}
             {{- end }}
             {{- if ne .mode "none" }}
             {{- if .public.host }}

@@ -106,40 +106,90 @@
     },
     {{- if .sse }}
     transformations: {
-      {{- if not (eq .upstreamAuth "forward" "none") }}
-      request: {
-        metadata: {bearerFrom: "\"x-caipe-provider-token\""},
-        set: {
-          authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+      conditional: [
+        {
+          condition: "has(extauthz.body)",
+          request: {
+            {{- if not (eq .upstreamAuth "forward" "none") }}
+            metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+            {{- end }}
+            {{- if not (eq .upstreamAuth "forward" "none") }}
+            set: {
+              authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+            },
+            {{- end }}
+            body: "extauthz.body",
+          },
+          {{- if .sse }}
+          response: {
+            set: {
+              ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+            },
+          },
+          {{- end }}
         },
-      },
-      {{- end }}
-      {{- if .sse }}
-      response: {
-        set: {
-          ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+        {
+          {{- if not (eq .upstreamAuth "forward" "none") }}
+          request: {
+            metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+            set: {
+              authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+            },
+          },
+          {{- end }}
+          {{- if .sse }}
+          response: {
+            set: {
+              ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+            },
+          },
+          {{- end }}
         },
-      },
-      {{- end }}
+      ],
     },
     {{- else }}
     {{- if not (eq .upstreamAuth "forward" "none") }}
     transformations: {
-      {{- if not (eq .upstreamAuth "forward" "none") }}
-      request: {
-        metadata: {bearerFrom: "\"x-caipe-provider-token\""},
-        set: {
-          authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+      conditional: [
+        {
+          condition: "has(extauthz.body)",
+          request: {
+            {{- if not (eq .upstreamAuth "forward" "none") }}
+            metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+            {{- end }}
+            {{- if not (eq .upstreamAuth "forward" "none") }}
+            set: {
+              authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+            },
+            {{- end }}
+            body: "extauthz.body",
+          },
+          {{- if .sse }}
+          response: {
+            set: {
+              ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+            },
+          },
+          {{- end }}
         },
-      },
-      {{- end }}
-      {{- if .sse }}
-      response: {
-        set: {
-          ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+        {
+          {{- if not (eq .upstreamAuth "forward" "none") }}
+          request: {
+            metadata: {bearerFrom: "\"x-caipe-provider-token\""},
+            set: {
+              authorization: "request.headers[metadata.bearerFrom] == \"\" ? null : \"Bearer \" + request.headers[metadata.bearerFrom]",
+            },
+          },
+          {{- end }}
+          {{- if .sse }}
+          response: {
+            set: {
+              ":status": "response.code == 500 && \"mcp-session-id\" in request.headers ? 404 : response.code >= 300 && response.code < 400 ? 502 : request.method == \"DELETE\" && response.code == 202 ? 204 : null",
+            },
+          },
+          {{- end }}
         },
-      },
-      {{- end }}
+      ],
     },
     {{- end }}
     {{- end }}
