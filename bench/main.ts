@@ -20,15 +20,21 @@ import { runHelperProcess } from './support/helper-process.ts'
 import { type Installation, startInstallation } from './support/installation.ts'
 import { loadWorkload } from './support/load-workload.ts'
 import { createWorkload } from './support/workload.ts'
+import { toolsetLists } from './toolset-lists.ts'
+import { toolsetPeers } from './toolset-peers.ts'
+import { toolsetSessions } from './toolset-sessions.ts'
 
 // Those with an installation of their own come first, so that the shared one takes nothing from them.
 const sections: Section[] = [
   kubernetes,
   decisionQueries,
+  toolsetPeers,
+  toolsetSessions,
   decisions,
   lists,
   changes,
   calls,
+  toolsetLists,
   memory,
   endpoints,
   commands,
@@ -46,6 +52,7 @@ const { values: options } = parseArgs({
     seconds: { type: 'string', default: '5' },
     'caipe-peer': { type: 'string' },
     'operator-peer': { type: 'string' },
+    'toolset-peers': { type: 'string' },
     helper: { type: 'string' },
   },
 })

@@ -27,6 +27,7 @@ const serviceNames = [
   'config-publisher',
   'authz-bridge',
   'gateway-agent',
+  'toolset-server',
 ] as const
 type ServiceName = (typeof serviceNames)[number]
 
@@ -54,7 +55,8 @@ async function start(teardown: Teardown, given: Record<string, string>) {
   const identity = await loadIdentity(dir)
   const { jwksUrl } = teardown.keep(await serveIssuer(identity, Number(new URL(identity.issuer).port)))
   const address = async () => `${loopback}:${await freePort()}`
-  const [api, bridge, proxyPort, markerPort] = [
+  const [api, bridge, toolsets, proxyPort, markerPort] = [
+    await address(),
     await address(),
     await address(),
     await freePort(),
@@ -74,6 +76,10 @@ async function start(teardown: Teardown, given: Record<string, string>) {
     TOOLPLANE_API_ISSUER: identity.issuer,
     EXT_AUTHZ_GRPC_BIND: bridge,
     TOOLPLANE_BRIDGE_ADDRESS: bridge,
+    TOOLPLANE_TOOLSET_BIND: toolsets,
+    TOOLPLANE_TOOLSET_ADDRESS: toolsets,
+    TOOLPLANE_TOOLSET_DIR: dir,
+    TOOLPLANE_GATEWAY_URLS: JSON.stringify({ 'tool-gateway/default': loopbackUrl(proxyPort) }),
     TOOLPLANE_GATEWAY: 'tool-gateway/default',
     TOOLPLANE_GATEWAY_URL: loopbackUrl(proxyPort),
     TOOLPLANE_PROXY_DIR: join(dir, 'proxy'),
@@ -106,8 +112,12 @@ async function start(teardown: Teardown, given: Record<string, string>) {
   const client = createClient({ url: apiUrl, token: adminToken })
   const enforce = (manifests: object[]) => client.apply(manifests, { wait: 'enforced', timeout: 300 })
   await services['route-service'].ready()
-  await enforce([manifest('ToolGateway', 'tool-gateway', 'default', {})])
+  await enforce([
+    manifest('ToolGateway', 'tool-gateway', 'default', {}),
+    manifest('Toolset', 'tool-gateway', 'default', { routes: ['*/*'] }),
+  ])
   await untilLeased(services['authz-bridge'])
+  await services['toolset-server'].ready()
   const upstream = teardown.keep(await startUpstream())
   const { stop } = teardown
   return {
@@ -127,7 +137,7 @@ async function start(teardown: Teardown, given: Record<string, string>) {
   }
 }
 
-/** Every service as a process of its own, with one gateway and nothing else declared. */
+/** Every service as a process of its own, with one gateway, its Toolset and nothing else declared. */
 export function startInstallation(environment: Record<string, string> = {}) {
   const teardown = new Teardown()
   return teardown.guard(() => start(teardown, environment))
