@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { connect as connectHttp2 } from 'node:http2'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
 import {
   CreateMessageResultSchema,
@@ -6,11 +8,12 @@ import {
   ListRootsResultSchema,
 } from '@modelcontextprotocol/sdk/types.js'
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
+import { redirectNotice } from '@toolplane/proxy-config'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { putCredential } from '../support/credentials.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
-import { rpc } from '../support/mcp-client.ts'
+import { rpc, toolCall } from '../support/mcp-client.ts'
 import { isAgentgateway14 } from '../support/proxy.ts'
 import { agentgatewayTest } from '../support/shared.ts'
 import { type Stack, startStack } from '../support/stack.ts'
@@ -99,6 +102,41 @@ describe.skipIf(isAgentgateway14()).each(routes)('a server on a %s route', (name
     const { ask } = await connect(name)
     for (const method of Object.keys(questions).slice(1)) expect(await ask(method)).toEqual({ code: -32601 })
   })
+})
+
+test.each(['plain', 'keyed'])('a JSON result of 17 MB arrives on a %s route', async (name) => {
+  const { post } = await stack.session(name, 'alice')
+  const result = { content: [{ type: 'text', text: 'x'.repeat(17e6) }] }
+  onTestFinished(() => void Object.assign(upstream, { intercept: undefined }))
+  upstream.intercept = ({ message }, response) =>
+    message?.method === 'tools/call' &&
+    response
+      .writeHead(200, { 'content-type': 'application/json' })
+      .end(JSON.stringify({ jsonrpc: '2.0', id: 1, result }))
+  expect((await post(toolCall('get_doc'))).message.result.content[0].text).toHaveLength(17e6)
+})
+
+test("a keyed route's redirect names its cause too", async () => {
+  const { post } = await stack.session('keyed', 'alice')
+  onTestFinished(() => void Object.assign(upstream, { intercept: undefined }))
+  upstream.intercept = (_, response) => response.writeHead(308, { location: '/mcp/' }).end()
+  const { status, headers } = await post(rpc('ping'))
+  expect([status, headers.get('proxy-status'), headers.get('location')]).toEqual([502, redirectNotice, null])
+})
+
+agentgatewayTest.for(routes)('a client of HTTP/2 opens its stream on a %s route', async (name) => {
+  const { id } = await stack.session(name, 'alice')
+  const { origin, pathname } = new URL(stack.routeUrl(name))
+  const connection = connectHttp2(origin)
+  onTestFinished(() => void connection.destroy())
+  const authorization = `Bearer ${await stack.token('alice')}`
+  const stream = connection.request({
+    ':path': pathname,
+    authorization,
+    accept: 'text/event-stream',
+    'mcp-session-id': id,
+  })
+  expect((await once(stream, 'response'))[0][':status']).toBe(200)
 })
 
 test("a reply cannot be sent in another's session", async () => {

@@ -146,7 +146,9 @@ const relayRoute = object({
   name: literal('stream-relay'),
   hostnames: one(literal(relayHost)),
   policies: object({ jwtAuth: jwtAuth.optional(), backendAuth: object({ passthrough: object({}) }) }),
-  backends: one(object({ host: z.string() })),
+  backends: one(
+    object({ host: z.string(), policies: object({ http: object({ version: literal('HTTP/1.1') }) }) }),
+  ),
 })
 
 const keyedRelayRoute = relayRoute

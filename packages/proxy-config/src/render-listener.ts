@@ -7,6 +7,7 @@ import {
   requiredClaims,
 } from '@toolplane/model'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
+import { plainBackend } from './plain-backend.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
 import { renderToolsets } from './render-toolsets.ts'
@@ -57,7 +58,7 @@ export const withOwnAuth = (
 function relayRoutes(host: string, routes: ProxyRoute[], jwtAuth?: ProxyJwtAuth): ProxyListener['routes'] {
   const toRelay = {
     policies: { ...(jwtAuth && { jwtAuth }), backendAuth: { passthrough: {} } },
-    backends: [{ host }] as [{ host: string }],
+    backends: plainBackend(host),
   }
   const matches = routes.flatMap((route) =>
     route.matches.flatMap(({ path, headers }) => (headers ? { path } : [])),

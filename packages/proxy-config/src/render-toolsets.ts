@@ -1,4 +1,5 @@
 import { gatewayHeader, gatewayToolsetPath, toolsetsPath } from '@toolplane/model'
+import { plainBackend } from './plain-backend.ts'
 import type { ProxyJwtAuth, ProxyToolsetsRoute } from './proxy-config.ts'
 
 /** One route for all of a gateway's Toolsets, so that a change to one needs no reload. */
@@ -18,5 +19,5 @@ export const renderToolsets = (
     backendAuth: { passthrough: {} },
     requestHeaderModifier: { set: { [gatewayHeader]: gateway } },
   },
-  backends: [{ host }],
+  backends: plainBackend(host),
 })
