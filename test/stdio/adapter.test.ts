@@ -100,6 +100,21 @@ describe.each([
     expect(await textOf(client, 'ask', { method: 'ping' })).toBe('{}')
   })
 
+  test("a cancellation reaches the server, and ends no other caller's request with that id", async () => {
+    const { url } = await serve(start)
+    const sessions = [await openRawSession(url), await openRawSession(url)]
+    const [cancelled, kept] = sessions.map(({ post }) => post(rpc('tools/call', { name: 'wait' }, 7)))
+    const waiting = async ({ post }) => (await post(toolCall('waiting'))).message.result.content[0].text
+    const isShared = start === startSharedProcess
+    for (const session of sessions)
+      await eventually(async () => (await waiting(session)) === (isShared ? '2' : '1'))
+    await sessions[0].post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 7 } })
+    expect((await cancelled).message).toBeUndefined()
+    await eventually(async () => (await waiting(sessions[0])) === (isShared ? '1' : '0'))
+    await sessions[1].post(toolCall('release'))
+    expect((await kept).text).toContain('released')
+  })
+
   test('progress reaches only its own caller, though two chose one token', async () => {
     const { connect } = await serve(start)
     const clients = [await connect(), await connect()]
@@ -112,6 +127,8 @@ describe.each([
         { onprogress: ({ message }) => heard[index].push(message) },
       ),
     )
+    for (const client of clients) await untilWaiting(client, start === startSharedProcess ? 2 : 1)
+    for (const client of clients) await textOf(client, 'report')
     await eventually(() => heard.flat().length >= 2)
     for (const client of clients) await textOf(client, 'release')
     await Promise.all(calls)
@@ -195,13 +212,14 @@ describe('a process for each session', () => {
   })
 
   test('a request made while no stream is open waits for one', async () => {
-    const { url } = await serve(startProcessPerSession)
+    const { url, reports } = await serve(startProcessPerSession)
     const opened = await postMcp(url, {
       ...initialize,
       params: { ...initialize.params, capabilities: { roots: {} } },
     })
     const headers = { 'mcp-session-id': opened.headers.get('mcp-session-id') }
     await postMcp(url, { jsonrpc: '2.0', method: 'notifications/initialized' }, { headers })
+    await eventually(() => reports.length > 0)
     await eventually(async () =>
       (await postMcp(url, toolCall('pid'), { headers })).text.includes('roots/list'),
     )
@@ -209,15 +227,6 @@ describe('a process for each session', () => {
     expect((await postMcp(url, toolCall('roots'), { headers })).message.result.content[0].text).toBe(
       '{"roots":[]}',
     )
-  })
-
-  test('a cancellation reaches the server', async () => {
-    const client = await (await serve(startProcessPerSession)).connect()
-    const cancel = new AbortController()
-    textOf(client, 'wait', {}, { signal: cancel.signal }).catch(() => {})
-    await untilWaiting(client, 1)
-    cancel.abort()
-    await untilWaiting(client, 0)
   })
 
   test('sessions are bounded, and DELETE or a crash ends one and frees its place', async () => {

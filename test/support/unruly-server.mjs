@@ -11,6 +11,7 @@ const text = (value) => ({ content: [{ type: 'text', text: String(value) }] })
 const never = new Promise(() => {})
 const waiting = new Map()
 const replies = new Map()
+const notes = []
 let roots
 
 const ask = (method, params) =>
@@ -32,12 +33,12 @@ const tools = {
   block: ({ ms }) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
   complain: ({ bytes }) => new Promise((resolve) => process.stderr.write('e'.repeat(bytes), resolve)),
   helper: () => spawn('sleep', ['600'], { stdio: 'ignore' }).pid,
-  async wait({ note }, id, progressToken) {
-    const released = new Promise((resolve) => waiting.set(id, resolve))
-    if (note)
-      await send({ method: 'notifications/progress', params: { progressToken, progress: 1, message: note } })
-    return released
+  wait({ note }, id, progressToken) {
+    if (note) notes.push({ progressToken, progress: 1, message: note })
+    return new Promise((resolve) => waiting.set(id, resolve))
   },
+  report: () =>
+    Promise.all(notes.splice(0).map((params) => send({ method: 'notifications/progress', params }))),
   waiting: () => waiting.size,
   release() {
     for (const resolve of waiting.values()) resolve('released')
@@ -69,7 +70,9 @@ const methods = {
     }
   },
   'notifications/initialized'() {
-    if (capabilities.roots) roots = ask('roots/list')
+    if (!capabilities.roots) return
+    roots = ask('roots/list')
+    write('asked for roots\n')
   },
   'notifications/cancelled': ({ requestId }) => waiting.delete(requestId),
   ping: () => ({}),

@@ -3,7 +3,7 @@ import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node'
 import { limits } from '@toolplane/model/schemaless'
 import { type Connection, connect, type ServerOptions } from './connection.ts'
 import { deliver, type Exchange, keepsUp } from './http.ts'
-import { type Call, failure, type Id } from './messages.ts'
+import { type Answer, type Call, failure, type Id, type Params } from './messages.ts'
 
 export interface Session {
   serve(exchange: Exchange): Promise<void>
@@ -60,18 +60,18 @@ export function openSession(sessionId: string, options: ServerOptions & { idleMs
     else connection?.send({ id: call.id, ...failure('the client is not listening') })
   }
 
-  async function initialize({ id, params }: Call, signal?: AbortSignal): Promise<void> {
+  async function initialize(params?: Params, signal?: AbortSignal): Promise<Answer> {
     try {
       connection = connect(options, toClient)
     } catch (error) {
       options.report(`cannot start a process: ${(error as Error).message}`)
-      return deliver(transport, { id, ...failure('the server cannot start a process') })
+      return failure('the server cannot start a process')
     }
     void connection.ended.then((how) => {
       if (!closed) options.report(`a session's ${options.command.words[0]} is gone: ${how}`)
       closeSoon()
     })
-    await deliver(transport, { id, ...(await connection.initialize(params, signal)) })
+    return connection.initialize(params, signal)
   }
 
   const streamOf = (id: unknown) => [...streams].find((stream) => id !== undefined && stream.id === id)
@@ -80,9 +80,11 @@ export function openSession(sessionId: string, options: ServerOptions & { idleMs
     const { id, method, params } = message as Partial<Call>
     if (method === 'notifications/cancelled') return streamOf(params?.requestId)?.cancel.abort()
     if (method === undefined || id === undefined) return connection?.send(message)
-    const signal = streamOf(id)?.cancel.signal
-    if (!connection) return initialize({ id, method, params }, signal)
-    const answer = await connection.request(method, params, signal)
+    const stream = streamOf(id)
+    const signal = stream?.cancel.signal
+    const answer = await (connection?.request(method, params, signal) ?? initialize(params, signal))
+    // Its response closes a moment later, and must be given nothing more.
+    if (stream) streams.delete(stream)
     // A cancelled request gets no answer, but the transport forgets it only when given one.
     if (signal?.aborted) transport.closeSSEStream(id)
     await deliver(transport, { id, ...answer })

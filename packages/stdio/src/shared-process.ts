@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node'
 import { LATEST_PROTOCOL_VERSION, SUPPORTED_PROTOCOL_VERSIONS } from '@modelcontextprotocol/server'
@@ -17,7 +18,7 @@ interface Running {
 const firstPauseMs = 1000
 const longestPauseMs = 16_000
 
-/** Without sessions there is no one to tell of a change or a log message, and no one who owns a task. */
+/** The process has one client, so a change, a log message or a task belongs to no caller. */
 const sharedCapabilities = ['tools', 'prompts', 'resources', 'completions']
 
 function greet({ capabilities, serverInfo, instructions }: Running['greeting'], params?: Params): Answer {
@@ -33,11 +34,13 @@ function greet({ capabilities, serverInfo, instructions }: Running['greeting'], 
   }
 }
 
-/** One process answers all callers, with no sessions. It is started again whenever it ends. */
+/** One process answers all callers. It is started again whenever it ends. */
 export function startSharedProcess(options: ServerOptions): Adapter {
   const stopping = new AbortController()
   /** By our own tokens, since two callers may choose the same. */
   const progressListeners = new Map<unknown, (params: Params) => void>()
+  /** By session id and request id. That id only keeps callers from cancelling each other's calls, so any is taken. */
+  const cancellers = new Map<string, () => void>()
   let lastToken = 0
   let connection: Connection
   let healthy = false
@@ -92,13 +95,18 @@ export function startSharedProcess(options: ServerOptions): Adapter {
 
   async function serve(exchange: Exchange): Promise<void> {
     const { request, response, message } = exchange
-    if (!message) return void response.writeHead(405, { allow: 'POST' }).end()
+    if (request.method === 'DELETE') return void response.end()
+    if (!message) return void response.writeHead(405, { allow: 'POST, DELETE' }).end()
+    if (message.method === 'initialize') response.setHeader('mcp-session-id', randomUUID())
+    const session = request.headers['mcp-session-id']
+    const keyOf = (id: unknown) => JSON.stringify([session, id])
     const transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: undefined })
     const left = new AbortController()
     const token = ++lastToken
     response.once('close', () => {
       left.abort()
       progressListeners.delete(token)
+      cancellers.delete(keyOf(message.id))
       void transport.close()
     })
     const found = await whenRunning()
@@ -108,6 +116,7 @@ export function startSharedProcess(options: ServerOptions): Adapter {
     const answer = ({ id, method, params }: Call): Answer | Promise<Answer> => {
       if (method === 'initialize') return greet(found.greeting, params)
       if (method === 'tasks/list') return notOffered(method)
+      if (session) cancellers.set(keyOf(id), () => void transport.close())
       const progressToken = params?._meta?.progressToken
       if (progressToken === undefined) return found.connection.request(method, params, left.signal)
       progressListeners.set(token, (progress) => {
@@ -117,8 +126,9 @@ export function startSharedProcess(options: ServerOptions): Adapter {
       const _meta = { ...params?._meta, progressToken: token }
       return found.connection.request(method, { ...params, _meta }, left.signal)
     }
-    // A notification or a reply names no caller, so it could cancel or answer for another.
+    // Other notifications, and replies, would speak for every caller.
     transport.onmessage = async (call) => {
+      if (message.method === 'notifications/cancelled') cancellers.get(keyOf(message.params?.requestId))?.()
       if ('method' in call && 'id' in call) await deliver(transport, { id: call.id, ...(await answer(call)) })
     }
     await transport.handleRequest(request, response, message)
