@@ -21,6 +21,8 @@ export const bundleOptions = {
   target: 'node20.19',
   // These find data files beside their own code.
   external: ['@electric-sql/pglite', '@modelcontextprotocol/server-everything'],
+  // Its main file requires its parts in a way that a bundler cannot follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   // CommonJS dependencies expect these.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

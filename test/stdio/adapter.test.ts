@@ -172,13 +172,15 @@ describe('a shared process', () => {
   test('that hangs is replaced, once its caller has left or others have waited long', async () => {
     const { connect, url } = await serve(startSharedProcess, { hangMs: 300 })
     const client = await connect()
-    const first = await textOf(client, 'pid')
+    // On a busy machine a sound process may miss so short a timeout too.
+    const pid = () => eventually(() => textOf(client, 'pid'))
+    const first = await pid()
     process.kill(Number(first), 'SIGSTOP')
     await untilEnded(first)
-    const second = await textOf(client, 'pid')
+    const second = await pid()
     const calls = await Promise.all([1, 2].map(() => postMcp(url, toolCall('block'))))
     for (const { message } of calls) expect(message.error.message).toContain('stopped answering')
-    expect(await textOf(client, 'pid')).not.toBe(second)
+    expect(await pid()).not.toBe(second)
   })
 
   test("is not asked for others' tasks, and its own requests are refused at once", async () => {

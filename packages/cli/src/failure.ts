@@ -42,7 +42,7 @@ function linesOf(error: unknown): string[] {
   return (error instanceof Error ? error.message || error.name : String(error)).split('\n')
 }
 
-function asFailure(error: unknown): Failure {
+export function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error
   const lines = linesOf(error)
   if (hasStatus(error, 401, 403)) return new Failure(lines, 'denied')

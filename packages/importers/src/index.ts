@@ -1,3 +1,6 @@
+export type * from './client-files/listed-server.ts'
+export { maskKeys } from './client-files/mask-keys.ts'
+export * from './client-files/read-client-file.ts'
 export * from './read-config.ts'
 export * from './read-target-list.ts'
 export * from './relation-graph.ts'

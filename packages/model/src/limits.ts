@@ -173,6 +173,8 @@ export const limits = {
   /** For one answer of another gateway's admin endpoint, or of CAIPE's target API. */
   discoverySeconds: 10,
   discoveredTargets: 10_000,
+  /** In a client's file, such as .mcp.json. */
+  importedServers: 1000,
   importedTuples: 1_000_000,
   /** For asking one upstream for its tools. */
   probeSeconds: 10,

@@ -9,19 +9,18 @@ import {
   type StoreOptions,
   storeManifests,
 } from '@toolplane/importers'
-import { checkDocuments, readYaml } from '@toolplane/manifests'
+import { readYaml } from '@toolplane/manifests'
 import * as fields from '@toolplane/model/fields'
 import { isRecord } from '@toolplane/model/schemaless'
 import { setting } from '@toolplane/service-kit/settings'
 import { locate } from '../arguments.ts'
 import { Failure } from '../failure.ts'
 import { readManifestFiles } from '../manifests/read-files.ts'
-import { print, printData, warn } from '../terminal/output.ts'
-import { toYaml } from '../terminal/to-yaml.ts'
-import type { PlacementFlags } from './placement.ts'
+import { type ClientFileFlags, importClientFile, readServers } from './client-file.ts'
 import { placementOf } from './placement.ts'
+import { printManifests } from './print-manifests.ts'
 
-export interface ImportFlags extends PlacementFlags {
+export interface ImportFlags extends ClientFileFlags {
   file?: string
   openfga?: string
   store: string
@@ -30,7 +29,6 @@ export interface ImportFlags extends PlacementFlags {
   orgKey: string
   server?: string[]
   serviceAccount?: string[]
-  output?: 'json' | 'yaml'
 }
 
 function opened(value: unknown): unknown[] {
@@ -44,6 +42,10 @@ async function readConfigFile(path: string): Promise<ReturnType<typeof readConfi
   try {
     const [config, another] = documents.flatMap(({ value }) => opened(value)).filter(looksLikeConfig)
     if (another) throw new Error('it holds several configs; import one at a time')
+    if (!config)
+      throw new Error(
+        "it is not a config of agentgateway, with binds, routes or mcp, nor a client's JSON, with mcpServers, servers, remotes or packages",
+      )
     return readConfig(config)
   } catch (error) {
     throw new Failure(`${path}: ${(error as Error).message}`)
@@ -98,6 +100,12 @@ function storeOptionsOf(flags: ImportFlags, targets: Target[], namespace: string
 
 export async function runImport(flags: ImportFlags): Promise<void> {
   if (!flags.file && !flags.openfga) throw new Failure('give --file, --openfga or both')
+  const servers = flags.file && (await readServers(flags.file, flags))
+  if (servers && flags.openfga)
+    throw new Failure("--openfga goes with agentgateway's config, and not a client's file")
+  if (servers) return importClientFile(servers, flags)
+  if (flags.add)
+    throw new Failure("--add is for a client's file, such as .mcp.json; apply what import prints instead")
   const placement = placementOf(flags)
   const { targets, omissions } = flags.file
     ? await readConfigFile(flags.file)
@@ -135,13 +143,9 @@ export async function runImport(flags: ImportFlags): Promise<void> {
       message: "every route is closed until it is granted; --openfga imports CAIPE's grants",
     })
 
-  const lines = ['Not carried over:', ...left.map(({ about, message }) => `- ${about}: ${message}`)]
-  warn(lines)
-  if (manifests.length === 0) throw new Failure('there is nothing to import')
-  checkDocuments(manifests.map((value) => ({ value })))
-  if (flags.output === 'json') return printData({ items: manifests }, 'json')
-  print([
-    ...lines.map((line) => `# ${line}`),
-    ...manifests.flatMap((one) => ['---', ...toYaml(one).split('\n')]),
-  ])
+  await printManifests(
+    manifests,
+    ['Not carried over:', ...left.map(({ about, message }) => `- ${about}: ${message}`)],
+    flags,
+  )
 }

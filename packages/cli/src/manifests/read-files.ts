@@ -4,12 +4,25 @@ import { buffer } from 'node:stream/consumers'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { ManifestError, readYaml } from '@toolplane/manifests'
 import { isKind, isRecord, kinds, limits } from '@toolplane/model/schemaless'
+import { once } from 'es-toolkit'
 import { Failure } from '../failure.ts'
 import { describeAt, type FileDocument, problemsIn, refusal } from './file-problems.ts'
 
 const standardInput = '-'
 
-async function filesAt(path: string): Promise<string[]> {
+export const fileName = (path: string): string => (path === standardInput ? '<stdin>' : path)
+
+/** Standard input can be read only once. */
+const piped = once(() => buffer(process.stdin))
+
+export async function readText(path: string): Promise<string> {
+  const bytes = await (path === standardInput ? piped() : readFile(path))
+  if (bytes.length > limits.requestBytes)
+    throw new Failure(`${fileName(path)} is over ${limits.requestBytes} bytes`)
+  return legacyHookDecode(bytes)
+}
+
+export async function filesAt(path: string): Promise<string[]> {
   if (path === standardInput) return [path]
   const found = await stat(path).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'ENOENT' ? new Failure(`${path}: no such file or directory`) : error
@@ -45,11 +58,10 @@ export async function readManifestFiles(paths: string[], namespace?: string): Pr
   const documents: FileDocument[] = []
   const problems: string[] = []
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
-    const file = path === standardInput ? '<stdin>' : path
-    const bytes = await (path === standardInput ? buffer(process.stdin) : readFile(path))
-    if (bytes.length > limits.requestBytes) throw new Failure(`${file} is over ${limits.requestBytes} bytes`)
+    const file = fileName(path)
+    const text = await readText(path)
     try {
-      for (const document of readYaml(legacyHookDecode(bytes))) documents.push({ ...document, file })
+      for (const document of readYaml(text)) documents.push({ ...document, file })
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error
       problems.push(...error.problems.map((problem) => describeAt(file, problem)))

@@ -11,7 +11,7 @@ import { locateGateway } from '../gateway/edit-policy.ts'
 import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
 import { withProgress } from '../terminal/progress.ts'
 import { printWarnings, type WriteFlags, write } from '../writing.ts'
-import { type KeyFlags, readApiKey } from './api-key.ts'
+import { type KeyFlags, type KeyPlace, readApiKey } from './api-key.ts'
 import { commandEnvironment } from './command-environment.ts'
 import {
   adminSteps,
@@ -31,9 +31,15 @@ export interface AddFlags extends WriteFlags, KeyFlags {
   env?: string[]
 }
 
-export type Target = { url: string; words?: never } | { url?: never; words: string[] }
+/** A key, a directory and an environment are given here by `import`, and in flags by `add`. */
+export type Target =
+  | { url: string; key?: KeyPlace & { value: string }; words?: never }
+  | { url?: never; key?: never; words: string[]; cwd?: string; env?: Record<string, string> }
 
-function routeSpec(url: string, { allow, deny, gateway }: AddFlags): Manifest<'ToolRoute'>['spec'] {
+export function routeSpec(
+  url: string,
+  { allow, deny, gateway }: Pick<AddFlags, 'allow' | 'deny' | 'gateway'>,
+): Manifest<'ToolRoute'>['spec'] {
   return {
     upstream: { external: { url } },
     ...(gateway !== undefined && { toolGatewayRef: locateGateway(gateway) }),
@@ -58,7 +64,11 @@ export async function addRoute(
   const { client } = connection
   const { namespace, name } = named
   const taken = given.url === undefined ? undefined : takeKeyFromUrl(given.url, flags)
-  const place = { header: flags.keyHeader, queryParameter: taken?.queryParameter }
+  const { value: key, ...place } = given.key ?? {
+    value: taken?.key,
+    header: flags.keyHeader,
+    queryParameter: taken?.queryParameter,
+  }
   const get = () => client.get('ToolRoute', name, named)
   const [current, dir] = await Promise.all([get().catch(ignoreMissing), devDirectoryOf(connection, flags)])
   const currentUrl = current?.spec?.upstream.external?.url
@@ -75,7 +85,7 @@ export async function addRoute(
   if (current && !same && !flags.replace) {
     throw new Failure(`route ${name} exists and differs; --replace changes it and keeps its grants`)
   }
-  const keyed = flags.keyEnv !== undefined || flags.keyFile !== undefined || taken?.key !== undefined
+  const keyed = flags.keyEnv !== undefined || flags.keyFile !== undefined || key !== undefined
   const moved = current && currentUrl !== target.url
   // A transport that was stated for another URL says nothing of this one.
   const policy = moved ? await client.get('RoutePolicy', name, named).catch(ignoreMissing) : undefined
@@ -113,8 +123,8 @@ export async function addRoute(
     const command = {
       route: keyOf(named),
       words: target.words,
-      cwd: process.cwd(),
-      env: commandEnvironment(flags.env),
+      cwd: target.cwd ?? process.cwd(),
+      env: { ...commandEnvironment(flags.env), ...target.env },
     }
     const { id, url } = await withProgress('Starting the command', () => registerCommand(dir, command))
     return store(url, commandCredential(id)).catch(async (error) => {
@@ -129,6 +139,6 @@ export async function addRoute(
     ['key', namespace, name],
     [target.url, ...(place.queryParameter ? [place.queryParameter] : [])],
   )
-  await writeCredential(dir, file, await readApiKey(flags, taken?.key))
+  await writeCredential(dir, file, await readApiKey(flags, key))
   return store(target.url, file)
 }

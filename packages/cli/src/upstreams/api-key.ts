@@ -14,6 +14,7 @@ export interface KeyFlags {
 /** Where a key is sent. With neither, it is the bearer. */
 export interface KeyPlace {
   header?: string
+  prefix?: string
   queryParameter?: string
 }
 
@@ -36,8 +37,8 @@ async function readGiven({ keyEnv, keyFile }: KeyFlags): Promise<string> {
   return legacyHookDecode(bytes)
 }
 
-export async function readApiKey(flags: KeyFlags, fromUrl?: string): Promise<string> {
-  const given = fromUrl ?? (await readGiven(flags))
+export async function readApiKey(flags: KeyFlags, found?: string): Promise<string> {
+  const given = found ?? (await readGiven(flags))
   if (given.length > limits.tokenBytes) throw tooLong()
   const key = given.trim()
   if (!/^[ -~]+$/.test(key)) throw new Failure('the key must be one line of printable ASCII')

@@ -68,12 +68,21 @@ export async function applyWithPolicy(
   )
 }
 
+/** The entry of a GatewayPolicy for a route's key that is kept in a Secret. */
+export const secretCredential = ({ namespace, name }: Named, host: string, place: KeyPlace) => ({
+  name: `${name}-key`,
+  secret: { name: `${name}-key` },
+  namespaces: [namespace],
+  hosts: [host],
+  ...place,
+})
+
 /** What `add` would have done, for a gateway whose files this machine cannot write. */
 export const adminSteps = ({ namespace, name }: Named, host: string, place: KeyPlace): string[] => [
   "a key is stored only in a running dev, since values never pass through the API. Elsewhere the gateway's admin must:",
   `  1. put the key in a Secret named ${name}-key, under "token", in the gateway's namespace`,
   "  2. add to spec.credentials of the gateway's GatewayPolicy:",
-  `       ${JSON.stringify({ name: `${name}-key`, secret: { name: `${name}-key` }, namespaces: [namespace], hosts: [host], ...place })}`,
+  `       ${JSON.stringify(secretCredential({ namespace, name }, host, place))}`,
   `Then add the route without a key, and apply a RoutePolicy ${namespace}/${name} with this spec:`,
   `       ${JSON.stringify({ upstreamAuth: { mode: 'credential', credential: `${name}-key` } })}`,
 ]

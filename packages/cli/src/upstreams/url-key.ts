@@ -1,10 +1,7 @@
 import { queryParameter as parameterName } from '@toolplane/model'
-import { maskedValue, secretParameters } from '@toolplane/model/schemaless'
+import { maskedValue, queryPair, secretParameters } from '@toolplane/model/schemaless'
 import { Failure } from '../failure.ts'
 import type { KeyFlags } from './api-key.ts'
-
-/** A plus stays one: keys in base64 hold them, and none holds a space. */
-const decode = (part: string) => [...new URLSearchParams(part.replaceAll('+', '%2B'))][0] ?? []
 
 /** Takes a key out of a URL's query, and leaves the rest as it was written. No message quotes the URL. */
 export function takeKeyFromUrl(
@@ -18,10 +15,10 @@ export function takeKeyFromUrl(
 
   const [, base, query = '', fragment] = /^([^?#]*)(?:\?([^#]*))?(.*)$/s.exec(given) ?? []
   const parts = query.split('&').filter(Boolean)
-  const holdsKey = (part: string) => decode(part)[0] === queryParameter
+  const holdsKey = (part: string) => queryPair(part)[0] === queryParameter
   const rest = parts.filter((part) => !holdsKey(part)).join('&')
   const url = `${base}${rest && `?${rest}`}${fragment}`
-  const values = parts.filter(holdsKey).map((part) => decode(part)[1])
+  const values = parts.filter(holdsKey).map((part) => queryPair(part)[1])
   const [key, second] = new Set(values.filter((value) => value && value !== maskedValue))
 
   const elsewhere = keyEnv !== undefined || keyFile !== undefined

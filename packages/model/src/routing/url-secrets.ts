@@ -11,7 +11,7 @@ const looksRandom = (value: string) =>
 const jsonField = /"([\w-]{1,64})" ?: ?"([^"]*)"/g
 const issuedToken = /^(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|eyJ)[\w.-]{16,}$/
 
-function isSecret(name: string, value: string): boolean {
+export function isSecret(name: string, value: string): boolean {
   const letters = name.toLowerCase().replace(/[^a-z]/g, '')
   if (['', 'true', 'false'].includes(value)) return false
   if (secretWord.test(letters) || qualifiedKey.test(letters)) return true
@@ -28,6 +28,10 @@ function holdsSecretField(value: string): boolean {
 }
 
 const queryPart = /(?<=[?&])[^&#]+/g
+
+/** A part of a query, decoded. A plus stays one: keys in base64 hold them, and none holds a space. */
+export const queryPair = (part: string): [name: string, value: string] =>
+  [...new URLSearchParams(part.replaceAll('+', '%2B'))][0] ?? ['', '']
 
 const secretIn = (part: string): [name: string, value: string] | undefined =>
   [...new URLSearchParams(part)].find(([name, value]) => isSecret(name, value))
