@@ -94,3 +94,18 @@ sharedTest("the real proxy's recorded requests are understood", async () => {
   const tools = ['get_doc', 'list_docs', 'get_secret', 'delete_doc']
   expect(read).toEqual(['initialize', 'tools/list', tools, 'get_doc', 'GET', 'DELETE'])
 })
+
+test('a task of MCP 2025-11-25 is sealed in each place that names it', async () => {
+  const resultOf = async (body, result) => {
+    const { metadata } = await rig.check(server, 'alice', body)
+    const { mutated } = await rig.gateway.screen(JSON.parse(body).method, JSON.stringify(result), metadata)
+    return [JSON.parse(mutated), metadata.body]
+  }
+  const related = (taskId) => ({ content: [], _meta: { 'io.modelcontextprotocol/related-task': { taskId } } })
+  const naming = (taskId) =>
+    JSON.stringify({ jsonrpc: '2.0', id: 2, method: 'tasks/result', params: { taskId } })
+  const [{ task, _meta }] = await resultOf(call('read'), { task: { taskId: '7' }, ...related('7') })
+  expect(_meta).toEqual(related(task.taskId)._meta)
+  expect(await resultOf(naming(task.taskId), related('7'))).toEqual([related(task.taskId), naming('7')])
+  expect(await rig.reason(server, 'alice', naming('7'))).toBe('unknown_task')
+})

@@ -35,13 +35,16 @@ const listChanges = ['toolsListChanged', 'promptsListChanged', 'resourcesListCha
 export const methodOfListen = (asked: string[]): string =>
   asked.every((name) => listChanges.includes(name)) ? 'subscriptions/listen' : 'resources/subscribe'
 
+/** Each is judged as a call of the tool that started the task, and only the task's own caller can name it. */
+export const taskMethods = ['tasks/get', 'tasks/result', 'tasks/update', 'tasks/cancel']
+
 const sessionMethods = ['initialize', 'ping', 'server/discover', 'subscriptions/listen', ...standIns]
 
 export const methodClasses: ReadonlyMap<string, MethodClass> = new Map([
   ...sessionMethods.map((name) => [name, 'session'] as const),
   ...[...startupMethods.keys()].map((name) => [name, 'startup'] as const),
   ['tools/list', 'list'],
-  ['tools/call', 'call'],
+  ...['tools/call', ...taskMethods].map((name) => [name, 'call'] as const),
 ])
 
 export const classOfMethod = (method: string): MethodClass =>
@@ -96,6 +99,7 @@ const toConnect: Condition[] = ['served', 'unblocked', 'routeGranted']
 const pastConnecting = new Set<DecisionReason>([
   ...difference(Object.keys(refusalFor) as Condition[], toConnect).map((condition) => refusalFor[condition]),
   'tool_not_approved',
+  'unknown_task',
 ])
 
 /** Whether a caller who is refused for this reason is known to be allowed to connect. */

@@ -9,6 +9,7 @@ export const decisionReasons = {
   no_identity: 'The token names no one by the identity claim, or the gateway sent no claims.',
   origin_not_allowed: "The request comes from a web page that is not in the gateway's corsOrigins.",
   unknown_session: 'The MCP session was not opened by this caller on this route.',
+  unknown_task: 'The task was not started by this caller on this route, or the route has changed since.',
   blocked: 'A Block names the caller or its agent.',
   no_route_grant: 'The caller has no grant on this route.',
   tool_filtered: "The route's filter hides this tool.",

@@ -16,6 +16,7 @@ import {
   methodOfListen,
   notificationPrefix,
   replyMethod,
+  taskMethods,
 } from '@toolplane/model'
 
 export type Message = {
@@ -25,7 +26,14 @@ export type Message = {
   idJson?: string
   /** The answer is a stream that stays open. */
   streams?: true
-} & ({ kind: Exclude<MethodClass, 'call'> } | { kind: 'call'; tool: string })
+} & ({ kind: Exclude<MethodClass, 'call'> } | { kind: 'call'; tool: string } | TaskRequest)
+
+interface TaskRequest {
+  kind: 'task'
+  taskId: string
+  /** The body, with another id in its place. */
+  naming(taskId: string): string
+}
 
 /** The problem never quotes the body. */
 export interface Unreadable {
@@ -49,7 +57,8 @@ const isSafeId = (id: string): boolean =>
 function hasLookalike({ members }: JsonNode, names: string[]): boolean {
   for (const key of members?.keys() ?? []) {
     if (names.includes(key)) continue
-    if (names.includes(key.replaceAll('İ', 'i').toUpperCase().toLowerCase())) return true
+    const folded = key.replaceAll('İ', 'i').toUpperCase().toLowerCase()
+    if (names.some((name) => name.toLowerCase() === folded)) return true
   }
   return false
 }
@@ -92,6 +101,13 @@ function readJsonRpc(text: string, headers: HttpRequest['headers']): Message | U
     if (params && hasLookalike(params, ['notifications']))
       return unreadable('A key is in the wrong case.', id)
     return { ...classified(methodOfListen(askedFor(parsed.params?.notifications)), id), streams: true }
+  }
+  if (taskMethods.includes(method)) {
+    const [node, taskId] = [params?.members?.get('taskId'), parsed.params?.taskId]
+    if (!params || !node || hasLookalike(params, ['taskId']) || typeof taskId !== 'string')
+      return unreadable('A request about a task needs one params.taskId.', id)
+    const naming = (other: string) => text.slice(0, node.start) + JSON.stringify(other) + text.slice(node.end)
+    return { kind: 'task', method, idJson: id, taskId, naming }
   }
   if (classOfMethod(method) !== 'call') return classified(method, id)
 

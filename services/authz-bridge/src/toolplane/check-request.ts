@@ -9,22 +9,22 @@ import {
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
 import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import {
-  type Action,
   type DecisionReason,
   type DecisionRecord,
   formatSubject,
   refreshHeader,
   toolsetHeader,
-  toSeeStartupAnswer,
 } from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import { type Message, readMessage, type Unreadable } from '../request/read-message.ts'
 import type { Decide } from './decide.ts'
+import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
-import { allow, answerEmpty, refuse, type Session } from './respond.ts'
+import { allow, answerEmpty, type Owned, refuse } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
+import { unsealTask } from './task-ids.ts'
 
 export interface CheckOptions {
   decide: Decide
@@ -41,17 +41,13 @@ interface Outcome {
   problem?: string
   question?: Question
   verdicts?: Verdicts
+  tool?: string
   /** The answer, when the reason is `allowed`. */
   allowed?: CheckResponse
 }
 
 const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
   /^[0-9a-f]{2}-([0-9a-f]{32})-/.exec(headers.traceparent ?? '')?.[1] ?? /^[0-9a-f]{32}$/.exec(id)?.[0]
-
-function actionsOf(message: Message): Action[] {
-  if (message.kind === 'call') return [message]
-  return message.kind === 'startup' ? ['startup', toSeeStartupAnswer] : [message.kind]
-}
 
 /** The gateway's ext_authz hook. */
 export function requestChecker({
@@ -82,19 +78,20 @@ export function requestChecker({
     if (message.kind === 'unreadable')
       return { reason: 'unreadable_request', problem: message.problem, question }
 
-    const session: Session = {}
-    if (sealed !== undefined || message.method === 'initialize') {
-      session.key = await sessionKey([server, caller.type, caller.id, tokenAgentOf(caller, route)], deadline)
-      if (!session.key) return { reason: 'check_failed', question }
-      session.id = sealed && unsealSession(session.key, sealed)
-      if (sealed !== undefined && !session.id) return { reason: 'unknown_session', question }
+    const owned: Owned = { owner: [server, caller.type, caller.id, tokenAgentOf(caller, route)] }
+    if (sealed !== undefined || message.method === 'initialize' || message.kind === 'task') {
+      owned.key = await sessionKey(owned.owner, deadline)
+      if (!owned.key) return { reason: 'check_failed', question }
+      owned.id = sealed && unsealSession(owned.key, sealed)
+      if (sealed !== undefined && !owned.id) return { reason: 'unknown_session', question }
+      if (message.kind === 'task') owned.task = unsealTask(owned.key, fingerprint, message.taskId)
     }
-    const verdicts = await decide(question, actionsOf(message), deadline)
-    const [reason = 'check_failed', toSee = reason] = verdicts.reasons
-    if (reason !== 'allowed') return { reason, question, verdicts }
-    const allowed =
-      toSee === 'allowed' ? allow(request, route, message, question, session) : answerEmpty(request, message)
-    return { reason, question, verdicts, allowed }
+    const { reason, verdicts, tool, empty } = await judgeMessage(message, owned.task, (actions) =>
+      decide(question, actions, deadline),
+    )
+    if (reason !== 'allowed') return { reason, question, verdicts, tool }
+    const allowed = empty ? answerEmpty(request, message) : allow(request, route, message, question, owned)
+    return { reason, question, verdicts, tool, allowed }
   }
 
   /** Any caller can send the header, so one without the seal is passed over. */
@@ -110,7 +107,12 @@ export function requestChecker({
     const sealed = request.headers[toolsetHeader]
     // Before the verdict, which must not grow old.
     const toolset = sealed === undefined ? undefined : await toolsetIn(sealed, deadline)
-    const { reason, problem, question, verdicts, allowed } = await judge(request, route, message, deadline)
+    const { reason, problem, question, verdicts, tool, allowed } = await judge(
+      request,
+      route,
+      message,
+      deadline,
+    )
     const id = uuidv7()
     record({
       id,
@@ -120,7 +122,7 @@ export function requestChecker({
       agent: question?.agent,
       route: question && routeName(question.server),
       method: message.kind === 'unreadable' ? undefined : message.method,
-      tool: message.kind === 'call' ? message.tool : undefined,
+      tool: message.kind === 'call' ? message.tool : tool,
       allowed: reason === 'allowed',
       reason,
       groups: verdicts?.groups ?? [],

@@ -24,6 +24,7 @@ import { resultHook } from './result-hook.ts'
 import { sessionKeys } from './session-keys.ts'
 import { sightingReporter } from './sightings.ts'
 import { storedSource, toolplaneStore } from './stored-source.ts'
+import { taskSealer } from './task-ids.ts'
 import { listTrimmer } from './trim-list.ts'
 import { verdictCache } from './verdict-cache.ts'
 
@@ -74,11 +75,12 @@ export const toolplaneProfile = defineService(
     })
     const decide = decider(lease, storedSource(checker, stores, changed, lease.lastIndex), changed, metrics)
     answerHealth(bus, bridge, leased, () => checker.findStore(settings.OPENFGA_STORE_NAME))
+    const sessionKey = sessionKeys(checker, settings.OPENFGA_STORE_NAME, metrics.failed)
 
     const served = await serveGrpc(settings, log, {
       check: requestChecker({
         decide,
-        sessionKey: sessionKeys(checker, settings.OPENFGA_STORE_NAME, metrics.failed),
+        sessionKey,
         deadlineSeconds,
         verify,
         routeName: (server) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed.route ?? server,
@@ -97,6 +99,7 @@ export const toolplaneProfile = defineService(
           onRefused: (reason) => listRefusals.inc({ reason }),
         }),
         streamChecker(decide, deadlineSeconds),
+        taskSealer(sessionKey, deadlineSeconds),
       ),
       unready: () => (leased() ? undefined : readiness.unready()),
       async release() {

@@ -23,6 +23,7 @@ const remedies: Record<DecisionReason, string> = {
   no_identity: 'Sign in again, and tell an administrator if it lasts.',
   origin_not_allowed: tellAdministrator,
   unknown_session: 'Open a new session.',
+  unknown_task: 'Use the id that the call gave, or call the tool again.',
   blocked: askForAccess,
   no_route_grant: askForAccess,
   tool_filtered: anotherTool,

@@ -3,7 +3,9 @@ import {
   type CheckRequest,
   type CheckResponse,
   claimsMetadataKey,
+  newBodyField,
   type RouteContext,
+  type SessionOwner,
   sessionHeader,
   sessionKeyField,
   streamTicketHeader,
@@ -20,21 +22,28 @@ import { toCarried } from './carried-question.ts'
 import { streamTicket } from './check-stream.ts'
 import type { Question } from './question.ts'
 import { type Refusal, refusalError } from './refusal-error.ts'
+import { carryOrigin, type Task } from './task-ids.ts'
 
-export interface Session {
-  /** The caller's. */
+/** What a request names that is its caller's alone. */
+export interface Owned {
+  owner: SessionOwner
+  /** The owner's. */
   key?: string
-  /** As the proxy knows it. */
+  /** The session, as the proxy knows it. */
   id?: string
+  task?: Task
 }
+
+const nameHeader = 'mcp-name'
 
 export function allow(
   { headers, metadata }: CheckRequest,
   { callerHeaders, ownHeaders }: RouteContext,
-  { kind, method, streams }: Message,
+  message: Message,
   question: Question,
-  { key, id }: Session,
+  { owner, key, id, task }: Owned,
 ): CheckResponse {
+  const { kind, method, streams } = message
   const answer: CheckResponse = { code: status.OK }
   const withheld = Object.keys(headers).filter(
     (name) => carriesCredential(name, callerHeaders) && !ownHeaders.includes(name),
@@ -42,6 +51,19 @@ export function allow(
   if (withheld.length > 0) answer.headersToRemove = withheld
   if (id) answer.headers = { [sessionHeader]: id }
   if (kind === 'list') answer.metadata = toCarried(question)
+  if (kind === 'call') answer.metadata = carryOrigin([owner, question.fingerprint, message.tool])
+  if (kind === 'task' && task) {
+    answer.metadata = {
+      ...carryOrigin([owner, question.fingerprint, task.tool]),
+      [newBodyField]: message.naming(task.id),
+    }
+    // The proxy compares this with the body.
+    if (nameHeader in headers)
+      answer.headers = {
+        ...answer.headers,
+        [nameHeader]: `=?base64?${Buffer.from(task.id).toString('base64')}?=`,
+      }
+  }
   if (method === 'initialize') answer.metadata = { [sessionKeyField]: key }
   if (relayHeader in headers && streams)
     answer.responseHeaders = {

@@ -8,6 +8,7 @@ import {
 } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
+import type { SealTasks } from './task-ids.ts'
 
 type Hook<Input> = (input: Input) => Promise<McpResponseResult>
 
@@ -25,11 +26,13 @@ export const resultHook =
   (
     trimList: Hook<McpResponse>,
     checkStream: (ticket: unknown, next: string) => Promise<McpResponseResult>,
+    sealTasks: SealTasks,
   ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
     if (response.method === streamCheckMethod)
       return checkStream(response.metadata[authzMetadataKey], response.result.toString())
-    if (!mayHoldToolList(response.result)) return { pass: true }
+    if (!mayHoldToolList(response.result))
+      return sealTasks(response.result, response.metadata[authzMetadataKey])
     return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
   }

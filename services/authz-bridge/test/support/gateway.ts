@@ -42,16 +42,18 @@ export function httpRequest(text, fields = {}) {
 export function gatewayOf(address) {
   const client = new Client(address, credentials.createInsecure())
   const send = (method, request) => callUnary(client, method, request, 60_000)
+  const screen = (method, result, authz) =>
+    send(extMcpService.checkResponse, {
+      serviceNames: [],
+      method,
+      metadata: { authz },
+      result: Buffer.from(result),
+    })
   return {
     check: (request) => send(authorizationService.check, request),
     checkBytes: (bytes) => send({ ...authorizationService.check, requestSerialize: () => bytes }, {}),
-    trim: (result, authz) =>
-      send(extMcpService.checkResponse, {
-        serviceNames: [],
-        method: 'tools/list',
-        metadata: { authz },
-        result: Buffer.from(result),
-      }),
+    screen,
+    trim: (result, authz) => screen('tools/list', result, authz),
     health: () => send(healthService.check, { service: '' }),
     stop: () => client.close(),
   }
