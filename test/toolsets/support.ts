@@ -1,9 +1,13 @@
 import { text as readText } from 'node:stream/consumers'
+import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
+import { freePort, loopback } from '@toolplane/dev-env/ports'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { gatewayHeader } from '@toolplane/model'
+import { toolsetServer } from '@toolplane/toolset-server'
 import { createParser } from 'eventsource-parser'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
-import { connectMcp, openRawSession } from '../support/mcp-client.ts'
+import { connectMcp, openRawSession, postMcp } from '../support/mcp-client.ts'
 import { allowUpstream } from '../support/resolver.ts'
 import type { Stack } from '../support/stack.ts'
 
@@ -25,7 +29,7 @@ export async function addRoute(stack: Stack, name: string, url: string, subjects
 }
 
 /** A server that is written out by hand, for what no SDK would send. `results` gives each method's result as text. */
-export async function startPlainServer(stack: Stack, results: Record<string, (body: string) => string>) {
+export async function startPlainServer(stack: Stack, results: Record<string, (body: string) => unknown>) {
   const answers = {
     initialize: () =>
       '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"plain","version":"1"}}',
@@ -37,7 +41,7 @@ export async function startPlainServer(stack: Stack, results: Record<string, (bo
     const { id, method } = JSON.parse(body)
     if (id === undefined) return response.writeHead(202).end()
     const answer = answers[method]
-      ? `"result":${answers[method](body)}`
+      ? `"result":${await answers[method](body)}`
       : '"error":{"code":-32601,"message":"no"}'
     response.writeHead(200, { 'content-type': 'application/json' })
     response.end(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},${answer}}`)
@@ -66,6 +70,27 @@ export async function rawSession(stack: Stack, subject: string, url = defaultUrl
     end: (at = url) => fetch(at, { method: 'DELETE', headers }),
   }
 }
+
+/** Another toolset-server behind the same proxy. The test then plays the load balancer, with `headers`. */
+export async function replicaSettings(stack: Stack) {
+  const address = `${loopback}:${await freePort()}`
+  const environment = {
+    TOOLPLANE_TOOLSET_BIND: address,
+    TOOLPLANE_GATEWAY_URLS: JSON.stringify({ [defaultGatewayKey]: stack.endpoints.gateway }),
+  }
+  return { environment, url: `http://${address}/mcp`, headers: { [gatewayHeader]: defaultGatewayKey } }
+}
+
+export async function addReplica(stack: Stack, more = {}) {
+  const { environment, url, headers } = await replicaSettings(stack)
+  const service = await stack.addService(toolsetServer, { ...environment, ...more })
+  await eventually(() => service.running.leased())
+  return { service, url, headers }
+}
+
+/** Posts at a replica in a session that was opened anywhere. */
+export const postAt = (replica, { credentials }, body) =>
+  postMcp(replica.url, body, { headers: { ...replica.headers, ...credentials.headers } })
 
 /** A GET, or a POST of `body`, whose messages gather in `messages` as they come. */
 export async function openStream(url: string, { headers }, body?: object) {

@@ -1,32 +1,29 @@
 import type { IncomingHttpHeaders } from 'node:http'
+import {
+  decodeHeader,
+  encodeHeader,
+  legacyVersions,
+  modernVersion,
+  namingParams,
+} from '@toolplane/gateway-protocol'
 import type { ClientMessage } from './client-message.ts'
 import { mcpRefusal, type RequestId, rpcCodes, rpcRefusal, sendFailure } from './refusal.ts'
 import { paramsFit } from './shapes.ts'
 
-/** From this version on, MCP has no sessions. */
-const modernVersion = '2026-07-28'
-const versions = ['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25', modernVersion]
+const versions = [...legacyVersions, modernVersion]
 
-/** Each request method, with the param that names its subject. */
-const methods = new Map<string, string | undefined>([
-  ['initialize', undefined],
-  ['server/discover', undefined],
-  ['ping', undefined],
-  ['logging/setLevel', undefined],
-  ['completion/complete', undefined],
-  ['subscriptions/listen', undefined],
-  ['tools/list', undefined],
-  ['tools/call', 'name'],
-  ['prompts/list', undefined],
-  ['prompts/get', 'name'],
-  ['resources/list', undefined],
-  ['resources/templates/list', undefined],
-  ['resources/read', 'uri'],
-  ['resources/subscribe', 'uri'],
-  ['resources/unsubscribe', 'uri'],
-  ['tasks/get', 'taskId'],
-  ['tasks/update', 'taskId'],
-  ['tasks/cancel', 'taskId'],
+/** Each request method. */
+const methods = new Set([
+  ...[
+    'initialize',
+    'server/discover',
+    'ping',
+    'logging/setLevel',
+    'completion/complete',
+    'subscriptions/listen',
+  ],
+  ...['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'],
+  ...namingParams.keys(),
 ])
 
 const legacyMethods = [
@@ -37,19 +34,9 @@ const legacyMethods = [
   'resources/unsubscribe',
 ]
 
-const wrapped = /^=\?base64\?(.*)\?=$/
-
-const encodeHeader = (value: string): string =>
-  /^ | $|[^ -~]/.test(value) || wrapped.test(value)
-    ? `=?base64?${Buffer.from(value).toString('base64')}?=`
-    : value
-
-const decodeHeader = (value: string): string =>
-  value.replace(wrapped, (_, base64: string) => Buffer.from(base64, 'base64').toString())
-
 function routingValues({ id, method, params }: ClientMessage): [string, string][] {
   if (method === undefined) return []
-  const param = id === undefined ? undefined : methods.get(method)
+  const param = id === undefined ? undefined : namingParams.get(method)
   const name = param && params[param]
   return Object.entries({ 'mcp-method': method, ...(typeof name === 'string' && { 'mcp-name': name }) })
 }
@@ -66,7 +53,7 @@ function versionOf(headers: IncomingHttpHeaders, supported: string[], id?: Reque
 }
 
 export function requireSessionVersion(headers: IncomingHttpHeaders): void {
-  versionOf(headers, versions.slice(0, -1))
+  versionOf(headers, legacyVersions)
 }
 
 function declaredVersion({ id, method, params }: ClientMessage): unknown {
@@ -106,7 +93,7 @@ export function checkProtocol(headers: IncomingHttpHeaders, message: ClientMessa
 export function checkMethod({ id, method, params, repeatsParam }: ClientMessage, modern: boolean): void {
   if (method === undefined) return
   if (id !== undefined && !methods.has(method)) throw sendFailure(id, `unsupported method: ${method}`)
-  const param = methods.get(method)
+  const param = namingParams.get(method)
   const fits =
     id === undefined || (paramsFit(method, params) && (!param || typeof params[param] === 'string'))
   if (!repeatsParam && fits) return

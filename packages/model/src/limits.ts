@@ -129,6 +129,8 @@ export const limits = {
   toolsetSessionsPerCaller: 200,
   /** Messages from its other replicas that have arrived in part. */
   toolsetMailsInProgress: 16,
+  /** What it sends them for one caller in ten seconds. Later messages are dropped. */
+  toolsetMailBytesPerCaller: 32 * MiB,
   /** What a client has not read of its stream. Past this, the stream is ended. */
   streamBacklogBytes: 1 * MiB,
   /** Resources that one `subscriptions/listen` on a Toolset follows. */

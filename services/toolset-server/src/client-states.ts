@@ -1,6 +1,7 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server'
 import { limits } from '@toolplane/model'
 import { LRUCache } from 'lru-cache'
+import type { Visitor } from './identity/visitor.ts'
 import type { Mailbox } from './mailbox.ts'
 
 /** What a client has said since its session id was made. */
@@ -28,7 +29,7 @@ export class ClientStates {
 
   get = (clientKey: string): ClientState | undefined => this.#states.get(clientKey)
 
-  set(clientKey: string, change: ClientState): void {
-    this.mailbox.announce(address, JSON.stringify([clientKey, change]))
+  set({ owner }: Visitor, clientKey: string, change: ClientState): void {
+    this.mailbox.announce(address, JSON.stringify([clientKey, change]), owner)
   }
 }

@@ -9,6 +9,9 @@ type Listener = (text: string) => void
 // A NATS message holds 1 MiB, and JSON spends up to six bytes on a character.
 const partLength = 160_000
 
+/** What a message costs besides its text. */
+const postage = 4096
+
 /** Takes a text to whoever waits at an address, on this replica or another. Between replicas it needs NATS. */
 export class Mailbox {
   readonly #listeners = new MultiMap<Listener>()
@@ -16,6 +19,11 @@ export class Mailbox {
     max: limits.toolsetMailsInProgress,
     ttl: 30_000,
     ttlAutopurge: true,
+  })
+  readonly #spent = new LRUCache<string, number>({
+    max: limits.toolsetSessions,
+    ttl: 10_000,
+    noUpdateTTL: true,
   })
   readonly #replica = randomUUID()
   readonly #bus: Bus
@@ -33,14 +41,14 @@ export class Mailbox {
   }
 
   /** For an address at which only one waits. */
-  send(address: string, text = ''): void {
-    if (!this.deliver(address, text)) this.#publish(address, text)
+  send(address: string, text: string, owner?: string): void {
+    if (!this.deliver(address, text) && this.#affords(owner, text)) this.#publish(address, text)
   }
 
   /** For all who wait there. */
-  announce(address: string, text: string): void {
+  announce(address: string, text: string, owner?: string): void {
     this.deliver(address, text)
-    this.#publish(address, text)
+    if (this.#affords(owner, text)) this.#publish(address, text)
   }
 
   /** On this replica alone. Says whether anyone waits. */
@@ -48,6 +56,14 @@ export class Mailbox {
     const listeners = [...this.#listeners.get(address)]
     for (const listener of listeners) listener(text)
     return listeners.length > 0
+  }
+
+  /** What a caller or their upstream can repeat at will names its `owner`, who cannot then flood NATS. */
+  #affords(owner: string | undefined, text: string): boolean {
+    if (owner === undefined) return true
+    const spent = this.#spent.get(owner) ?? 0
+    this.#spent.set(owner, spent + text.length + postage)
+    return spent < limits.toolsetMailBytesPerCaller
   }
 
   #publish(address: string, text: string): void {

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http'
 import { agentContextHeader, agentSignatureHeader } from '@toolplane/model'
 import type { Context } from './context.ts'
+import type { Share } from './directory/share.ts'
 import type { Reply } from './http/reply.ts'
 import type { Admitted } from './identity/admit.ts'
 import { Member } from './members/member.ts'
@@ -37,3 +38,7 @@ export function startVisit(
   }
   return { ...admitted, context, client, reply, member: (serverId) => new Member(serverId, client, caller) }
 }
+
+/** Nothing if the caller has no grant on that route, or the Toolset does not hold it. */
+export const shareOn = ({ offer }: Visit, serverId?: string): Share | undefined =>
+  offer.shares.find(({ member }) => member.serverId === serverId)

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer'
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http'
 import { classifyInboundRequest, isJsonContentType, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { decodeHeader, legacyVersions, modernVersion } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
 import { type Fields, fieldsOf } from '../protocol/json-text.ts'
-import { legacyVersions, type Message, messageOf, modernVersion, RpcError } from '../protocol/messages.ts'
-import { decodeHeader, subjectOf } from '../protocol/routing-headers.ts'
+import { type Message, messageOf, RpcError } from '../protocol/messages.ts'
+import { subjectOf } from '../protocol/routing-headers.ts'
 import type { Holding, Quota } from '../quota.ts'
 
 const headerMismatch = -32020

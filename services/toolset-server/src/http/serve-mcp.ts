@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { specTypeSchemas } from '@modelcontextprotocol/server'
-import { listenMethod, sessionHeader } from '@toolplane/gateway-protocol'
+import { legacyVersions, listenMethod, sessionHeader } from '@toolplane/gateway-protocol'
 import { mapValues } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import type { Admitted } from '../identity/admit.ts'
@@ -10,29 +10,24 @@ import { replyAddress } from '../methods/ask-client.ts'
 import { listen, openSessionStream } from '../methods/stream.ts'
 import { type Client, clientInSession, type Holder, modernClient, openSession } from '../protocol/client.ts'
 import { type Fields, json, stringOf } from '../protocol/json-text.ts'
-import {
-  invalidParams,
-  legacyVersions,
-  type Message,
-  messageText,
-  ownInfo,
-  RpcError,
-} from '../protocol/messages.ts'
+import { invalidParams, type Message, messageText, ownInfo, RpcError } from '../protocol/messages.ts'
 import { startVisit, type Visit } from '../visit.ts'
 import { badRequest, checkVersion, classify, readPosted } from './read-request.ts'
 import type { Reply } from './reply.ts'
 
 /** A notification, or a reply to a request. What no one waits for is dropped. */
 async function take(visit: Visit, message: Message, params: Fields): Promise<void> {
-  const { context, toolset, client } = visit
+  const { context, toolset, visitor, client } = visit
   if (message.method === 'notifications/cancelled' && params.requestId)
-    context.mailbox.send(cancelAddress(visit, params.requestId))
-  if (message.method !== undefined) return
-  const id = stringOf(message.id)
+    context.mailbox.send(cancelAddress(visit, params.requestId), '', visitor.owner)
+  const id = message.method === undefined && stringOf(message.id)
+  if (!id) return
   const origin = readReturnAddress(id)
-  if (origin && context.directory.member(toolset, origin.serverId))
-    await visit.member(origin.serverId).tell(origin.link, { ...message, id: origin.id })
-  else if (id && id.length < 100) context.mailbox.send(replyAddress(client, id), messageText(message))
+  if (!origin) return context.mailbox.send(replyAddress(client, id), messageText(message), visitor.owner)
+  const { serverId, link } = origin
+  const held = context.directory.member(toolset, serverId)
+  if (!held || !(await visit.member(serverId).tell(link, { ...message, id: origin.id })))
+    throw badRequest('The gateway did not take this reply.', 502)
 }
 
 /** Serves one request of a caller who may connect. Throws an RpcError for one that it does not take. */
@@ -72,7 +67,7 @@ export async function serveMcp(context: Context, admitted: Admitted, request: In
       return openSessionStream(visit)
     }
     const closing = context.sessions.end(visit.client.key, visit.member)
-    context.states.set(visit.client.key, { ended: true })
+    context.states.set(admitted.visitor, visit.client.key, { ended: true })
     await closing
     return reply.acknowledge(200)
   }

@@ -1,7 +1,7 @@
+import { modernVersion } from '@toolplane/gateway-protocol'
 import { limits, MultiMap } from '@toolplane/model'
 import { minBy } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
-import { modernVersion } from '../protocol/messages.ts'
 import { Failure } from './failure.ts'
 import type { Link, Member } from './member.ts'
 import { type Follow, MemberStream } from './member-stream.ts'
@@ -64,10 +64,6 @@ export class MemberSessions {
     private readonly onOpen: (cause: 'first' | 'expired') => void,
   ) {}
 
-  get size(): number {
-    return this.#clients.size
-  }
-
   /** Sends in the client's session. Only what was turned down because that session is gone is sent again. */
   async within<Sent>(member: Member, send: (link: Link) => Promise<Sent>): Promise<Sent> {
     const { members } = this.#of(member)
@@ -92,9 +88,10 @@ export class MemberSessions {
   }
 
   /** Follows the client's sessions again, with the token that it has now. */
-  async resume(clientKey: string, memberOf: (serverId: string) => Member): Promise<void> {
-    for (const serverId of (await this.#links(clientKey)).map(([serverId]) => serverId)) {
+  async resume(clientKey: string, memberOf: (serverId: string) => Member | undefined): Promise<void> {
+    for (const [serverId] of await this.#links(clientKey)) {
       const member = memberOf(serverId)
+      if (!member) continue
       await this.#hold(member).then(
         (held) => this.#tend(member, held),
         () => {},

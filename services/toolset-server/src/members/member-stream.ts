@@ -25,28 +25,33 @@ export class MemberStream {
     private readonly follow: Follow,
   ) {}
 
+  /** Only the first time is there anything to wait for. */
   keepOpen(member: Member): Promise<unknown> | undefined {
+    const first = this.#openAt === 0
     if (this.#ending || Date.now() < this.#openAt) return undefined
-    const ending = new AbortController()
-    this.#ending = ending
-    const opening = member.listen(this.link, ending.signal)
-    const callOff = atExpiry(member.caller.expiresAt, () => ending.abort())
-    void opening
-      .then((messages) => this.follow(member, this.link, messages))
-      .catch((error) => {
-        // 405 says that the server has no such stream. Another replica's stream gives 409.
-        const never = error instanceof Failure && error.status === 405
-        this.#openAt = Math.max(this.#openAt, never ? Number.POSITIVE_INFINITY : Date.now() + retryMs)
-      })
-      .finally(() => {
-        callOff()
-        this.#ending = undefined
-      })
-    return Promise.race([opening.catch(() => {}), sleep(openingMs)])
+    this.#openAt = Date.now() + retryMs
+    this.#ending = new AbortController()
+    const opening = member.listen(this.link, this.#ending.signal)
+    void this.#run(member, opening)
+    return first ? Promise.race([opening.catch(() => {}), sleep(openingMs)]) : undefined
   }
 
   stop(): void {
     this.#openAt = Number.POSITIVE_INFINITY
     this.#ending?.abort()
+  }
+
+  /** A stream that has lasted is opened again when it ends. After a failure that is left to the next call. */
+  async #run(member: Member, opening: Promise<Messages>): Promise<void> {
+    const { expiresAt } = member.caller
+    const callOff = atExpiry(expiresAt, () => this.#ending?.abort())
+    const failure = await opening
+      .then((messages) => this.follow(member, this.link, messages))
+      .catch((error) => error)
+    callOff()
+    this.#ending = undefined
+    // The server has no such stream. While another replica holds it, the status is 409.
+    if (failure instanceof Failure && failure.status === 405) this.stop()
+    else if (!failure && Date.now() < expiresAt) this.keepOpen(member)
   }
 }

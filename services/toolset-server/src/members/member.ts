@@ -6,7 +6,7 @@ import {
   LOG_LEVEL_META_KEY,
   PROTOCOL_VERSION_META_KEY,
 } from '@modelcontextprotocol/server'
-import { sessionHeader } from '@toolplane/gateway-protocol'
+import { modernVersion, sessionHeader } from '@toolplane/gateway-protocol'
 import { limits, serverPath } from '@toolplane/model'
 import { omit } from 'es-toolkit'
 import { createParser } from 'eventsource-parser'
@@ -14,7 +14,7 @@ import getStream from 'get-stream'
 import type { Dispatcher } from 'undici'
 import type { Client } from '../protocol/client.ts'
 import { type Fields, fieldsOf, json, objectText } from '../protocol/json-text.ts'
-import { type Message, messageOf, messageText, modernVersion } from '../protocol/messages.ts'
+import { type Message, messageOf, messageText } from '../protocol/messages.ts'
 import { routingHeaders } from '../protocol/routing-headers.ts'
 import type { Quota } from '../quota.ts'
 import { Failure, failureOf, MemberError, noAnswer } from './failure.ts'

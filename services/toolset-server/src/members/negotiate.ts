@@ -1,8 +1,8 @@
+import { lastLegacyVersion, legacyVersions, modernVersion } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
 import { LRUCache } from 'lru-cache'
 import { inputCapabilities } from '../protocol/client.ts'
 import { type Fields, fieldsOf, itemsOf, json, stringOf } from '../protocol/json-text.ts'
-import { lastLegacyVersion, legacyVersions, modernVersion } from '../protocol/messages.ts'
 import { Failure, failureOf, MemberError } from './failure.ts'
 import { type Link, type Member, modernLink } from './member.ts'
 

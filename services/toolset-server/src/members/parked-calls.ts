@@ -31,7 +31,7 @@ export class ParkedCalls {
     const timer = setTimeout(() => unpark() && running.stop(true), limits.inputSeconds * 1000).unref()
     const stopListening = this.mailbox.listen(
       `${ticket} ${owner}`,
-      (to) => unpark() && void this.#handOver(running, to),
+      (to) => unpark() && void this.#handOver(owner, running, to),
     )
     const unpark = () => {
       clearTimeout(timer)
@@ -47,7 +47,7 @@ export class ParkedCalls {
     const mails = on(inbox, 'mail', { signal: ending.signal })
     const stopListening = this.mailbox.listen(address, (text) => inbox.emit('mail', text))
     const stop = (cancel: boolean) => {
-      if (cancel) this.mailbox.send(`${address} cancel`)
+      if (cancel) this.mailbox.send(`${address} cancel`, '', owner)
       stopListening()
       ending.abort()
     }
@@ -60,16 +60,16 @@ export class ParkedCalls {
       for (let text = await next(); text !== ended; text = await next()) yield messageOf(text)
     }
     const timer = setTimeout(stop, takeOverMs, true)
-    this.mailbox.send(`${ticket} ${owner}`, address)
+    this.mailbox.send(`${ticket} ${owner}`, address, owner)
     const first = await next()
     clearTimeout(timer)
     return first === taken ? { messages: messages(), stop } : undefined
   }
 
-  async #handOver(running: Running, to: string): Promise<void> {
+  async #handOver(owner: string, running: Running, to: string): Promise<void> {
     const stopListening = this.mailbox.listen(`${to} cancel`, () => running.stop(true))
     this.mailbox.send(to, taken)
-    for await (const message of running.messages) this.mailbox.send(to, messageText(message))
+    for await (const message of running.messages) this.mailbox.send(to, messageText(message), owner)
     this.mailbox.send(to, ended)
     stopListening()
     running.stop(false)

@@ -1,11 +1,13 @@
 // What a route sends that is no answer: notifications, and the older revisions' requests to the client.
+
 import { ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { legacyVersions } from '@toolplane/gateway-protocol'
 import { attempt } from 'es-toolkit'
 import { z } from 'zod'
 import { type Mailbox, streamAddress } from '../mailbox.ts'
 import { editAt, json } from '../protocol/json-text.ts'
 import { withToolsetUris } from '../protocol/member-names.ts'
-import { legacyVersions, type Message, messageText, RpcError } from '../protocol/messages.ts'
+import { type Message, messageText, RpcError } from '../protocol/messages.ts'
 import type { Listings } from './listings.ts'
 import type { Link, Member } from './member.ts'
 import type { Follow } from './member-stream.ts'
@@ -75,7 +77,10 @@ export const followStreams =
         if (message.method) void declineRequest(member, link, message)
         continue
       }
+      if (message.method === 'notifications/message' && member.client.modern) continue
       const passed = message.method && forClient(listings, member, link, message)
-      if (passed) mailbox.announce(streamAddress(member.client.key), messageText(passed))
+      // A session has one stream. Clients without sessions may share their key, and have one each.
+      const how = member.client.modern ? 'announce' : 'send'
+      if (passed) mailbox[how](streamAddress(member.client.key), messageText(passed), member.caller.owner)
     }
   }

@@ -1,9 +1,10 @@
 import { type LoggingLevel, ProtocolErrorCode, type ServerCapabilities } from '@modelcontextprotocol/server'
+import { modernVersion } from '@toolplane/gateway-protocol'
 import { shortHash } from '@toolplane/model'
 import { Failure, MemberError } from '../members/failure.ts'
 import { type ListName, lists } from '../members/listings.ts'
 import { type Fields, json, objectText, stringOf } from '../protocol/json-text.ts'
-import { invalidParams, modernVersion, RpcError } from '../protocol/messages.ts'
+import { invalidParams, RpcError } from '../protocol/messages.ts'
 import { logLevels, resultFor } from '../protocol/translate.ts'
 import { callInSearch, searchDefinitions } from '../search/search-tools.ts'
 import type { Visit } from '../visit.ts'
@@ -36,10 +37,10 @@ const list =
     return [name, (await mergedList(visit, name)).map((part) => part.bytes(client.modern))]
   }
 
-function setLevel({ context, client }: Visit, params: Fields): Fields {
+function setLevel({ context, visitor, client }: Visit, params: Fields): Fields {
   const logLevel = stringOf(params.level) as LoggingLevel
   if (!logLevels.includes(logLevel)) throw invalidParams(`level must be one of ${logLevels.join(', ')}.`)
-  context.states.set(client.key, { logLevel })
+  context.states.set(visitor, client.key, { logLevel })
   return {}
 }
 

@@ -1,7 +1,7 @@
 // A modern server asks for input by ending the call with its questions. An older client expects requests instead.
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { limits } from '@toolplane/model'
+import { limits, shortHash } from '@toolplane/model'
 import { Failure } from '../members/failure.ts'
 import type { Client } from '../protocol/client.ts'
 import { type Fields, fieldsOf, json, objectText, stringOf } from '../protocol/json-text.ts'
@@ -20,7 +20,7 @@ export const canGive = ({ capabilities }: Client, method = ''): boolean =>
 /** A server that only wants to be asked again is not asked at once. */
 const pacingMs = 250
 
-export const replyAddress = (client: Client, id: string): string => `${client.key} reply ${id}`
+export const replyAddress = (client: Client, id: string): string => `${client.key} reply ${shortHash(id)}`
 
 function ask({ context, client, reply }: Visit, request: string | undefined): Promise<string> {
   const [fields, id] = [fieldsOf(request), randomUUID()]

@@ -1,12 +1,13 @@
+import { modernVersion } from '@toolplane/gateway-protocol'
 import { Failure, MemberError, noAnswer } from '../members/failure.ts'
 import { type Link, type Member, type Messages, newRequestId } from '../members/member.ts'
 import type { Running } from '../members/parked-calls.ts'
 import { declineRequest, forClient, readReturnAddress, returnAddress } from '../members/server-messages.ts'
 import { type Fields, fieldsOf, json, objectText, stringOf } from '../protocol/json-text.ts'
 import { toolsetTaskId, withLinks } from '../protocol/member-names.ts'
-import { invalidParams, type Message, modernVersion } from '../protocol/messages.ts'
+import { invalidParams, type Message } from '../protocol/messages.ts'
 import { wantsLog } from '../protocol/translate.ts'
-import type { Visit } from '../visit.ts'
+import { shareOn, type Visit } from '../visit.ts'
 import { canGive, withInput } from './ask-client.ts'
 
 export interface Forwarded {
@@ -37,7 +38,7 @@ async function sendTo(
     visit.context.sessions.within(member, send).catch((error) => {
       throw error instanceof Failure && error.reason === 'no_route_grant' ? new NoSuchMember() : error
     })
-  if (visit.offer.shares.some((share) => share.member.serverId === member.serverId)) return inSession()
+  if (shareOn(visit, member.serverId)) return inSession()
   return send({}).catch((error) => {
     // The grant is newer than the offer.
     if (error instanceof Failure && error.isRejection) return inSession()

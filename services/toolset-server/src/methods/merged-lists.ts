@@ -1,6 +1,6 @@
 import { isSpecType } from '@modelcontextprotocol/server'
 import { shortHash, toolsetToolName } from '@toolplane/model'
-import { isPlainObject, once } from 'es-toolkit'
+import { attempt, isPlainObject, once } from 'es-toolkit'
 import type { OfferedTool, Share } from '../directory/share.ts'
 import type { ListName } from '../members/listings.ts'
 import { editAt, editStringAt, fieldsOf, objectText, stringOf } from '../protocol/json-text.ts'
@@ -64,7 +64,8 @@ function partOf(name: ListName, serverId: string, renamed: Item[]): Part {
   const { field, isValid } = shapes[name]
   const items = new Map<string, Item>()
   for (const item of renamed) {
-    const json = (name === 'tools' ? mendedTool(serverId, item.json) : item.json).replace(/[\r\n]/g, '')
+    const [, mended] = attempt(() => (name === 'tools' ? mendedTool(serverId, item.json) : item.json))
+    const json = mended?.replace(/[\r\n]/g, '') ?? 'null'
     const value: unknown = JSON.parse(json)
     if (isPlainObject(value) && isValid(value)) items.set(Reflect.get(value, field), { own: item.own, json })
   }

@@ -9,7 +9,7 @@ import { atExpiry } from '../members/member-stream.ts'
 import { type Fields, fieldsOf, json, objectText, stringOf } from '../protocol/json-text.ts'
 import { invalidParams, type Message, messageOf } from '../protocol/messages.ts'
 import { wantsLog } from '../protocol/translate.ts'
-import type { Visit } from '../visit.ts'
+import { shareOn, type Visit } from '../visit.ts'
 import { subscribeTo } from './subscriptions.ts'
 
 const changeKinds = ['tools', 'prompts', 'resources'] as const
@@ -45,7 +45,8 @@ function follow(visit: Visit, pass: (message: Message) => void): void {
   const listed = context.listed.get(client.key)
   const since = client.since ?? Date.now()
   if (listed === undefined ? Date.now() - since > reconnectMs : listed !== offer.digest) tell(changeKinds)
-  if (!client.fleeting) void context.sessions.resume(client.key, visit.member)
+  if (!client.fleeting)
+    void context.sessions.resume(client.key, (id) => shareOn(visit, id) && visit.member(id))
 }
 
 export function openSessionStream(visit: Visit): void {

@@ -1,21 +1,22 @@
 // Updates to resources. They arrive on the route's own stream, which is passed on to the client's.
+import { modernVersion } from '@toolplane/gateway-protocol'
 import { shortHash } from '@toolplane/model'
 import { noAnswer } from '../members/failure.ts'
 import { modernLink } from '../members/member.ts'
 import { atExpiry } from '../members/member-stream.ts'
 import { followStreams } from '../members/server-messages.ts'
 import { type Fields, json } from '../protocol/json-text.ts'
-import { modernVersion, RpcError, requiredString } from '../protocol/messages.ts'
-import type { Visit } from '../visit.ts'
+import { RpcError, requiredString } from '../protocol/messages.ts'
+import { shareOn, type Visit } from '../visit.ts'
 import { forwardTo, resourceAt, type Target } from './content.ts'
 
 const endAddress = ({ client }: Visit, uri: string) => `${client.key} unsubscribe ${shortHash(uri)}`
 
-async function isModern({ context, offer, member }: Visit, { serverId }: Target): Promise<boolean> {
-  const share = offer.shares.find((each) => each.member.serverId === serverId)
-  return (
-    !!share &&
-    context.sessions.within(member(share.member.serverId), async ({ version }) => version === modernVersion)
+async function isModern(visit: Visit, { serverId = '' }: Target): Promise<boolean> {
+  if (!shareOn(visit, serverId)) return false
+  return visit.context.sessions.within(
+    visit.member(serverId),
+    async ({ version }) => version === modernVersion,
   )
 }
 
@@ -54,7 +55,7 @@ export async function subscribeTo(
 
 export async function subscribe(visit: Visit, params: Fields): Promise<Fields> {
   const uri = requiredString(params, 'uri')
-  visit.context.mailbox.announce(endAddress(visit, uri), '')
+  visit.context.mailbox.announce(endAddress(visit, uri), '', visit.visitor.owner)
   await subscribeTo(visit, uri)
   return {}
 }
@@ -64,6 +65,6 @@ export async function unsubscribe(visit: Visit, params: Fields): Promise<Fields>
   const target = await resourceAt(visit, uri)
   if (!(await isModern(visit, target)))
     return forwardTo(visit, target, 'resources/unsubscribe', { uri: json(target.own) })
-  visit.context.mailbox.announce(endAddress(visit, uri), '')
+  visit.context.mailbox.announce(endAddress(visit, uri), '', visit.visitor.owner)
   return {}
 }

@@ -4,7 +4,7 @@ import { Failure, MemberError } from '../members/failure.ts'
 import { type Fields, json } from '../protocol/json-text.ts'
 import { requiredString, textContent } from '../protocol/messages.ts'
 import { argumentHeaders } from '../protocol/routing-headers.ts'
-import type { Visit } from '../visit.ts'
+import { shareOn, type Visit } from '../visit.ts'
 import { forward, NoSuchMember } from './forward.ts'
 import { findListed, partOfShare } from './merged-lists.ts'
 
@@ -39,7 +39,7 @@ export async function callTool(visit: Visit, params: Fields): Promise<Fields> {
   if (!found) throw unknownTool(name)
   const { serverId, own } = found
   async function headers() {
-    const share = visit.offer.shares.find(({ member }) => member.serverId === serverId)
+    const share = shareOn(visit, serverId)
     const part = share && (await partOfShare(visit, 'tools', share))
     return argumentHeaders(part?.items.get(name)?.json, params.arguments)
   }

@@ -8,12 +8,12 @@ import {
   LOG_LEVEL_META_KEY,
   type LoggingLevel,
 } from '@modelcontextprotocol/server'
-import { sealSession } from '@toolplane/gateway-protocol'
+import { lastLegacyVersion, legacyVersions, modernVersion, sealSession } from '@toolplane/gateway-protocol'
 import { limits, shortHash } from '@toolplane/model'
 import { mapValues, pick } from 'es-toolkit'
 import type { Visitor } from '../identity/visitor.ts'
 import { json } from './json-text.ts'
-import { lastLegacyVersion, legacyVersions, modernVersion, ownInfo } from './messages.ts'
+import { ownInfo } from './messages.ts'
 
 /** One MCP client of one caller on one Toolset. */
 export interface Client {

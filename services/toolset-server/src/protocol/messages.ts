@@ -2,11 +2,6 @@ import { type Implementation, ProtocolErrorCode } from '@modelcontextprotocol/se
 import type { Quota } from '../quota.ts'
 import { type Fields, fieldsOf, json, objectText, stringOf } from './json-text.ts'
 
-/** From this revision on, MCP has no sessions, and a server asks for input in a result. */
-export const modernVersion = '2026-07-28'
-export const lastLegacyVersion = '2025-11-25'
-export const legacyVersions = ['2024-11-05', '2025-03-26', '2025-06-18', lastLegacyVersion]
-
 export const ownInfo: Implementation = { name: 'toolplane', version: '1' }
 
 /** A JSON-RPC message. All but the method is JSON text. */

@@ -1,29 +1,11 @@
 // Since 2026-07-28 a request repeats parts of its body in headers.
+
+import { encodeHeader, namingParams } from '@toolplane/gateway-protocol'
 import { isPlainObject } from 'es-toolkit'
-import type { Fields } from './json-text.ts'
-import { stringOf } from './json-text.ts'
-
-const namedBy = new Map([
-  ['tools/call', 'name'],
-  ['prompts/get', 'name'],
-  ['resources/read', 'uri'],
-  ['tasks/get', 'taskId'],
-  ['tasks/update', 'taskId'],
-  ['tasks/cancel', 'taskId'],
-])
-
-const wrapped = /^=\?base64\?(.*)\?=$/
-
-const encodeHeader = (value: string): string =>
-  /^ | $|[^ -~]/.test(value) || wrapped.test(value)
-    ? `=?base64?${Buffer.from(value).toString('base64')}?=`
-    : value
-
-export const decodeHeader = (value: string): string =>
-  value.replace(wrapped, (_, base64: string) => Buffer.from(base64, 'base64').toString())
+import { type Fields, stringOf } from './json-text.ts'
 
 export function subjectOf(method: string, params: Fields): string | undefined {
-  const param = namedBy.get(method)
+  const param = namingParams.get(method)
   return param && stringOf(params[param])
 }
 

@@ -16,6 +16,12 @@ interface Definition {
   inputSchema: { properties?: Record<string, { description?: unknown } | null> }
 }
 
+// MiniSearch favours what matches the most words of a query, however common they are.
+const stopWords = new Set(
+  words(`a an and are as at be by can do for from have how i in is it me my of on or please that the this to what
+    with you your`),
+)
+
 function documentOf(name: string, json: string) {
   const { title = '', description = '', inputSchema }: Definition = JSON.parse(json)
   const inputs = Object.entries(inputSchema.properties ?? {}).map(
@@ -33,8 +39,8 @@ function documentOf(name: string, json: string) {
 async function indexOf(documents: ReturnType<typeof documentOf>[]): Promise<MiniSearch> {
   const index = new MiniSearch({
     fields: ['name', 'description', 'inputs'],
-    tokenize: words,
-    processTerm: (term) => stemmer(term),
+    tokenize: (text) => words(text),
+    processTerm: (term) => !stopWords.has(term.toLowerCase()) && stemmer(term),
     searchOptions: { boost: { name: 2, inputs: 0.5 } },
   })
   await index.addAllAsync(documents, { chunkSize: 50 })

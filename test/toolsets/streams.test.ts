@@ -1,0 +1,70 @@
+import { tokenLeewaySeconds } from '@toolplane/gateway-protocol'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { eventually } from '../support/eventually.ts'
+import { grant, manifest } from '../support/manifests.ts'
+import { rpc, toolNames } from '../support/mcp-client.ts'
+import { type Stack, startStack } from '../support/stack.ts'
+import { startUpstream } from '../support/upstream.ts'
+import { addRoute, connect, defaultUrl, modernOnly, openStream, rawSession } from './support.ts'
+
+let stack: Stack
+let docs
+
+beforeAll(async () => {
+  stack = await startStack()
+  docs = stack.keep(await startUpstream())
+  await addRoute(stack, 'docs', docs.url, ['user:root'])
+})
+afterAll(() => stack.stop())
+
+const give = (name: string, tools = ['get_doc']) =>
+  stack.apply(grant(name, 'docs', [`user:${name}`], { tools }))
+const methodsOf = ({ messages }) => messages.map(({ method }) => method)
+const toolsChanged = 'notifications/tools/list_changed'
+
+async function watching(name: string) {
+  const session = await rawSession(stack, `user:${name}`)
+  await session.post(rpc('tools/list'))
+  return { ...session, ...stack.keep(await openStream(defaultUrl(stack), session.credentials)) }
+}
+
+test('a 2026-07-28 client hears of the lists that it asked about, and no others', async () => {
+  const [client, heard] = [await connect(stack, 'user:cai', modernOnly), []]
+  for (const kind of ['tools', 'prompts', 'resources'])
+    client.setNotificationHandler(`notifications/${kind}/list_changed`, () => void heard.push(kind))
+  await client.listen({ toolsListChanged: true, resourcesListChanged: true })
+  await stack.apply(grant('cai', 'docs', ['user:cai']))
+  await eventually(() => heard.includes('resources'))
+  expect(heard).toEqual(['tools', 'resources'])
+  expect(await toolNames(client)).toContain('docs__get_doc')
+})
+
+test('a change between two streams is announced on the second', async () => {
+  const dee = await watching('dee')
+  dee.stop()
+  await give('dee')
+  const again = stack.keep(await openStream(defaultUrl(stack), dee.credentials))
+  await eventually(() => methodsOf(again).includes(toolsChanged))
+})
+
+test("a Block ends the caller's stream, and refuses their next request with its reason", async () => {
+  const eve = await watching('eve')
+  await stack.apply(manifest('Block', 'eve', { subjects: ['user:eve'] }))
+  await eve.ended
+  expect(await eve.post(rpc('tools/list', {}, 9))).toMatchObject({
+    status: 403,
+    message: { id: 9, error: { data: { reason: 'blocked' } } },
+  })
+})
+
+test('a stream ends when its token does', async () => {
+  const { id } = await rawSession(stack, 'user:fay')
+  const token = await stack.token('user:fay', {
+    claims: { exp: Math.ceil(Date.now() / 1000) - tokenLeewaySeconds + 3 },
+  })
+  const stream = await openStream(defaultUrl(stack), {
+    headers: { authorization: `Bearer ${token}`, 'mcp-session-id': id },
+  })
+  expect(stream.status).toBe(200)
+  await stream.ended
+})
