@@ -96,12 +96,14 @@ function expectValuesKept({ access, routes }, { auth, gateway: { policy }, globa
   if (auth.mode !== 'none') expect(access.auth).toMatchObject(Object.fromEntries(given))
   expect(access.agentClients).toEqual(policy.agentClients ?? {})
   expect(routes).toHaveLength(global.agentgateway.extraMcpTargets.length)
-  for (const { id, scheme = 'http', host, port, path, forwardToken } of global.agentgateway.extraMcpTargets) {
+  for (const { id, scheme = 'http', host, port, path, protocol, forwardToken } of global.agentgateway
+    .extraMcpTargets) {
     const route = routes.find(({ serverId }) => serverId === id)
-    const url = new URL(`${scheme}://${host}:${port}${path || '/mcp'}`).href
+    const url = new URL(`${scheme}://${host}:${port}${path || (protocol === 'SSE' ? '/sse' : '/mcp')}`).href
     const trusted = hostListed(policy.trustedUpstreams ?? clusterLocalHosts, hostOf(url))
     const forwardBearer = !route.bearerFrom && (forwardToken ?? trusted)
     expect(route).toMatchObject({ name: nameFor(id), upstream: { url }, forwardBearer })
+    if (protocol) expect(route.upstream.transport).toBe(protocol === 'SSE' ? 'sse' : 'http')
   }
 }
 
