@@ -133,11 +133,6 @@ test("what passes against a server with the suite's own tools passes through a T
   expect(direct).toEqual(
     expect.arrayContaining([...asks, 'tools-call-with-progress', 'resources-read-binary']),
   )
-    direct.length,
-    through.length,
-    direct.filter((name) => !through.includes(name)),
-    through.join(),
-  )
   expect(direct.filter((name) => !through.includes(name))).toEqual(isAgentgateway14() ? asks : [])
 }, 180_000)
 
