@@ -38,6 +38,8 @@ export const probeAnswer = z.object({
   path: plainPath.optional(),
   /** Whether some of the tools came after the first page. */
   paged: z.boolean().optional(),
+  /** Whether it is known to be from before MCP 2026-07-28. */
+  older: z.boolean().optional(),
   /** Each tool's JSON, or only its name where that is too large to keep. */
   tools: z
     .array(z.union([z.object({ json: z.string() }), z.object({ name: z.string() })]))

@@ -11,14 +11,19 @@ import { lookUp } from './look-up.ts'
 import { otherPagedLists } from './other-lists.ts'
 import { visit } from './session.ts'
 
+/** A server that answers `initialize` with an earlier revision than this knows no later one. */
+const lastWithSessions = '2025-11-25'
+
 async function list(link: Link, target: ProbeTarget): Promise<ProbeAnswer> {
   let listing: Listing | undefined
+  let older = false
   const { result: otherPaged = [], failure } = await visit(link, target.upstream, async (client) => {
+    older = (client.getNegotiatedProtocolVersion() ?? lastWithSessions) < lastWithSessions
     listing = await listDefinitions(client)
     return otherPagedLists(client)
   })
   // The tools stand, whatever the other lists then cost.
-  if (listing) return answerWith(listing, otherPaged, target.token)
+  if (listing) return { ...answerWith(listing, otherPaged, target.token), older: older || undefined }
   const failed = failure ?? { error: undefined }
   return (await diagnose(link, target, failed)) ?? describeFailure(failed, target.token)
 }

@@ -22,6 +22,8 @@ export interface IndexedRoute extends GrantSummary {
   pins?: Pins
   /** Only where the upstream's list comes in pages. */
   paged?: PagedTools
+  /** Only where the upstream is known to lack `server/discover`. */
+  older?: true
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }

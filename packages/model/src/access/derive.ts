@@ -1,4 +1,5 @@
 import { memoize, uniq } from 'es-toolkit'
+import { hasOlderUpstream } from '../catalog/older-upstream.ts'
 import { pagedToolsOf } from '../catalog/paging.ts'
 import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
@@ -81,6 +82,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     filter: route.filter,
     ...(pins && { pins }),
     ...(paged && { paged }),
+    ...(hasOlderUpstream(world, route) && { older: true as const }),
     entries,
     ...summarise(grants),
   }

@@ -22,6 +22,8 @@ export interface CatalogSpec {
   tools: CatalogTool[]
   /** The last probe found tools past the first page. */
   paged?: true
+  /** The last probe found a server from before MCP 2026-07-28. */
+  older?: true
   /** Present while the route is pinned. An approval outlasts its tool, its upstream and its route. */
   approved?: Approval[]
   /** New definitions taken since the count was last reset. It bounds what an upstream can add to Postgres. */

@@ -27,7 +27,7 @@ export function catalogChange(
   route: ResolvedRoute,
   now: Date,
   revise: (known: Known) => CatalogTool[],
-  { approving = [], paged }: { approving?: ListedTool[]; paged?: boolean } = {},
+  { approving = [], paged, older }: { approving?: ListedTool[]; paged?: boolean; older?: boolean } = {},
 ): Change[] {
   const before = world.objects.get('ToolCatalog', route.key)
   const taken = definitionsTaken(world, route.key)
@@ -47,10 +47,12 @@ export function catalogChange(
     ? withApprovals(tools, earlier ?? [], earlier ? approving : tools)
     : undefined
   const { url } = route.config.upstream
+  const probed = before?.spec?.upstream === url ? before.spec : undefined
   const spec = asStored({
     upstream: url,
     tools,
-    paged: (paged ?? (before?.spec?.upstream === url && before.spec.paged)) || undefined,
+    paged: (paged ?? probed?.paged) || undefined,
+    older: (older ?? probed?.older) || undefined,
     speaks: before?.spec?.speaks?.url === url ? before.spec.speaks : undefined,
     approved,
     definitionsTaken: taken + fresh || undefined,

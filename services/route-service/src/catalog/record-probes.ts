@@ -35,9 +35,9 @@ const tellsOfRoute = ({ tools, refusedAddress, reason }: ProbeResult) =>
   tools || refusedAddress || reason === 'WrongTransport' || reason === 'CredentialsRequired'
 
 function changesAfter(probed: ProbeResult, world: World, route: ResolvedRoute, now: Date): Change[] {
-  const { tools, paged = false, refusedAddress, reason } = probed
+  const { tools, paged = false, older = false, refusedAddress, reason } = probed
   if (refusedAddress) return markLocal(world, route, refusedAddress, now)
-  if (tools) return catalogChange(world, route, now, (known) => afterProbe(known, tools), { paged })
+  if (tools) return catalogChange(world, route, now, (known) => afterProbe(known, tools), { paged, older })
   if (reason === 'WrongTransport') return learnTransport(world, route, now)
   // What earlier probes were shown is no longer there for anyone to see.
   return pagedToolsOf(world, route) ? catalogChange(world, route, now, (known) => known.tools, { paged }) : []

@@ -25,6 +25,7 @@ import { needsGateway, targetOf } from './probe-target.ts'
 export interface ProbeResult extends Refusal {
   tools?: Definition[]
   paged?: boolean
+  older?: boolean
   /** Where the upstream's redirects end, on its own origin. */
   path?: string
   /** An address of the upstream's that the gateway may not dial. */
@@ -44,7 +45,14 @@ export async function requestLookUp(bus: Bus, url: string, allowedUpstreams: str
 
 /** Names and digests are worked out here, so that no answer can pass one text off under another's digest. */
 function readAnswer(text: string): ProbeResult {
-  const { reason, message, refusedAddress, path, paged, tools: listed } = probeAnswer.parse(JSON.parse(text))
+  const {
+    reason,
+    message,
+    refusedAddress,
+    path,
+    tools: listed,
+    ...traits
+  } = probeAnswer.parse(JSON.parse(text))
   if (!listedReasons.some((one) => one === reason)) return { reason, message, refusedAddress, path }
   if (!listed) return unreadable
   const tools = listed.flatMap((tool): Definition | [] => {
@@ -52,7 +60,7 @@ function readAnswer(text: string): ProbeResult {
     return isToolName(tool.name) ? { name: tool.name, json: '' } : []
   })
   const excess = catalogExcess(tools)
-  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools, paged }
+  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools, ...traits }
 }
 
 async function ask(bus: Bus, route: ResolvedRoute): Promise<ProbeResult> {
