@@ -21,7 +21,7 @@ import { type Message, readMessage, type Unreadable } from '../request/read-mess
 import type { Decide } from './decide.ts'
 import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
-import { allow, answerEmpty, type Owned, refuse } from './respond.ts'
+import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
 import { unsealTask } from './task-ids.ts'
@@ -32,6 +32,8 @@ export interface CheckOptions {
   deadlineSeconds: number
   verify?: ContextVerifier
   routeName(server: string): string
+  /** Whether its upstream is known to be from before `server/discover`. */
+  isOlder(server: string): boolean
   record(decision: DecisionRecord): void
 }
 
@@ -56,6 +58,7 @@ export function requestChecker({
   deadlineSeconds,
   verify,
   routeName,
+  isOlder,
   record,
 }: CheckOptions) {
   async function judge(
@@ -90,6 +93,8 @@ export function requestChecker({
       decide(question, actions, deadline),
     )
     if (reason !== 'allowed') return { reason, question, verdicts, tool }
+    if (message.method === 'server/discover' && isOlder(server))
+      return { reason, question, verdicts, allowed: answerNoSuchMethod(message) }
     const allowed = empty ? answerEmpty(request, message) : allow(request, route, message, question, owned)
     return { reason, question, verdicts, tool, allowed }
   }

@@ -76,6 +76,7 @@ export const toolplaneProfile = defineService(
     const decide = decider(lease, storedSource(checker, stores, changed, lease.lastIndex), changed, metrics)
     answerHealth(bus, bridge, leased, () => checker.findStore(settings.OPENFGA_STORE_NAME))
     const sessionKey = sessionKeys(checker, settings.OPENFGA_STORE_NAME, metrics.failed)
+    const indexed = (server: string) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed
 
     const served = await serveGrpc(settings, log, {
       check: requestChecker({
@@ -83,7 +84,8 @@ export const toolplaneProfile = defineService(
         sessionKey,
         deadlineSeconds,
         verify,
-        routeName: (server) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed.route ?? server,
+        routeName: (server) => indexed(server)?.route ?? server,
+        isOlder: (server) => indexed(server)?.older === true,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
           decisionLog.add(decision)

@@ -102,6 +102,12 @@ export function answerEmpty({ headers }: CheckRequest, message: Message): CheckR
   return ownAnswer(200, 'allowed', message, { result: { ...list, ...modern } })
 }
 
+/** As an older server ought to answer. Some fail instead, or stop for everyone, and the client then never initializes. */
+export const answerNoSuchMethod = (message: Message): CheckResponse =>
+  ownAnswer(200, 'allowed', message, {
+    error: { code: -32601, message: `Method not found: ${message.method}` },
+  })
+
 export function refuse(
   message: Message | Unreadable,
   route: RouteContext | undefined,
