@@ -9,6 +9,7 @@ import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
 import { openFgaProgram } from '@toolplane/dev-env/programs/openfga'
 import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
 import { promtoolProgram } from '@toolplane/dev-env/programs/promtool'
+import { lacking, packageSets } from '../test/interop/install.ts'
 import { isInCheckout, releasedProgram, releases } from '../test/support/releases.ts'
 
 for (const program of [
@@ -23,6 +24,7 @@ for (const program of [
   javaProgram,
   keycloakProgram,
   ...releases.filter(isInCheckout).map(releasedProgram),
+  ...(lacking ? [] : Object.values(packageSets)),
 ]) {
   await findProgram(program, { onProgress: console.error }).catch((error) => {
     console.error(error instanceof DevError ? error.message : error)

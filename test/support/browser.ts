@@ -5,7 +5,7 @@ import axe from 'axe-core'
 import { chromium, type Page } from 'playwright-core'
 import which from 'which'
 
-const executablePath =
+export const executablePath =
   process.env.CHROMIUM_BIN ??
   ['chromium', 'chromium-browser', 'google-chrome']
     .map((name) => which.sync(name, { nothrow: true }))
@@ -14,24 +14,23 @@ const executablePath =
 /** Why the browser tests cannot run, for their titles. Empty when they can. */
 export const noBrowser = executablePath ? '' : ' (skipped: no chromium on PATH, and no CHROMIUM_BIN)'
 
+export const browserArguments = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  // Only the tests' own servers can be reached.
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+]
+
 export const buildConsole = () =>
   promisify(execFile)(process.execPath, [join(import.meta.dirname, '../../packages/console/build.mjs')])
 
 export async function startBrowser() {
   await buildConsole()
-  const browser = await chromium.launch({
-    executablePath,
-    args: [
-      '--disable-gpu',
-      '--disable-quic',
-      '--no-first-run',
-      '--disable-background-networking',
-      '--disable-component-update',
-      '--disable-sync',
-      // Only the tests' own servers can be reached.
-      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
-    ],
-  })
+  const browser = await chromium.launch({ executablePath, args: browserArguments })
 
   /** A new profile. `faults` gathers the page's exceptions and breaches of its content security policy. */
   async function open(url: string, options = {}) {
