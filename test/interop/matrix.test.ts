@@ -4,10 +4,12 @@ import { decisionReasons } from '@toolplane/model'
 import { uniqBy } from 'es-toolkit'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { noBrowser } from '../support/browser.ts'
+import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import type { Client } from './clients/client.ts'
 import { clients } from './clients/index.ts'
+import { typescriptSdk1 } from './clients/typescript-sdk.ts'
 import { lacking } from './install.ts'
 import { type Sandbox, startSandbox } from './sandbox.ts'
 import { type Server, servers } from './servers.ts'
@@ -43,25 +45,30 @@ async function startClient(client: Client, target: Target, policy = {}) {
       const names = (await running.list(entry)).filter((name) => name.startsWith(prefix))
       return names.map((name) => name.slice(prefix.length))
     },
-    call(server: Server) {
+    call(server: Server, args = server.args) {
       const { entry, prefix } = places.get(server)
-      return running.call(entry, prefix + server.tool, server.args)
+      return running.call(entry, prefix + server.tool, args)
     },
     stop: running.stop,
   }
 }
 
-/** Runs `act` while the caller may not call the server's tool, and gives the reason with its result. */
-async function withoutTool<Result>(client: Client, server: Server, act: () => Promise<Result>) {
+/** Runs `act` while the caller may not call the server's tool. */
+async function withoutTool(client: Client, server: Server, act: () => Promise<unknown>) {
   const blocking = client.listsBeforeEachCall
   await stack.apply(
     blocking ? manifest('Block', 'pause', { subjects: [caller] }) : only(server, server.otherTool),
   )
   try {
-    return { result: await act(), reason: decisionReasons[blocking ? 'blocked' : 'no_tool_grant'] }
+    await act()
   } finally {
     await (blocking ? stack.delete('Block', 'pause') : stack.apply(only(server)))
   }
+}
+
+function refused({ listsBeforeEachCall, unlisted }: Client, { live }: Target) {
+  const reason = decisionReasons[listsBeforeEachCall ? 'blocked' : 'no_tool_grant']
+  return { failed: true, text: expect.stringContaining((live && unlisted) || reason) }
 }
 
 const answered = ({ answer }: Server) => ({ failed: false, text: expect.stringContaining(answer) })
@@ -74,6 +81,10 @@ describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
       route(server.route, stack.keep(await server.start(sandbox)).url),
     )
     await stack.apply(await Promise.all(started))
+    for (const server of servers) {
+      const { listed, message } = await stack.client.refreshTools(server.route)
+      expect(listed, `${server.route}: ${message}`).toBe(true)
+    }
   })
   afterAll(() => stack?.stop())
 
@@ -81,19 +92,44 @@ describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
     describe.for(clients)(`$name, through ${target.name}`, (client) => {
       let running: Awaited<ReturnType<typeof startClient>>
       beforeAll(async () => {
-        running = await startClient(client, target, client.needsRefusalStatus && { refusalStatus: 200 })
+        const needed = client.needsRefusalStatus && !target.keepsSessions
+        running = await startClient(client, target, needed ? { refusalStatus: 200 } : {})
       })
       afterAll(() => running?.stop())
 
-      test.for(servers)('lists, calls, is told why not, and calls again: $route', async (server) => {
-        expect(await running.list(server)).toEqual([server.tool])
-        expect(await running.call(server)).toEqual(answered(server))
-        const { result, reason } = await withoutTool(client, server, () => running.call(server))
-        expect(result).toEqual({ failed: true, text: expect.stringContaining(reason) })
-        expect(await running.call(server)).toEqual(answered(server))
-      })
+      async function hearsOf(server: Server, tool: string) {
+        if (!target.live || client.listsBeforeEachCall) return
+        const listed = client.offersLostTools ? expect.arrayContaining([tool]) : [tool]
+        await eventually(async () => expect(await running.list(server)).toEqual(listed))
+      }
+
+      test.for(target.serversFor(client))(
+        'lists, calls, is told why not, and calls again: $route',
+        async (server) => {
+          expect(await running.list(server)).toEqual([server.tool])
+          expect(await running.call(server)).toEqual(answered(server))
+          await withoutTool(client, server, async () => {
+            await hearsOf(server, server.otherTool)
+            expect(await running.call(server)).toEqual(refused(client, target))
+          })
+          await hearsOf(server, server.tool)
+          // Its list never lost the tool, so only a call shows when it has heard.
+          if (target.live && client.offersLostTools)
+            await eventually(async () => !(await running.call(server)).text.includes(client.unlisted))
+          expect(await running.call(server)).toEqual(answered(server))
+        },
+      )
     })
   }
+
+  test('a session outlives the pings of a server that ends it when one goes unanswered', async () => {
+    const [running, server] = [await startClient(typescriptSdk1, routes), serverAt('playwright')]
+    onTestFinished(running.stop)
+    // It pings as the first call starts, and waits five seconds for the reply.
+    const args = { function: '() => new Promise((done) => setTimeout(done, 6000, 1234 * 5678))' }
+    expect(await running.call(server, args)).toEqual(answered(server))
+    expect(await running.call(server)).toEqual(answered(server))
+  })
 
   test.for(clients.filter((client) => client.needsRefusalStatus))(
     '$name does need refusalStatus',

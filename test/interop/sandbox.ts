@@ -9,7 +9,6 @@ export async function startSandbox() {
   const noDesktop = { DBUS_SESSION_BUS_ADDRESS: 'disabled:', DBUS_SYSTEM_BUS_ADDRESS: 'disabled:' }
   const shared = { PATH: process.env.PATH, NODE_USE_ENV_PROXY: '1', ...proxy, ...noDesktop }
   return {
-    deadEnd: deadEnd.url,
     stop: deadEnd.stop,
     /** Options for starting one program. */
     async place(env = {}) {

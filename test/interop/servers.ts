@@ -34,10 +34,10 @@ async function listens(port: number) {
 
 /** Starts the command that `prepare` gives, which may first put files in the server's folder. */
 const serving =
-  (path: string, prepare: (listen: string[], dir: string, sandbox: Sandbox) => Promise<string[]>) =>
+  (path: string, prepare: (listen: string[], dir: string) => Promise<string[]>) =>
   async (sandbox: Sandbox) => {
     const [port, place] = [await freePort(), await sandbox.place()]
-    const [command, ...args] = await prepare(['--host', loopback, '--port', `${port}`], place.cwd, sandbox)
+    const [command, ...args] = await prepare(['--host', loopback, '--port', `${port}`], place.cwd)
     const child = startChild(command, args, place)
     await untilAnswering(command, child, () => listens(port), 150_000)
     allowUpstream(port)
@@ -65,14 +65,14 @@ const playwright = (route: string, transport: Server['transport'], path: string)
   args: { function: '() => 1234 * 5678' },
   answer: '7006652',
   otherTool: 'browser_snapshot',
-  start: serving(path, async (listen, dir, { deadEnd }) => {
+  start: serving(path, async (listen, dir) => {
     const launchOptions = { executablePath, args: browserArguments, chromiumSandbox: false }
     const browser = { browserName: 'chromium', launchOptions }
     await writeFile(join(dir, 'config.json'), JSON.stringify({ browser, timeouts: { settle: 0 } }))
     return [
       join(repositoryRoot, 'node_modules/@playwright/mcp/cli.js'),
       ...listen,
-      ...['--config=config.json', '--headless', '--isolated', `--proxy-server=${deadEnd}`],
+      ...['--config=config.json', '--headless', '--isolated'],
       `--allowed-hosts=${loopback}:${listen.at(-1)}`,
     ]
   }),

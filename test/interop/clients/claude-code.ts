@@ -34,6 +34,8 @@ const messagesApi: ModelApi = {
 export const claudeCode: Client = {
   name: 'Claude Code',
   packages: [['npm', '@anthropic-ai/claude-code']],
+  unlisted: 'No such tool available',
+  offersLostTools: true,
   start: (entries, sandbox) =>
     playModel(messagesApi, async (modelUrl) => {
       const place = await sandbox.place({

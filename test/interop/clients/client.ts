@@ -24,6 +24,10 @@ export interface Client {
   needsRefusalStatus?: true
   /** So it never calls a tool that the caller has lost. */
   listsBeforeEachCall?: true
+  /** What it tells its model of a tool that has left its list. It does not ask the server then. */
+  unlisted?: string
+  /** It goes on offering such a tool to its model. */
+  offersLostTools?: true
   start(entries: Entry[], sandbox: Sandbox): Promise<Running>
 }
 

@@ -31,6 +31,7 @@ const settings = {
 export const geminiCli: Client = {
   name: 'Gemini CLI',
   packages: [['npm', '@google/gemini-cli']],
+  unlisted: 'not found',
   start: (entries, sandbox) =>
     playModel(geminiApi, async (modelUrl) => {
       const place = await sandbox.place({

@@ -38,23 +38,23 @@ export async function playModel(
     return value[0]
   }
 
-  let turn = nextTurn()
+  let turn = await nextTurn()
   let calls = 0
-  await turn
+  async function call(name: string, args: object) {
+    const id = `call_${++calls}`
+    turn.response.writeHead(200, { 'content-type': 'text/event-stream' }).end(api.calling(id, name, args))
+    turn = await nextTurn()
+    return api.outcome(turn.request, id)
+  }
   return {
     async list(entry) {
+      // The waiting turn's tools may be out of date, and any call brings a new turn.
+      await call('no_such_tool', {})
       const prefix = api.prefix(entry)
-      const names = api.offered((await turn).request)
-      return names.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length))
+      const names = api.offered(turn.request).filter((name) => name.startsWith(prefix))
+      return names.map((name) => name.slice(prefix.length))
     },
-    async call(entry, tool, args) {
-      const id = `call_${++calls}`
-      const { response } = await turn
-      response.writeHead(200, { 'content-type': 'text/event-stream' })
-      response.end(api.calling(id, api.prefix(entry) + tool, args))
-      turn = nextTurn()
-      return api.outcome((await turn).request, id)
-    },
+    call: (entry, tool, args) => call(api.prefix(entry) + tool, args),
     async stop() {
       await agent.stop()
       await model.stop()
