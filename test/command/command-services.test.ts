@@ -95,6 +95,7 @@ test('the commands that dev prints work as printed', async () => {
   const dev = await startCommand(['dev', '--port', '0', '--dir', await temporaryDirectory()], /Ctrl-C/)
   onTestFinished(() => dev.stop())
   expect(dev.lines.join('\n')).not.toContain('retrying')
+  expect(dev.lines.join('\n')).toMatch(/\{"toolplane":\{"type":"http","url":"[^"]+\d\/mcp".*Bearer ey/)
   const commands = dev.lines.filter((line) => line.startsWith('  ./dist/toolplane.js'))
   expect(commands.join('\n')).toContain(' call ')
   for (const command of commands) await promisify(execFile)('sh', ['-c', command], { cwd: repositoryRoot })

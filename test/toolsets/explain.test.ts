@@ -1,5 +1,5 @@
 import { toolsetToolName } from '@toolplane/model'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { grant, manifest, route } from '../support/manifests.ts'
 import { runCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
@@ -73,4 +73,18 @@ test('the command takes a listed name, alone or after a Toolset', async () => {
     code: 1,
     stderr: expect.stringContaining('give a tool'),
   })
+})
+
+test('doctor names a toolset-server that has stopped, also from a URL alone', async () => {
+  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
+  const words = ['doctor', '--url', `${stack.endpoints.gateway}/mcp`, '--token', await stack.token('alice')]
+  const hops = async () =>
+    JSON.parse((await runCommand([...words, '-o', 'json'], { env })).stdout).hops.map(
+      ({ name, state }) => `${name} ${state}`,
+    )
+  expect(await hops()).toEqual(['gateway ok', 'token ok', 'toolset-server ok', 'access ok', 'tools ok'])
+  const { toolsets } = stack.gateways.get('tool-gateway/default')
+  await toolsets.stop()
+  onTestFinished(() => toolsets.start())
+  expect((await hops()).slice(0, 3)).toEqual(['gateway ok', 'token ok', 'toolset-server broken'])
 })

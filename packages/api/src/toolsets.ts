@@ -6,6 +6,7 @@ export const defaultToolset = z.object({
   toolset: z.string().describe("The default gateway's own Toolset, as NAMESPACE/NAME."),
   url: z.string().optional().describe('Absent while it is not served.'),
   publicUrl: z.string().optional().describe("Its URL under the gateway's publicUrl."),
+  routes: z.array(z.string()).describe('Of its routes, those that you may read.'),
 })
 
 export const explainListedQuery = explainQuery.pick({ subject: true, group: true, agent: true }).extend({

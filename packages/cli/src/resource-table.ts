@@ -17,7 +17,7 @@ const roleColumns: Columns<'RoleGrant' | 'ClusterRoleGrant'> = { ROLE: ({ spec }
 
 const kindColumns: { [K in Kind]?: Columns<K> } = {
   ToolRoute: { TOOLS: ({ status }) => status.tools?.length, URL: ({ status }) => status.url },
-  Toolset: { ROUTES: ({ spec }) => some(spec?.routes), URL: ({ status }) => status.url },
+  Toolset: { ROUTES: ({ status }) => status.routes?.length, URL: ({ status }) => status.url },
   ToolServer: { URL: ({ status }) => status.url },
   ToolGateway: { URL: ({ status }) => status.url },
   RoutePolicy: { 'SERVER-ID': ({ spec }) => spec?.serverId },

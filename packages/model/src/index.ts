@@ -1,5 +1,6 @@
 export * from './access/access-index.ts'
 export * from './access/access-rule.ts'
+export * from './access/decision-reasons.ts'
 export * from './access/decision-record.ts'
 export * from './access/derive.ts'
 export * from './access/ids.ts'

@@ -13,7 +13,9 @@ test('a name is the server id and the tool, where that can be read back', () => 
 })
 
 test('a short form stays as it is, since clients remember approvals by name', () => {
-  expect(toolsetToolName('my_server', 'read.file')).toMatchInlineSnapshot(`"my_server_read_file_j2sdo1sardd1310s"`)
+  expect(toolsetToolName('my_server', 'read.file')).toMatchInlineSnapshot(
+    `"my_server_read_file_j2sdo1sardd1310s"`,
+  )
 })
 
 test('every name is one that clients take, and no two tools have the same', () => {

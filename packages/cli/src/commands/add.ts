@@ -2,7 +2,9 @@ import { gatewayNamespace, keyOf } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { connect } from '../connection.ts'
-import { Failure } from '../failure.ts'
+import { Failure, ignoreMissing } from '../failure.ts'
+import { oneEntryLines } from '../gateway/client-entry.ts'
+import { findEndpoint } from '../gateway/endpoint.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples, suggestion } from '../terminal/help.ts'
 import { print, printData } from '../terminal/output.ts'
@@ -88,6 +90,8 @@ export const add = (program: Command) =>
       if (flags.output) await printData(route, flags.output)
       if (problem) throw new Failure(`route ${key} is stored, but not served: ${problem}`)
       if (flags.output) return
+      const toolset = await findEndpoint(connection.client, undefined, {}).catch(ignoreMissing)
+      const isHeld = toolset?.status.url && toolset.status.routes?.includes(key)
       print([
         flags.wait ? `Route ${key} is served at ${route.status.url}` : `Route ${key} is stored.`,
         ...lines,
@@ -95,6 +99,8 @@ export const add = (program: Command) =>
         suggestion(['tools', key, '--catalog'], flags),
         suggestion(['grant', 'user:alice', key], flags),
         suggestion(['get', 'route', key], flags),
-        suggestion(['connect', key], flags),
+        ...(isHeld
+          ? ['', ...(await oneEntryLines(connection, toolset, flags))]
+          : [suggestion(['connect', key], flags)]),
       ])
     })

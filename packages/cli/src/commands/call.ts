@@ -3,6 +3,7 @@ import { parseSeconds } from '../arguments.ts'
 import { Failure } from '../failure.ts'
 import { type CallerFlags, withCallerFlags } from '../gateway/caller.ts'
 import { endpointHelp, isListedName } from '../gateway/endpoint.ts'
+import { toolsetRefusal } from '../gateway/refusal.ts'
 import { toolArguments } from '../gateway/tool-arguments.ts'
 import { examples } from '../terminal/help.ts'
 import { print, printData, printProse } from '../terminal/output.ts'
@@ -43,6 +44,8 @@ export const call = (program: Command) =>
         const timeout = flags.timeout && flags.timeout * 1000
         return session.callTool({ name, arguments: await toolArguments(words, findTool) }, { timeout })
       })
+      const refusal = toolsetRefusal(result)
+      if (refusal && !flags.output) throw refusal
       if (flags.output) await printData(result, flags.output)
       else if (result.content.length === 0) await printData(result.structuredContent ?? {}, 'json')
       else {
@@ -51,5 +54,5 @@ export const call = (program: Command) =>
           else print(`[${part.type}: -o json shows it]`)
         }
       }
-      if (result.isError) throw new Failure(`${name} reported an error`)
+      if (result.isError) throw refusal ?? new Failure(`${name} reported an error`)
     })

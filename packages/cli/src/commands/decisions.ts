@@ -29,7 +29,7 @@ async function showPage(client: Client, search: DecisionSearch, { limit, output 
   warnOfCoverage(page, search.since)
   if (output) return printData(page, output)
   if (page.items.length === 0) return warn('No decision matches.')
-  print(columns([decisionHeadings, ...page.items.map(decisionCells)]))
+  print(columns([decisionHeadings(page.items), ...page.items.map(decisionCells)]))
   if (page.next) warn('Older ones match too; see --limit, --until and --export.')
 }
 

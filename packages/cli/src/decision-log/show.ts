@@ -1,12 +1,17 @@
 import type { Decision, DecisionGap, LogCoverage } from '@toolplane/api'
 import { warn } from '../terminal/output.ts'
 
-export const decisionHeadings = ['TIME', 'VERDICT', 'CALLER', 'AGENT', 'ROUTE', 'CALL', 'ID']
+/** The last column is there only where a call came through a Toolset. */
+export const decisionHeadings = (decisions: Decision[]) => [
+  ...['TIME', 'VERDICT', 'CALLER', 'AGENT', 'ROUTE', 'CALL', 'ID'],
+  ...(decisions.some(({ toolset }) => toolset) ? ['TOOLSET'] : []),
+]
 
-export const decisionCells = ({ time, allowed, reason, caller, agent, route, tool, method, id }: Decision) =>
-  [time, allowed ? 'allowed' : `refused: ${reason}`, caller, agent, route, tool ?? method, id].map(
-    (cell) => cell ?? '-',
-  )
+export function decisionCells(decision: Decision): string[] {
+  const { time, allowed, reason, caller, agent, route, tool, method, id, toolset } = decision
+  const cells = [time, allowed ? 'allowed' : `refused: ${reason}`, caller, agent, route, tool ?? method, id]
+  return [...cells.map((cell) => cell ?? '-'), ...(toolset ? [toolset] : [])]
+}
 
 export const warnOfGap = ({ from, to, count, open }: DecisionGap): void =>
   warn(

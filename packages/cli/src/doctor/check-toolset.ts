@@ -40,5 +40,12 @@ export function checkToolset(key: string, found: Resource | Error | undefined): 
   if (found instanceof Error) return [failed(name, found.message, '`toolplane get toolsets -A` lists them.')]
   const problem = whyNotReady(found)
   if (problem) return [failed(name, problem, `\`toolplane get toolset ${key}\` shows its conditions.`)]
-  return [passed(name, `${key} is served`)]
+  const { status, message = '' } =
+    found.status.conditions.find(({ type }) => type === 'ResolutionFailed') ?? {}
+  const remedy =
+    'Correct its globs, or see `toolplane get routes -A`. A route that is left out works at its own URL.'
+  return [
+    passed(name, `${key} is served`),
+    status === 'True' ? failed('routes', message, remedy) : passed('routes', message),
+  ]
 }

@@ -59,7 +59,11 @@ export async function entryFor(
 }
 
 /** For `dev` and `add` to print: the entry of the Toolset at /mcp. */
-export async function oneEntryLines(connection: Connection, toolset: Endpoint, { dir }: EntryFlags) {
+export async function oneEntryLines(
+  connection: Connection,
+  toolset: Endpoint,
+  { dir }: Pick<EntryFlags, 'dir'>,
+) {
   const { entry, notes } = await entryFor(connection, toolset, { dir })
   const { file, text } = clientFormats['claude-code']
   return [

@@ -32,8 +32,8 @@ export async function findEndpoint(
 ): Promise<Endpoint> {
   if (text === undefined) {
     if (flags.namespace) throw new Failure('--namespace needs the name of a route or a Toolset')
-    const { toolset: key, ...urls } = await client.defaultToolset()
-    return { kind: 'Toolset', key, status: { conditions: [], gateway: key, ...urls } }
+    const { toolset: key, ...status } = await client.defaultToolset()
+    return { kind: 'Toolset', key, status: { conditions: [], gateway: key, ...status } }
   }
   const { kind, ...named } = locateEndpoint(text, flags)
   const { status } = await client.get(kind, named.name, named)

@@ -1,3 +1,5 @@
+import type { CallToolResult } from '@modelcontextprotocol/client'
+import { refusalMetaKey } from '@toolplane/model/schemaless'
 import { Failure } from '../failure.ts'
 
 /** A JSON-RPC error. Only a bridge's refusal has this `data`. */
@@ -30,4 +32,12 @@ export function gatewayRefusal(status: number, text: string, error = readError(t
   if (status === 401)
     lines.push('Give a valid token with --token or TOOLPLANE_GATEWAY_TOKEN, or in dev use --as.')
   return new Failure(lines, [200, 401, 403].includes(status) ? 'denied' : 'failed')
+}
+
+/** A Toolset answers a refused call with a result, so that a model reads it. */
+export function toolsetRefusal({ isError, content: [first], _meta }: CallToolResult): Failure | undefined {
+  const data = _meta?.[refusalMetaKey] as RpcError['data']
+  return isError && data && first?.type === 'text'
+    ? gatewayRefusal(200, '', { message: first.text, data })
+    : undefined
 }

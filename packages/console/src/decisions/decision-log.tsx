@@ -6,7 +6,7 @@ import { useParam } from '../data/address.ts'
 import { queryClient } from '../data/query-client.ts'
 import { useSession } from '../session/session.ts'
 import { ExactParam, SelectParam } from '../ui/field.tsx'
-import { PanelLink, RouteLink } from '../ui/links.tsx'
+import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 import { Badge, Name, reveal, Time } from '../ui/text.tsx'
@@ -28,6 +28,7 @@ const columns: Column<Decision>[] = [
     ),
   },
   { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
+  { title: 'Toolset', width: 160, cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
   {
     title: 'Call',
     cell: ({ tool, method = '' }) =>
@@ -35,7 +36,7 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Reason',
-    width: 170,
+    width: 150,
     cell: ({ allowed, reason }) =>
       !allowed && <span title={describeReason(reason)}>{reason.replaceAll('_', ' ')}</span>,
   },
@@ -50,6 +51,11 @@ const columns: Column<Decision>[] = [
     ),
   },
 ]
+
+function columnsFor(route: string | undefined, pages: DecisionPage[]) {
+  const anyToolset = pages.some(({ items }) => items.some(({ toolset }) => toolset))
+  return columns.filter(({ title }) => (title === 'Route' ? !route : title !== 'Toolset' || anyToolset))
+}
 
 export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
   newest && (
@@ -70,6 +76,7 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
     caller: useParam('caller')[0] || undefined,
     agent: useParam('agent')[0] || undefined,
     tool: useParam('tool')[0] || undefined,
+    toolset: useParam('toolset')[0] || undefined,
     verdict: (useParam('verdict')[0] || undefined) as DecisionSearch['verdict'],
   }
   const queryKey = ['decisions', filter]
@@ -97,6 +104,7 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
         <ExactParam name="caller" label="Caller" example="user:alice" />
         <ExactParam name="agent" label="Agent" example="any" />
         <ExactParam name="tool" label="Tool" example="any" />
+        <ExactParam name="toolset" label="Toolset" example="namespace/name" />
         {!until && (
           <button type="button" className="end" onClick={toggle}>
             {paused ? <Play /> : <Pause />} {paused ? 'Resume' : 'Pause'}
@@ -110,7 +118,7 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
             <Table
               label="Decisions"
               rows={pages.flatMap(({ items }) => items)}
-              columns={route ? columns.filter(({ title }) => title !== 'Route') : columns}
+              columns={columnsFor(route, pages)}
               keyOf={({ id }) => id}
               empty={
                 <Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>

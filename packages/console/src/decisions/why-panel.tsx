@@ -5,7 +5,7 @@ import { Check, X } from 'lucide-react'
 import type { PanelArguments } from '../data/address.ts'
 import { useRead } from '../data/queries.ts'
 import { useMayChange } from '../session/session.ts'
-import { PanelLink, RouteLink } from '../ui/links.tsx'
+import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Facts, Section } from '../ui/page.tsx'
 import { Loaded, Notes } from '../ui/states.tsx'
 import { Name, Time } from '../ui/text.tsx'
@@ -57,6 +57,7 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
           Subject: subject && <Name>{subject}</Name>,
           Agent: agent && <Name>{agent}</Name>,
           Route: route && <RouteLink route={route} />,
+          Toolset: decision?.toolset && <ToolsetLink toolset={decision.toolset} />,
           Tool: tool && <Name>{tool}</Name>,
           Method: decision?.method && <Name>{decision.method}</Name>,
           Time: decision && <Time>{decision.time}</Time>,

@@ -29,7 +29,7 @@ const panels = {
   approve: { title: 'Approve a tool', Body: ApproveTool },
   rollback: { title: 'Roll back', Body: RollBack },
   sync: { title: 'Sync discovered servers', Body: SyncTargets },
-  toolset: { title: 'Describe a Toolset', Body: EditToolset },
+  toolset: { title: 'Create or edit a Toolset', Body: EditToolset },
   'delete-toolset': { title: 'Delete a Toolset', Body: DeleteToolset },
 } satisfies Record<PanelName, unknown>
 

@@ -12,6 +12,10 @@ export const RouteLink = ({ route }: { route: string }) => (
   <PageLink to={`/routes/${route}`}>{route}</PageLink>
 )
 
+export const ToolsetLink = ({ toolset }: { toolset: string }) => (
+  <PageLink to={`/toolsets/${toolset}`}>{toolset}</PageLink>
+)
+
 export function PanelLink({ panel, args, ...rest }: Anchor & { panel: PanelName; args?: Params }) {
   // The address below is made from the present one, and must follow it.
   useAddress()

@@ -25,4 +25,7 @@ export const decisionReasons = {
   check_failed: 'OpenFGA failed or did not answer in time.',
 } as const
 
+/** In a result's `_meta`, the reason and decision of a call that was refused through a Toolset. */
+export const refusalMetaKey = 'toolplane.dev/refusal'
+
 export type DecisionReason = keyof typeof decisionReasons

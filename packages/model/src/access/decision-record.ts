@@ -1,7 +1,5 @@
 import { z } from 'zod'
 
-export { type DecisionReason, decisionReasons } from './decision-reasons.ts'
-
 /** One line of the decision log. It never holds arguments or tokens. */
 export const decisionRecord = z.object({
   id: z.uuid(),

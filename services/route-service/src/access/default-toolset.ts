@@ -3,20 +3,20 @@ import { Draft, gatewayNamespace, keyOf, oldestDefaultGateway, type World } from
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
-import { statusOf } from '../rollout/status.ts'
+import { toolsetStatus } from '../rollout/toolset-status.ts'
 
 /** The key of the default gateway, and so of the Toolset at its /mcp. */
 export const defaultToolsetKey = (world: World): string =>
   keyOf({ namespace: gatewayNamespace, name: oldestDefaultGateway(new Draft(world)) ?? 'default' })
 
-/** Everyone needs this one address, and most people have no role. It says nothing of what the Toolset holds. */
+/** Everyone needs this one address, and most people have no role. */
 export function defaultToolsetEndpoint(api: Api, { follower, rollout }: Context): void {
   const schema = {
     operationId: 'getDefaultToolset',
     summary: "The address of the default gateway's own Toolset",
     response: { 200: defaultToolset, ...problems },
   }
-  api.get('/v1/me/toolset', { schema, config: { openTo: 'anyone signed in' } }, async () => {
+  api.get('/v1/me/toolset', { schema, config: { openTo: 'anyone signed in' } }, async ({ rights }) => {
     const world = await follower.catchUp()
     const toolset = defaultToolsetKey(world)
     const object = world.objects.get('Toolset', toolset)
@@ -24,7 +24,7 @@ export function defaultToolsetEndpoint(api: Api, { follower, rollout }: Context)
       const detail = `there is no Toolset at /mcp until a cluster admin creates Toolset ${toolset}`
       throw new ApiProblem(404, 'not-found', detail)
     }
-    const { url, publicUrl } = statusOf(world, rollout, object)
-    return { toolset, url, publicUrl }
+    const { url, publicUrl, routes = [] } = toolsetStatus(world, rollout, object, rights.namespaces('viewer'))
+    return { toolset, url, publicUrl, routes }
   })
 }

@@ -1,5 +1,5 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server'
-import { readToolsetToolName } from '@toolplane/model'
+import { readToolsetToolName, refusalMetaKey } from '@toolplane/model'
 import { Failure, MemberError } from '../members/failure.ts'
 import { type Fields, json } from '../protocol/json-text.ts'
 import { requiredString, textContent } from '../protocol/messages.ts'
@@ -19,7 +19,7 @@ export class ToolError extends Error {
   }
 
   get result(): Fields {
-    const _meta = this.data ? json({ 'toolplane.dev/refusal': this.data }) : undefined
+    const _meta = this.data ? json({ [refusalMetaKey]: this.data }) : undefined
     return { content: textContent(this.message), isError: 'true', _meta }
   }
 }
