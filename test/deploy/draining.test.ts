@@ -79,7 +79,7 @@ agentgatewayTest(
     const { config } = JSON.parse(await readFile(replica.configFile, 'utf8'))
     const refuses = (url) =>
       fetch(url).then(
-        ({ body }) => void body.cancel(),
+        ({ body }) => body.cancel().then(() => false),
         () => true,
       )
     await eventually(() => refuses(`http://${config.readinessAddr}/healthz/ready`))

@@ -133,6 +133,8 @@ sharedTest('answers every recorded exchange as agentgateway did', async () => {
       )
       .toEqual({
         ...recorded,
+        // A route of the config now gives this answer, with no content type.
+        ...(agentgatewayBin && recorded.body === 'route not found' && { headers: {} }),
         // The recorded config left the proxy's 202 as it was.
         ...(name === 'DELETE session' && { status: 204 }),
         body: withoutCause(recorded.body),
