@@ -101,7 +101,8 @@ describe('what a client asks as it starts', () => {
       expect([allowed, steps.at(-1).step]).toEqual([true, 'route-grant'])
     }
     const { items } = await stack.client.unused({ since })
-    expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(['idle', 'idler']))
+    const idle = items.filter(({ name }) => name.startsWith('idle'))
+    expect(idle.map(({ used }) => used)).toEqual([false, false])
   })
 })
 

@@ -1,4 +1,4 @@
-import { limits } from '@toolplane/model'
+import { isAppUri, limits } from '@toolplane/model'
 import { toolDigest } from '@toolplane/model/fields'
 import { z } from 'zod'
 import type { Channel } from './bus.ts'
@@ -10,7 +10,13 @@ const sighting = z.object({
   /** How long ago the list passed. */
   ageMs: z.number().min(0),
   tools: z
-    .array(z.object({ name: z.string().min(1).max(limits.toolNameLength), digest: toolDigest.optional() }))
+    .array(
+      z.object({
+        name: z.string().min(1).max(limits.toolNameLength),
+        digest: toolDigest.optional(),
+        app: z.string().refine(isAppUri).optional(),
+      }),
+    )
     .max(limits.toolsPerRoute),
   /** As JSON: as many as fit of those that the last reply asked for. */
   definitions: z.array(z.string()),

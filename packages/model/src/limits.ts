@@ -54,6 +54,8 @@ export const limits = {
   toolsPerRoute: 2000,
   /** The names of those tools, together. */
   toolNameBytesPerRoute: 128 * KiB,
+  /** The addresses of those tools' MCP Apps, together. Past it, an app takes a grant of the whole route. */
+  appBytesPerRoute: 32 * KiB,
   /** New definitions that a route's catalog takes before someone must refresh it. History keeps each. */
   definitionsPerRoute: 10_000,
   /** In one answer that a bridge trims. Other routes' decisions wait while it does. */

@@ -13,6 +13,9 @@ export interface GrantSummary {
   expiries: number[]
 }
 
+/** The MCP App of each catalogued tool that has one. */
+export type Apps = [tool: string, uri: string][]
+
 export interface IndexedRoute extends GrantSummary {
   /** `namespace/name` */
   route: string
@@ -24,6 +27,7 @@ export interface IndexedRoute extends GrantSummary {
   paged?: PagedTools
   /** Only where the upstream is known to lack `server/discover`. */
   older?: true
+  apps?: Apps
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }

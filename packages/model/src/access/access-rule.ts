@@ -57,6 +57,9 @@ export const usesGrant = (methodClass: MethodClass): boolean =>
 /** The upstream's answer to a `startup` request is for those who may do this. Anyone else gets an empty one. */
 export const toSeeStartupAnswer: Action = 'other'
 
+/** Reading a resource that is the MCP App of some tools takes any one of these. The first that passes is the use. */
+export const toReadApp = (tools: string[]): Action[] => [...tools.map((tool) => ({ tool })), 'other']
+
 const heardByAll = [
   ...['tools', 'prompts', 'resources'].map((listed) => `${listed}/list_changed`),
   ...['subscriptions/acknowledged', 'progress', 'cancelled', 'elicitation/complete'],

@@ -7,7 +7,13 @@ import { limits } from '../limits.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
-import { compileExposure, type GrantSummary, type IndexedRoute, wholeRouteEntry } from './access-index.ts'
+import {
+  type Apps,
+  compileExposure,
+  type GrantSummary,
+  type IndexedRoute,
+  wholeRouteEntry,
+} from './access-index.ts'
 import {
   agentObject,
   configObject,
@@ -76,6 +82,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   }
   const pins = pinsOf(world, route)
   const paged = pagedToolsOf(world, route)
+  const apps = (world.catalog(route) ?? []).flatMap(({ name, app }): Apps => (app ? [[name, app]] : []))
   const indexed = {
     route: route.key,
     fingerprint,
@@ -83,6 +90,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(pins && { pins }),
     ...(paged && { paged }),
     ...(hasOlderUpstream(world, route) && { older: true as const }),
+    ...(apps.length > 0 && { apps }),
     entries,
     ...summarise(grants),
   }

@@ -9,6 +9,8 @@ export interface Definition {
   json: string
   /** Absent when the definition is too large to keep. */
   digest?: string
+  /** The resource that is its MCP App. */
+  app?: string
 }
 
 // What agentgateway passes on. It drops every other field, and these too when they are null.
@@ -37,6 +39,17 @@ const roundFloats = (_key: string, value: unknown) =>
 export const isToolName = (name: unknown): name is string =>
   typeof name === 'string' && name !== '' && name.length <= limits.toolNameLength && name.isWellFormed()
 
+/** An app's address is kept as a name is, and Postgres takes no NUL. */
+export const isAppUri = (uri: unknown): uri is string =>
+  isToolName(uri) && uri.startsWith('ui://') && !uri.includes('\0')
+
+function appIn(meta: unknown): Pick<Definition, 'app'> {
+  if (!isRecord(meta)) return {}
+  // Hosts fall back on the older, flat key.
+  const app = (isRecord(meta.ui) ? meta.ui.resourceUri : undefined) ?? meta['ui/resourceUri']
+  return isAppUri(app) ? { app } : {}
+}
+
 /**
  * Reads one item of a parsed `tools/list`, alike whether it came straight from the upstream or through a proxy.
  * The digest is a whole SHA-256, because an upstream chooses both the text that is approved and the text that follows.
@@ -54,5 +67,5 @@ export function readDefinition(listed: unknown): Definition | undefined {
   )
   const json = JSON.stringify(tool)
   if (Buffer.byteLength(json) > limits.toolDefinitionBytes) return { name, json }
-  return { name, json, digest: hash('sha256', stringify(tool, roundFloats) ?? '') }
+  return { name, json, digest: hash('sha256', stringify(tool, roundFloats) ?? ''), ...appIn(listed._meta) }
 }

@@ -1,8 +1,8 @@
-import { groupBy, sortBy, sumBy } from 'es-toolkit'
+import { groupBy, omit, sortBy, sumBy } from 'es-toolkit'
 import { limits } from '../limits.ts'
 import type { Approval, CatalogTool } from '../resources/catalog.ts'
 
-export type ListedTool = Pick<CatalogTool, 'name' | 'digest'>
+export type ListedTool = Pick<CatalogTool, 'name' | 'digest' | 'app'>
 
 export interface Known {
   tools: CatalogTool[]
@@ -33,13 +33,17 @@ function withinAllowance(listed: ListedTool[], known: Known): ListedTool[] {
 function oneOfEach(listed: ListedTool[], known: Known): Map<string, ListedTool> {
   const { approved } = known
   const chosen = new Map<string, ListedTool>()
-  for (const { name, digest } of withinAllowance(listed, known)) {
+  for (const { name, digest, app } of withinAllowance(listed, known)) {
     const held = chosen.get(name)
     if (!held || (approved.has(name) && held.digest === approved.get(name)))
-      chosen.set(name, { name, digest })
+      chosen.set(name, { name, digest, ...(app && { app }) })
   }
   return chosen
 }
+
+/** A digest covers its app, so this adds only one that was left out before. */
+const withApp = (was: CatalogTool, { digest, app }: ListedTool): CatalogTool =>
+  app && digest === was.digest ? { ...was, app } : was
 
 /**
  * A probe's list replaces what probes found before. What callers saw stands until probes are shown
@@ -51,7 +55,7 @@ export function afterProbe(known: Known, listed: ListedTool[]): CatalogTool[] {
   const probed = Array.from(found.values(), (tool): CatalogTool => {
     const was = before.get(tool.name)
     if (!was) return tool
-    if (!was.sighted && lastProbed(was) === (tool.digest ?? '')) return was
+    if (!was.sighted && lastProbed(was) === (tool.digest ?? '')) return withApp(was, tool)
     const changed = was.digest === tool.digest ? was.changed : { at: known.now.toISOString(), bySightings: 0 }
     return { ...tool, ...(changed && { changed }) }
   })
@@ -74,7 +78,8 @@ export function afterSighting(
     const { name, digest, sighted, changed } = was
     const tool = seen.get(name)
     seen.delete(name)
-    if (!tool || tool.digest === digest) return was
+    if (!tool) return was
+    if (tool.digest === digest) return withApp(was, tool)
     const today = changed?.at.slice(0, 10) === at.slice(0, 10) ? changed.bySightings : 0
     const stale = changed && seenAt < new Date(changed.at)
     const endsApproval = digest !== undefined && digest === known.approved.get(name)
@@ -121,6 +126,15 @@ export function withinLimits<Item extends { name: string }>(items: Item[]): Item
       return room >= 0
     })
   return sortBy(fitting, [({ name }) => name])
+}
+
+/** Tools keep their apps while there is room. */
+export function withinAppLimit(tools: CatalogTool[]): CatalogTool[] {
+  let room: number = limits.appBytesPerRoute
+  return tools.map((tool) => {
+    if (tool.app) room -= nameBytes({ name: tool.app })
+    return room < 0 ? omit(tool, ['app']) : tool
+  })
 }
 
 /** Adds approvals. When there are too many, those of absent tools make room. */

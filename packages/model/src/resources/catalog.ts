@@ -2,6 +2,8 @@ export interface CatalogTool {
   name: string
   /** Of the definition last seen. Absent when that is too large to keep. */
   digest?: string
+  /** The resource that this definition names as its MCP App. */
+  app?: string
   /** Known only from a list that passed through the bridge. A probe that lacks it does not remove it. */
   sighted?: true
   /** What probes are shown, while callers are shown something else. */

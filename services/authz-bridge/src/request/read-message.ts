@@ -8,6 +8,7 @@ import {
 } from '@toolplane/gateway-protocol'
 import {
   classOfMethod,
+  isAppUri,
   isRecord,
   isRequestMethod,
   isToolName,
@@ -26,7 +27,12 @@ export type Message = {
   idJson?: string
   /** The answer is a stream that stays open. */
   streams?: true
-} & ({ kind: Exclude<MethodClass, 'call'> } | { kind: 'call'; tool: string } | TaskRequest)
+} & (
+  | { kind: Exclude<MethodClass, 'call'> }
+  | { kind: 'call'; tool: string }
+  | { kind: 'app'; uri: string }
+  | TaskRequest
+)
 
 interface TaskRequest {
   kind: 'task'
@@ -102,6 +108,9 @@ function readJsonRpc(text: string, headers: HttpRequest['headers']): Message | U
       return unreadable('A key is in the wrong case.', id)
     return { ...classified(methodOfListen(askedFor(parsed.params?.notifications)), id), streams: true }
   }
+  const uri = parsed.params?.uri
+  if (method === 'resources/read' && params && isAppUri(uri) && !hasLookalike(params, ['uri']))
+    return { kind: 'app', method, idJson: id, uri }
   if (taskMethods.includes(method)) {
     const [node, taskId] = [params?.members?.get('taskId'), parsed.params?.taskId]
     if (!params || !node || hasLookalike(params, ['taskId']) || typeof taskId !== 'string')

@@ -74,5 +74,6 @@ export const leasedSource =
       groups: union(routeGroups, agentGroups),
       revision,
       pins: route?.pins(),
+      apps: route?.indexed.apps,
     }
   }

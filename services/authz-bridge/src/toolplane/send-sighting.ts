@@ -23,7 +23,7 @@ export async function sendSighting(
   seenAt: number,
 ): Promise<boolean> {
   const distinct = uniqBy(listed, ({ name, digest }) => digest ?? ` ${name}`).slice(0, limits.toolsPerRoute)
-  const tools = fitting(distinct.map(({ name, digest }) => ({ name, digest })))
+  const tools = fitting(distinct.map(({ name, digest, app }) => ({ name, digest, app })))
   const unsent = new Map(distinct.map(({ digest, json }) => [digest, json]))
   let definitions: string[] = []
   for (;;) {

@@ -1,4 +1,4 @@
-import type { Action, DecisionReason, DecisionRecord } from '@toolplane/model'
+import type { Action, Apps, DecisionReason, DecisionRecord } from '@toolplane/model'
 import type { Deadline } from '../decision/deadline.ts'
 import type { Question } from './question.ts'
 
@@ -7,6 +7,8 @@ export interface Verdicts extends Pick<DecisionRecord, 'groups' | 'revision'> {
   reasons: DecisionReason[]
   /** On a pinned route, the approved digests that these verdicts went by. */
   pins?: ReadonlyMap<string, string>
+  /** The tools that name each MCP App, as of these verdicts. Only the index has them. */
+  apps?: Apps
 }
 
 /** Gives nothing when access changed meanwhile, so that what it read may belong to no one revision. */

@@ -54,8 +54,8 @@ export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: C
     ) {
       known.tick = tick
       counts.hit++
-      const { reasons, groups, pins } = known.verdicts
-      return { reasons, groups, revision, pins }
+      const { reasons, groups, pins, apps } = known.verdicts
+      return { reasons, groups, revision, pins, apps }
     }
     const until = Math.min(...namesIn(question).map((name) => index.nextExpiry(name, now)))
     const verdicts = await source(question, actions, deadline)

@@ -14,6 +14,7 @@ import {
   storedCatalog,
   type World,
   withApprovals,
+  withinAppLimit,
   withinLimits,
 } from '@toolplane/model'
 import { isEqual, omit } from 'es-toolkit'
@@ -38,7 +39,7 @@ export function catalogChange(
     now,
     definitionsLeft,
   }
-  const tools = withinLimits(revise(known))
+  const tools = withinAppLimit(withinLimits(revise(known)))
   const held = heldDigests(known)
   const fresh = tools.filter(({ digest }) => !held.has(digest)).length
   const earlier = before?.spec?.approved
