@@ -25,6 +25,9 @@ spec:
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: URL
+          type: string
+          jsonPath: .status.url
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -103,3 +106,5 @@ spec:
                       lastTransitionTime:
                         type: string
                         format: date-time
+                url:
+                  type: string

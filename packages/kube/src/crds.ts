@@ -66,9 +66,13 @@ export const ownKinds = kindNames.filter((kind) => kinds[kind].apiVersion === to
 export function crdOf(kind: Kind) {
   const { apiVersion, plural, namespaced } = kinds[kind]
   const [group, version] = apiVersion.split('/')
+  const hasUrl = kind === 'Toolset'
   const properties = {
     spec: structural(z.toJSONSchema(specs[kind], { io: 'input' }), false),
-    status: { type: 'object', properties: { conditions: { type: 'array', items: condition } } },
+    status: {
+      type: 'object',
+      properties: { conditions: { type: 'array', items: condition }, ...(hasUrl && { url: text }) },
+    },
   }
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -87,6 +91,7 @@ export function crdOf(kind: Kind) {
           additionalPrinterColumns: [
             readyColumn('Ready', 'status'),
             readyColumn('Reason', 'reason'),
+            ...(hasUrl ? [{ name: 'URL', type: 'string', jsonPath: '.status.url' }] : []),
             { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
           ],
           schema: { openAPIV3Schema: { type: 'object', properties } },

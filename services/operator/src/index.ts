@@ -8,8 +8,8 @@ import { startSync } from './sync.ts'
 
 /** The kinds whose verdicts rest on objects of another. */
 const dependents: Partial<Record<WatchedKind, Kind[]>> = {
-  ToolGatewayClass: ['ToolGateway', 'ToolRoute'],
-  ToolGateway: ['ToolRoute'],
+  ToolGatewayClass: ['ToolGateway', 'ToolRoute', 'Toolset'],
+  ToolGateway: ['ToolRoute', 'Toolset'],
   ToolServer: ['ToolRoute'],
   Namespace: ['ToolRoute'],
   GatewayPolicy: ['ToolRoute'],

@@ -1,10 +1,10 @@
 import type { ClusterObject, ClusterRef } from '@toolplane/api'
-import { defaultServerId, keyOf, type Refusal, traitsOf } from '@toolplane/model'
+import { defaultServerId, gatewayNamespace, keyOf, type Refusal, traitsOf } from '@toolplane/model'
 import { omit } from 'es-toolkit'
 import type { Cluster, Watched } from './cluster.ts'
 import { missingConsent } from './consent.ts'
 import { gatewayRefusal, unlistedNamespace } from './gateways/refusal.ts'
-import { namesOf, ownsGateway, ownsRoute } from './ownership.ts'
+import { namesOf, ownsGateway, ownsRoute, type RouteSpec, targetOf } from './ownership.ts'
 import type { OperatorSettings } from './settings.ts'
 
 /** With neither, the object is gone or is another implementation's. */
@@ -28,6 +28,14 @@ function serverIdRefusal(settings: OperatorSettings, policy: Watched): Refusal |
     reason: 'ServerIdNotAllowed',
     message: `serverId must start with "${names.namespace}.", unless the operator's TOOLPLANE_SERVER_ID_NAMESPACES lists this namespace`,
   }
+}
+
+/** The Toolset with its gateway's name is at everyone's /mcp, so it counts only where a GatewayPolicy would. */
+function frontRefusal(settings: OperatorSettings, toolset: Watched<RouteSpec>): Refusal | undefined {
+  const names = namesOf(toolset)
+  const reference = toolset.spec?.toolGatewayRef
+  const gateway = reference ? targetOf(toolset, reference) : { ...names, namespace: gatewayNamespace }
+  return keyOf(gateway) === keyOf(names) ? unlistedNamespace(settings, names.namespace) : undefined
 }
 
 export function judge(
@@ -54,6 +62,11 @@ export function judge(
       return ownsRoute(cluster, object, storedUid === metadata.uid)
         ? store({ withdrawn: missingConsent(cluster, object) })
         : {}
+    case 'Toolset': {
+      if (!ownsRoute(cluster, object, storedUid === metadata.uid)) return {}
+      const refusal = frontRefusal(settings, object)
+      return refusal ? { refusal } : store()
+    }
     case 'ToolGateway':
       return ownsGateway(cluster, object)
         ? store({

@@ -1,5 +1,5 @@
 import { controllerName } from '@toolplane/kube'
-import { clusterGatewayUrl, gatewayNamespace, keyOf, routePath } from '@toolplane/model'
+import { clusterGatewayUrl, gatewayNamespace, keyOf } from '@toolplane/model'
 import { defaultClassAnnotation } from './annotations.ts'
 import type { Cluster, Watched } from './cluster.ts'
 
@@ -33,20 +33,20 @@ export function ownsGateway(cluster: Cluster, { spec }: Watched): boolean {
   return defaults.length > 0 && defaults.every(isOurClass)
 }
 
-/** The gateways that a route may be meant for. */
+/** The gateways that a route or a Toolset may be meant for. */
 function candidatesOf(cluster: Cluster, route: Watched<RouteSpec>): Watched[] {
   const reference = route.spec?.toolGatewayRef
   if (reference) return [cluster.get('ToolGateway', keyOf(targetOf(route, reference))) ?? []].flat()
   const defaults = cluster
     .all('ToolGateway')
     .filter(({ metadata }) => metadata.namespace === gatewayNamespace)
-  const serving = defaults.find(
-    (gateway) => route.status?.url === clusterGatewayUrl(namesOf(gateway)) + routePath(namesOf(route)),
+  const serving = defaults.find((gateway) =>
+    route.status?.url?.startsWith(`${clusterGatewayUrl(namesOf(gateway))}/`),
   )
   return serving ? [serving] : defaults
 }
 
-/** A route whose gateway does not exist could be anyone's. It is ours if it was, or if no one else is installed. */
+/** A route or Toolset whose gateway does not exist could be anyone's. It is ours if it was, or if no one else is installed. */
 export function ownsRoute(cluster: Cluster, route: Watched<RouteSpec>, wasOurs: boolean): boolean {
   const gateways = candidatesOf(cluster, route)
   if (gateways.length > 0) return gateways.some((gateway) => ownsGateway(cluster, gateway))

@@ -39,6 +39,9 @@ export const operatorSettings = z.object({
       'A ConfigMap in each gateway namespace, whose `ca.crt` its agents trust for NATS and the issuer.',
     ),
   TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe("Where gateways' pods reach the authz bridge."),
+  TOOLPLANE_TOOLSET_ADDRESS: setting.address
+    .optional()
+    .describe("Where gateways' pods reach the toolset-server. Without it they serve no Toolsets."),
 })
 
 export type OperatorSettings = z.output<typeof operatorSettings>

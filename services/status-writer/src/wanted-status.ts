@@ -12,9 +12,9 @@ export interface Wish extends WantedStatus {
   passing?: boolean
 }
 
-const pendingReasons = ['TuplesPending', 'GatewayPending']
-// What a restart looks like, of a gateway or of the route service.
-const passingReasons = [...pendingReasons, 'GatewayUnavailable']
+const pendingReasons = ['TuplesPending', 'GatewayPending', 'ToolsetPending']
+// What a restart looks like, of a gateway, the syncer or the route service.
+const passingReasons = [...pendingReasons, 'GatewayUnavailable', 'ToolsetServerUnavailable']
 
 export function track({ metadata, spec, status }: KubeObject): Tracked {
   const {

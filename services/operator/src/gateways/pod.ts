@@ -61,6 +61,7 @@ const sharedMount = { name: 'proxy-config', mountPath: proxyDirectory }
 export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySpec>, credentials: string[]) {
   const secret = settings.TOOLPLANE_GATEWAY_SECRET
   const ca = settings.TOOLPLANE_GATEWAY_CA_CONFIGMAP
+  const toolsets = settings.TOOLPLANE_TOOLSET_ADDRESS
   const agentVolumes = [
     // A policy that named the agent's own Secret could have its password sent to an upstream.
     ...credentials
@@ -90,6 +91,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
         TOOLPLANE_PROXY_STATS_ADDRESS: statsAddress,
         TOOLPLANE_PROXY_READINESS_ADDRESS: readinessAddress,
         TOOLPLANE_BRIDGE_ADDRESS: formatAddress(settings.TOOLPLANE_BRIDGE_ADDRESS),
+        ...(toolsets && { TOOLPLANE_TOOLSET_ADDRESS: formatAddress(toolsets) }),
         TOOLPLANE_MONITORING_ADDRESS: `0.0.0.0:${ports.monitoring}`,
         NATS_URL: settings.TOOLPLANE_GATEWAY_NATS_URL,
         ...(ca && { NODE_EXTRA_CA_CERTS: `${caDirectory}/ca.crt` }),
