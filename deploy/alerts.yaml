@@ -73,6 +73,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Bridge {{ $labels.instance }} has no lease, and asks OpenFGA about every request."
+      - alert: ToolplaneToolsetServerDown
+        expr: max by (namespace) (toolplane_toolset_servers) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: There is a Toolset, and no toolset-server has a lease.
+      - alert: ToolplaneToolsetServerUnleased
+        expr: toolplane_toolset_leased == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Toolset-server {{ $labels.instance }} has no lease, so its lists are slow and lack new routes."
       - alert: ToolplaneDecisionsDropped
         expr: sum by (namespace) (increase(toolplane_bridge_log_dropped_total[15m])) > 0
         labels: { severity: warning }

@@ -66,6 +66,7 @@ services:
       NATS_BRIDGE_PASSWORD: '"${NATS_BRIDGE_PASSWORD:?}"'
       NATS_GATEWAY_PASSWORD: '"${NATS_GATEWAY_PASSWORD:?}"'
       NATS_PROBER_PASSWORD: '"${NATS_PROBER_PASSWORD:?add the line that toolplane make-secrets prints for it to .env}"'
+      NATS_TOOLSETS_PASSWORD: '"${NATS_TOOLSETS_PASSWORD:?add the line that toolplane make-secrets prints for it to .env}"'
     volumes:
       - nats:/data
       - ../helm/toolplane/files/nats.conf:/etc/nats/nats.conf:ro
@@ -144,6 +145,23 @@ services:
       OPENFGA_TOKEN: ${OPENFGA_TOKEN:?}
       CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
 
+  # It fetches the issuer's keys, so it is on `default` too. It checks each token itself.
+  toolset-server:
+    <<: *toolplane
+    command: [serve, toolset-server]
+    networks: [inside, default]
+    stop_grace_period: 25s
+    environment:
+      <<: *settings
+      NATS_URL: nats://nats:4222
+      NATS_USER: toolsets
+      NATS_PASSWORD: ${NATS_TOOLSETS_PASSWORD:?add the line that toolplane make-secrets prints for it to .env}
+      TOOLPLANE_TOOLSET_BIND: 0.0.0.0:9200
+      TOOLPLANE_TOOLSET_DIR: /var/lib/toolplane
+      TOOLPLANE_GATEWAY_URLS: '{"tool-gateway/default": "http://gateway-agent:4000"}'
+      CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
+    volumes: ["toolsets:/var/lib/toolplane"]
+
   release-applier:
     <<: *toolplane
     command: [serve, release-applier]
@@ -175,6 +193,7 @@ services:
       TOOLPLANE_GATEWAY: tool-gateway/default
       TOOLPLANE_GATEWAY_URL: ${TOOLPLANE_GATEWAY_URL:-http://127.0.0.1:4000}
       TOOLPLANE_BRIDGE_ADDRESS: authz-bridge:9100
+      TOOLPLANE_TOOLSET_ADDRESS: toolset-server:9200
       TOOLPLANE_CONFIG_ADDRESS: ${TOOLPLANE_CONFIG_ADDRESS:-}
       TOOLPLANE_PROXY_DIR: /var/lib/toolplane
       TOOLPLANE_PROXY_PORT: "4000"
@@ -209,3 +228,4 @@ volumes:
   postgres:
   nats:
   proxy-config:
+  toolsets:

@@ -1,4 +1,4 @@
-import { isPlainObject, uniq } from 'es-toolkit'
+import { isEqual, isPlainObject, uniq } from 'es-toolkit'
 import { choices, mark, type Variant } from './variants.ts'
 
 /** What stands at one place of a file, in each variant that has that place. */
@@ -63,10 +63,29 @@ function plainest(variant: Variant, values: Values): Variant {
   return variant
 }
 
+/** A list's items by their names, so that one which a variant lacks does not shift the rest. */
+function byName(values: Values): Values {
+  const nameOf = (item: { name?: string }) => (item instanceof Each ? item.input : item.name)
+  const lists = [...values.values()] as object[][]
+  const order = lists[0]?.map(nameOf) ?? []
+  const followsOrder = (names: unknown[]) =>
+    isEqual(
+      names,
+      uniq(order).filter((name) => name && names.includes(name)),
+    )
+  if (!lists.every((list) => followsOrder(list.map(nameOf)))) return values
+  return new Map(
+    Array.from(values, ([variant, list]) => [
+      variant,
+      order.map((name) => (list as object[]).find((item) => nameOf(item) === name)),
+    ]),
+  )
+}
+
 /** Objects, and lists of them, are merged entry by entry, so that each condition covers as little as it can. */
 function merge(values: Values, express: Express): (variant: Variant) => string {
   const all = [...values.values()]
-  const isList = all.every((value) => Array.isArray(value) && value.some((item) => typeof item === 'object'))
+  const isList = all.every(Array.isArray) && all.flat().some((item) => typeof item === 'object')
   const isMap =
     all.every(isPlainObject) && !all.some((value) => Object.keys(value).some((key) => mark.test(key)))
   if (!isList && !isMap) {
@@ -75,9 +94,10 @@ function merge(values: Values, express: Express): (variant: Variant) => string {
       return express(values.get(plain), plain)
     }
   }
-  const entries = uniq(all.flatMap((value) => Object.keys(value as object))).map((key) => {
+  const aligned = isList ? byName(values) : values
+  const entries = uniq([...aligned.values()].flatMap((value) => Object.keys(value as object))).map((key) => {
     const inner: Values = new Map()
-    for (const [variant, value] of values) {
+    for (const [variant, value] of aligned) {
       const item = (value as Record<string, unknown>)[key]
       if (item !== undefined) inner.set(variant, item)
     }

@@ -7,6 +7,7 @@ import {
   gatewayLabel,
   renderGatewayObjects,
   renderRouteObjects,
+  renderToolsetObjects,
 } from '@toolplane/proxy-config/gateway-api'
 import type { Unhash } from './express.ts'
 import { Each } from './merge.ts'
@@ -67,11 +68,11 @@ function tableFor(inputs: Inputs): RouteTable {
 }
 
 /** What the gateway agent renders, but with no stream relay, and with keys that the proxy fetches itself. */
-function staticFiles(table: RouteTable, { bridgeAddress, jwksUrl }: Inputs) {
+function staticFiles(table: RouteTable, { bridgeAddress, toolsetAddress, jwksUrl }: Inputs) {
   const addresses = { bridgeAddress, statsAddress: '127.0.0.1:15020', readinessAddress: '0.0.0.0:15021' }
   const config = renderProxyConfig(
     table,
-    { port: 4000, markerPort: 4001, jwksFile: '', ...addresses },
+    { port: 4000, markerPort: 4001, jwksFile: '', toolsetAddress, ...addresses },
     'chart',
   )
   const [route] = mcpRoutesOf(config)
@@ -81,8 +82,10 @@ function staticFiles(table: RouteTable, { bridgeAddress, jwksUrl }: Inputs) {
   return { 'static-route': files.route, 'static-config': files.config }
 }
 
-function gatewayApiFiles({ access, routes }: RouteTable, { gateway, namespace, bridgeService }: Inputs) {
-  const site = { gateway, bridge: { host: bridgeService, port: 9100 } }
+function gatewayApiFiles(table: RouteTable, { gateway, namespace, bridgeService, toolsetService }: Inputs) {
+  const { access, routes } = table
+  const toolsets = toolsetService ? { host: toolsetService, port: 9200 } : undefined
+  const site = { gateway, bridge: { host: bridgeService, port: 9100 }, toolsets }
   const whole = ({ kind, name, spec }: GatewayApiObject) => ({
     apiVersion: gatewayApiTypes[kind].apiVersion,
     kind,
@@ -92,6 +95,7 @@ function gatewayApiFiles({ access, routes }: RouteTable, { gateway, namespace, b
   const objects = routes.flatMap((route) => (access ? renderRouteObjects(route, access, site) : []))
   return {
     'gateway-api-gateway': { objects: renderGatewayObjects(access, site).map(whole) },
+    'gateway-api-toolsets': { objects: renderToolsetObjects(table, site).map(whole) },
     'gateway-api-route': { objects: objects.map(whole) },
   }
 }

@@ -32,6 +32,8 @@ const groups: Record<string, unknown[]>[] = [
   { identityClaim: ['ZZ-identity', defaultClaimNames.identityClaim, undefined] },
   { groupsClaim: ['ZZ-groups', defaultClaimNames.groupsClaim, undefined] },
   { agentContext: [...agentContextModes, undefined] },
+  { toolsetAddress: ['zz-toolset-address:9200', ''] },
+  { toolsetService: ['zz-toolset-service', ''] },
   { refusalStatus: ['403', '200'] },
   { agentClients: [{ 'ZZ-client': 'ZZ-agent' }, {}] },
   { corsOrigins: [['https://1.zz.example', 'https://2.zz.example'], []] },

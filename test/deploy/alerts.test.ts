@@ -81,6 +81,16 @@ const cases = {
     fires: '1+0x50 0+0x9',
     quiet: ['1+0x30 0 0 1+0x27'],
   },
+  ToolplaneToolsetServerDown: {
+    series: 'toolplane_toolset_servers{}',
+    fires: '2+0x50 0+0x9',
+    quiet: ['1+0x30 0 0 1+0x27'],
+  },
+  ToolplaneToolsetServerUnleased: {
+    series: 'toolplane_toolset_leased{instance="a"}',
+    fires: '1+0x50 0+0x9',
+    quiet: ['1+0x30 0 0 1+0x27'],
+  },
   ToolplaneDecisionsNotStored: {
     series: 'toolplane_bridges_unlogged{}',
     fires: '0+0x50 1+0x9',

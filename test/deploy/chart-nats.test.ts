@@ -15,6 +15,12 @@ import {
 import { definitionReader, serveDefinitions } from '@toolplane/events/definitions'
 import { replyAtLength, requestAtLength } from '@toolplane/events/long-replies'
 import { agentProbes, proberProbes } from '@toolplane/events/probes'
+import {
+  listMemberSessions,
+  mailChannel,
+  readMemberSession,
+  writeMemberSession,
+} from '@toolplane/events/toolset-sessions'
 import { readDefinition, tableDigest } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { render, withIssuer } from '../support/chart.ts'
@@ -84,12 +90,24 @@ test.for([
   expect((await ask()) === text).toBe(true)
 })
 
-test('a bridge reads definitions, at any length', async () => {
+test.for(['bridge', 'toolsets'])('user %s reads definitions, at any length', async (user) => {
   const tools = [...'abcdef'].map((name) => readDefinition({ name, description: 'x'.repeat(190_000) }))
   const stored = new Map(tools.map(({ digest, json }) => [digest, json]))
   serveDefinitions(control, async () => stored)
   await control.connection.flush()
-  expect((await definitionReader(await busAs('bridge'))([...stored.keys()])).size).toBe(6)
+  expect((await definitionReader(await busAs(user))([...stored.keys()])).size).toBe(6)
+})
+
+test('toolset-servers share sessions and mail, out of reach of the other accounts', async () => {
+  const [one, other] = [await busAs('toolsets'), await busAs('toolsets')]
+  const session = { serverId: 'docs', session: 'id', version: '2025-11-25' }
+  const [heard, overheard] = [other, control].map((bus) => heardBy(bus, mailChannel.subject))
+  await writeMemberSession(one, 'client', session, (await readMemberSession(one, 'client', 'docs')).seq)
+  expect(await listMemberSessions(other, 'client')).toEqual([session])
+  one.publish(mailChannel, { address: '', id: '', index: 0, last: true, text: '' })
+  await eventually(() => expect(heard).toEqual([mailChannel.subject]))
+  await control.connection.flush()
+  expect(overheard).toEqual([])
 })
 
 const forNone = [
@@ -99,6 +117,7 @@ const forNone = [
   'toolplane.report.tuples',
   'toolplane.plan.x',
   'toolplane.bridge.index.x',
+  'toolplane.toolsets.index.x',
   '_INBOX.x.y',
   '$KV.toolplane-plan-pointers.x',
   '$O.toolplane-plans.M.x',
@@ -113,10 +132,21 @@ const forNone = [
 test.for([
   [
     'gateway',
-    ['toolplane.bridge.lease', 'toolplane.decisions', 'toolplane.sightings', 'toolplane.definitions.ask'],
+    [
+      'toolplane.bridge.lease',
+      'toolplane.toolsets.lease',
+      'toolplane.decisions',
+      'toolplane.sightings',
+      'toolplane.definitions.ask',
+    ],
     'toolplane.bridge.index.*',
   ],
-  ['bridge', [readsPointers, 'toolplane.report.gateway.x'], 'toolplane.plan.*'],
+  ['bridge', [readsPointers, 'toolplane.report.gateway.x', 'toolplane.toolsets.lease'], 'toolplane.plan.*'],
+  [
+    'toolsets',
+    [readsPointers, 'toolplane.bridge.lease', 'toolplane.decisions', 'toolplane.sightings'],
+    'toolplane.bridge.index.*',
+  ],
   [
     'prober',
     [

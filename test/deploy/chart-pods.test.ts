@@ -94,6 +94,21 @@ test("the bridge's NATS user is enough for its lease, its health and its decisio
   await eventually(async () => expect(JSON.stringify(await api.decisions())).toContain('user:bob'))
 })
 
+test("the release's Toolset is Ready, and serves its targets at /mcp", async () => {
+  const url = `${node.url('agentgateway', 4000)}/mcp`
+  await eventually(async () => {
+    const { status } = await api.get('Toolset', 'rel-agentgateway', { namespace: 'tool-gateway' })
+    expect(status).toMatchObject({ url, routes: ['default/docs'] })
+    expect(status.conditions.at(-1).reason).toBe('Serving')
+  })
+  const alice = await connectMcp(url, await as('alice'))
+  teardown.add(() => alice.close())
+  await eventually(async () => expect(await toolNames(alice)).toEqual(['docs__get_doc']))
+  expect(await alice.callTool({ name: 'docs__get_doc' })).toMatchObject({
+    content: [{ text: 'called get_doc' }],
+  })
+})
+
 test('the prober fills the catalog, and the route service does not stand in for it', async () => {
   await eventually(async () => expect(await api.refreshTools('docs')).toMatchObject({ listed: true }))
   await node.stop('catalog-prober')

@@ -108,5 +108,10 @@ test('its commands, settings and files make a gateway that enforces a grant', {
   expect(await alice.callTool({ name: 'get_doc' })).toMatchObject({ content: [{ text: 'called get_doc' }] })
   expect((await postMcp(url, initialize, { token: await issuer.token('bob') })).status).toBe(403)
   expect(await api.refreshTools('docs')).toMatchObject({ listed: true })
+  const all = await connectMcp(url.replace('/docs', ''), { token: await issuer.token('alice') })
+  teardown.add(() => all.close())
+  expect(await all.callTool({ name: 'docs__get_doc' })).toMatchObject({
+    content: [{ text: 'called get_doc' }],
+  })
   await eventually(async () => expect(JSON.stringify(await api.decisions())).toContain('user:bob'))
 })

@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises'
+import { toolsetsRouteOf } from '@toolplane/proxy-config'
 import { completeClaims } from '@toolplane/proxy-config/gateway-api'
 import { expect, onTestFinished } from 'vitest'
 import writeFileAtomic from 'write-file-atomic'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
-import { initialize, postMcp, toolNames } from '../support/mcp-client.ts'
+import { initialize, openRawSession, postMcp, toolCall, toolNames } from '../support/mcp-client.ts'
 import { agentgatewayTest } from '../support/shared.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -20,17 +21,23 @@ function asTranslated(config) {
   Object.assign(docs.policies, { jwtAuth, transformations: { response: { set } } })
   extAuthz.protocol.grpc.metadata['caipe.auth'] = completeClaims
   Object.assign(extAuthz.includeRequestBody, { allowPartialMessage: true, packAsBytes: false })
+  const guard = { host: extAuthz.host, protocol: { grpc: {} } }
+  const name = { name: 'guard', namespace: 'default' }
+  config.policies.push({ ...config.policies[0], name, policy: { extAuthz: guard } })
+  Object.assign(toolsetsRouteOf(config).policies, {
+    jwtAuth,
+    extAuthz: { conditional: [{ condition: 'false', ...guard }] },
+  })
   listener.routes.push({
     name: 'no-policy',
     matches: [{ path: { pathPrefix: '/no-policy' } }],
-    policies: { extAuthz: { host: extAuthz.host, protocol: { grpc: {} } } },
     backends: docs.backends,
   })
   return config
 }
 
 agentgatewayTest(
-  "with the controller's settings, a partial token and a route with no policy are refused",
+  "with the controller's settings, a partial token and a route with no policy are refused, and a Toolset is served",
   async () => {
     const stack = await startStack()
     onTestFinished(stack.stop)
@@ -54,6 +61,8 @@ agentgatewayTest(
       expect((await stack.post('docs', 'alice', initialize, { claims })).status).toBe(403)
     const { status, headers } = await stack.post('docs', undefined, initialize)
     expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="toolplane"'])
+    const all = await openRawSession(`${url}/mcp`, { token: await stack.token('alice') })
+    expect((await all.post(toolCall('docs__get_doc'))).text).toContain('called get_doc')
     const unguarded = await postMcp(`${url}/no-policy`, initialize, { token: await stack.token('alice') })
     expect(unguarded).toMatchObject({
       status: 403,

@@ -110,6 +110,23 @@ test("the chart's route is Ready once the controller has accepted it, and says t
   )
 })
 
+test("the chart's Toolset is Ready while its HTTPRoute is accepted, and holds up no route", async () => {
+  const name = `${gateway}-toolsets`
+  const untilToolset = (reason) =>
+    eventually(async () =>
+      expect((await stack.get('Toolset', toolGateway)).status.conditions.at(-1)).toMatchObject({ reason }),
+    )
+  await untilToolset('Serving')
+  for (const kind of ['AgentgatewayPolicy', 'HTTPRoute'])
+    expect((await kube('GET', kind, name)).metadata.generation).toBe(1)
+  await answer('HTTPRoute', name, { status: 'False', reason: 'NotAllowedByListeners' })
+  await untilToolset('ToolsetsNotRouted')
+  await until('docs', 'Serving')
+  await kube('DELETE', 'HTTPRoute', name)
+  await eventually(() => answer('HTTPRoute', name))
+  await untilToolset('Serving')
+})
+
 test('a later route gets its policy before its HTTPRoute, and is enforced only when accepted', async () => {
   await expect(stack.client.apply([routeTo('wiki')], { wait: 'enforced', timeout: 1 })).rejects.toThrow(
     toolGateway,

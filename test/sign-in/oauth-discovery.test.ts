@@ -38,7 +38,7 @@ test('turning it on ends no session, and shows in the status', async () => {
   })
 })
 
-test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route'])(
+test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route', '/mcp', '/_toolsets/team-a/none/mcp'])(
   'a 401 at %s leads to its metadata',
   async (path) => {
     await configure({ publicUrl })
@@ -67,6 +67,12 @@ test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route'])(
     })
   },
 )
+
+test("a Toolset's address takes the token that its metadata leads to", async () => {
+  await configure({ publicUrl })
+  expect((await stack.get('Toolset', defaultGatewayKey)).status.publicUrl).toBe(`${publicUrl}/mcp`)
+  expect((await postMcp(at('/mcp'), initialize, { token: await stack.token('alice') })).status).toBe(200)
+})
 
 test('a valid token still needs a grant and a route', async () => {
   await configure({ publicUrl })

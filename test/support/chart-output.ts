@@ -1,5 +1,9 @@
 import { renderProxyConfig } from '@toolplane/proxy-config'
-import { renderGatewayObjects, renderRouteObjects } from '@toolplane/proxy-config/gateway-api'
+import {
+  renderGatewayObjects,
+  renderRouteObjects,
+  renderToolsetObjects,
+} from '@toolplane/proxy-config/gateway-api'
 import { sortBy } from 'es-toolkit'
 import { expect } from 'vitest'
 
@@ -10,6 +14,8 @@ export function expectAgentsConfig(release) {
     port: 4000,
     markerPort: 4001,
     bridgeAddress: 'rel-authz-bridge.tools.svc.cluster.local:9100',
+    toolsetAddress:
+      release.one('Service', 'toolset-server') && 'rel-toolset-server.tools.svc.cluster.local:9200',
     statsAddress: '127.0.0.1:15020',
     readinessAddress: '0.0.0.0:15021',
   }
@@ -21,10 +27,16 @@ export function expectAgentsConfig(release) {
 }
 
 export function expectPublishersObjects(release) {
-  const { access, routes } = release.routeTable()
-  const site = { gateway: 'rel-agentgateway-proxy', bridge: { host: 'rel-authz-bridge', port: 9100 } }
+  const { gateway, access, routes } = release.routeTable()
+  const toolsets = release.one('Service', 'toolset-server') && { host: 'rel-toolset-server', port: 9200 }
+  const site = {
+    gateway: 'rel-agentgateway-proxy',
+    bridge: { host: 'rel-authz-bridge', port: 9100 },
+    toolsets,
+  }
   const wanted = [
     ...renderGatewayObjects(access, site),
+    ...renderToolsetObjects({ gateway, access }, site),
     ...routes.flatMap((route) => renderRouteObjects(route, access, site)),
   ]
   const rendered = release.objects

@@ -81,8 +81,14 @@ describe('status', () => {
     await toolsets.stop()
     await stack.apply(toolset('team-a/mine', ['docs']))
     expect(await readiness('team-a/mine')).toBe('ToolsetServerUnavailable')
+    const missing = async (client) =>
+      (await client.health()).checks.find(({ name }) => name === 'toolset-server')
+    expect(await missing(stack.client)).toMatchObject({ state: 'broken' })
+    await stack.client.apply([role('team-d', 'dan', 'viewer')])
+    expect(await missing(await stack.clientAs('dan'))).toBeUndefined()
     await toolsets.start()
     await eventually(async () => expect(await readiness('team-a/mine')).toBe('Serving'))
+    expect(await missing(stack.client)).toBeUndefined()
   })
 
   test('it is not Ready while a replica of its gateway routes no Toolsets', async () => {

@@ -57,6 +57,13 @@ global:
 gateway:
   # The rest of its GatewayPolicy: agentClients, trustedUpstreams, credentials and so on.
   policy: {}
+  # The Toolset at /mcp. It grants nothing, and needs toolsetServer.
+  toolset:
+    enabled: true
+    # Globs on namespace/name. Default: the release's namespace, as NAMESPACE/*, and the chart's targets.
+    # routes: ["platform/*", "team-a/github"]
+    # Offers search_tools and call_tool in place of the list.
+    search: false
   # For gateway-api mode.
   className: agentgateway
   serviceType: ClusterIP
@@ -84,6 +91,12 @@ decisionLogger:
   resources:
     requests: { cpu: 50m, memory: 192Mi }
 authzBridge:
+  replicas: 2
+  resources:
+    requests: { cpu: 250m, memory: 256Mi }
+# It serves the Toolsets of every gateway, the operator's included.
+toolsetServer:
+  enabled: true
   replicas: 2
   resources:
     requests: { cpu: 250m, memory: 256Mi }

@@ -46,6 +46,8 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
   "namespace" .Release.Namespace
   "bridgeService" (printf "%s-authz-bridge" .Release.Name)
   "bridgeAddress" (include "toolplane.bridgeAddress" .)
+  "toolsetService" (include "toolplane.toolsetService" .)
+  "toolsetAddress" (include "toolplane.toolsetAddress" .)
   "refusalStatus" ($policy.refusalStatus | default 403 | toString)
   "agentClients" ($policy.agentClients | default dict)
   "callerHeaders" (uniq $callerHeaders)

@@ -32,6 +32,15 @@ http://{{ include "toolplane.host" (list . "agentgateway-proxy") }}:{{ .Values.g
 {{ include "toolplane.host" (list . "authz-bridge") }}:9100
 {{- end }}
 
+{{/* These two are empty when there is no toolset-server. */}}
+{{- define "toolplane.toolsetService" -}}
+{{ if .Values.toolsetServer.enabled }}{{ .Release.Name }}-toolset-server{{ end }}
+{{- end }}
+
+{{- define "toolplane.toolsetAddress" -}}
+{{ if .Values.toolsetServer.enabled }}{{ include "toolplane.host" (list . "toolset-server") }}:9200{{ end }}
+{{- end }}
+
 {{/* The rest take (list $ COMPONENT). */}}
 {{- define "toolplane.host" -}}
 {{ (first .).Release.Name }}-{{ last . }}.{{ (first .).Release.Namespace }}.svc.cluster.local

@@ -2,6 +2,7 @@
 {{- $writesObjects := eq (include "toolplane.mode" .) "gateway-api" }}
 {{- if $writesObjects }}
 {{- $target := dict "toolGateway" (include "toolplane.toolGateway" .) "namespace" .Release.Namespace "gateway" (printf "%s-agentgateway-proxy" .Release.Name) "bridge" (printf "%s-authz-bridge:9100" .Release.Name) "url" (include "toolplane.gatewayUrl" .) }}
+{{- with include "toolplane.toolsetService" . }}{{ $_ := set $target "toolsets" (print . ":9200") }}{{ end }}
 {{- $env = print $env (include "toolplane.env" (dict "TOOLPLANE_GATEWAY_API" (toJson $target))) }}
 {{- $write := list "list" "watch" "create" "update" "delete" }}
 {{- $rules := list

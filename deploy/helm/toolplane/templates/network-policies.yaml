@@ -47,6 +47,9 @@ spec:
 
 {{- /* The bridge believes what its caller says of a token. */}}
 {{ include "toolplane.fence" (dict "root" . "name" "authz-bridge" "rules" (list (list 9100 $proxies))) }}
+{{- if .Values.toolsetServer.enabled }}
+{{ include "toolplane.fence" (dict "root" . "name" "toolset-server" "rules" (list (list 9200 $proxies))) }}
+{{- end }}
 {{ include "toolplane.fence" (dict "root" . "name" "catalog-prober") }}
 {{ include "toolplane.fence" (dict "root" . "name" "decision-logger") }}
 {{- if eq $mode "static" }}
@@ -56,7 +59,7 @@ spec:
 {{ include "toolplane.fence" (dict "root" . "name" "postgres" "rules" (list (list 5432 (append $control "openfga")))) }}
 {{- end }}
 {{- if not .Values.nats.url }}
-{{ include "toolplane.fence" (dict "root" . "name" "nats" "rules" (list (list 4222 (concat $control (list "authz-bridge" "catalog-prober" "status-writer") $agents)))) }}
+{{ include "toolplane.fence" (dict "root" . "name" "nats" "rules" (list (list 4222 (concat $control (list "authz-bridge" "catalog-prober" "status-writer" "toolset-server") $agents)))) }}
 {{- end }}
 {{- if not .Values.openfga.url }}
 {{ include "toolplane.fence" (dict "root" . "name" "openfga" "rules" (list (list 8080 (list "route-service" "tuple-syncer" "authz-bridge")))) }}

@@ -11,7 +11,9 @@ apiVersion: toolplane.dev/v1alpha1
 kind: GatewayPolicy
 metadata: {{ toJson $gateway }}
 spec: {{ include "toolplane.gatewayPolicy" $ }}
+{{- $members := list (print $.Release.Namespace "/*") }}
 {{- range include "toolplane.routes" $ | fromJson }}
+{{- if ne .route.namespace $.Release.Namespace }}{{ $members = append $members (print .route.namespace "/" .route.name) }}{{ end }}
 ---
 apiVersion: runtime.agentic-layer.ai/v1alpha1
 kind: ToolRoute
@@ -25,6 +27,14 @@ metadata: {{ pick .route "name" "namespace" | toJson }}
 {{- with .route.bearerFrom }}{{ $_ := set $upstreamAuth "header" . }}{{ end }}
 {{- /* The transport is always stated, or a probe could change what the chart has printed. */}}
 spec: {{ merge (pick .target "pinTools") (pick .route "serverId" "forwardHeaders") (pick .route.upstream "transport") (dict "upstreamAuth" $upstreamAuth) | toJson }}
+{{- end }}
+{{- $toolset := $.Values.gateway.toolset }}
+{{- if and $toolset.enabled $.Values.toolsetServer.enabled }}
+---
+apiVersion: toolplane.dev/v1alpha1
+kind: Toolset
+metadata: {{ toJson $gateway }}
+spec: {{ dict "toolGatewayRef" $gateway "routes" (dig "routes" $members $toolset) "search" $toolset.search | toJson }}
 {{- end }}
 {{- end }}
 {{- range .Values.manifests }}

@@ -26,18 +26,22 @@ export interface GatewayApiObject {
   spec: object
 }
 
-/** A Gateway, and the bridge's Service in its namespace. */
-export interface GatewayApiSite {
-  gateway: string
-  bridge: { host: string; port: number }
+interface Service {
+  host: string
+  port: number
 }
 
-export const bridgeRef = ({ bridge }: GatewayApiSite) => ({
-  group: '',
-  kind: 'Service',
-  name: bridge.host,
-  port: bridge.port,
-})
+/** A Gateway, and the Services in its namespace. */
+export interface GatewayApiSite {
+  gateway: string
+  bridge: Service
+  /** The toolset-server's, if there is one. */
+  toolsets?: Service
+}
+
+export const serviceRef = ({ host, port }: Service) => ({ group: '', kind: 'Service', name: host, port })
+
+export const bridgeRef = ({ bridge }: GatewayApiSite) => serviceRef(bridge)
 
 export const backendRef = (name: string) => ({ group: agentgatewayGroup, kind: 'AgentgatewayBackend', name })
 

@@ -1,6 +1,6 @@
 import { type GatewayAccess, shortHash } from '@toolplane/model'
 import { expressions } from '../expressions.ts'
-import { frontendPolicies } from '../render-listener.ts'
+import { frontendPolicies, renderCors } from '../render-listener.ts'
 import {
   backendRef,
   bridgeRef,
@@ -14,7 +14,7 @@ import {
 const keysName = (site: GatewayApiSite, jwksUrl: string): string =>
   `${site.gateway}-jwks-${shortHash(jwksUrl).slice(0, 16)}`
 
-export function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayApiSite) {
+function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayApiSite) {
   if (auth.mode === 'none' || !auth.jwksUrl) return undefined
   const { issuer, audiences, jwksUrl } = auth
   const remote = {
@@ -28,19 +28,35 @@ export function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayAp
   }
 }
 
+/** How each HTTPRoute lets callers in. */
+export function renderAdmission(access: GatewayAccess, site: GatewayApiSite) {
+  const jwtAuthentication = renderJwtAuthentication(access, site)
+  return {
+    ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
+    ...(jwtAuthentication && { jwtAuthentication }),
+  }
+}
+
+/** With no context, the bridge refuses every request. */
+export const refuseAll = (site: GatewayApiSite) => ({
+  backendRef: bridgeRef(site),
+  failureMode: 'FailClosed',
+  grpc: {},
+})
+
 /** What all of a gateway's routes rest on. */
 export function renderGatewayObjects(
   access: GatewayAccess | undefined,
   site: GatewayApiSite,
 ): GatewayApiObject[] {
-  // A route's own extAuth replaces this one. With no context, the bridge refuses every request.
+  // A route's own extAuth replaces this one.
   const guard: GatewayApiObject = {
     kind: 'AgentgatewayPolicy',
     name: `${site.gateway}-ext-auth`,
     spec: {
       targetRefs: [refTo('Gateway', site.gateway)],
       frontend: frontendPolicies,
-      traffic: { extAuth: { backendRef: bridgeRef(site), failureMode: 'FailClosed', grpc: {} } },
+      traffic: { extAuth: refuseAll(site) },
     },
   }
   const jwksUrl = access?.auth.mode === 'none' ? undefined : access?.auth.jwksUrl

@@ -1,7 +1,7 @@
 import { authzMetadataKey } from '@toolplane/gateway-protocol'
 import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
-import { guardAnswer, renderCors } from '../render-listener.ts'
+import { guardAnswer } from '../render-listener.ts'
 import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
 import { withNewBody } from '../render-shared-policies.ts'
 import {
@@ -12,7 +12,7 @@ import {
   type GatewayApiSite,
   refTo,
 } from './objects.ts'
-import { renderJwtAuthentication } from './render-gateway.ts'
+import { renderAdmission } from './render-gateway.ts'
 
 /** The CRD cannot require claims, so the proxy accepts a token with no issuer or audience. The bridge gets no caller from it. */
 export const completeClaims = 'jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null'
@@ -42,7 +42,6 @@ function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site
 }
 
 function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSite) {
-  const jwtAuthentication = renderJwtAuthentication(access, site)
   const { bearerFrom, upstream } = route
   const set = { ...guardAnswer.set, ...(upstream.transport === 'sse' && sseAnswer.set) }
   const { context, metadata } = toldToBridge(route, access, completeClaims)
@@ -59,8 +58,7 @@ function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSi
     },
   }
   return {
-    ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
-    ...(jwtAuthentication && { jwtAuthentication }),
+    ...renderAdmission(access, site),
     extAuth: {
       backendRef: bridgeRef(site),
       failureMode: 'FailClosed',

@@ -10,7 +10,7 @@ import { pendingReason } from './verdict.ts'
 // A report must fit in one NATS message.
 const mostUnaccepted = 500
 
-type Findings = Pick<GatewayReport, 'serving' | 'problem' | 'unaccepted'>
+type Findings = Pick<GatewayReport, 'serving' | 'problem' | 'unaccepted' | 'toolsets'>
 
 export const openCluster = (kubeconfig?: string) => new KubeClient(kubeconfig, 'toolplane-config-publisher')
 
@@ -51,7 +51,7 @@ export function publishObjects(
     const revisionId = follower.idOf(revision)
     const { table, digest } = world.routeTable(gateway)
     if (rendered?.digest !== digest) rendered = { digest, wanted: wantedFor(table, target) }
-    const { problem, unaccepted } = await reconcile(cluster, rendered.wanted, target.gateway)
+    const { problem, unaccepted, toolsets } = await reconcile(cluster, rendered.wanted, target.gateway)
     if (problem) return { problem }
     // A new route holds back the route table until the controller has answered. One that it refuses does not.
     const told = [...unaccepted].filter(
@@ -64,6 +64,7 @@ export function publishObjects(
     return {
       serving: settled ? { digest, revision, revisionId } : findings.serving,
       unaccepted: Object.fromEntries(told),
+      toolsets,
     }
   }
 

@@ -1,6 +1,10 @@
 import { type Refusal, type RouteTable, serverPath } from '@toolplane/model'
 import type { GatewayApiObject, GatewayApiSite } from '@toolplane/proxy-config/gateway-api'
-import { renderGatewayObjects, renderRouteObjects } from '@toolplane/proxy-config/gateway-api'
+import {
+  renderGatewayObjects,
+  renderRouteObjects,
+  renderToolsetObjects,
+} from '@toolplane/proxy-config/gateway-api'
 import pMap from 'p-map'
 import type { ClusterObjects } from './cluster-objects.ts'
 import { because, type LiveObject, pendingReason, verdictOn } from './verdict.ts'
@@ -9,13 +13,15 @@ const concurrency = 16
 
 export interface Wanted {
   shared: GatewayApiObject[]
+  toolsets: GatewayApiObject[]
   routes: { fingerprint: string; path: string; objects: GatewayApiObject[] }[]
 }
 
-export function wantedFor({ access, routes }: RouteTable, site: GatewayApiSite): Wanted {
-  if (!access?.routingMode) return { shared: renderGatewayObjects(undefined, site), routes: [] }
+export function wantedFor({ gateway, access, routes }: RouteTable, site: GatewayApiSite): Wanted {
+  if (!access?.routingMode) return { shared: renderGatewayObjects(undefined, site), toolsets: [], routes: [] }
   return {
     shared: renderGatewayObjects(access, site),
+    toolsets: renderToolsetObjects({ gateway, access }, site),
     routes: routes.map((route) => ({
       fingerprint: route.fingerprint,
       path: serverPath(route.serverId),
@@ -27,8 +33,10 @@ export function wantedFor({ access, routes }: RouteTable, site: GatewayApiSite):
 type Rules = { matches?: { path?: { value?: string } }[] }[] | undefined
 
 /** Routes go before their policies. Gives the chart's routes that are out of date, by path. */
-async function prune(cluster: ClusterObjects, { shared, routes }: Wanted) {
-  const names = new Set([...shared, ...routes.flatMap(({ objects }) => objects)].map(({ name }) => name))
+async function prune(cluster: ClusterObjects, { shared, toolsets, routes }: Wanted) {
+  const names = new Set(
+    [...shared, ...toolsets, ...routes.flatMap(({ objects }) => objects)].map(({ name }) => name),
+  )
   const staleByPath = new Map<string | undefined, string>()
   for (const kind of ['HTTPRoute', 'AgentgatewayPolicy', 'AgentgatewayBackend'] as const) {
     const stale = cluster.ours(kind).filter(({ live }) => !names.has(live.metadata.name))
@@ -56,13 +64,18 @@ async function ensureInOrder(cluster: ClusterObjects, objects: GatewayApiObject[
   return { stored: true, refusal: refusals.find(({ reason }) => reason !== pendingReason) ?? refusals[0] }
 }
 
-/** Brings the cluster to a route table. Gives what holds up the whole gateway, and each route by its fingerprint. */
+/**
+ * Brings the cluster to a route table. Gives what holds up the whole gateway, and each route by its fingerprint.
+ * Toolsets hold up nothing else.
+ */
 export async function reconcile(cluster: ClusterObjects, wanted: Wanted, gateway: string) {
   const unaccepted = new Map<string, Refusal>()
   const staleByPath = await prune(cluster, wanted)
   const owner = cluster.get('Gateway', gateway)
   if (!owner) return { problem: `Gateway ${gateway} does not exist`, unaccepted }
   const shared = await ensureInOrder(cluster, wanted.shared, owner)
+  const routed = shared.stored && wanted.toolsets.length > 0
+  const toolsets = routed && !(await ensureInOrder(cluster, wanted.toolsets, owner)).refusal
   await pMap(
     shared.stored ? wanted.routes : [],
     async ({ fingerprint, path, objects }) => {
@@ -75,5 +88,5 @@ export async function reconcile(cluster: ClusterObjects, wanted: Wanted, gateway
     },
     { concurrency },
   )
-  return { problem: (shared.refusal ?? verdictOn('Gateway', owner, gateway))?.message, unaccepted }
+  return { problem: (shared.refusal ?? verdictOn('Gateway', owner, gateway))?.message, unaccepted, toolsets }
 }

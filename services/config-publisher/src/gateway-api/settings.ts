@@ -8,6 +8,7 @@ const gatewayApiTarget = z.strictObject({
   namespace: fields.namespaceName,
   gateway: fields.namespaceName,
   bridge: setting.address,
+  toolsets: setting.address.optional(),
   url: setting.url,
 })
 
@@ -18,7 +19,7 @@ export const gatewayApiSettings = {
     .json(gatewayApiTarget)
     .optional()
     .describe(
-      "For gateway-api mode, as JSON: the `toolGateway` to serve, the `namespace` and name (`gateway`) of its Gateway, the `bridge`'s Service there as name:port, and the `url` at which clients reach it.",
+      'For gateway-api mode, as JSON: the `toolGateway` to serve, the `namespace` and name (`gateway`) of its Gateway, the Services there of the `bridge` and perhaps of the toolset-server (`toolsets`), as name:port, and the `url` at which clients reach it.',
     ),
   TOOLPLANE_KUBECONFIG: kubeSettings.TOOLPLANE_KUBECONFIG,
 }

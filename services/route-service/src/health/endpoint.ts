@@ -41,6 +41,12 @@ function checkRoute({ follower }: Context, key: string): HealthCheck {
   )
 }
 
+const noToolsetServer = failed(
+  'toolset-server',
+  'there is a Toolset, and no toolset-server has a lease',
+  'Start `toolplane serve toolset-server`; if it runs, its log says what NATS refuses.',
+)
+
 export function healthEndpoint(api: Api, context: Context): void {
   const schema = {
     operationId: 'checkHealth',
@@ -72,6 +78,10 @@ export function healthEndpoint(api: Api, context: Context): void {
       const shortfalls = proxyShortfalls(context.rollout.gateways.live(key), served)
       if (shortfalls.length > 0) checks.push(unchecked(`proxy of ${key}`, shortfalls.join('; ')))
     }
+    const hasToolset = !route && world.objects.all('Toolset').some((one) => rights.knowsToolset(keyOf(one)))
+    // Only a syncer tells of them.
+    const heard = checks.some(({ name, state }) => name === 'syncer' && state === 'ok')
+    if (hasToolset && heard && !context.rollout.sync?.toolsetServers?.length) checks.push(noToolsetServer)
     if (route) checks.push(checkRoute(context, route))
     if (served) checks.push(await checkCatalog(context, served))
     return { checks }

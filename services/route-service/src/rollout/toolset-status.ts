@@ -68,11 +68,15 @@ function resolution({ routes, leftOut, unmatched }: Members, namespaces: 'all' |
 }
 
 /** Why a gateway's replicas do not all pass requests on to a toolset-server. */
-export function routingProblem(rollout: Rollout, gateway: string): Finding | undefined {
-  if (rollout.gateways.live(gateway).every(({ toolsets }) => toolsets)) return undefined
+function routingProblem(rollout: Rollout, gateway: string): Finding | undefined {
+  const lacking = rollout.gateways.live(gateway).find(({ toolsets }) => !toolsets)
+  if (!lacking) return undefined
+  const remedy = lacking.unaccepted
+    ? 'and see that the controller accepts the HTTPRoute and policy whose names end in -toolsets'
+    : 'or give its agents TOOLPLANE_TOOLSET_ADDRESS'
   return no(
     'ToolsetsNotRouted',
-    `ToolGateway ${gateway} routes no Toolsets; set toolsetServer.enabled in the chart, or give its agents TOOLPLANE_TOOLSET_ADDRESS`,
+    `ToolGateway ${gateway} routes no Toolsets; set toolsetServer.enabled in the chart, ${remedy}`,
   )
 }
 

@@ -75,6 +75,9 @@ export function watchRollout(rollout: Rollout, world: World, { log, metrics }: R
     [],
     () => [[{}, Object.keys(rollout.sync?.rejected ?? {}).length]],
   )
+  gauge('toolplane_toolset_servers', 'Toolset-servers with a lease, while there is a Toolset.', [], () =>
+    world.objects.all('Toolset').length > 0 ? [[{}, rollout.sync?.toolsetServers?.length ?? 0]] : [],
+  )
   const enforcement = new Histogram({
     name: 'toolplane_enforcement_seconds',
     help: 'The time from storing a revision to enforcing it.',

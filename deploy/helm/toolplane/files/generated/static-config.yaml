@@ -101,50 +101,13 @@
             {{- range .routes }}
             {{ toJson . }},
             {{- end }}
-            {{- if ne .mode "none" }}
+            {{- if .toolsetAddress }}
             {
-              {{- if not .public.host }}
-              name: "not-found",
-              {{- else }}
-              name: "resource-metadata",
-              {{- end }}
-              matches: [
-                {
-                  path: {
-                    {{- if not .public.host }}
-                    pathPrefix: "/",
-                    {{- else }}
-                    pathPrefix: "/.well-known/oauth-protected-resource",
-                    {{- end }}
-                  },
-                },
-              ],
+              name: "toolsets",
+              matches: [{path: {exact: "/mcp"}}, {path: {exact: "/mcp/"}}, {path: {pathPrefix: "/_toolsets"}}],
               policies: {
-                directResponse: {
-                  {{- if not .public.host }}
-                  status: 404,
-                  {{- else }}
-                  status: 200,
-                  {{- end }}
-                  {{- if .public.host }}
-                  bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"]})",
-                  {{- end }}
-                  {{- if .public.host }}
-                  headers: {"content-type": "\"application/json\""},
-                  {{- end }}
-                  {{- if not .public.host }}
-                  body: "route not found",
-                  {{- end }}
-                },
-              },
-            },
-            {{- end }}
-            {{- if ne .mode "none" }}
-            {{- if .public.host }}
-            {
-              name: "not-found",
-              matches: [{path: {pathPrefix: "/"}}],
-              policies: {
+                {{- if ne .mode "none" }}
+                {{- if .public.host }}
                 jwtAuth: {
                   {{- if eq .mode "optional" }}
                   mode: "optional",
@@ -156,10 +119,50 @@
                   jwks: {url: {{ toJson .jwksUrl }}},
                   jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
                 },
-                directResponse: {status: 404, body: "route not found"},
+                {{- end }}
+                {{- end }}
+                backendAuth: {passthrough: {}},
+                requestHeaderModifier: {set: {"x-toolplane-gateway": {{ toJson .toolGateway }}}},
+              },
+              backends: [{host: {{ toJson .toolsetAddress }}, policies: {http: {version: "HTTP/1.1"}}}],
+            },
+            {{- end }}
+            {{- if ne .mode "none" }}
+            {{- if .public.host }}
+            {
+              name: "resource-metadata",
+              matches: [{path: {pathPrefix: "/.well-known/oauth-protected-resource"}}],
+              policies: {
+                directResponse: {
+                  status: 200,
+                  bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"]})",
+                  headers: {"content-type": "\"application/json\""},
+                },
               },
             },
             {{- end }}
+            {{- end }}
+            {{- if ne .mode "none" }}
+            {
+              name: "not-found",
+              matches: [{path: {pathPrefix: "/"}}],
+              policies: {
+                {{- if .public.host }}
+                jwtAuth: {
+                  {{- if eq .mode "optional" }}
+                  mode: "optional",
+                  {{- else }}
+                  mode: "strict",
+                  {{- end }}
+                  issuer: {{ toJson .issuer }},
+                  audiences: {{ toJson .audiences }},
+                  jwks: {url: {{ toJson .jwksUrl }}},
+                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+                },
+                {{- end }}
+                directResponse: {status: 404, body: "route not found"},
+              },
+            },
             {{- end }}
           ],
         },

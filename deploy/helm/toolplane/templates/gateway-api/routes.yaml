@@ -1,5 +1,8 @@
 {{- if eq (include "toolplane.mode" .) "gateway-api" }}
-{{- $objects := (include "toolplane.generated" (list . "gateway-api-gateway" (include "toolplane.inputs" . | fromJson)) | fromJson).objects }}
+{{- $objects := list }}
+{{- range list "gateway-api-gateway" "gateway-api-toolsets" }}
+{{- $objects = concat $objects (include "toolplane.generated" (list $ . (include "toolplane.inputs" $ | fromJson)) | fromJson).objects }}
+{{- end }}
 {{- range include "toolplane.routes" . | fromJson }}
 {{- $objects = concat $objects (include "toolplane.generated" (list $ "gateway-api-route" .) | fromJson).objects }}
 {{- end }}

@@ -17,6 +17,7 @@
   "TOOLPLANE_GATEWAY" (include "toolplane.toolGateway" .)
   "TOOLPLANE_GATEWAY_URL" (include "toolplane.gatewayUrl" .)
   "TOOLPLANE_BRIDGE_ADDRESS" (include "toolplane.bridgeAddress" .)
+  "TOOLPLANE_TOOLSET_ADDRESS" (include "toolplane.toolsetAddress" .)
   "TOOLPLANE_CONFIG_ADDRESS" "0.0.0.0:15000"
   "TOOLPLANE_PROXY_DIR" $directory
   "TOOLPLANE_PROXY_PORT" 4000

@@ -12,8 +12,10 @@ data:
           image: {{ .Values.nats.image | quote }}
           args: [--config, /etc/nats/nats.conf, --addr, 0.0.0.0, --port, "4222", --jetstream, --store_dir, /data]
           env:
-            {{- range list "CONTROL" "BRIDGE" "GATEWAY" "PROBER" }}
-            {{- include "toolplane.secretEnv" (list $ . (printf "NATS_%s_PASSWORD" .)) | indent 12 }}
+            {{- range list "CONTROL" "BRIDGE" "GATEWAY" "PROBER" "TOOLSETS" }}
+            {{- /* With no toolset-server the Secret need not have its password, and the account gets one that opens more already. */}}
+            {{- $unused := and (eq . "TOOLSETS") (not $.Values.toolsetServer.enabled) }}
+            {{- include "toolplane.secretEnv" (list $ . (printf "NATS_%s_PASSWORD" (ternary "CONTROL" . $unused))) | indent 12 }}
             - {name: NATS_{{ . }}_PASSWORD, value: '"$({{ . }})"'}
             {{- end }}
           ports: [{name: nats, containerPort: 4222}]
