@@ -5,9 +5,10 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { buildInto } from './build.ts'
 import { steadyCalls } from './check-steady.ts'
 import { check } from './checker.ts'
-import { call } from './clients.ts'
+import { call, list } from './clients.ts'
 import { type Cluster, startCluster } from './cluster.ts'
 import { converge, unready } from './converge.ts'
+import { onCallPath } from './faults.ts'
 import { readHistory } from './history.ts'
 import { calmly, runRound } from './rounds.ts'
 import { until } from './until.ts'
@@ -71,19 +72,27 @@ test.each(['SIGKILL', 'SIGTERM'] as const)('standbys take over after %s', patien
 )
 
 test(
-  'calls go on with Postgres, NATS and the control services down, also after the bridges restart',
+  'calls go on with Postgres, NATS and the control services down, also after the bridges and toolset-servers restart',
   patient,
   async () => {
-    const control = cluster.replicas.filter(({ service }) => service !== 'authz-bridge')
+    const control = cluster.replicas.filter(({ service }) => !onCallPath.includes(service))
     const servers = [cluster.postgres, ...cluster.nats]
     await Promise.all([
       ...control.map((replica) => replica.end('SIGKILL')),
       ...servers.map((server) => server.crash()),
     ])
-    await restart(['authz-bridge'])
+    const question = { user: steadyUser, route: steady[0], tool: 'get_doc' }
     for (const gateway of cluster.gateways) {
-      const question = { user: steadyUser, route: steady[0], tool: 'get_doc' }
-      await until(async () => (await call(cluster, gateway, question)).status !== 200 && 'the call fails')
+      const lists = async () =>
+        (await list(cluster, gateway, steadyUser)).listed?.some(({ route }) => route === steady[0])
+      await until(async () => !(await lists()) && 'the list lacks a tool')
+    }
+    await restart(onCallPath)
+    for (const gateway of cluster.gateways) {
+      for (const toolset of [false, true])
+        await until(
+          async () => !(await call(cluster, gateway, { ...question, toolset })).reached && 'the call fails',
+        )
     }
     for (const replica of control) replica.start()
     await Promise.all(servers.map((server) => server.start()))

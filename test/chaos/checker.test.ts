@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { missedBounds } from './bounds.ts'
 import { checkSteady } from './check-steady.ts'
-import { checkAllows } from './checker.ts'
+import { checkAllows, checkLists } from './checker.ts'
 import { newRecord } from './record.ts'
 import { intruder, steadyUser } from './workload.ts'
 
@@ -37,6 +37,19 @@ test.each([
   const history = { revisions: [{ number: 1, at: 0 }], verdict: () => undefined }
   const record = { ...newRecord(), calls, strays: [stray] }
   expect([...checkAllows(record, history)].map(({ what }) => what)).toEqual(found)
+})
+
+test.each([
+  ['before the revocation was enforced', 499, []],
+  ['after it', 501, ['a list held what an enforced revision removed']],
+])('a list with a revoked tool is judged by when it began: %s', (_, start, found) => {
+  const lists = [{ user: 'alice', start, end: 600, listed: [{ route: 'a', tool: 'b' }] }]
+  const history = {
+    revisions: [1, 2].map((number) => ({ number, at: 0 })),
+    verdict: (_, revision) => revision < 2,
+  }
+  const record = { ...newRecord(), lists, enforced: [{ revision: 2, at: 500 }] }
+  expect([...checkLists(record, history)].map(({ what }) => what)).toEqual(found)
 })
 
 test('a time over its bound fails the long run', () => {

@@ -1,4 +1,4 @@
-import { groupBy, isEqual, range } from 'es-toolkit'
+import { groupBy, isEqual, range, sortBy } from 'es-toolkit'
 import { checkReady } from './check-ready.ts'
 import { checkSteady } from './check-steady.ts'
 import { type History, newestAt } from './history.ts'
@@ -48,12 +48,39 @@ function* checkHistory({ revisions, objects }: History): Generator<Violation> {
   }
 }
 
-/** An allowed call needs one revision that allows all of it, from the last enforced to the newest. */
-export function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
+/** Gives the newest revision that was reported enforced before a time. Ask in the order of time. */
+function enforcedBefore(record: RunRecord) {
   const reports = [...record.enforced, ...record.ready].sort((one, other) => other.at - one.at)
   let enforced = 0
+  return (time: number) => {
+    while (reports.at(-1)?.at < time) enforced = Math.max(enforced, reports.pop().revision)
+    return enforced
+  }
+}
+
+/** A listed tool needs a revision that allows it, as a call does. */
+export function* checkLists(record: RunRecord, history: History): Generator<Violation> {
+  const enforcedAt = enforcedBefore(record)
+  for (const { user, start, end, listed = [] } of sortBy(record.lists, ['start'])) {
+    const [enforced, newest] = [enforcedAt(start), newestAt(history, end)]
+    for (const one of listed) {
+      const allowedIn = (first: number, time: number) =>
+        range(first, newest + 1).some((revision) => history.verdict({ user, ...one }, revision, time))
+      if (allowedIn(enforced, start)) continue
+      const evidence = { user, ...one, start, end, enforced, newest }
+      if (allowedIn(enforced, 0)) yield { promise: 6, what: 'a list outlived its grant', evidence }
+      else if (allowedIn(1, 0))
+        yield { promise: 3, what: 'a list held what an enforced revision removed', evidence }
+      else yield { promise: 4, what: 'a list held what no revision allows', evidence }
+    }
+  }
+}
+
+/** An allowed call needs one revision that allows all of it, from the last enforced to the newest. */
+export function* checkAllows(record: RunRecord, history: History): Generator<Violation> {
+  const enforcedAt = enforcedBefore(record)
   for (const call of record.calls) {
-    while (reports.at(-1)?.at < call.start) enforced = Math.max(enforced, reports.pop().revision)
+    const enforced = enforcedAt(call.start)
     if (!call.reached) continue
     const { at, path } = call.reached
     const newest = newestAt(history, at)
@@ -82,6 +109,7 @@ export const check = (record: RunRecord, history: History): Violation[] => [
   ...checkWrites(record, history),
   ...checkHistory(history),
   ...checkAllows(record, history),
+  ...checkLists(record, history),
   ...checkReady(record, history),
   ...checkSteady(record),
   ...record.leaks.map(({ what, where }) => ({ promise: 9, what, evidence: where })),

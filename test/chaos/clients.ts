@@ -1,33 +1,65 @@
 import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import type { Cluster } from './cluster.ts'
-import type { Call, ReadyStatus, Write } from './record.ts'
+import type { Call, List, ReadyStatus, Write } from './record.ts'
 import { findStore } from './store.ts'
 
 const version = '2026-07-28'
 
-/** One `tools/call` with no session and no retry. It is recorded, and never throws. */
-export async function call(cluster: Cluster, gateway: { url: string }, { user, route, tool }): Promise<Call> {
+/** One request with no session and no retry. It never throws. */
+async function send(
+  url: string,
+  token: string,
+  method: string,
+  given: { name?: string; arguments?: object } = {},
+) {
   const headers = {
-    authorization: `Bearer ${await cluster.token(user)}`,
+    authorization: `Bearer ${token}`,
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
     'mcp-protocol-version': version,
-    'mcp-method': 'tools/call',
-    'mcp-name': tool,
+    'mcp-method': method,
+    ...(given.name && { 'mcp-name': given.name }),
   }
-  const made: Call = { user, route, tool, start: Date.now() }
-  const id = cluster.record.calls.push(made) - 1
-  const params = { name: tool, arguments: {}, _meta: { 'io.modelcontextprotocol/protocolVersion': version } }
-  const outcome = await new Promise<object>((resolve, reject) =>
-    request(`${gateway.url}/mcp/${route}`, { method: 'POST', headers, signal: AbortSignal.timeout(15_000) })
+  const _meta = {
+    'io.modelcontextprotocol/protocolVersion': version,
+    'io.modelcontextprotocol/clientCapabilities': {},
+  }
+  return new Promise<{ status: number; answer: string }>((resolve, reject) =>
+    request(url, { method: 'POST', headers, signal: AbortSignal.timeout(15_000) })
       .on('response', (response) =>
         text(response).then((answer) => resolve({ status: response.statusCode, answer }), reject),
       )
       .on('error', reject)
-      .end(JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params })),
+      .end(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...given, _meta } })),
   ).catch((error) => ({ status: 0, answer: error.message }))
+}
+
+/** One `tools/call`, which is recorded. Its argument tells the upstream which it is. */
+export async function call(cluster: Cluster, { url }, { user, route, tool, toolset = false }): Promise<Call> {
+  const token = await cluster.token(user)
+  const made: Call = { user, route, tool, toolset, start: Date.now() }
+  const params = {
+    name: toolset ? `${route}__${tool}` : tool,
+    arguments: { call: cluster.record.calls.push(made) - 1 },
+  }
+  const outcome = await send(toolset ? `${url}/mcp` : `${url}/mcp/${route}`, token, 'tools/call', params)
   return Object.assign(made, outcome, { end: Date.now() })
+}
+
+/** One `tools/list` of the gateway's Toolset, which is recorded. */
+export async function list(cluster: Cluster, { url }, user: string): Promise<List> {
+  const token = await cluster.token(user)
+  const start = Date.now()
+  const { answer } = await send(`${url}/mcp`, token, 'tools/list')
+  const names = Array.from(answer.matchAll(/"name":"([\w-]+?)__(\w+)"/g), ([, route, tool]) => ({
+    route,
+    tool,
+  }))
+  // A Block refuses the request, which is as good as an empty list.
+  const made = { user, start, end: Date.now(), listed: /"tools":|"blocked"/.test(answer) ? names : undefined }
+  cluster.record.lists.push(made)
+  return made
 }
 
 /** Applies manifests, or deletes one that has no spec. It is recorded, and says whether it was enforced in time. */

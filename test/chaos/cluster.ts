@@ -73,9 +73,10 @@ async function start(
     replicas.push(replica)
     return replica
   }
-  const addListener = async (service: string, index: number, setting: string) => {
+  const addListener = async (service: string, index: number, setting: string, own = {}) => {
     const port = await freePort()
-    return { port, unready: (await addReplica(service, index, { [setting]: `${loopback}:${port}` })).unready }
+    const { unready } = await addReplica(service, index, { [setting]: `${loopback}:${port}`, ...own })
+    return { port, unready }
   }
   const both = <Part>(add: (index: number) => Promise<Part>) => Promise.all([add(0), add(1)])
 
@@ -85,13 +86,24 @@ async function start(
     await both((index) => addReplica(service, index))
   const bridges = await both((index) => addListener('authz-bridge', index, 'EXT_AUTHZ_GRPC_BIND'))
   const balancer = teardown.keep(await startBalancer(bridges))
+  const proxyPorts = await both(() => freePort())
+  const toolsetServers = await both(async (index) => {
+    const stateDir = join(dir, `toolsets-${index}`)
+    await mkdir(stateDir)
+    return addListener('toolset-server', index, 'TOOLPLANE_TOOLSET_BIND', {
+      TOOLPLANE_TOOLSET_DIR: stateDir,
+      TOOLPLANE_GATEWAY_URLS: JSON.stringify({ 'tool-gateway/default': loopbackUrl(proxyPorts[index]) }),
+    })
+  })
+  const toolsetBalancer = teardown.keep(await startBalancer(toolsetServers))
   const gateways = await both(async (index) => {
     const agentDir = join(dir, `gateway-${index}`)
-    const port = await freePort()
+    const port = proxyPorts[index]
     await mkdir(agentDir)
     await addReplica('gateway-agent', index, {
       TOOLPLANE_GATEWAY: 'tool-gateway/default',
       TOOLPLANE_BRIDGE_ADDRESS: balancer.address,
+      TOOLPLANE_TOOLSET_ADDRESS: toolsetBalancer.address,
       TOOLPLANE_PROXY_DIR: agentDir,
       TOOLPLANE_PROXY_PORT: String(port),
       TOOLPLANE_PROXY_MARKER_PORT: String(await freePort()),
@@ -122,6 +134,7 @@ async function start(
     bus,
     upstream,
     balancer,
+    toolsetBalancer,
     gateways,
     replicas,
     replicasOf: (service: string) => replicas.filter((replica) => replica.service === service),

@@ -1,11 +1,12 @@
 import { changeStream } from '@toolplane/events'
 import { xor } from 'es-toolkit'
 import { query } from '../support/servers.ts'
-import { call, isReady, write } from './clients.ts'
+import { call, isReady, list, write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { type History, readHistory } from './history.ts'
 import { findStore } from './store.ts'
 import { until } from './until.ts'
+import { tools } from './upstream.ts'
 import { busyRoutes, intruder, newRoute, steadyUser, users } from './workload.ts'
 
 export async function unready(cluster: Cluster): Promise<string | undefined> {
@@ -14,6 +15,10 @@ export async function unready(cluster: Cluster): Promise<string | undefined> {
   for (const bridge of cluster.replicasOf('authz-bridge')) {
     if (!(await bridge.metric('toolplane_bridge_leased'))) return `${bridge.name} has no lease`
   }
+  for (const server of cluster.replicasOf('toolset-server')) {
+    if (!(await server.metric('toolplane_toolset_leased'))) return `${server.name} has no lease`
+  }
+  if (!cluster.toolsetBalancer.full()) return 'the balancer lacks a toolset-server'
   return cluster.balancer.full() ? undefined : 'the balancer lacks a bridge'
 }
 
@@ -39,13 +44,26 @@ async function wrongCalls(cluster: Cluster, history: History) {
     ...busyRoutes.flatMap((route) =>
       [...users, intruder].map((user) => ({ user, route, tool: 'get_secret' })),
     ),
-    { user: steadyUser, route: 'steady-0', tool: 'get_doc' },
+    ...[false, true].map((toolset) => ({ user: steadyUser, route: 'steady-0', tool: 'get_doc', toolset })),
   ]
   const calls = await Promise.all(
     cluster.gateways.flatMap((gateway) => questions.map((question) => call(cluster, gateway, question))),
   )
   const wrong = calls.find((made) => history.verdict(made, history.head, made.start) !== made.reached?.path)
   return wrong && `a call went wrong: ${JSON.stringify(wrong)}`
+}
+
+async function wrongLists(cluster: Cluster, { routes, head, verdict }: History) {
+  const lists = await Promise.all(
+    cluster.gateways.flatMap((gateway) => users.map((user) => list(cluster, gateway, user))),
+  )
+  const named = ({ route, tool }) => `${route} ${tool}`
+  const all = routes.flatMap((route) => tools.map((tool) => ({ route, tool })))
+  const wrong = lists.find(({ user, start, listed }) => {
+    const wanted = all.filter((one) => verdict({ user, ...one }, head, start))
+    return !listed || xor(wanted.map(named), listed.map(named)).length > 0
+  })
+  return wrong && `a list went wrong: ${JSON.stringify(wrong)}`
 }
 
 async function unreadyRoute({ clients }: Cluster) {
@@ -61,7 +79,7 @@ async function unreadyRoute({ clients }: Cluster) {
 }
 
 /**
- * Resolves when everything works again: a new change is enforced, and tuples, calls and status are what
+ * Resolves when everything works again: a new change is enforced, and tuples, calls, lists and status are what
  * history says. Gives when that was seen, and when the change events and the decision log had caught up too.
  */
 export async function converge(cluster: Cluster): Promise<{ servingAt: number; streamsAt: number }> {
@@ -89,6 +107,7 @@ export async function converge(cluster: Cluster): Promise<{ servingAt: number; s
     const causes = await Promise.all([
       wrongTuples(cluster, history),
       wrongCalls(cluster, history),
+      wrongLists(cluster, history),
       unreadyRoute(cluster),
       unready(cluster),
     ])

@@ -12,7 +12,7 @@ export interface Fault {
   /** Faults with the same target wait for each other. */
   target: string
   weight: number
-  /** It leaves alone all that a call needs: the proxies, a bridge and OpenFGA. */
+  /** It leaves alone all that a call needs: the proxies, the bridges, the toolset-servers and OpenFGA. */
   controlPlane: boolean
   inject(random: Random): unknown
   heal?(): unknown
@@ -27,10 +27,13 @@ const fault = (kind, target, weight, controlPlane, inject, heal?): Fault => ({
   heal,
 })
 
+/** A call passes through these. */
+export const onCallPath = ['authz-bridge', 'toolset-server']
+
 function processFaults(cluster: Cluster): Fault[] {
   return cluster.replicas.flatMap((replica) => {
     const { name, service } = replica
-    const control = service !== 'authz-bridge'
+    const control = !onCallPath.includes(service)
     const weight = service === 'tuple-syncer' ? 4 : 2
     const signal = (name: NodeJS.Signals) => () => replica.process.signal(name)
     const start = () => replica.start()
@@ -46,7 +49,7 @@ function linkFaults(cluster: Cluster): Fault[] {
   return cluster.replicas.flatMap(({ name, service, links }) =>
     Object.entries(links).flatMap(([setting, each]) => {
       const target = `${name} ${setting}`
-      const control = service !== 'authz-bridge' || setting === 'NATS_URL'
+      const control = !onCallPath.includes(service) || setting === 'NATS_URL'
       const all =
         (action: string, ...given) =>
         () =>

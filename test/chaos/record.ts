@@ -3,12 +3,23 @@ export interface Call {
   user: string
   route: string
   tool: string
+  /** It went through the gateway's Toolset. */
+  toolset?: boolean
   start: number
   end?: number
   /** Zero when no answer came. */
   status?: number
   answer?: string
   reached?: { at: number; path: string }
+}
+
+/** Of the gateway's Toolset. */
+export interface List {
+  user: string
+  start: number
+  end: number
+  /** Absent when it failed. */
+  listed?: { route: string; tool: string }[]
 }
 
 export interface Write {
@@ -52,6 +63,7 @@ export interface ReadyStatus {
 /** All that the clients saw. */
 export const newRecord = () => ({
   calls: [] as Call[],
+  lists: [] as List[],
   writes: [] as Write[],
   enforced: [] as { revision: number; at: number }[],
   ready: [] as ReadyStatus[],

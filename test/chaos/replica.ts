@@ -10,6 +10,7 @@ const needs = {
   'tuple-syncer': ['DATABASE_URL', 'NATS_URL', 'OPENFGA_URL'],
   'config-publisher': ['DATABASE_URL', 'NATS_URL'],
   'authz-bridge': ['NATS_URL', 'OPENFGA_URL'],
+  'toolset-server': ['NATS_URL'],
   'gateway-agent': ['NATS_URL'],
 }
 

@@ -12,7 +12,7 @@ export const startUpstream = ({ calls, leaks }: RunRecord) =>
     if (request.method !== 'POST') return response.writeHead(405).end()
     const { id, method, params } = await json(request)
     if (id === undefined) return response.writeHead(202).end()
-    if (method === 'tools/call') calls[id].reached = { at: Date.now(), path: request.url }
+    if (method === 'tools/call') calls[params.arguments.call].reached = { at: Date.now(), path: request.url }
     const result = {
       initialize: {
         protocolVersion: params?.protocolVersion,

@@ -1,5 +1,6 @@
 import type { Patch } from './build.ts'
 import type { Cluster } from './cluster.ts'
+import { onCallPath } from './faults.ts'
 
 export interface Variant {
   promise: number
@@ -13,8 +14,11 @@ export interface Variant {
 }
 
 const breakLinks =
-  (service: string, setting: string, action: string, delayMs?: number) => (cluster: Cluster) => {
-    const links = cluster.replicasOf(service).flatMap((replica) => replica.links[setting])
+  (services: string | string[], setting: string, action: string, delayMs?: number) => (cluster: Cluster) => {
+    const links = [services]
+      .flat()
+      .flatMap(cluster.replicasOf)
+      .flatMap((replica) => replica.links[setting])
     for (const link of links) link[action](delayMs)
     return () => links.map((link) => link.restore())
   }
@@ -35,11 +39,14 @@ const missConfigs = ({ gateways }: Cluster) => {
 export const variants: Variant[] = [
   {
     promise: 3,
-    flaw: 'the syncer does not wait for the bridges',
-    caught: ['a call was allowed by what an enforced revision removed'],
+    flaw: 'the syncer does not wait for the bridges and the toolset-servers',
+    caught: [
+      'a call was allowed by what an enforced revision removed',
+      'a list held what an enforced revision removed',
+    ],
     services: ['tuple-syncer'],
     patch: { file: 'tuple-syncer/src/bridge-session.ts', old: 'if (!this.leased()) return', with: 'return;' },
-    provoke: breakLinks('authz-bridge', 'NATS_URL', 'blackhole'),
+    provoke: breakLinks(onCallPath, 'NATS_URL', 'blackhole'),
   },
   {
     promise: 4,

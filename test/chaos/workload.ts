@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { range } from 'es-toolkit'
 import { grant, manifest, route, team } from '../support/manifests.ts'
-import { call, readStatus, tryGatewayToken, write } from './clients.ts'
+import { call, list, readStatus, tryGatewayToken, write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { grantNames } from './history.ts'
 import { neighbourChange, rivalRoutes, sharedRoutes, steadyRoute } from './neighbours.ts'
@@ -23,11 +23,12 @@ export const busyRoutes = range(4).map((index) => `busy-${index}`)
 export const newRoute = ({ upstream, record }: Cluster, name: string, spec = {}) =>
   route(name, `${upstream.url}/upstream/${name}-${record.writes.length}`, spec)
 
-/** Declares the gateway and this many routes, and gives the steady ones once their tools are catalogued. */
+/** Declares the gateway, its Toolset and this many routes, and gives the steady ones once their tools are catalogued. */
 export async function populate(cluster: Cluster, routes: number): Promise<string[]> {
   const steady = range(routes - busyRoutes.length).map((index) => `steady-${index}`)
   const manifests = [
     manifest('ToolGateway', 'tool-gateway/default'),
+    manifest('Toolset', 'tool-gateway/default', { routes: ['default/*'] }),
     team('crew', [`user:${steadyUser}`]),
     ...busyRoutes.map((name) => newRoute(cluster, name)),
     ...steady.flatMap((name) => [
@@ -103,15 +104,19 @@ export function startCallers(cluster: Cluster, seed: string, steady: string[], p
     const route = random.pick(random.chance(1 / 3) ? sharedRoutes : steady)
     return { user: steadyUser, route, tool: sharedRoutes.includes(route) ? 'get_doc' : random.pick(tools) }
   }
-  return repeat(
+  const callers =
     // Many slow callers rather than a few quick ones, so that a call that hangs holds up little.
     [...cluster.gateways, ...cluster.gateways, ...cluster.gateways].flatMap((gateway) =>
       [busy, busy, busy, calm].map((next) => ({
         pauseMs,
-        run: () => call(cluster, gateway, next()),
+        run: () => call(cluster, gateway, { ...next(), toolset: random.chance(1 / 4) }),
       })),
-    ),
-  )
+    )
+  const listers = cluster.gateways.map((gateway) => ({
+    pauseMs,
+    run: () => list(cluster, gateway, random.pick([...users, stranger])),
+  }))
+  return repeat([...callers, ...listers])
 }
 
 /** Two writers that race on the same objects through either replica, a third beside the steady user, and readers. */
