@@ -46,6 +46,7 @@ export async function runServices(
   } finally {
     const drainMs = monitoring ? settings.TOOLPLANE_DRAIN_SECONDS * 1000 : 0
     const stopping = [...running].map(async ([name, service]) => {
+      service.drain?.()
       if (balanced.includes(name)) await sleep(drainMs)
       await service.stop()
     })

@@ -20,6 +20,8 @@ export interface Runtime {
 export interface RunningService {
   /** Why it cannot do its work now, or nothing when it can. */
   unready(): string | undefined
+  /** It is about to be stopped, and serves on until its balancer has noticed. */
+  drain?(): void
   stop(): Promise<void>
 }
 

@@ -22,6 +22,7 @@ export const toolsetServer = defineService('toolset-server', settings, async (gi
   return {
     leased: directory.leased,
     unready: () => (directory.loaded() ? undefined : 'has not heard from a syncer yet'),
+    drain: listener.drain,
     async stop() {
       await listener.stop()
       await context.close()

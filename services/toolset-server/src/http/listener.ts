@@ -23,7 +23,7 @@ export async function startListener(
   drainMs: number,
 ) {
   const open = new Map<Reply, number>()
-  let stopping = false
+  let [draining, stopping] = [false, false]
 
   async function serve(request: IncomingMessage, reply: Reply): Promise<void> {
     const admitted = await admit(request)
@@ -57,7 +57,7 @@ export async function startListener(
     const reply = new Reply(response)
     open.set(reply, performance.now())
     reply.whenClosed(() => open.delete(reply) && stopping && server.closeIdleConnections())
-    if (stopping) response.setHeader('connection', 'close')
+    if (draining || stopping) response.setHeader('connection', 'close')
     await serve(request, reply).catch((error) => fail(reply, error))
     if (stopping && reply.isStream) reply.end()
   })
@@ -68,6 +68,10 @@ export async function startListener(
   }, keepAliveMs)
 
   return {
+    /** Has the proxy give up each connection after its next answer, so that `stop` closes none under a call. */
+    drain() {
+      draining = true
+    },
     /** Ends streams at once, since their clients open others elsewhere. Calls get some time to finish. */
     async stop() {
       stopping = true
