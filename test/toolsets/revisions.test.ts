@@ -5,6 +5,7 @@ import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { initialize, postMcp, rpc, toolCall } from '../support/mcp-client.ts'
+import { startModernUpstream } from '../support/modern-mcp.ts'
 import { isAgentgateway14 } from '../support/proxy.ts'
 import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
@@ -93,7 +94,7 @@ async function answeringClient(era: object) {
   return client
 }
 
-async function modernPost(replica, subject: string, params: object) {
+async function modernPost(replica, subject: string, params: object, method = 'tools/call') {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',
     'io.modelcontextprotocol/clientCapabilities': { elicitation: {} },
@@ -101,14 +102,14 @@ async function modernPost(replica, subject: string, params: object) {
   const headers = {
     ...replica.headers,
     'mcp-protocol-version': '2026-07-28',
-    'mcp-method': 'tools/call',
-    'mcp-name': params.name,
+    'mcp-method': method,
+    'mcp-name': params.name ?? params.taskId,
   }
-  const { message } = await postMcp(replica.url, rpc('tools/call', { ...params, _meta }), {
+  const { message } = await postMcp(replica.url, rpc(method, { ...params, _meta }), {
     token: await stack.token(subject),
     headers,
   })
-  return message.result
+  return message.result ?? message.error
 }
 
 describe.each(eras)('a client %s', (_, era) => {
@@ -160,6 +161,41 @@ test("an older client's reply at another replica reaches the call, however long,
   await postAt(second, { credentials }, reply(name))
   await call.ended
   expect(textOf(call.messages[1].result) === `hello ${name} again`).toBe(true)
+})
+
+test('a caller with one tool follows its task at any replica, and no other caller can', async () => {
+  const task = { createdAt: '2027-01-01T00:00:00Z', lastUpdatedAt: '2027-01-01T00:00:00Z', ttlMs: 60_000 }
+  const complete = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }
+  const jobs = await startModernUpstream({
+    'server/discover': () => ({
+      ...complete,
+      supportedVersions: ['2026-07-28'],
+      capabilities: { tools: {} },
+    }),
+    'tools/list': () => ({ ...complete, tools: [{ name: 'run', inputSchema: object }] }),
+    'tools/call': () => ({ resultType: 'task', taskId: '1', status: 'working', ...task }),
+    'tasks/get': ({ taskId }) => ({
+      resultType: 'complete',
+      taskId,
+      status: 'completed',
+      ...task,
+      result: text('done'),
+    }),
+  })
+  await addRoute(stack, 'jobs', stack.keep(jobs).url, people, { tools: ['run'] })
+  const { taskId } = await modernPost({ url: defaultUrl(stack) }, 'user:alice', { name: 'jobs__run' })
+  expect(await modernPost(second, 'user:alice', { taskId }, 'tasks/get')).toMatchObject({
+    taskId,
+    result: text('done'),
+  })
+  for (const [subject, id] of [
+    ['user:bob', taskId],
+    ['user:alice', taskId.replace('jobs', 'new')],
+  ])
+    expect(await modernPost(second, subject, { taskId: id }, 'tasks/get')).toMatchObject({
+      data: { reason: 'unknown_task' },
+    })
+  expect(jobs.received('tasks/get')).toMatchObject([{ params: { taskId: '1' } }])
 })
 
 test('a server of an early revision is never asked server/discover', async () => {
