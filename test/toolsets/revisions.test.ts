@@ -35,6 +35,8 @@ const question = {
 }
 const accepted = (name: string) => ({ action: 'accept', content: { name } })
 const object = { type: 'object' }
+// agentgateway 1.4 drops the question from an `input_required` result.
+const asking = test.skipIf(isAgentgateway14())
 
 function modernServer() {
   const server = new Server(
@@ -113,7 +115,7 @@ async function modernPost(replica, subject: string, params: object, method = 'to
 }
 
 describe.each(eras)('a client %s', (_, era) => {
-  test.each(['new', 'both'])('answers the question of the 2026-07-28 server "%s"', async (name) => {
+  asking.each(['new', 'both'])('answers the question of the 2026-07-28 server "%s"', async (name) => {
     const client = await answeringClient(era)
     expect(textOf(await client.callTool({ name: `${name}__greet` }))).toBe('hello Ann again')
   })
@@ -148,20 +150,23 @@ test('an older client gets output that is no object inside one, and is told what
   expect(await client.callTool({ name: 'new__greet' })).toMatchObject({ isError: true })
 })
 
-test("an older client's reply at another replica reaches the call, however long, and no other caller's does", async () => {
-  const token = await stack.token('user:alice')
-  const hello = rpc('initialize', { ...initialize.params, capabilities: { elicitation: {} } })
-  const id = (await postMcp(defaultUrl(stack), hello, { token })).headers.get('mcp-session-id')
-  const credentials = { headers: { authorization: `Bearer ${token}`, 'mcp-session-id': id } }
-  const call = await openStream(defaultUrl(stack), credentials, toolCall('new__greet'))
-  await eventually(() => call.messages.length > 0)
-  const reply = (name: string) => ({ jsonrpc: '2.0', id: call.messages[0].id, result: accepted(name) })
-  await (await rawSession(stack, 'user:bob')).post(reply('Bob'))
-  const name = '😀'.repeat(300_000)
-  await postAt(second, { credentials }, reply(name))
-  await call.ended
-  expect(textOf(call.messages[1].result) === `hello ${name} again`).toBe(true)
-})
+asking(
+  "an older client's reply at another replica reaches the call, however long, and no other caller's does",
+  async () => {
+    const token = await stack.token('user:alice')
+    const hello = rpc('initialize', { ...initialize.params, capabilities: { elicitation: {} } })
+    const id = (await postMcp(defaultUrl(stack), hello, { token })).headers.get('mcp-session-id')
+    const credentials = { headers: { authorization: `Bearer ${token}`, 'mcp-session-id': id } }
+    const call = await openStream(defaultUrl(stack), credentials, toolCall('new__greet'))
+    await eventually(() => call.messages.length > 0)
+    const reply = (name: string) => ({ jsonrpc: '2.0', id: call.messages[0].id, result: accepted(name) })
+    await (await rawSession(stack, 'user:bob')).post(reply('Bob'))
+    const name = '😀'.repeat(300_000)
+    await postAt(second, { credentials }, reply(name))
+    await call.ended
+    expect(textOf(call.messages[1].result) === `hello ${name} again`).toBe(true)
+  },
+)
 
 test('a caller with one tool follows its task at any replica, and no other caller can', async () => {
   const task = { createdAt: '2027-01-01T00:00:00Z', lastUpdatedAt: '2027-01-01T00:00:00Z', ttlMs: 60_000 }
@@ -196,6 +201,16 @@ test('a caller with one tool follows its task at any replica, and no other calle
       data: { reason: 'unknown_task' },
     })
   expect(jobs.received('tasks/get')).toMatchObject([{ params: { taskId: '1' } }])
+})
+
+test('a call is not repeated for a server that asks for input and says nothing more', async () => {
+  const mute = stack.keep(
+    await startModernUpstream({ 'tools/call': () => ({ resultType: 'input_required' }) }),
+  )
+  await addRoute(stack, 'mute', mute.url, people)
+  const { message } = await (await rawSession(stack, 'user:alice')).post(toolCall('mute__get_doc'))
+  expect(message.result?.isError ?? !!message.error).toBe(true)
+  expect(mute.received('tools/call')).toHaveLength(1)
 })
 
 test('a server of an early revision is never asked server/discover', async () => {

@@ -54,6 +54,9 @@ export async function withInput(visit: Visit, round: (more?: Fields) => Promise<
     const answers: [string, string][] = []
     for (const [key, request] of Object.entries(fieldsOf(result.inputRequests)))
       answers.push([key, await ask(visit, request)])
+    // With nothing new in it, the next round would be the same call again.
+    if (answers.length === 0 && !result.requestState)
+      throw new Failure('The server asked for input, but its question did not arrive.')
     if (answers.length === 0) await sleep(pacingMs)
     const inputResponses = answers.length > 0 ? objectText(Object.fromEntries(answers)) : undefined
     result = await round({ inputResponses, requestState: result.requestState })
