@@ -6,6 +6,7 @@ import writeFileAtomic from 'write-file-atomic'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
 import { initialize, openRawSession, postMcp, toolCall, toolNames } from '../support/mcp-client.ts'
+import { isAgentgateway14 } from '../support/proxy.ts'
 import { agentgatewayTest } from '../support/shared.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -57,8 +58,10 @@ agentgatewayTest(
     const alice = await eventually(() => stack.mcp('docs', 'alice'))
     expect(await toolNames(alice)).toEqual(['get_doc'])
     expect(await alice.callTool({ name: 'get_doc' })).toMatchObject({ content: [{ text: 'called get_doc' }] })
+    // After 1.4 the proxy itself requires these two claims.
+    const refusal = isAgentgateway14() ? 403 : 401
     for (const claims of [{ aud: undefined }, { aud: null }, { iss: undefined }])
-      expect((await stack.post('docs', 'alice', initialize, { claims })).status).toBe(403)
+      expect((await stack.post('docs', 'alice', initialize, { claims })).status).toBe(refusal)
     const { status, headers } = await stack.post('docs', undefined, initialize)
     expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="toolplane"'])
     const all = await openRawSession(`${url}/mcp`, { token: await stack.token('alice') })
