@@ -5,15 +5,17 @@ import { openSession } from './support/mcp-session.ts'
 import { median, p99Note, sample, timed } from './support/timing.ts'
 import { manifest } from './support/workload.ts'
 
-const routeCount = 10
-const toolCount = 200
+const mostRoutes = 10
 
 /** One caller's list, however many routes the Toolset holds. */
 export const toolsetLists: Section = {
   name: 'toolset-lists',
   async run({ installation, workload, report }) {
     const { environment, token, client, enforce } = await installation()
-    const routes = range(routeCount).map((index) => splitKey(workload.keyOf(index)))
+    // Those of odd numbers have no filter.
+    const numbers = range(1, workload.routes, 2).slice(0, mostRoutes)
+    const routes = numbers.map((number) => splitKey(workload.keyOf(number)))
+    const toolCount = 20 * routes.length
     const grants = (reason: string) =>
       routes.map(({ namespace, name }) =>
         manifest('ToolGrant', namespace, `${name}-lister`, {
