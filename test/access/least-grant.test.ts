@@ -81,6 +81,14 @@ describe('what a client asks as it starts', () => {
     expect((await listen('root', { resourceSubscriptions: ['docs://a'] })).status).toBe(200)
   })
 
+  test("a list in place of a listen's filter is refused, since the proxy reads it by position", async () => {
+    const before = upstream.received('subscriptions/listen').length
+    const notifications = [true, true, true, ['docs://a']]
+    const { message } = await post('alice', 'subscriptions/listen', { notifications })
+    expect(upstream.received('subscriptions/listen').slice(before)).toEqual([])
+    expect(message.error.data.reason).toBe('unreadable_request')
+  })
+
   test('it is logged as allowed, explained so, and uses no grant', async () => {
     await stack.apply(
       grant('idle', 'docs', ['user:idle']),

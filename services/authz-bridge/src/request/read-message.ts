@@ -70,8 +70,8 @@ function hasLookalike({ members }: JsonNode, names: string[]): boolean {
 }
 
 /** The kinds of notification that a `subscriptions/listen` asks for. */
-const askedFor = (filter: unknown): string[] =>
-  Object.entries(isRecord(filter) ? filter : {}).flatMap(([name, value]) =>
+const askedFor = (filter: object): string[] =>
+  Object.entries(filter).flatMap(([name, value]) =>
     !value || (Array.isArray(value) && value.length === 0) ? [] : name,
   )
 
@@ -106,7 +106,11 @@ function readJsonRpc(text: string, headers: HttpRequest['headers']): Message | U
       return unreadable(`${listenMethod} must be named in Mcp-Method too.`, id)
     if (params && hasLookalike(params, ['notifications']))
       return unreadable('A key is in the wrong case.', id)
-    return { ...classified(methodOfListen(askedFor(parsed.params?.notifications)), id), streams: true }
+    // The proxy takes a list's items for the filter's fields, in order.
+    const filter = parsed.params?.notifications ?? {}
+    if (Array.isArray(parsed.params) || !isRecord(filter))
+      return unreadable('params and params.notifications must be objects.', id)
+    return { ...classified(methodOfListen(askedFor(filter)), id), streams: true }
   }
   const uri = parsed.params?.uri
   if (method === 'resources/read' && params && isAppUri(uri) && !hasLookalike(params, ['uri']))
