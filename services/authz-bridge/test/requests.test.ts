@@ -1,4 +1,5 @@
 import { authorizationService, extMcpService } from '@toolplane/gateway-protocol'
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { readSharedJson, sharedTest } from '../../../test/support/shared.ts'
 import { readMessage } from '../src/request/read-message.ts'
@@ -95,17 +96,18 @@ sharedTest("the real proxy's recorded requests are understood", async () => {
   expect(read).toEqual(['initialize', 'tools/list', tools, 'get_doc', 'GET', 'DELETE'])
 })
 
-test('a task of MCP 2025-11-25 is sealed in each place that names it', async () => {
-  const resultOf = async (body, result) => {
-    const { metadata } = await rig.check(server, 'alice', body)
-    const { mutated } = await rig.gateway.screen(JSON.parse(body).method, JSON.stringify(result), metadata)
-    return [JSON.parse(mutated), metadata.body]
-  }
-  const related = (taskId) => ({ content: [], _meta: { 'io.modelcontextprotocol/related-task': { taskId } } })
-  const naming = (taskId) =>
-    JSON.stringify({ jsonrpc: '2.0', id: 2, method: 'tasks/result', params: { taskId } })
-  const [{ task, _meta }] = await resultOf(call('read'), { task: { taskId: '7' }, ...related('7') })
-  expect(_meta).toEqual(related(task.taskId)._meta)
-  expect(await resultOf(naming(task.taskId), related('7'))).toEqual([related(task.taskId), naming('7')])
-  expect(await rig.reason(server, 'alice', naming('7'))).toBe('unknown_task')
+test('only the task that a result is gets a seal, since a tool may repeat what its caller wrote', async () => {
+  const { metadata } = await rig.check(server, 'alice', call('read'))
+  const screen = (result) => rig.gateway.screen('tools/call', JSON.stringify(result), metadata)
+  const theirs = { taskId: '7' }
+  const _meta = { 'io.modelcontextprotocol/related-task': theirs }
+  expect(await screen({ content: [], structuredContent: theirs, _meta })).toEqual({ pass: true })
+  const { mutated } = await screen({ resultType: 'task', taskId: '8', _meta })
+  expect(JSON.parse(mutated)).toEqual({ resultType: 'task', taskId: expect.stringContaining('.'), _meta })
+})
+
+test('a result too large to read passes with the id that the upstream gave', async () => {
+  const { metadata } = await rig.check(server, 'alice', call('read'))
+  const result = JSON.stringify({ taskId: '7', result: 'x'.repeat(limits.probeBytes) })
+  expect(Object.keys(await rig.gateway.screen('tasks/get', result, metadata))).toEqual(['pass'])
 })

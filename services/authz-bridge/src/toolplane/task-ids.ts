@@ -9,8 +9,8 @@ import {
   sealSession,
   sourceOf,
 } from '@toolplane/gateway-protocol'
-import { decisionReasons, shortHash } from '@toolplane/model'
-import { attempt, sortBy } from 'es-toolkit'
+import { decisionReasons, limits, shortHash } from '@toolplane/model'
+import { attempt } from 'es-toolkit'
 import { Deadline } from '../decision/deadline.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 
@@ -36,15 +36,11 @@ export function unsealTask(ownerKey: string, fingerprint: string, sealed: string
   return { tool, id }
 }
 
-// MCP 2026-07-28 has the first, and 2025-11-25 all three.
-const idPaths = [['taskId'], ['task', 'taskId'], ['_meta', 'io.modelcontextprotocol/related-task', 'taskId']]
-
-function taskIdsIn(text: string): JsonNode[] {
-  const [, root] = attempt(() => outlineJson(text, 3, 'note'))
-  const found = idPaths.flatMap(
-    (path) => path.reduce((node, key) => node?.members?.get(key), root ?? undefined) ?? [],
-  )
-  return found.filter(({ start }) => text[start] === '"')
+/** Only the result's own id. One further in may be what a tool has repeated of its caller's, and so anyone's task. */
+function taskIdIn(text: string): JsonNode | undefined {
+  const [, root] = attempt(() => outlineJson(text, 1, 'note'))
+  const node = root?.members?.get('taskId')
+  return node && text[node.start] === '"' ? node : undefined
 }
 
 export type SealTasks = (result: Buffer, carried: unknown) => Promise<McpResponseResult>
@@ -55,16 +51,15 @@ export const taskSealer =
     const origin = (carried as Struct | undefined)?.taskOrigin
     // The proxy writes each result anew, so the key has this one spelling.
     if (typeof origin !== 'string' || !result.includes('"taskId"')) return { pass: true }
-    let text = result.toString()
-    const nodes = taskIdsIn(text)
-    if (nodes.length === 0) return { pass: true }
+    // Other routes' decisions wait while it is read. One so large is a finished task's, whose caller has its id.
+    if (result.length > limits.probeBytes) return { pass: true }
+    const text = result.toString()
+    const node = taskIdIn(text)
+    if (!node) return { pass: true }
     const [owner, fingerprint, tool]: TaskOrigin = JSON.parse(origin)
     const key = await sessionKey(owner, new Deadline(deadlineSeconds))
     if (!key) return { error: { code: mcpErrorCodes.unknown, reason: decisionReasons.check_failed } }
-    for (const node of sortBy(nodes, [({ start }) => -start])) {
-      const packed = Buffer.from(`[${JSON.stringify(tool)},${sourceOf(text, node)}]`).toString('base64url')
-      const sealed = sealSession(taskKey(key, fingerprint), packed)
-      text = `${text.slice(0, node.start)}"${sealed}"${text.slice(node.end)}`
-    }
-    return { mutated: Buffer.from(text) }
+    const packed = Buffer.from(`[${JSON.stringify(tool)},${sourceOf(text, node)}]`).toString('base64url')
+    const sealed = sealSession(taskKey(key, fingerprint), packed)
+    return { mutated: Buffer.from(`${text.slice(0, node.start)}"${sealed}"${text.slice(node.end)}`) }
   }
