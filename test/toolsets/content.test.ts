@@ -96,14 +96,14 @@ test('a client of 2024-11-05 is given a link as text', async () => {
   expect(content.at(-1)).toEqual({ type: 'text', text: expect.stringMatching(/^toolset:\/\/two\/demo:/) })
 })
 
-test("a tool's MCP App is named so that it can be read", async () => {
+test("a caller with one tool can read that tool's MCP App", async () => {
   const url = await startPlainServer(stack, {
     initialize: () => hello,
     'tools/list': oneTool({ _meta: { ui: { resourceUri: 'ui://chart/app.html' } } }),
     'resources/read': (body) =>
       JSON.stringify({ contents: [{ uri: JSON.parse(body).params.uri, text: body }] }),
   })
-  await addRoute(stack, 'charts', url, ['user:carol'])
+  await addRoute(stack, 'charts', url, ['user:carol'], { tools: ['show'] })
   const carol = await connect(stack, 'user:carol')
   const uri = (await carol.listTools()).tools[0]._meta.ui.resourceUri
   expect(uri).toBe('ui://charts/chart/app.html')

@@ -29,3 +29,6 @@ export const decisionReasons = {
 export const refusalMetaKey = 'toolplane.dev/refusal'
 
 export type DecisionReason = keyof typeof decisionReasons
+
+/** Outside the range that JSON-RPC reserves, where clients give the codes meanings such as a timeout. */
+export const refusalCode = -31403

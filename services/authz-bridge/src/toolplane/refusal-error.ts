@@ -1,4 +1,4 @@
-import { type DecisionReason, decisionReasons } from '@toolplane/model'
+import { type DecisionReason, decisionReasons, refusalCode } from '@toolplane/model'
 
 export interface Refusal {
   reason: DecisionReason
@@ -6,9 +6,6 @@ export interface Refusal {
   /** What is wrong with the request itself. */
   problem?: string
 }
-
-/** Outside the range that JSON-RPC reserves, where clients give the codes meanings such as a timeout. */
-const refusalCode = -31403
 
 const askForAccess = 'Trying again will not help; ask an administrator for access.'
 const tellAdministrator = 'Trying again will not help; tell an administrator.'

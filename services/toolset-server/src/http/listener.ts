@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { createServer, type IncomingMessage } from 'node:http'
 import { ProtocolErrorCode } from '@modelcontextprotocol/server'
-import { limits } from '@toolplane/model'
+import { limits, refusalCode } from '@toolplane/model'
 import type { Address } from '@toolplane/service-kit'
 import { maxHeaderSize } from '@toolplane/service-kit/forward'
 import type { Context } from '../context.ts'
@@ -12,9 +12,6 @@ import { Reply } from './reply.ts'
 import { serveMcp } from './serve-mcp.ts'
 
 const keepAliveMs = 15_000
-
-/** As on a route. */
-const refusalCode = -31403
 
 export async function startListener(
   context: Context,
