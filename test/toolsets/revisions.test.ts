@@ -38,6 +38,16 @@ const object = { type: 'object' }
 // agentgateway 1.4 drops the question from an `input_required` result.
 const asking = test.skipIf(isAgentgateway14())
 
+const complete = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }
+const discoverable = {
+  'server/discover': () => ({
+    ...complete,
+    supportedVersions: ['2026-07-28'],
+    capabilities: { tools: {} },
+  }),
+  'tools/list': () => ({ ...complete, tools: [{ name: 'run', inputSchema: object }] }),
+}
+
 function modernServer() {
   const server = new Server(
     { name: 'new', version: '1' },
@@ -170,14 +180,8 @@ asking(
 
 test('a caller with one tool follows its task at any replica, and no other caller can', async () => {
   const task = { createdAt: '2027-01-01T00:00:00Z', lastUpdatedAt: '2027-01-01T00:00:00Z', ttlMs: 60_000 }
-  const complete = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }
   const jobs = await startModernUpstream({
-    'server/discover': () => ({
-      ...complete,
-      supportedVersions: ['2026-07-28'],
-      capabilities: { tools: {} },
-    }),
-    'tools/list': () => ({ ...complete, tools: [{ name: 'run', inputSchema: object }] }),
+    ...discoverable,
     'tools/call': () => ({ resultType: 'task', taskId: '1', status: 'working', ...task }),
     'tasks/get': ({ taskId }) => ({
       resultType: 'complete',
@@ -204,12 +208,13 @@ test('a caller with one tool follows its task at any replica, and no other calle
 })
 
 test('a call is not repeated for a server that asks for input and says nothing more', async () => {
-  const mute = stack.keep(
-    await startModernUpstream({ 'tools/call': () => ({ resultType: 'input_required' }) }),
-  )
-  await addRoute(stack, 'mute', mute.url, people)
-  const { message } = await (await rawSession(stack, 'user:alice')).post(toolCall('mute__get_doc'))
-  expect(message.result?.isError ?? !!message.error).toBe(true)
+  const mute = await startModernUpstream({
+    ...discoverable,
+    'tools/call': () => ({ resultType: 'input_required' }),
+  })
+  await addRoute(stack, 'mute', stack.keep(mute).url, people)
+  const client = await answeringClient({})
+  expect(textOf(await client.callTool({ name: 'mute__run' }))).toContain('its question did not arrive')
   expect(mute.received('tools/call')).toHaveLength(1)
 })
 
