@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { noBrowser } from '../support/browser.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
+import { isAgentgateway14 } from '../support/proxy.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import type { Client } from './clients/client.ts'
 import { clients } from './clients/index.ts'
@@ -71,6 +72,9 @@ function refused({ listsBeforeEachCall, unlisted }: Client, { live }: Target) {
   return { failed: true, text: expect.stringContaining((live && unlisted) || reason) }
 }
 
+/** agentgateway 1.4 refuses the reply to a ping. A test below shows what that does. */
+const canBeServed = (server: Server) => server.route !== 'playwright' || !isAgentgateway14()
+
 const answered = ({ answer }: Server) => ({ failed: false, text: expect.stringContaining(answer) })
 
 describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
@@ -103,7 +107,7 @@ describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
         await eventually(async () => expect(await running.list(server)).toEqual(listed))
       }
 
-      test.for(target.serversFor(client))(
+      test.for(target.serversFor(client).filter(canBeServed))(
         'lists, calls, is told why not, and calls again: $route',
         async (server) => {
           expect(await running.list(server)).toEqual([server.tool])
@@ -122,13 +126,14 @@ describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
     })
   }
 
-  test('a session outlives the pings of a server that ends it when one goes unanswered', async () => {
+  test("a session outlives its server's pings, except on agentgateway 1.4", async () => {
     const [running, server] = [await startClient(typescriptSdk1, routes), serverAt('playwright')]
     onTestFinished(running.stop)
     // It pings as the first call starts, and waits five seconds for the reply.
     const args = { function: '() => new Promise((done) => setTimeout(done, 6000, 1234 * 5678))' }
-    expect(await running.call(server, args)).toEqual(answered(server))
-    expect(await running.call(server)).toEqual(answered(server))
+    const outcome = canBeServed(server) ? answered(server) : { failed: true }
+    expect(await running.call(server, args)).toMatchObject(outcome)
+    expect(await running.call(server)).toMatchObject(outcome)
   })
 
   test.for(clients.filter((client) => client.needsRefusalStatus))(
