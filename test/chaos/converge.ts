@@ -55,7 +55,7 @@ async function wrongCalls(cluster: Cluster, history: History) {
 
 async function wrongLists(cluster: Cluster, { routes, head, verdict }: History) {
   const lists = await Promise.all(
-    cluster.gateways.flatMap((gateway) => users.map((user) => list(cluster, gateway, user))),
+    cluster.gateways.flatMap((gateway) => [...users, steadyUser].map((user) => list(cluster, gateway, user))),
   )
   const named = ({ route, tool }) => `${route} ${tool}`
   const all = routes.flatMap((route) => tools.map((tool) => ({ route, tool })))

@@ -112,7 +112,7 @@ export function startCallers(cluster: Cluster, seed: string, steady: string[], p
         run: () => call(cluster, gateway, { ...next(), toolset: random.chance(1 / 4) }),
       })),
     )
-  const listers = cluster.gateways.map((gateway) => ({
+  const listers = [...cluster.gateways, ...cluster.gateways, ...cluster.gateways].map((gateway) => ({
     pauseMs,
     run: () => list(cluster, gateway, random.pick([...users, stranger])),
   }))
