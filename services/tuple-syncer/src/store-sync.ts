@@ -189,7 +189,9 @@ export class StoreSync {
     // What is stored is now within the new state, so the new index can open nothing early.
     const update = this.#wanted.publish(compared)
     for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
-    await Promise.all([this.#push.tell(revision, update), this.#toolsets.tell(revision, this.settled())])
+    await this.#push.tell(revision, update)
+    // Only now, since a toolset-server that hears of a change lists anew through the bridges, and keeps the answer.
+    await this.#toolsets.tell(revision, this.settled())
     const complete = arrivals.filter(({ revokes, scopes }) =>
       needsNoWidening(
         revokes,

@@ -36,6 +36,8 @@ export class ToolsetFeed {
     const secret = registerTuple(installationRegister, context.installation).user
     this.#servers = new Bridges('toolsets', context, () => ({
       ...this.#told,
+      // The world may be ahead of the tuples.
+      settled: this.#told.settled && this.#changed.size === 0,
       sealingKey: sessionKeyOf(secret, toolsetServers),
       objects: this.#present(this.#world.objects.everything().filter(bearsOnCalls)),
     }))

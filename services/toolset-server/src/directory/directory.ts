@@ -25,6 +25,7 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
   const read = definitionReader(bus)
   let offers = new Offers(new World(), read)
   const toolsets = new Map<string, ResolvedToolset>()
+  let spreading: symbol | undefined
 
   function toolset(key: string): ResolvedToolset | undefined {
     const served = toolsets.get(key) ?? offers.world.toolset(key)?.served
@@ -49,6 +50,7 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
       if (effect?.changes.length !== 0) toolsets.clear()
       if (!effect) offers = new Offers(world, read)
       else if (effect.changes.length > 0) offers.note(effect)
+      spreading = settled ? undefined : Symbol()
       watchers.note(effect, settled)
     },
   })
@@ -68,6 +70,8 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
      */
     offer,
     leased: replica.leased,
+    /** While the gateway may not yet decide as the offers say, this stands for the syncer's last push. */
+    spreading: () => spreading,
     /** False until it has heard from a syncer or found its saved copy. */
     loaded: () => offers.world.objects.version > 0,
     gateway: (key: string) => offers.world.gateway(key).served,

@@ -24,6 +24,8 @@ type Listed = Partial<Record<ListName, string[]>>
 
 interface Entry {
   stamp: string
+  /** It was fetched while a change was spreading, and holds only until that moves on. */
+  during?: symbol
   listed?: Listed
   freshUntil: number
   /** Ends with the fetch or at the deadline, whichever comes first. */
@@ -77,11 +79,15 @@ export class Listings {
   ) {}
 
   /** `stamp` must change with whatever could take an item from the caller. An entry with another is not used. */
-  async cached(member: Member, name: ListName, stamp: string): Promise<string[]> {
+  async cached(member: Member, name: ListName, stamp: string, spreading?: symbol): Promise<string[]> {
     const key = keyOf(member, name)
     const known = this.#entries.get(key)
-    const entry: Entry = known?.stamp === stamp ? known : { stamp, freshUntil: 0, behind: new Set() }
-    if (!entry.waiting && Date.now() >= entry.freshUntil) this.#refresh(member, name, key, entry)
+    const holds = known?.stamp === stamp && (!known.during || known.during === spreading)
+    const entry: Entry = holds ? known : { stamp, freshUntil: 0, behind: new Set() }
+    if (!entry.waiting && Date.now() >= entry.freshUntil) {
+      entry.during = spreading
+      this.#refresh(member, name, key, entry)
+    }
     if (!entry.listed) await entry.waiting
     if (entry.waiting) entry.behind.add(member.client.key)
     return entry.listed?.[name] ?? []

@@ -110,17 +110,17 @@ export async function partOfShare({ context, member }: Visit, name: ListName, sh
   const { serverId, fingerprint } = share.member
   if (!context.directory.leased())
     return listedPart(name, serverId, await context.listings.uncached(member(serverId), name))
+  const spreading = context.directory.spreading()
   const tools = name === 'tools' && (await share.tools())
   if (tools) return cataloguedPart(serverId, tools)
-  return listedPart(
-    name,
-    serverId,
-    await context.listings.cached(member(serverId), name, share.digest + fingerprint),
-  )
+  const stamp = share.digest + fingerprint
+  return listedPart(name, serverId, await context.listings.cached(member(serverId), name, stamp, spreading))
 }
 
 export async function mergedList(visit: Visit, name: ListName): Promise<Part[]> {
-  const shares = visit.offer.shares.filter(({ whole }) => whole || name === 'tools')
+  // The visit's own offer is from before its body came, and perhaps from before the lease.
+  const offer = visit.context.directory.offer(visit.toolset, visit.visitor)
+  const shares = offer?.shares.filter(({ whole }) => whole || name === 'tools') ?? []
   const all = await Promise.all(shares.map((share) => partOfShare(visit, name, share)))
   return all.filter(({ items }) => items.size > 0)
 }
