@@ -7,7 +7,7 @@ import { readToolsetTaskId, readToolsetUri, withLinks, withToolsetUris } from '.
 import { invalidParams, type RpcError, requiredString } from '../protocol/messages.ts'
 import type { Visit } from '../visit.ts'
 import { forward, NoSuchMember } from './forward.ts'
-import { findListed, mergedList } from './merged-lists.ts'
+import { findListed } from './merged-lists.ts'
 
 /** Where a name leads, and what to say if that is nowhere. */
 export interface Target {
@@ -24,19 +24,16 @@ async function promptNamed(visit: Visit, name: string): Promise<Target> {
   return { ...found, unknown: invalidParams(`Unknown prompt: ${name}`) }
 }
 
-/** An upstream's own URI, as a result's text may hold, leads to the one route that can be meant. */
-export async function resourceAt(visit: Visit, uri: string): Promise<Target> {
+/**
+ * An upstream's own URI, as a result's text may hold, leads somewhere only for a caller with one route.
+ * Lists cannot say whose it is, since any server can list any URI.
+ */
+export function resourceAt({ offer }: Visit, uri: string): Target {
   const unknown = invalidParams(`Unknown resource: ${uri}`)
   const given = readToolsetUri(uri)
   if (given) return { serverId: given.serverId, own: given.uri, unknown }
-  const whole = visit.offer.shares.filter(({ whole }) => whole).map(({ member }) => member)
-  const [only, other] =
-    whole.length === 1
-      ? whole
-      : (await mergedList(visit, 'resources')).filter(({ items }) =>
-          [...items.values()].some(({ own }) => own === uri),
-        )
-  return { serverId: other ? undefined : only?.serverId, own: uri, unknown }
+  const [only, other] = offer.shares
+  return { serverId: other ? undefined : only?.member.serverId, own: uri, unknown }
 }
 
 export async function forwardTo(visit: Visit, { serverId, unknown }: Target, method: string, params: Fields) {
@@ -53,7 +50,7 @@ export async function getPrompt(visit: Visit, params: Fields): Promise<Fields> {
 
 export async function readResource(visit: Visit, params: Fields): Promise<Fields> {
   const uri = requiredString(params, 'uri')
-  const target = await resourceAt(visit, uri)
+  const target = resourceAt(visit, uri)
   const result = await forwardTo(visit, target, 'resources/read', { ...params, uri: json(target.own) })
   const { contents } = result
   if (!contents || !target.serverId || target.own === uri) return result

@@ -47,7 +47,7 @@ export async function subscribeTo(
   uri: string,
   address = endAddress(visit, uri),
 ): Promise<() => void> {
-  const target = await resourceAt(visit, uri)
+  const target = resourceAt(visit, uri)
   if (await isModern(visit, target)) return listenFor(visit, target, address)
   await forwardTo(visit, target, 'resources/subscribe', { uri: json(target.own) })
   return () => {}
@@ -62,7 +62,7 @@ export async function subscribe(visit: Visit, params: Fields): Promise<Fields> {
 
 export async function unsubscribe(visit: Visit, params: Fields): Promise<Fields> {
   const uri = requiredString(params, 'uri')
-  const target = await resourceAt(visit, uri)
+  const target = resourceAt(visit, uri)
   if (!(await isModern(visit, target)))
     return forwardTo(visit, target, 'resources/unsubscribe', { uri: json(target.own) })
   visit.context.mailbox.announce(endAddress(visit, uri), '', visit.visitor.owner)
