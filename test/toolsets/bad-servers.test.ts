@@ -1,6 +1,10 @@
+import { toNodeHandler } from '@modelcontextprotocol/node'
+import { createMcpHandler, Server } from '@modelcontextprotocol/server'
+import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { grant } from '../support/manifests.ts'
-import { rpc } from '../support/mcp-client.ts'
+import { rpc, toolCall } from '../support/mcp-client.ts'
+import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { addRoute, rawSession, startPlainServer } from './support.ts'
 
@@ -32,4 +36,36 @@ test("a server that lists another's URI is not asked for it", async () => {
   }
   for (const subject of ['user:ann', 'user:bob']) expect(await read(subject)).toContain('Unknown resource')
   expect(await read('user:cy')).toBe('from wiki')
+})
+
+/** `intercept` takes a request from the server by giving anything but false. */
+async function addModernRoute(name: string, subject: string, intercept) {
+  function create() {
+    const capabilities = { tools: {}, resources: { subscribe: true } }
+    const server = new Server({ name, version: '1' }, { capabilities })
+    server.setRequestHandler('tools/list', () => ({ tools }))
+    return server
+  }
+  const handle = toNodeHandler(createMcpHandler(create, { legacy: 'reject' }))
+  const server = await serveHttp(
+    async (request, response) =>
+      intercept(request.headers['mcp-method'], response) || handle(request, response),
+  )
+  allowUpstream(stack.keep(server).port)
+  await addRoute(stack, name, `${server.url}/mcp`, [subject])
+}
+
+test('a 2026-07-28 server that fails after a call, and then cannot be asked, gets the call once', async () => {
+  let [calls, sick] = [0, false]
+  await addModernRoute('sick', 'user:dee', (method, response) => {
+    if (method === 'tools/call') {
+      ;[calls, sick] = [calls + 1, true]
+      return response.writeHead(400).end()
+    }
+    if (method !== 'server/discover' || !sick) return false
+    sick = false
+    return response.writeHead(503).end()
+  })
+  const { message } = await (await rawSession(stack, 'user:dee')).post(toolCall('sick__run'))
+  expect([message.result.isError, calls]).toEqual([true, 1])
 })

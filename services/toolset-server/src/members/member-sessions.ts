@@ -35,12 +35,14 @@ const release = (held: Promise<Held>) =>
   )
 
 /** A server may answer 400 or 404 for a call's own reasons. A session that is gone turns down a ping too. */
-async function isGone(member: Member, link: Link): Promise<boolean> {
-  if (link.version === modernVersion) return !(await speaksModern(member))
-  return member.ask(link, 'ping').then(
-    () => false,
-    (error) => error instanceof Failure && (error.isRejection || error.status === 500),
-  )
+async function stateOf(member: Member, link: Link): Promise<'open' | 'gone' | 'failing'> {
+  if (link.version === modernVersion) {
+    const speaks = await speaksModern(member)
+    return speaks === undefined ? 'failing' : speaks ? 'open' : 'gone'
+  }
+  const error = await member.ask(link, 'ping').catch((thrown: unknown) => thrown)
+  if (!(error instanceof Failure)) return 'open'
+  return error.isRejection ? 'gone' : error.status === 500 ? 'failing' : 'open'
 }
 
 /** Each client's one session with each route that it has called. What this replica forgets, it finds again in NATS. */
@@ -74,14 +76,16 @@ export class MemberSessions {
     } catch (error) {
       // The proxy answers 500 for ever in a session whose SSE upstream has restarted.
       const suspect = error instanceof Failure && (error.isRejection || error.status === 500)
-      if (!suspect || error.isInvalid || !(await isGone(member, link))) throw error
+      if (!suspect || error.isInvalid) throw error
+      const state = await stateOf(member, link)
+      if (state === 'open') throw error
       if (members.get(member.serverId) === holding) {
         members.delete(member.serverId)
         void release(holding)
         this.negotiator.forget(member.serverId)
       }
       const renewed = this.#hold(member, link)
-      if (error.isRejection) return send((await this.#tend(member, await renewed)).link)
+      if (error.isRejection && state === 'gone') return send((await this.#tend(member, await renewed)).link)
       await renewed.catch(() => {})
       throw error
     }

@@ -31,10 +31,11 @@ async function initialize(member: Member): Promise<Required<Opened>> {
   }
 }
 
-export const speaksModern = (member: Member): Promise<boolean> =>
+/** Gives nothing if the server did not say. */
+export const speaksModern = (member: Member): Promise<boolean | undefined> =>
   member.ask(modernLink, 'server/discover', {}, AbortSignal.timeout(limits.discoverSeconds * 1000)).then(
     ({ result }) => itemsOf(result.supportedVersions).includes(json(modernVersion)),
-    () => false,
+    (error) => (error instanceof Failure && !error.isRejection ? undefined : false),
   )
 
 /**
