@@ -2,11 +2,14 @@ import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { eventually } from '../support/eventually.ts'
 import { grant } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
+import { isAgentgateway14 } from '../support/proxy.ts'
 import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
-import { addRoute, rawSession, startPlainServer } from './support.ts'
+import { startUpstream } from '../support/upstream.ts'
+import { addRoute, rawSession, startPlainServer, text, textOf } from './support.ts'
 
 let stack: Stack
 beforeAll(async () => {
@@ -68,4 +71,28 @@ test('a 2026-07-28 server that fails after a call, and then cannot be asked, get
   })
   const { message } = await (await rawSession(stack, 'user:dee')).post(toolCall('sick__run'))
   expect([message.result.isError, calls]).toEqual([true, 1])
+})
+
+test("a server's flood of pings is answered one at a time", async () => {
+  let [waiting, most, answered] = [0, 0, 0]
+  const pinging = stack.keep(await startUpstream({ tools }))
+  await addRoute(stack, 'pinging', pinging.url, ['user:eve'])
+  pinging.intercept = async ({ message }, response) => {
+    if (message?.result) {
+      most = Math.max(most, ++waiting)
+      await new Promise((later) => setTimeout(later, 20))
+      ;[waiting, answered] = [waiting - 1, answered + 1]
+      return !!response.writeHead(202).end()
+    }
+    if (message?.method !== 'tools/call') return false
+    const pings = Array.from({ length: 20 }, (_, id) => ({ id, method: 'ping' }))
+    const events = [...pings, { id: message.id, result: text('done') }].map(
+      (one) => `data: ${JSON.stringify({ jsonrpc: '2.0', ...one })}\n\n`,
+    )
+    return !!response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.join(''))
+  }
+  const { message } = await (await rawSession(stack, 'user:eve')).post(toolCall('pinging__run'))
+  expect(textOf(message.result)).toBe('done')
+  if (!isAgentgateway14()) await eventually(() => answered === 20)
+  expect(most).toBeLessThanOrEqual(1)
 })

@@ -185,6 +185,7 @@ export class Member {
     const parser = createParser({ onEvent: ({ data }) => data && events.push(data) })
     const decoder = new StringDecoder()
     let [unfinished, answered] = [0, false]
+    let pong: Promise<unknown> | undefined
     const held = this.caller.bytes.open(this.caller.owner)
     body.on('error', () => {})
     try {
@@ -195,8 +196,11 @@ export class Member {
         for (const message of events.splice(0).map(messageOf)) {
           const { id, method } = message
           answered = method === undefined && id === awaited
-          if (method === 'ping' && id !== undefined) void this.tell(link, { id, result: '{}' })
-          else if (answered || method !== undefined) yield message
+          if (method === 'ping' && id !== undefined) {
+            // In turn, or a server could have it open any number of connections.
+            await pong
+            pong = this.tell(link, { id, result: '{}' })
+          } else if (answered || method !== undefined) yield message
           if (answered) return
         }
       }

@@ -74,7 +74,7 @@ export const followStreams =
   async (member, link, messages) => {
     for await (const message of messages) {
       if (message.id !== undefined && member.client.modern) {
-        if (message.method) void declineRequest(member, link, message)
+        if (message.method) await declineRequest(member, link, message)
         continue
       }
       if (message.method === 'notifications/message' && member.client.modern) continue

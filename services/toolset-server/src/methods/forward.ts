@@ -104,7 +104,7 @@ function park(
 ): Fields | undefined {
   const { id = '', method, params } = asked
   const ticket = canGive(client, method) && context.parked.park(visitor.owner, call)
-  if (!ticket) return void declineRequest(member, call.link, asked)
+  if (!ticket) return undefined
   reply.onEnding()
   return {
     resultType: '"input_required"',
@@ -136,6 +136,7 @@ async function send(visit: Visit, member: Member, request: Forwarded): Promise<F
     if (id !== undefined && client.modern) {
       const asking = park(visit, member, call, next.value)
       if (asking) return asking
+      await declineRequest(member, call.link, next.value)
     } else if (method === 'notifications/progress') {
       if (progressToken)
         await reply.send({ method, params: objectText({ ...fieldsOf(params), progressToken }) })
