@@ -3,7 +3,7 @@ import { createMcpHandler, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
-import { grant } from '../support/manifests.ts'
+import { grant, manifest } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
 import { isAgentgateway14 } from '../support/proxy.ts'
 import { allowUpstream } from '../support/resolver.ts'
@@ -95,4 +95,16 @@ test("a server's flood of pings is answered one at a time", async () => {
   expect(textOf(message.result)).toBe('done')
   if (!isAgentgateway14()) await eventually(() => answered === 20)
   expect(most).toBeLessThanOrEqual(1)
+})
+
+test('a description that is no text breaks no search', async () => {
+  const inputSchema = { type: 'object', properties: { a: { description: { toString: 1 } } } }
+  const odd = await startPlainServer(stack, {
+    'tools/list': () => JSON.stringify({ tools: [{ name: 'run', inputSchema }] }),
+  })
+  await addRoute(stack, 'odd', odd, ['user:fay'])
+  await stack.apply(manifest('Toolset', 'found', { routes: ['*'], search: true }))
+  const fay = await rawSession(stack, 'user:fay', `${stack.endpoints.gateway}/_toolsets/default/found/mcp`)
+  const { message } = await fay.post(rpc('tools/call', { name: 'search_tools', arguments: { query: 'run' } }))
+  expect(message.result?.structuredContent.tools).toMatchObject([{ name: 'odd__run' }])
 })

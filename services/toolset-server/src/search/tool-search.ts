@@ -25,7 +25,7 @@ const stopWords = new Set(
 function documentOf(name: string, json: string) {
   const { title = '', description = '', inputSchema }: Definition = JSON.parse(json)
   const inputs = Object.entries(inputSchema.properties ?? {}).map(
-    ([key, input]) => `${key} ${input?.description ?? ''}`,
+    ([key, input]) => `${key} ${typeof input?.description === 'string' ? input.description : ''}`,
   )
   const cut = (text: string) => text.slice(0, limits.searchedCharacters)
   return {
