@@ -1,7 +1,8 @@
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { limits } from '@toolplane/model'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
@@ -9,7 +10,7 @@ import { isAgentgateway14 } from '../support/proxy.ts'
 import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { addRoute, rawSession, startPlainServer, text, textOf } from './support.ts'
+import { addReplica, addRoute, postAt, rawSession, startPlainServer, text, textOf } from './support.ts'
 
 let stack: Stack
 beforeAll(async () => {
@@ -107,4 +108,29 @@ test('a description that is no text breaks no search', async () => {
   const fay = await rawSession(stack, 'user:fay', `${stack.endpoints.gateway}/_toolsets/default/found/mcp`)
   const { message } = await fay.post(rpc('tools/call', { name: 'search_tools', arguments: { query: 'run' } }))
   expect(message.result?.structuredContent.tools).toMatchObject([{ name: 'odd__run' }])
+})
+
+function lower(lowered: object) {
+  const before = { ...limits }
+  Object.assign(limits, lowered)
+  onTestFinished(() => void Object.assign(limits, before))
+}
+
+/** Another replica, which reads these limits as it starts. */
+function replicaWith(lowered: object) {
+  lower(lowered)
+  return addReplica(stack)
+}
+
+test('a small result gets through while large ones hold all the memory that there is for them', async () => {
+  const sizes = stack.keep(
+    await startUpstream({ tools, onCall: (params) => text('x'.repeat(params.arguments.size)) }),
+  )
+  await addRoute(stack, 'sizes', sizes.url, ['user:gil'])
+  const [full, gil] = [await replicaWith({ toolsetBytes: 0 }), await rawSession(stack, 'user:gil')]
+  const call = async (size: number) =>
+    (await postAt(full, gil, rpc('tools/call', { name: 'sizes__run', arguments: { size } }))).message
+  expect((await call(3)).result).toEqual(text('xxx'))
+  const large = await call(2 * limits.smallBodyBytes)
+  expect(large.error ?? large.result.isError).toBeTruthy()
 })

@@ -29,7 +29,7 @@ export function createContext(
   const quotas = {
     requests: new Quota(limits.toolsetRequestsPerCaller, limits.toolsetRequests),
     streams: new Quota(limits.toolsetStreamsPerCaller, limits.toolsetStreams),
-    bytes: new Quota(limits.toolsetBytesPerCaller, limits.toolsetBytes),
+    bytes: new Quota(limits.toolsetBytesPerCaller, limits.toolsetBytes, limits.smallBodyBytes),
   }
   const mailbox = new Mailbox(bus)
   const negotiator = new Negotiator()

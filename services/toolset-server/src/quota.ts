@@ -12,6 +12,8 @@ export class Quota {
   constructor(
     readonly perCaller: number,
     readonly overall: number,
+    /** There is always room for a holding up to this. */
+    readonly small = 0,
   ) {}
 
   open(owner: string): Holding {
@@ -21,7 +23,8 @@ export class Quota {
         const more = amount - own
         if (more === 0) return true
         const held = (this.#held.get(owner) ?? 0) + more
-        if (more > 0 && (held > this.perCaller || this.total + more > this.overall)) return false
+        const full = held > this.perCaller || this.total + more > this.overall
+        if (full && more > 0 && amount > this.small) return false
         if (held > 0) this.#held.set(owner, held)
         else this.#held.delete(owner)
         this.total += more
