@@ -2,6 +2,7 @@ import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { limits } from '@toolplane/model'
+import { decodeJwt } from 'jose'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest } from '../support/manifests.ts'
@@ -133,4 +134,24 @@ test('a small result gets through while large ones hold all the memory that ther
   expect((await call(3)).result).toEqual(text('xxx'))
   const large = await call(2 * limits.smallBodyBytes)
   expect(large.error ?? large.result.isError).toBeTruthy()
+})
+
+test("one caller's sessions hold only so many streams to routes, and calls go on without", async () => {
+  const notes = stack.keep(await startUpstream({ tools }))
+  await addRoute(stack, 'notes', notes.url, ['user:hal', 'user:ida'])
+  const replica = await replicaWith({ memberStreamsPerCaller: 2 })
+  const streams = () =>
+    notes.requests.filter(({ method, headers }) => method === 'GET' && headers.authorization)
+  async function callAs(subject: string) {
+    const session = await rawSession(stack, subject)
+    expect(textOf((await postAt(replica, session, toolCall('notes__run'))).message.result)).toBe('called run')
+    return session
+  }
+  const first = await callAs('user:hal')
+  for (const subject of ['user:hal', 'user:hal', 'user:hal', 'user:ida']) await callAs(subject)
+  const ofIda = ({ headers }) => decodeJwt(headers.authorization.split(' ')[1]).sub === 'ida'
+  await eventually(() => streams().some(ofIda))
+  expect(streams()).toHaveLength(3)
+  await first.end()
+  await eventually(async () => (await callAs('user:hal')) && streams().length > 3)
 })

@@ -123,6 +123,9 @@ export const limits = {
   /** Open there. */
   toolsetStreams: 20_000,
   toolsetStreamsPerCaller: 2500,
+  /** Sessions' own streams that it holds open to routes. Past this, a session gets only what comes with its calls. */
+  memberStreams: 15_000,
+  memberStreamsPerCaller: 500,
   /** Of the large bodies and results that it holds. */
   toolsetBytes: 512 * MiB,
   toolsetBytesPerCaller: 128 * MiB,

@@ -2,6 +2,7 @@ import { modernVersion } from '@toolplane/gateway-protocol'
 import { limits, MultiMap } from '@toolplane/model'
 import { minBy } from 'es-toolkit'
 import { LRUCache } from 'lru-cache'
+import { Quota } from '../quota.ts'
 import { Failure } from './failure.ts'
 import type { Link, Member } from './member.ts'
 import { type Follow, MemberStream } from './member-stream.ts'
@@ -47,6 +48,7 @@ async function stateOf(member: Member, link: Link): Promise<'open' | 'gone' | 'f
 
 /** Each client's one session with each route that it has called. What this replica forgets, it finds again in NATS. */
 export class MemberSessions {
+  readonly #streams = new Quota(limits.memberStreamsPerCaller, limits.memberStreams)
   readonly #byOwner = new MultiMap<string>()
   readonly #clients = new LRUCache<string, OfClient>({
     max: limits.toolsetSessions,
@@ -154,7 +156,9 @@ export class MemberSessions {
   async #open(member: Member, gone?: Link): Promise<Held> {
     const held = (link: Link, storeInMs: number): Held => ({
       link,
-      stream: link.session ? new MemberStream(link, this.follow) : undefined,
+      stream: link.session
+        ? new MemberStream(link, this.follow, this.#streams.open(member.caller.owner))
+        : undefined,
       storeAt: link.session && !member.client.fleeting ? Date.now() + storeInMs : Number.POSITIVE_INFINITY,
     })
     const reading = member.client.fleeting ? undefined : await this.store.read(member)

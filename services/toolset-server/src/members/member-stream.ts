@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Holding } from '../quota.ts'
 import { Failure } from './failure.ts'
 import type { Link, Member, Messages } from './member.ts'
 
@@ -23,12 +24,13 @@ export class MemberStream {
   constructor(
     private readonly link: Link,
     private readonly follow: Follow,
+    private readonly place: Holding,
   ) {}
 
   /** Only the first time is there anything to wait for. */
   keepOpen(member: Member): Promise<unknown> | undefined {
     const first = this.#openAt === 0
-    if (this.#ending || Date.now() < this.#openAt) return undefined
+    if (this.#ending || Date.now() < this.#openAt || !this.place.set(1)) return undefined
     this.#openAt = Date.now() + retryMs
     this.#ending = new AbortController()
     const opening = member.listen(this.link, this.#ending.signal)
@@ -49,6 +51,7 @@ export class MemberStream {
       .then((messages) => this.follow(member, this.link, messages))
       .catch((error) => error)
     callOff()
+    this.place.set(0)
     this.#ending = undefined
     // The server has no such stream. While another replica holds it, the status is 409.
     if (failure instanceof Failure && failure.status === 405) this.stop()
