@@ -11,7 +11,17 @@ import { isAgentgateway14 } from '../support/proxy.ts'
 import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { addReplica, addRoute, postAt, rawSession, startPlainServer, text, textOf } from './support.ts'
+import {
+  addReplica,
+  addRoute,
+  connect,
+  modernOnly,
+  postAt,
+  rawSession,
+  startPlainServer,
+  text,
+  textOf,
+} from './support.ts'
 
 let stack: Stack
 beforeAll(async () => {
@@ -154,4 +164,16 @@ test("one caller's sessions hold only so many streams to routes, and calls go on
   expect(streams()).toHaveLength(3)
   await first.end()
   await eventually(async () => (await callAs('user:hal')) && streams().length > 3)
+})
+
+test("a server that never confirms a subscription does not keep a client's stream from opening", async () => {
+  await addModernRoute('mute', 'user:jo', (method) => method === 'subscriptions/listen')
+  lower({ subscribeSeconds: 1 })
+  const jo = await connect(stack, 'user:jo', modernOnly)
+  const filter = {
+    toolsListChanged: true,
+    resourceSubscriptions: ['toolset://mute/a:b', 'toolset://mute/a:c'],
+  }
+  const { honoredFilter } = await jo.listen(filter, { timeout: 20_000 })
+  expect(honoredFilter).toEqual({ toolsListChanged: true })
 })

@@ -140,6 +140,8 @@ export const limits = {
   streamBacklogBytes: 1 * MiB,
   /** Resources that one `subscriptions/listen` on a Toolset follows. */
   subscriptionsPerStream: 100,
+  /** For a route to confirm a Toolset's subscription to a resource. */
+  subscribeSeconds: 10,
   /** Of a client's capabilities, which its session's id on a Toolset holds. Past this, extensions are left out. */
   sessionCapabilityBytes: 1 * KiB,
   /** For a Toolset to open a session with a route, or to list it as the caller. */

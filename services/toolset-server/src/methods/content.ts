@@ -36,9 +36,15 @@ export function resourceAt({ offer }: Visit, uri: string): Target {
   return { serverId: other ? undefined : only?.member.serverId, own: uri, unknown }
 }
 
-export async function forwardTo(visit: Visit, { serverId, unknown }: Target, method: string, params: Fields) {
+export async function forwardTo(
+  visit: Visit,
+  { serverId, unknown }: Target,
+  method: string,
+  params: Fields,
+  signal?: AbortSignal,
+) {
   if (serverId === undefined) throw unknown
-  return forward(visit, { serverId, method, params }).catch((error) => {
+  return forward(visit, { serverId, method, params, signal }).catch((error) => {
     throw error instanceof NoSuchMember ? unknown : error
   })
 }

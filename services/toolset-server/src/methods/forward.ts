@@ -16,6 +16,8 @@ export interface Forwarded {
   params: Fields
   /** For a route that speaks the modern revision. */
   headers?(): Promise<Record<string, string>>
+  /** Cancels it. */
+  signal?: AbortSignal
 }
 
 /** The caller has no grant on the route. They are told what they would be of a route that does not exist. */
@@ -46,7 +48,11 @@ async function sendTo(
   })
 }
 
-async function start(visit: Visit, member: Member, { method, params, headers }: Forwarded): Promise<Call> {
+async function start(
+  visit: Visit,
+  member: Member,
+  { method, params, headers, signal }: Forwarded,
+): Promise<Call> {
   const { context, client, reply } = visit
   const [id, ending] = [newRequestId(), new AbortController()]
   const meta = fieldsOf(params._meta)
@@ -60,6 +66,7 @@ async function start(visit: Visit, member: Member, { method, params, headers }: 
     if (client.fleeting)
       void Promise.resolve(told).then(() => context.sessions.end(client.key, visit.member, false))
   }
+  signal?.addEventListener('abort', () => stop(true))
   // In the older revisions a client that goes away has not cancelled, so a call in a session is left to finish.
   reply.onEnding((why) => (why === 'left' && !client.modern ? ending.abort() : stop(true)))
   try {

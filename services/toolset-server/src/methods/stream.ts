@@ -4,12 +4,14 @@ import { isSpecType, SUBSCRIPTION_ID_META_KEY, type SubscriptionFilter } from '@
 import { limits } from '@toolplane/model'
 import { pickBy } from 'es-toolkit'
 import { streamAddress } from '../mailbox.ts'
+import { Failure } from '../members/failure.ts'
 import { listChanged } from '../members/listings.ts'
 import { atExpiry } from '../members/member-stream.ts'
 import { type Fields, fieldsOf, json, objectText, stringOf } from '../protocol/json-text.ts'
 import { invalidParams, type Message, messageOf } from '../protocol/messages.ts'
 import { wantsLog } from '../protocol/translate.ts'
 import { shareOn, type Visit } from '../visit.ts'
+import { resourceAt } from './content.ts'
 import { subscribeTo } from './subscriptions.ts'
 
 const changeKinds = ['tools', 'prompts', 'resources'] as const
@@ -67,8 +69,13 @@ export async function listen(visit: Visit, params: Fields, id: string): Promise<
   if (asked.size > limits.subscriptionsPerStream)
     throw invalidParams(`A stream follows at most ${limits.subscriptionsPerStream} resources.`)
   const uris: string[] = []
+  const silent = new Set<string | undefined>()
   for (const uri of asked) {
-    const stop = reply.isOpen && (await subscribeTo(visit, uri, randomUUID()).catch(() => undefined))
+    const { serverId } = resourceAt(visit, uri)
+    if (!reply.isOpen || silent.has(serverId)) continue
+    const stop = await subscribeTo(visit, uri, randomUUID()).catch((error) => {
+      if (error instanceof Failure && error.status === 0) silent.add(serverId)
+    })
     if (!stop) continue
     reply.whenClosed(stop)
     uris.push(uri)

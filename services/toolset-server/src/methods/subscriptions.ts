@@ -1,6 +1,7 @@
 // Updates to resources. They arrive on the route's own stream, which is passed on to the client's.
 import { modernVersion } from '@toolplane/gateway-protocol'
-import { shortHash } from '@toolplane/model'
+import { limits, shortHash } from '@toolplane/model'
+import { TimeoutError, withTimeout } from 'es-toolkit'
 import { noAnswer } from '../members/failure.ts'
 import { modernLink } from '../members/member.ts'
 import { atExpiry } from '../members/member-stream.ts'
@@ -21,9 +22,14 @@ async function isModern(visit: Visit, { serverId = '' }: Target): Promise<boolea
 }
 
 /** A modern server has a stream for each subscription. It lasts until the caller's token expires. */
-async function listenFor(visit: Visit, { serverId = '', own }: Target, address: string): Promise<() => void> {
+async function listenFor(
+  visit: Visit,
+  { serverId = '', own }: Target,
+  address: string,
+  ending: AbortController,
+): Promise<void> {
   const { context, visitor } = visit
-  const [member, ending] = [visit.member(serverId), new AbortController()]
+  const member = visit.member(serverId)
   const place = context.quotas.streams.open(visitor.owner)
   if (!place.set(1)) throw RpcError.overLimit('streams', context.quotas.streams)
   const end = () => ending.abort()
@@ -38,7 +44,6 @@ async function listenFor(visit: Visit, { serverId = '', own }: Target, address: 
     .catch(() => {})
     .finally(() => undo.map((step) => step()))
   if (!(await acknowledged).value?.method) throw noAnswer(serverId)
-  return end
 }
 
 /** Gives the way to let go of what this replica holds for it. */
@@ -48,9 +53,20 @@ export async function subscribeTo(
   address = endAddress(visit, uri),
 ): Promise<() => void> {
   const target = resourceAt(visit, uri)
-  if (await isModern(visit, target)) return listenFor(visit, target, address)
-  await forwardTo(visit, target, 'resources/subscribe', { uri: json(target.own) })
-  return () => {}
+  const ending = new AbortController()
+  async function open() {
+    const modern = await isModern(visit, target)
+    ending.signal.throwIfAborted()
+    if (!modern)
+      await forwardTo(visit, target, 'resources/subscribe', { uri: json(target.own) }, ending.signal)
+    else await listenFor(visit, target, address, ending)
+    return () => void (modern && ending.abort())
+  }
+  return withTimeout(open, limits.subscribeSeconds * 1000).catch((error) => {
+    if (!(error instanceof TimeoutError)) throw error
+    ending.abort()
+    throw noAnswer(target.serverId ?? '')
+  })
 }
 
 export async function subscribe(visit: Visit, params: Fields): Promise<Fields> {
