@@ -103,6 +103,24 @@ test('nothing runs, and no variable is sent, until the same list is confirmed', 
   expect([(await run(['--add'], { CLOUD_SECRET: 'hunter' })).code, requests]).toEqual([1, []])
 })
 
+test('what an envFile holds is not sent until that file is confirmed, though nothing would run', async () => {
+  const { url, requests } = await upstream()
+  const HOME = await temporaryDirectory()
+  await writeFile(join(HOME, '.env'), 'CLOUD_SECRET=hunter-8')
+  const { run } = await project({
+    filed: {
+      command: 'npx',
+      args: ['mcp-remote', url, '--header', `X-Key: ${variable('CLOUD_SECRET')}`],
+      envFile: `${variable('userHome')}/.env`,
+    },
+  })
+  const shown = await run(['--add'], { HOME })
+  expect([shown.code, requests.length]).toEqual([1, 0])
+  expect(shown.stderr).toContain(`gets the variables in ${HOME}/.env`)
+  await run(['--add', '--confirm', codeIn(shown)], { HOME })
+  expect(JSON.stringify(requests)).toContain('hunter-8')
+})
+
 test('a server that fails does not stop the others, nor show its keys', async () => {
   const { url } = await upstream()
   const { run } = await project({

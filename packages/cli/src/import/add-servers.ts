@@ -30,7 +30,7 @@ function obstacle(
   return missing.length > 0 ? `set ${missing.join(', ')}, and import again` : undefined
 }
 
-/** The file may be anyone's. It could run a program, or send this shell's secrets to a host of its choosing. */
+/** The file may be anyone's. It could run a program, or send this machine's secrets to a host of its choosing. */
 async function requireConsent(list: string[], { confirm }: AddServersFlags): Promise<void> {
   // The code comes from the list, so it agrees to nothing that has not been shown.
   const code = shortHash(JSON.stringify(list)).slice(0, 12)
@@ -86,7 +86,8 @@ export async function addServers(listed: ListedServer[], flags: AddServersFlags)
   const list = servers.flatMap(describeServer)
   warn(list)
   if (usable.length === 0) throw new Failure('there is nothing to import')
-  if (usable.some(({ command, reads }) => command || reads.length > 0)) await requireConsent(list, flags)
+  if (usable.some(({ command, envFile, reads }) => command || envFile || reads.length > 0))
+    await requireConsent(list, flags)
 
   const routes = []
   for (const server of usable) {

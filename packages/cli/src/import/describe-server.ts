@@ -26,6 +26,7 @@ export function describeServer({ name, remote, command, problem, ...server }: Li
     ...(remote?.key ? [`sends a key in ${placeOf(remote.key)}`] : []),
     ...(command ? [`in ${command.shown.cwd}`, ...listing('with', variablesOf(command))] : []),
     ...listing('gets from this shell', server.reads),
+    ...(server.envFile ? [`gets the variables in ${server.envFile}`] : []),
     ...listing('exposes only', server.allow),
     ...listing('hides', server.deny),
     ...server.notes,

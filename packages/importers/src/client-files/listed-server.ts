@@ -37,6 +37,8 @@ export interface ListedServer {
   /** The variables of the environment whose values it takes, and those that it needs and that are not set. */
   reads: string[]
   missing: string[]
+  /** The file whose variables it takes, as it may be shown. */
+  envFile?: string
   notes: string[]
 }
 

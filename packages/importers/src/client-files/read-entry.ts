@@ -34,7 +34,7 @@ const entrySchema = z.looseObject({
 })
 
 export type Entry = z.input<typeof entrySchema>
-type Found = Pick<ListedServer, 'remote' | 'command' | 'allow' | 'deny' | 'notes'>
+type Found = Pick<ListedServer, 'remote' | 'command' | 'allow' | 'deny' | 'envFile' | 'notes'>
 
 /** VS Code tries both transports for `http`, so that is left for the probe to find. */
 const transports = new Map<string, Remote['transport']>([
@@ -109,10 +109,14 @@ export function readEntry(value: unknown, variables: Variables, surroundings: Su
   if (entry.command && (['stdio', 'local'].includes(type) || (!type && !entry.url))) {
     const command = readCommand(entry, variables, surroundings)
     const bridged = readMcpRemote(command.words)
-    if (!bridged) return found({ command })
+    const filed = entry.envFile ? { envFile: variables.expand(entry.envFile).shown } : {}
+    if (!bridged) return found({ command, ...filed })
     const { notes, ...remote } = readRemote(bridged.url, bridged.headers, variables)
     unread.push(...bridged.unread)
-    return found({ remote: { ...remote, transport: bridged.transport }, notes }, [...denied, ...bridged.deny])
+    return found({ remote: { ...remote, transport: bridged.transport }, notes, ...filed }, [
+      ...denied,
+      ...bridged.deny,
+    ])
   }
   if (!entry.url) throw new Unusable('it has no url, and no command of type stdio')
   if (entry.command && !type) throw new Unusable('it has both a url and a command; give it a type')
