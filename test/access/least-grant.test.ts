@@ -1,3 +1,4 @@
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { bothWays, type Through, untilCatalogued, ways } from '../support/both-ways.ts'
 import { eventually } from '../support/eventually.ts'
@@ -111,6 +112,26 @@ describe('what a client asks as it starts', () => {
     const { items } = await stack.client.unused({ since })
     const idle = items.filter(({ name }) => name.startsWith('idle'))
     expect(idle.map(({ used }) => used)).toEqual([false, false])
+  })
+})
+
+test('a list that is withheld names its reason, and a decision that is explained', async () => {
+  const long = stack.keep(await startModernUpstream())
+  await stack.apply(route('long', long.url), grant('long', 'long', ['user:alice']))
+  const tools = Array.from({ length: limits.toolsPerList + 1 }, (_, n) => ({
+    name: `t${n}`,
+    inputSchema: {},
+  }))
+  long.answers['tools/list'] = () => ({ tools })
+  const { error } = (await stack.post('long', 'alice', ...modernRequest('tools/list'))).message
+  expect(error.message).toMatch(/lists over \d+ tools.*tell an administrator/)
+  expect(error.data.reason).toBe('unreadable_request')
+  const { decision } = await eventually(() => stack.client.explainDecision(error.data.decisionId))
+  expect(decision).toMatchObject({
+    caller: 'user:alice',
+    route: 'default/long',
+    method: 'tools/list',
+    allowed: false,
   })
 })
 

@@ -19,7 +19,8 @@ export interface McpResponseResult {
   pass?: true
   /** Replaces the `result`. */
   mutated?: Buffer
-  error?: { code: number; reason: string }
+  /** `reason` and `data` become the JSON-RPC error's `message` and `data`. */
+  error?: { code: number; reason: string; data?: object }
 }
 
 interface WireResponse extends Pick<McpResponse, 'serviceNames' | 'method'> {
@@ -32,7 +33,7 @@ interface WireResult {
   result?: string
   pass?: object
   mutated?: Uint8Array
-  error?: { code: number; reason: string }
+  error?: { code: number; reason: string; mcpError?: Uint8Array }
 }
 
 const response = codec<McpResponse, WireResponse>(
@@ -52,9 +53,18 @@ const response = codec<McpResponse, WireResponse>(
 
 const result = codec<McpResponseResult, WireResult>(
   messageType(proto, 'McpResponseResult'),
-  ({ pass, mutated, error }) => ({ pass: pass && {}, mutated, error }),
+  ({ pass, mutated, error }) => ({
+    pass: pass && {},
+    mutated,
+    error: error && { ...error, mcpError: error.data && Buffer.from(JSON.stringify(error.data)) },
+  }),
   ({ result, mutated, error }) => {
-    if (error) return { error: { code: error.code, reason: error.reason } }
+    if (error) {
+      const { code, reason, mcpError } = error
+      return {
+        error: { code, reason, ...(mcpError?.length && { data: JSON.parse(asBuffer(mcpError).toString()) }) },
+      }
+    }
     if (result === 'mutated') return { mutated: asBuffer(mutated) }
     return result === 'pass' ? { pass: true } : {}
   },

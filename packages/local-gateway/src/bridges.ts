@@ -90,7 +90,7 @@ export class Bridges {
         },
         hookTimeoutMs,
       )
-      if (error) return rpcError(id, hookCodes[error.code] ?? rpcCodes.internal, error.reason)
+      if (error) return rpcError(id, hookCodes[error.code] ?? rpcCodes.internal, error.reason, error.data)
       if (pass && !isList(method)) return json
       const approved = pass ? shown : mutated
       if (!approved) throw new Error('no verdict')

@@ -212,13 +212,14 @@ describe('tool lists', () => {
 
   test.each([
     [-32001, { error: { code: 1, reason: 'no' } }],
+    [-32001, { error: { code: 1, reason: 'no', data: { reason: 'blocked' } } }],
     [-32603, {}],
     [-32603, { mutated: Buffer.from('{') }],
   ])('a hook that does not approve gives error %i', async (code, verdict) => {
     await serve()
     rig.bridge.onList = () => verdict
     const { message, text } = await (await openRawSession(rig.url('docs'))).post(rpc('tools/list'))
-    expect(message.error.code).toBe(code)
+    expect([message.error.code, message.error.data]).toEqual([code, verdict.error?.data])
     expect(text).not.toContain('get_secret')
   })
 

@@ -58,14 +58,15 @@ test('a list is refused when grants match it too many times over', async () => {
   const names = Array.from({ length: limits.matchesPerList / people.length }, (_, n) => `t${n}`)
   const { mutated } = await rig.gateway.trim(listOf(...names), authz)
   expect(JSON.parse(mutated).tools).toHaveLength(names.length)
-  expect((await rig.gateway.trim(listOf(...names, 'a'), authz)).error.reason).toMatch(/^too_many_matches/)
+  expect((await rig.gateway.trim(listOf(...names, 'a'), authz)).error.data.reason).toBe('too_many_matches')
 })
 
 test('it fails closed', async () => {
   const server = await getters()
   const authz = await admit(server)
-  const refusal = async (...request) => (await rig.gateway.trim(...request)).error.reason.split(':')[0]
-  expect((await rig.check(server, 'alice', call('get_a'))).metadata).toBeUndefined()
+  const refusal = async (...request) => (await rig.gateway.trim(...request)).error.data.reason
+  const ofCall = (await rig.check(server, 'alice', call('get_a'))).metadata
+  expect(await refusal(listOf('get_a'), ofCall)).toBe('no_identity')
   expect(await refusal(listOf('get_a'), undefined)).toBe('no_identity')
   expect(await refusal('{"tools":', authz)).toBe('unreadable_request')
   await rig.push({ blocked: ['user:alice'] })

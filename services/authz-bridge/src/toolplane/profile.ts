@@ -77,6 +77,7 @@ export const toolplaneProfile = defineService(
     answerHealth(bus, bridge, leased, () => checker.findStore(settings.OPENFGA_STORE_NAME))
     const sessionKey = sessionKeys(checker, settings.OPENFGA_STORE_NAME, metrics.failed)
     const indexed = (server: string) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed
+    const routeName = (server: string) => indexed(server)?.route ?? server
 
     const served = await serveGrpc(settings, log, {
       check: requestChecker({
@@ -84,7 +85,7 @@ export const toolplaneProfile = defineService(
         sessionKey,
         deadlineSeconds,
         verify,
-        routeName: (server) => indexed(server)?.route ?? server,
+        routeName,
         isOlder: (server) => indexed(server)?.older === true,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
@@ -98,7 +99,11 @@ export const toolplaneProfile = defineService(
           changed,
           laterPages: laterPages(lease.lastIndex, definitionReader(bus), log),
           reportSighting: sightingReporter(bus, changed, log),
-          onRefused: (reason) => listRefusals.inc({ reason }),
+          routeName,
+          onRefused(decision) {
+            listRefusals.inc({ reason: decision.reason })
+            decisionLog.add(decision)
+          },
         }),
         streamChecker(decide, deadlineSeconds),
         taskSealer(sessionKey, deadlineSeconds),

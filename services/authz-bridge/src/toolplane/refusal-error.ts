@@ -5,10 +5,12 @@ export interface Refusal {
   decisionId: string
   /** What is wrong with the request itself. */
   problem?: string
+  /** In place of the reason's usual one. */
+  remedy?: string
 }
 
 const askForAccess = 'Trying again will not help; ask an administrator for access.'
-const tellAdministrator = 'Trying again will not help; tell an administrator.'
+export const tellAdministrator = 'Trying again will not help; tell an administrator.'
 const tryAgain = 'Try again in a few seconds, and tell an administrator if it lasts.'
 const anotherTool = 'Use one of the listed tools, or ask an administrator for access to this one.'
 
@@ -37,8 +39,13 @@ const remedies: Record<DecisionReason, string> = {
 }
 
 /** Most clients show the message alone, so it repeats what `data` holds. */
-export const refusalError = ({ reason, decisionId, problem = decisionReasons[reason] }: Refusal) => ({
+export const refusalError = ({
+  reason,
+  decisionId,
+  problem = decisionReasons[reason],
+  remedy = remedies[reason],
+}: Refusal) => ({
   code: refusalCode,
-  message: `${problem} ${remedies[reason]} (${reason}, decision ${decisionId})`,
+  message: `${problem} ${remedy} (${reason}, decision ${decisionId})`,
   data: { reason, decisionId },
 })

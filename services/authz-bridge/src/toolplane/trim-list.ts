@@ -4,16 +4,19 @@ import {
   type McpResponseResult,
   mcpErrorCodes,
 } from '@toolplane/gateway-protocol'
-import { type DecisionReason, decisionReasons, limits } from '@toolplane/model'
+import { type DecisionReason, type DecisionRecord, formatSubject, limits } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
 import pTimeout from 'p-timeout'
+import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import { toolListReader } from '../request/tool-list.ts'
 import { carriedQuestion } from './carried-question.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import type { Decide } from './decide.ts'
 import type { LaterPages } from './later-pages.ts'
+import { refusalError, tellAdministrator } from './refusal-error.ts'
 import type { ReportSighting } from './sightings.ts'
+import type { Verdicts } from './source.ts'
 
 export interface TrimOptions {
   decide: Decide
@@ -21,7 +24,8 @@ export interface TrimOptions {
   changed: ChangedTools
   laterPages: LaterPages
   reportSighting: ReportSighting
-  onRefused(reason: DecisionReason): void
+  routeName(server: string): string
+  onRefused(decision: DecisionRecord): void
 }
 
 // The proxy gives this hook ten seconds.
@@ -34,38 +38,56 @@ export function listTrimmer({
   changed,
   laterPages,
   reportSighting,
+  routeName,
   onRefused,
 }: TrimOptions) {
   const readList = toolListReader()
 
-  function refuse(reason: DecisionReason, problem: string = decisionReasons[reason]): McpResponseResult {
-    onRefused(reason)
-    return {
-      error: { code: mcpErrorCodes.permissionDenied, reason: `${reason}: ${problem}` },
-    }
-  }
-
   return async ({ metadata, result }: McpResponse): Promise<McpResponseResult> => {
+    const started = performance.now()
     const question = carriedQuestion.safeParse(metadata[authzMetadataKey]).data
+    let verdicts: Verdicts | undefined
+
+    /** The request was logged as allowed, so this is a decision of its own. */
+    function refuse(reason: DecisionReason, problem?: string, remedy?: string): McpResponseResult {
+      const id = uuidv7()
+      onRefused({
+        id,
+        time: Date.now(),
+        caller: question && formatSubject(question.caller),
+        agent: question?.agent,
+        route: question && routeName(question.server),
+        method: 'tools/list',
+        allowed: false,
+        reason,
+        groups: verdicts?.groups ?? [],
+        revision: verdicts?.revision,
+        durationMs: performance.now() - started,
+      })
+      const { message, data } = refusalError({ reason, decisionId: id, problem, remedy })
+      return { error: { code: mcpErrorCodes.permissionDenied, reason: message, data } }
+    }
+    const unreadable = (problem = "The upstream's list cannot be read.") =>
+      refuse('unreadable_request', problem, tellAdministrator)
+
     if (!question) return refuse('no_identity')
-    if (result.length > limits.probeBytes)
-      return refuse('unreadable_request', `The list is over ${limits.probeBytes} bytes.`)
+    if (result.length > limits.probeBytes) return unreadable(`The list is over ${limits.probeBytes} bytes.`)
     const [error, list] = attempt(() => readList(result))
-    if (error instanceof RangeError) return refuse('unreadable_request', error.message)
-    if (!list) return refuse('unreadable_request')
+    if (!list) return unreadable(error instanceof RangeError ? error.message : undefined)
 
     const later = question.refresh ? [] : await laterPages(question, list.names)
     const names = [...list.names, ...later.map(({ name }) => name)]
     // The upstream may have taken its time, so what admitted the request is checked again.
-    const { reasons, pins } = await decide(
+    verdicts = await decide(
       question,
       ['list', ...names.map((tool) => ({ tool }))],
       new Deadline(deadlineSeconds),
     )
+    const { reasons, pins } = verdicts
     const [admission = 'check_failed', ...tools] = reasons
     if (admission !== 'allowed') return refuse(admission)
     const [, definitions] = attempt(() => (pins ? list.definitions() : []))
-    if (!definitions) return refuse('unreadable_request')
+    if (!definitions) return unreadable()
     if (pins) changed.compare(question.server, pins, definitions)
 
     const reported = reportSighting(question, list, pins)
