@@ -121,6 +121,17 @@ test('what an envFile holds is not sent until that file is confirmed, though not
   expect(JSON.stringify(requests)).toContain('hunter-8')
 })
 
+test("a route's key is changed only with --replace", async () => {
+  const { url } = await upstream({ bearer: 'hunter-9' })
+  const keyed = (key) => ({ kept: { url, headers: { Authorization: `Bearer ${key}` } } })
+  const { write, run } = await project(keyed('hunter-9'))
+  for (const _ of ['first', 'again']) expect((await run(['--add'])).code).toBe(0)
+  await write(keyed('YOUR_TOKEN'))
+  expect(await run(['--add'])).toMatchObject({ code: 1, stderr: expect.stringContaining('--replace') })
+  expect(await toolNames(await asAlice('kept'))).toContain('get_doc')
+  expect((await run(['--add', '--replace'])).code).toBe(0)
+})
+
 test('a server that fails does not stop the others, nor show its keys', async () => {
   const { url } = await upstream()
   const { run } = await project({

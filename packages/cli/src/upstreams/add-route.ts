@@ -1,6 +1,8 @@
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import type { Manifest, Resource } from '@toolplane/client'
-import { writeCredential } from '@toolplane/dev-env/dev-directory'
+import { credentialsDirectory, writeCredential } from '@toolplane/dev-env/dev-directory'
 import { commandCredential, forgetCommand, registerCommand } from '@toolplane/dev-env/stdio/registry'
 import { hostOf, type Upstream } from '@toolplane/model'
 import { httpUrl } from '@toolplane/model/fields'
@@ -139,6 +141,13 @@ export async function addRoute(
     ['key', namespace, name],
     [target.url, ...(place.queryParameter ? [place.queryParameter] : [])],
   )
-  await writeCredential(dir, file, await readApiKey(flags, key))
+  const value = await readApiKey(flags, key)
+  // Whoever types a key means to change it. A file may hold an old one, a stranger's or a placeholder.
+  if (given.key && current && !flags.replace) {
+    const stored = await readFile(join(credentialsDirectory(dir), file), 'utf8').catch(() => undefined)
+    if (stored !== value)
+      throw new Failure(`route ${name} exists without this key; --replace gives it this one`)
+  }
+  await writeCredential(dir, file, value)
   return store(target.url, file)
 }
