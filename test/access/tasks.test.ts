@@ -87,6 +87,13 @@ test("no one else can name it, by its id or by the upstream's, and nor can its c
   expect(upstream.received('tasks/get')).toHaveLength(before)
 })
 
+test("nor can anyone listen for it by the upstream's id", async () => {
+  const notifications = { toolsListChanged: true, taskIds: [upstreamId] }
+  await ask('root', 'subscriptions/listen', { notifications })
+  const asked = upstream.received('subscriptions/listen').map(({ params }) => params.notifications)
+  expect(asked).toEqual([{ toolsListChanged: true }])
+})
+
 test('it lasts while the tool could be called, and is logged and explained as a call of it', async () => {
   const taskId = await start('carol')
   await stack.apply(one('carol', ['delete_doc']))

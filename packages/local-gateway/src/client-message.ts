@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { type JsonNode, outlineJson, sourceOf } from '@toolplane/gateway-protocol'
+import { type JsonNode, listenMethod, outlineJson, sourceOf } from '@toolplane/gateway-protocol'
 import { z } from 'zod'
 import { mcpRefusal, type RequestId } from './refusal.ts'
 import { idForUpstream } from './request-ids.ts'
@@ -33,6 +33,14 @@ const callParams = ['_meta', 'name', 'arguments', 'inputResponses', 'requestStat
 // agentgateway keeps these from the upstream, though it routes the replies that they need.
 const hiddenCapabilities = ['roots', 'sampling', 'elicitation']
 
+// All that agentgateway knows of a listen's filter. It drops the rest, such as `taskIds`.
+const listenFields = [
+  'toolsListChanged',
+  'promptsListChanged',
+  'resourcesListChanged',
+  'resourceSubscriptions',
+]
+
 const unreadable = (cause: string) => mcpRefusal(400, `fail to deserialize request body: ${cause}`)
 
 function parse(text: string): { value: unknown; root: JsonNode } {
@@ -55,10 +63,13 @@ function forwardedParams(text: string, method: string, params: JsonNode): string
   return copy(
     params,
     (key) => method !== 'tools/call' || callParams.includes(key),
-    (node, key) =>
-      method === 'initialize' && key === 'capabilities' && node.members
-        ? copy(node, (name) => !hiddenCapabilities.includes(name), whole)
-        : whole(node),
+    (node, key) => {
+      if (method === 'initialize' && key === 'capabilities' && node.members)
+        return copy(node, (name) => !hiddenCapabilities.includes(name), whole)
+      if (method === listenMethod && key === 'notifications' && node.members)
+        return copy(node, (name) => listenFields.includes(name), whole)
+      return whole(node)
+    },
   )
 }
 
