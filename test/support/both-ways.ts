@@ -14,6 +14,7 @@ export async function bothWays(stack: Stack) {
   const bridge = await stack.addBridge({ NATS_URL: nats.url })
   const replica = await stack.addGatewayReplica({ TOOLPLANE_BRIDGE_ADDRESS: bridge.address })
   await eventually(() => !bridge.running.unready() && stack.services.authzBridge.running.leased())
+  await eventually(() => !replica.agent.running.unready())
   // A write waits only for the replicas that have reported.
   await eventually(async () => {
     const { items } = await stack.client.replicas()
