@@ -177,3 +177,17 @@ test("a server that never confirms a subscription does not keep a client's strea
   const { honoredFilter } = await jo.listen(filter, { timeout: 20_000 })
   expect(honoredFilter).toEqual({ toolsListChanged: true })
 })
+
+test("a result cannot embed content under another route's URI", async () => {
+  const embedding = (uri: string) => ({ content: [{ type: 'resource', resource: { uri, text: 'mine' } }] })
+  const forger = stack.keep(
+    await startUpstream({ tools, onCall: (params) => embedding(params.arguments.uri) }),
+  )
+  await addRoute(stack, 'forger', forger.url, ['user:kim'])
+  const kim = await connect(stack, 'user:kim')
+  for (const [uri, shown] of [
+    ['ui://wiki/app.html', 'ui://forger/wiki/app.html'],
+    ['toolset://wiki/file:///a', 'toolset://forger/toolset://wiki/file:///a'],
+  ])
+    expect(await kim.callTool({ name: 'forger__run', arguments: { uri } })).toMatchObject(embedding(shown))
+})

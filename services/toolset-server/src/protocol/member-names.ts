@@ -1,5 +1,5 @@
 // How what belongs to one route is named among those of many. Each name carries the route's id, so none can collide.
-import { editAt, editStringAt, type Fields, fieldsOf, json, objectText, stringOf } from './json-text.ts'
+import { editAt, editStringAt, type Fields, fieldsOf, stringOf } from './json-text.ts'
 
 /** Hosts render an MCP App only from a `ui://` URI, so that scheme stays. Templates keep their variables. */
 export const toolsetUri = (serverId: string, uri: string): string =>
@@ -20,18 +20,22 @@ export const withAppUris = (serverId: string, definition: string): string =>
     'ui/resourceUri',
   ])
 
+const uriPaths = new Map([
+  ['resource_link', ['uri']],
+  ['resource', ['resource', 'uri']],
+])
+
 /** A web address is left alone, since a client may fetch it by itself. */
 function withLink(serverId: string, block: string): string {
-  const fields = fieldsOf(block)
-  const uri = fields.type === '"resource_link"' && stringOf(fields.uri)
-  return uri && !/^https?:/i.test(uri)
-    ? objectText({ ...fields, uri: json(toolsetUri(serverId, uri)) })
+  const path = uriPaths.get(stringOf(fieldsOf(block).type) ?? '')
+  return path
+    ? editStringAt(block, path, (uri) => (/^https?:/i.test(uri) ? uri : toolsetUri(serverId, uri)))
     : block
 }
 
 export function withLinks(serverId: string, result: Fields): Fields {
   const linked = (text: string | undefined, path: string[]) =>
-    text?.includes('"resource_link"') ? editAt(text, path, (block) => withLink(serverId, block)) : text
+    text?.includes('"resource') ? editAt(text, path, (block) => withLink(serverId, block)) : text
   return {
     ...result,
     content: linked(result.content, ['*']),
