@@ -1,8 +1,9 @@
 import { tokenLeewaySeconds } from '@toolplane/gateway-protocol'
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest } from '../support/manifests.ts'
-import { rpc, toolNames } from '../support/mcp-client.ts'
+import { postMcp, rpc, toolNames } from '../support/mcp-client.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 import { addRoute, connect, defaultUrl, modernOnly, openStream, rawSession } from './support.ts'
@@ -67,4 +68,25 @@ test('a stream ends when its token does', async () => {
   })
   expect(stream.status).toBe(200)
   await stream.ended
+})
+
+test("a client's description of itself, which its sessions keep in memory, is bounded", async () => {
+  const listWith = async (pad: object) => {
+    const _meta = {
+      'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+      'io.modelcontextprotocol/clientCapabilities': {},
+      ...pad,
+    }
+    return postMcp(defaultUrl(stack), rpc('tools/list', { _meta }), {
+      token: await stack.token('user:zed'),
+      headers: { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/list' },
+    })
+  }
+  const long = 'x'.repeat(limits.clientDescriptionBytes)
+  expect((await listWith({ 'example.com/note': long })).status).toBe(200)
+  const refused = await listWith({ 'io.modelcontextprotocol/clientInfo': { name: long, version: '1' } })
+  expect([refused.status, refused.message.error?.message]).toEqual([
+    413,
+    expect.stringContaining('clientInfo'),
+  ])
 })

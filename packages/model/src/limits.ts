@@ -144,6 +144,8 @@ export const limits = {
   subscribeSeconds: 10,
   /** Of a client's capabilities, which its session's id on a Toolset holds. Past this, extensions are left out. */
   sessionCapabilityBytes: 1 * KiB,
+  /** Of a 2026-07-28 client's clientInfo and capabilities, which a Toolset keeps with its sessions. */
+  clientDescriptionBytes: 64 * KiB,
   /** For a Toolset to open a session with a route, or to list it as the caller. */
   memberSetUpSeconds: 30,
   /** For a server to say whether it speaks 2026-07-28. */

@@ -1,8 +1,15 @@
 import { isUtf8 } from 'node:buffer'
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http'
-import { classifyInboundRequest, isJsonContentType, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  classifyInboundRequest,
+  isJsonContentType,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server'
 import { decodeHeader, legacyVersions, modernVersion } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
+import { pick } from 'es-toolkit'
 import { type Fields, fieldsOf } from '../protocol/json-text.ts'
 import { type Message, messageOf, RpcError } from '../protocol/messages.ts'
 import { subjectOf } from '../protocol/routing-headers.ts'
@@ -88,6 +95,10 @@ export function classify(
     return { modern: false, params }
   }
   checkVersion(route.classification.revision, [modernVersion])
+  const describing = [CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY]
+  const tooLong = (text = '') => text.length > limits.clientDescriptionBytes
+  if (tooLong(params._meta) && tooLong(Object.values(pick(fieldsOf(params._meta), describing)).join('')))
+    throw badRequest(`clientInfo and capabilities are over ${limits.clientDescriptionBytes} bytes.`, 413)
   const subject = subjectOf(message.method ?? '', params)
   const agrees = version && method && (subject === undefined || subject === decodeHeader(name ?? ''))
   if (route.messageKind === 'request' && !agrees)
