@@ -6,11 +6,13 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 // A listening socket is the lock: unlike a file, it ends with a killed holder and lasts while one is suspended.
 const abstractSockets = process.platform === 'linux'
+/** Node 20 fills an abstract address to this size with zeros, and newer ones do not. A full one is the same in both. */
+const addressBytes = 108
 
 async function socketOf(dir: string): Promise<string> {
   const hash = createHash('sha256').update(await realpath(dir))
   const name = `toolplane-${hash.digest('hex').slice(0, 32)}.lock`
-  return abstractSockets ? `\0${name}` : `/tmp/${name}`
+  return abstractSockets ? `\0${name}`.padEnd(addressBytes, '\0') : `/tmp/${name}`
 }
 
 export async function isLocked(dir: string): Promise<boolean> {
