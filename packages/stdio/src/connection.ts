@@ -34,13 +34,13 @@ export function connect(options: ServerOptions, onCall: (call: Call) => void): C
   const awaited = new Map<unknown, (answer: Answer) => void>()
   let lastId = 0
   let junkLines = 0
-  let endWatch = () => {}
+  let endWatch: (() => void) | undefined
   /** What every request is told from now on. */
   let closed: Answer | undefined
 
   function close(why: string): void {
     closed ??= failure(why)
-    endWatch()
+    endWatch?.()
     for (const settle of awaited.values()) settle(closed)
   }
 
@@ -50,7 +50,7 @@ export function connect(options: ServerOptions, onCall: (call: Call) => void): C
   }
 
   /** Gives the reason when it cannot be sent. */
-  function send(message: object): Answer | undefined {
+  function send(message: Partial<Call> & Partial<Answer>): Answer | undefined {
     if (closed) return closed
     if (child.stdin.writableLength > limits.stdioUnreadBytes)
       return failure('the server is not reading its input')
@@ -59,6 +59,8 @@ export function connect(options: ServerOptions, onCall: (call: Call) => void): C
     } catch {
       return failure('the request is nested too deeply', -32600)
     }
+    // Some servers end at a ping that comes before `notifications/initialized`, which a client may also leave out.
+    if (!endWatch && message.method && !['initialize', 'ping'].includes(message.method)) watch()
     return undefined
   }
 
@@ -111,7 +113,6 @@ export function connect(options: ServerOptions, onCall: (call: Call) => void): C
     const answer = await request('initialize', params, signal)
     clearTimeout(timer)
     if (answer.error) void stop()
-    else if (!closed) watch()
     return answer
   }
 
