@@ -2,7 +2,7 @@ import { listen } from '@toolplane/stdio/listener'
 import { startProcessPerSession } from '@toolplane/stdio/process-per-session'
 import { startSharedProcess } from '@toolplane/stdio/shared-process'
 import { expect, onTestFinished, test } from 'vitest'
-import { connectMcp } from '../support/mcp-client.ts'
+import { connectMcp, postMcp, rpc } from '../support/mcp-client.ts'
 import { installed } from './install.ts'
 
 // On the Python SDK 1.9, a server ends at any request before `notifications/initialized`, and at a method that it does not know.
@@ -29,4 +29,11 @@ test.each([
   ['a process for each session', startProcessPerSession],
 ])('mcp-server-time works on stdio, with %s', { timeout: 300_000 }, async (_, start) => {
   await (await serveTime(start)).expectToWork()
+})
+
+test('no caller ends a shared process with a request of a newer revision', { timeout: 300_000 }, async () => {
+  const { url, expectToWork } = await serveTime(startSharedProcess)
+  for (const method of ['server/discover', 'subscriptions/listen', 'tasks/get', 'tasks/cancel'])
+    expect((await postMcp(url, rpc(method, { taskId: 'a' }))).message.error.code).toBe(-32601)
+  await expectToWork()
 })

@@ -21,6 +21,11 @@ const longestPauseMs = 16_000
 /** The process has one client, so a change, a log message or a task belongs to no caller. */
 const sharedCapabilities = ['tools', 'prompts', 'resources', 'completions']
 
+/** A list of tasks would show every caller's. The rest an older server cannot know, and some end at such a request. */
+const isWithheld = ({ capabilities }: Running['greeting'], method: string): boolean =>
+  ['tasks/list', 'server/discover', 'subscriptions/listen'].includes(method) ||
+  (method.startsWith('tasks/') && !(isRecord(capabilities) && capabilities.tasks))
+
 function greet({ capabilities, serverInfo, instructions }: Running['greeting'], params?: Params): Answer {
   const offered = sharedCapabilities.filter((name) => isRecord(capabilities) && capabilities[name])
   const asked = SUPPORTED_PROTOCOL_VERSIONS.find((version) => version === params?.protocolVersion)
@@ -115,7 +120,7 @@ export function startSharedProcess(options: ServerOptions): Adapter {
 
     const answer = ({ id, method, params }: Call): Answer | Promise<Answer> => {
       if (method === 'initialize') return greet(found.greeting, params)
-      if (method === 'tasks/list') return notOffered(method)
+      if (isWithheld(found.greeting, method)) return notOffered(method)
       if (session) cancellers.set(keyOf(id), () => void transport.close())
       const progressToken = params?._meta?.progressToken
       if (progressToken === undefined) return found.connection.request(method, params, left.signal)
