@@ -154,7 +154,7 @@ test("a client cannot skip the relay, and the relay's headers reach neither side
   expect(response.status).toBe(403)
 })
 
-test('log messages, updates of resources and news of tasks are for the whole route', async () => {
+test('log messages and updates of resources are for the whole route, and news of tasks for no one', async () => {
   const stream = await openStream('narrowed')
   const heard = async () => {
     stream.say('notifications/message', { level: 'info', data: 'private' })
@@ -162,7 +162,7 @@ test('log messages, updates of resources and news of tasks are for the whole rou
     stream.say('notifications/tasks/status', { taskId: 'private' })
     return (await stream.hears()).match(/private/g)?.length ?? 0
   }
-  expect(await heard()).toBe(3)
+  expect(await heard()).toBe(2)
   await stack.apply(grant('narrowed', 'narrowed', ['user:narrowed'], { tools: ['get_doc'] }))
   expect(await heard()).toBe(0)
 })

@@ -109,6 +109,10 @@ describe('a command', () => {
     ],
     [['--password=hunter 2'], ['--password=REDACTED']],
     [
+      ['-c', 'serve --token "$(cat id)"'],
+      ['-c', 'serve --token "REDACTED_MAY_BE_CODE"'],
+    ],
+    [
       ['-e', 'GITHUB_TOKEN=hunter2'],
       ['-e', 'GITHUB_TOKEN=REDACTED'],
     ],

@@ -22,8 +22,13 @@ const runOrNoKey = new RegExp(
   'g',
 )
 const onlyVariable = /^((Bearer|Basic|Token) )?\$\{\w+\}$/i
-const hide = (value: string) =>
-  onlyVariable.test(value) || /^(true|false|)$/.test(value) ? value : maskedValue
+/** A substitution or a call runs whatever it is named, so whoever confirms a command must know that one is hidden. */
+const mayRun = /[`(\n]/
+
+function hide(value: string): string {
+  if (onlyVariable.test(value) || /^(true|false|)$/.test(value)) return value
+  return mayRun.test(value) ? `${maskedValue}_MAY_BE_CODE` : maskedValue
+}
 
 /** `name=value`, `name: value`, `"name":"value"` and `--name value`, as in a URL, in JSON or in a shell's line. */
 const named =

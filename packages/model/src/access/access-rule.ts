@@ -65,9 +65,14 @@ const heardByAll = [
   ...['subscriptions/acknowledged', 'progress', 'cancelled', 'elicitation/complete'],
 ].map((name) => notificationPrefix + name)
 
-/** What it takes to be sent a message on an open stream. An upstream may tell all sessions what one has asked for. */
-export const toHear = (method: string): Action =>
-  method.startsWith(notificationPrefix) && !heardByAll.includes(method) ? 'other' : 'session'
+/**
+ * What it takes to be sent a message on an open stream. An upstream may tell all sessions what one has asked for.
+ * News of a task does not say whose it is, so no one is sent that.
+ */
+export function toHear(method: string): Action | undefined {
+  if (method.startsWith(`${notificationPrefix}tasks`)) return undefined
+  return method.startsWith(notificationPrefix) && !heardByAll.includes(method) ? 'other' : 'session'
+}
 
 export const classOfAction = (action: Action): MethodClass => (typeof action === 'string' ? action : 'call')
 

@@ -29,13 +29,14 @@ export const streamChecker =
     if (!read || (read.expires ?? Infinity) + tokenLeewaySeconds < Date.now() / 1000)
       return refuse('no_identity')
     const action = classOfMethod(read.method) === 'session' ? 'session' : 'other'
+    const hearing = toHear(next)
     const { reasons } = await decide(
       read.question,
-      uniq([action, toHear(next)]),
+      uniq([action, hearing ?? action]),
       new Deadline(deadlineSeconds),
     )
     const [reason = 'check_failed', toNext = reason] = reasons
     if (reason === 'check_failed') return { error: { code: mcpErrorCodes.unknown, reason } }
     if (reason !== 'allowed') return refuse(reason)
-    return toNext === 'allowed' ? { pass: true } : { mutated: Buffer.alloc(0) }
+    return hearing && toNext === 'allowed' ? { pass: true } : { mutated: Buffer.alloc(0) }
   }
