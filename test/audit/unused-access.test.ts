@@ -122,6 +122,12 @@ test('a tenant is told of its own namespace alone', async () => {
   await expect(client.unused({ since, namespace: 'team-b' })).rejects.toMatchObject({ status: 403 })
 })
 
+test('an empty report does not vouch for grants that are newer than its window', async () => {
+  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
+  const { stderr } = await runCommand(['unused', '--since', since, '-n', 'empty'], { env })
+  expect(stderr).toMatch(/Nothing has gone unused .* changed since then are left out/)
+})
+
 test('the narrower manifests apply, keep what was used and close the rest', async () => {
   await store([], { id: randomUUID(), count: 3, from: Date.now(), to: Date.now() })
   const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }

@@ -45,7 +45,10 @@ async function run(flags: Flags): Promise<void> {
   warnOfCoverage(report)
   if (report.gaps.length > 0) warn('warning: what is shown as unused may have been used during a gap')
   if (output) return printData(report, output)
-  if (report.items.length === 0) return warn(`Nothing has gone unused since ${report.since}.`)
+  if (report.items.length === 0)
+    return warn(
+      `Nothing has gone unused since ${report.since}. Grants created or changed since then are left out.`,
+    )
   if (flags.manifests) return printManifests(report.items)
   print(report.items.flatMap(describe))
   warn(`Unused since ${report.since}. --manifests prints narrower grants to apply.`)
