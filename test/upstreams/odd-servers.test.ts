@@ -158,3 +158,25 @@ test.for(['none', 'forward'])("an upstream's 401 is not blamed on the caller, in
     (await run('call', name, 'a', '--token', await stack.token('alice', { api: true }))).stderr,
   ).toContain('--token')
 })
+
+test("an upstream's 404 is not blamed on the gateway", async () => {
+  const upstream = await serverAt('/mcp', 'http', {
+    intercept: (_, response) => response.writeHead(404).end('no such page'),
+  })
+  await stack.apply(route('misplaced', upstream.url), granted('misplaced'))
+  const { code, stderr } = await run('call', 'misplaced', 'a')
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/the upstream answered 404.*\n.*route's URL/)])
+})
+
+test('through a Toolset, a 401 says that it is the server that refuses', async () => {
+  let expired = false
+  const upstream = await serverAt('/mcp', 'http', {
+    intercept: (_, response) => expired && response.writeHead(401).end(),
+  })
+  await stack.apply(route('expiring', upstream.url), granted('expiring'))
+  await shows('expiring', 'Listed')
+  expired = true
+  await eventually(async () =>
+    expect((await run('call', 'expiring__a')).stdout).toMatch(/HTTP 401\. Its server .*toolplane doctor/),
+  )
+})

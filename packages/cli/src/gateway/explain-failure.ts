@@ -32,5 +32,9 @@ export async function explainFailure(
     const { name, detail, remedy = '' } = await findFault(error, url, headers)
     if (name === 'upstream') return new Failure([`the upstream ${detail}`, remedy], 'denied')
   } else if (known) return new Failure([`the gateway answered ${status}`, known])
+  else if (status === 404 || status === 405) {
+    const { name, detail, remedy = '' } = await findFault(error, url, headers)
+    if (name === 'upstream') return new Failure([`the upstream answered ${detail}`, remedy])
+  }
   return gatewayRefusal(status, text)
 }

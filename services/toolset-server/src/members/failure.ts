@@ -39,16 +39,18 @@ export class Failure extends Error {
   }
 }
 
+/** The Toolset has accepted the caller's token by now, so a 401 from a route is its upstream's. */
+const credentialAdvice =
+  'Its server wants a credential, or refuses the one that it was sent. Ask an administrator to run `toolplane doctor` on its route.'
+
 /** Of the body, only a JSON-RPC error is shown. Anything else may be an upstream's error page. */
 export function failureOf(serverId: string, status: number, body: string): Failure {
   const [, parsed] = attempt(() => JSON.parse(body))
   const error: ErrorBody = Object(parsed?.error)
   const said = typeof error.message === 'string' ? error.message : undefined
-  const message =
-    said && error.data?.decisionId
-      ? said
-      : `${serverId} failed with HTTP ${status}${said ? `: ${said}` : '.'}`
-  return new Failure(message, status, error)
+  if (said && error.data?.decisionId) return new Failure(said, status, error)
+  const message = `${serverId} failed with HTTP ${status}${said ? `: ${said}` : '.'}`
+  return new Failure(status === 401 ? `${message} ${credentialAdvice}` : message, status, error)
 }
 
 export const noAnswer = (serverId: string): Failure =>
