@@ -104,3 +104,23 @@ test.each([
     expect.stringMatching(/at (query|limit|arguments)/),
   ])
 })
+
+test("call_tool runs nothing when a tool's arguments are given beside its name", async () => {
+  const alice = await connect(stack, 'user:alice', { url })
+  for (const misplaced of [{ dryRun: true }, { args: { dryRun: true } }]) {
+    const result = await alice.callTool({
+      name: 'call_tool',
+      arguments: { name: 'work__apple', ...misplaced },
+    })
+    expect([result.isError, textOf(result)]).toEqual([true, expect.stringContaining('inside "arguments"')])
+  }
+  expect(work.calls()).not.toContain('apple')
+})
+
+test('an unknown name sends the model to search_tools, whether or not the tool exists', async () => {
+  const alice = await connect(stack, 'user:alice', { url })
+  for (const name of ['apple', 'absent__apple', 'paint-bob__a'])
+    expect(textOf(await alice.callTool({ name: 'call_tool', arguments: { name } }))).toBe(
+      `Unknown tool: ${name}. Use a name that search_tools returned, or ask an administrator for access.`,
+    )
+})

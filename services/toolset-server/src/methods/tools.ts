@@ -24,8 +24,10 @@ export class ToolError extends Error {
   }
 }
 
-const unknownTool = (name: string) =>
-  new ToolError(`Unknown tool: ${name}. Use one of the listed tools, or ask an administrator for access.`)
+function unknownTool({ toolset }: Visit, name: string): ToolError {
+  const known = toolset.search ? 'a name that search_tools returned' : 'one of the listed tools'
+  return new ToolError(`Unknown tool: ${name}. Use ${known}, or ask an administrator for access.`)
+}
 
 async function locate(visit: Visit, name: string): Promise<{ serverId: string; own: string } | undefined> {
   const found = visit.context.directory.locate(visit.toolset, visit.offer, name)
@@ -36,7 +38,7 @@ async function locate(visit: Visit, name: string): Promise<{ serverId: string; o
 export async function callTool(visit: Visit, params: Fields): Promise<Fields> {
   const name = requiredString(params, 'name')
   const found = await locate(visit, name)
-  if (!found) throw unknownTool(name)
+  if (!found) throw unknownTool(visit, name)
   const { serverId, own } = found
   async function headers() {
     const share = shareOn(visit, serverId)
@@ -51,12 +53,12 @@ export async function callTool(visit: Visit, params: Fields): Promise<Fields> {
       headers,
     })
   } catch (error) {
-    if (error instanceof NoSuchMember) throw unknownTool(name)
+    if (error instanceof NoSuchMember) throw unknownTool(visit, name)
     if (!(error instanceof Failure)) throw error
     const { code, message, data } = error.error
     if (code === ProtocolErrorCode.MissingRequiredClientCapability && visit.client.modern)
       throw new MemberError(json(error.error))
-    if (error.isInvalid && message === `Unknown tool: ${own}`) throw unknownTool(name)
+    if (error.isInvalid && message === `Unknown tool: ${own}`) throw unknownTool(visit, name)
     throw error.reason
       ? new ToolError(error.message, 'refused', data)
       : new ToolError(error.message, 'failed')

@@ -17,10 +17,19 @@ const searchInput = z.object({
   limit: z.int().min(1).max(limits.searchResults).default(10).describe('The most tools to return.'),
 })
 
-const callInput = z.object({
-  name: z.string().describe('A name that search_tools returned.'),
-  arguments: z.looseObject({}).optional().describe("As that tool's inputSchema says."),
-})
+// Were a stray field dropped, the tool would run without an argument such as `dryRun`.
+const callInput = z.strictObject(
+  {
+    name: z.string().describe('A name that search_tools returned.'),
+    arguments: z.looseObject({}).optional().describe("As that tool's inputSchema says."),
+  },
+  {
+    error: ({ code }) =>
+      code === 'unrecognized_keys'
+        ? 'Nothing was called. Give only "name" and "arguments", with all of the tool\'s own fields inside "arguments".'
+        : undefined,
+  },
+)
 
 const schemaOf = (input: z.ZodType) => z.toJSONSchema(input, { io: 'input' }) as Tool['inputSchema']
 const schemas = { search: schemaOf(searchInput), call: schemaOf(callInput) }
