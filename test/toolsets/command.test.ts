@@ -108,6 +108,22 @@ test.each([
   expect(firstBroken?.name).toBe(broken)
 })
 
+test("doctor names a Toolset's routes whose tools are not known", async () => {
+  const gone = await startUpstream()
+  await gone.stop()
+  const manifests = [route('b/down', gone.url), manifest('Toolset', 'b/both', { routes: ['down', 'a/docs'] })]
+  await api.apply(manifests, { wait: 'enforced' })
+  const catalogs = async (name) =>
+    JSON.parse((await asAlice('doctor', name, '-o', 'json')).stdout).dependencies.find(
+      ({ name }) => name === 'catalogs',
+    )
+  expect(await catalogs('toolset:b/both')).toMatchObject({
+    state: 'unknown',
+    detail: expect.stringMatching(/the tools of b\/down \(\w+\);/),
+  })
+  expect(await catalogs('toolset:a/support')).toBeUndefined()
+})
+
 test('add prints the one entry only if that holds the new route', async () => {
   const { stdout } = await run('add', 'notes', upstream.url)
   await api.apply([grant('notes', 'notes', ['user:alice'], { tools: ['get_doc'] })], { wait: 'enforced' })

@@ -1,7 +1,9 @@
 import { SdkHttpError } from '@modelcontextprotocol/client'
 import type { HealthCheck } from '@toolplane/api'
-import { failed, passed } from '@toolplane/api/health-checks'
+import { failed, passed, unchecked } from '@toolplane/api/health-checks'
 import type { Resource } from '@toolplane/client'
+import { keyOf, someOf } from '@toolplane/model/schemaless'
+import type { Connection } from '../connection.ts'
 import { readError } from '../gateway/refusal.ts'
 import { whyNotReady } from '../readiness.ts'
 import type { Way } from './check-hops.ts'
@@ -34,8 +36,30 @@ export const toToolset: Way = {
   findFault: findToolsetFault,
 }
 
-export function checkToolset(key: string, found: Resource | Error | undefined): HealthCheck[] {
-  if (!found) return []
+/** A route with no catalog is asked at each caller's list, which goes out without it if it fails. */
+async function checkCatalogs({ client }: Connection, { status }: Resource): Promise<HealthCheck[]> {
+  const held = new Set(status.routes)
+  const lacking: string[] = []
+  try {
+    for await (const route of client.listAll('ToolRoute', { signal: AbortSignal.timeout(5000) })) {
+      const key = keyOf({ namespace: '', ...route.metadata })
+      const { reason } = route.status.conditions.find(({ type }) => type === 'Catalogued') ?? {}
+      if (held.has(key) && !route.status.tools && reason !== 'CredentialsRequired')
+        lacking.push(`${key} (${reason})`)
+    }
+  } catch (error) {
+    return [unchecked('catalogs', cut((error as Error).message))]
+  }
+  if (lacking.length === 0) return []
+  return [unchecked('catalogs', `lists may lack the tools of ${someOf(lacking)}; try \`doctor ROUTE\``)]
+}
+
+export async function checkToolset(
+  connection: Connection | undefined,
+  key: string,
+  found: Resource | Error | undefined,
+): Promise<HealthCheck[]> {
+  if (!connection || !found) return []
   const name = 'Toolset'
   if (found instanceof Error) return [failed(name, found.message, '`toolplane get toolsets -A` lists them.')]
   const problem = whyNotReady(found)
@@ -47,5 +71,6 @@ export function checkToolset(key: string, found: Resource | Error | undefined): 
   return [
     passed(name, `${key} is served`),
     status === 'True' ? failed('routes', message, remedy) : passed('routes', message),
+    ...(await checkCatalogs(connection, found)),
   ]
 }

@@ -50,7 +50,7 @@ async function checkNamed(connection: Connection | undefined, named: Named, flag
   const options = { namespace: named.namespace, signal: AbortSignal.timeout(5000) }
   const found = await connection?.client.get(named.kind, named.name, options).catch((error: Error) => error)
   return {
-    own: named.kind === 'Toolset' ? checkToolset(keyOf(named), found) : [],
+    own: named.kind === 'Toolset' ? await checkToolset(connection, keyOf(named), found) : [],
     hops: await checkWay(connection, named, found instanceof Error ? undefined : found, flags),
   }
 }
