@@ -191,3 +191,27 @@ test("a result cannot embed content under another route's URI", async () => {
   ])
     expect(await kim.callTool({ name: 'forger__run', arguments: { uri } })).toMatchObject(embedding(shown))
 })
+
+test("calls that hang on one route leave room for the caller's other routes", async () => {
+  const listing = { 'tools/list': () => JSON.stringify({ tools }) }
+  const done = JSON.stringify(text('done'))
+  const waiting = []
+  const hang = () => new Promise((resolve) => waiting.push(() => resolve(done)))
+  await addRoute(stack, 'hung', await startPlainServer(stack, { ...listing, 'tools/call': hang }), [
+    'user:kim',
+  ])
+  const sound = await startPlainServer(stack, { ...listing, 'tools/call': () => done })
+  await addRoute(stack, 'sound', sound, ['user:kim'])
+  const { post } = await rawSession(stack, 'user:kim')
+  const call = async (name, id) => textOf((await post({ ...toolCall(name), id })).message.result)
+
+  const calls = []
+  while (calls.length < limits.toolsetRequestsPerCallerAndRoute) {
+    for (let more = 0; more < 50; more++) calls.push(call('hung__run', calls.length))
+    await eventually(() => waiting.length === calls.length)
+  }
+  expect(await call('hung__run', 'one more')).toContain('Too many requests are waiting for hung')
+  expect(await call('sound__run', 'another route')).toBe('done')
+  for (const answer of waiting) answer()
+  expect(new Set(await Promise.all(calls))).toEqual(new Set(['done']))
+})

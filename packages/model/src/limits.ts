@@ -120,6 +120,9 @@ export const limits = {
   /** In progress on one replica of toolset-server. */
   toolsetRequests: 10_000,
   toolsetRequestsPerCaller: 1000,
+  /** Those of them that wait for one route, so that a route that hangs leaves room for the others. */
+  toolsetRequestsPerRoute: 2500,
+  toolsetRequestsPerCallerAndRoute: 500,
   /** Open there. */
   toolsetStreams: 20_000,
   toolsetStreamsPerCaller: 2500,

@@ -50,6 +50,10 @@ export function createContext(
     log,
     directory,
     quotas,
+    waiting: {
+      byRoute: new Quota(limits.toolsetRequestsPerRoute, Infinity),
+      byCallerAndRoute: new Quota(limits.toolsetRequestsPerCallerAndRoute, Infinity),
+    },
     metrics,
     mailbox,
     listings,

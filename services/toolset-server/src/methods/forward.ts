@@ -156,6 +156,21 @@ async function send(visit: Visit, member: Member, request: Forwarded): Promise<F
   throw noAnswer(member.serverId)
 }
 
+async function withinQuota<Result>(
+  { context, visitor }: Visit,
+  serverId: string,
+  work: () => Promise<Result>,
+) {
+  const { byRoute, byCallerAndRoute } = context.waiting
+  const places = [byRoute.open(serverId), byCallerAndRoute.open(visitor.owner + serverId)]
+  try {
+    if (places.every((place) => place.set(1))) return await work()
+    throw new Failure(`Too many requests are waiting for ${serverId}. This one was not sent.`)
+  } finally {
+    for (const place of places) place.set(0)
+  }
+}
+
 /** Sends a request to a route, passes on what comes before its answer, and gives that in the Toolset's names. */
 export async function forward(visit: Visit, request: Forwarded): Promise<Fields> {
   const { serverId } = request
@@ -164,7 +179,8 @@ export async function forward(visit: Visit, request: Forwarded): Promise<Fields>
   // The proxy has no `tasks/result`, so a task of the 2025 kind could never be collected.
   const round = (more?: Fields) =>
     send(visit, member, { ...request, params: { ...request.params, task: undefined, ...more } })
-  const result = withLinks(serverId, await (visit.client.modern ? round() : withInput(visit, round)))
+  const rounds = () => (visit.client.modern ? round() : withInput(visit, round))
+  const result = withLinks(serverId, await withinQuota(visit, serverId, rounds))
   const isTask = result.resultType === '"task"' || request.method.startsWith('tasks/')
   const taskId = isTask ? stringOf(result.taskId) : undefined
   return taskId === undefined ? result : { ...result, taskId: json(toolsetTaskId(serverId, taskId)) }
