@@ -112,7 +112,8 @@ test.each(['../../deploy/alerts.yaml', '../../docs/operations.md'])(
   'every metric in %s is exported',
   async (file) => {
     const text = readFileSync(new URL(file, import.meta.url), 'utf8')
-    const parts = [...Object.values(stack.services), stack.gateways.get(defaultGatewayKey).agent]
+    const { agent, toolsets } = stack.gateways.get(defaultGatewayKey)
+    const parts = [...Object.values(stack.services), agent, toolsets]
     const exported = parts.flatMap(({ running }) =>
       running.metrics.getMetricsAsArray().map(({ name }) => name),
     )

@@ -124,13 +124,12 @@ test("doctor names a Toolset's routes whose tools are not known", async () => {
   expect(await catalogs('toolset:a/support')).toBeUndefined()
 })
 
-test('add prints the one entry only if that holds the new route', async () => {
+test('add points to the one entry only if that holds the new route, and prints no token', async () => {
   const { stdout } = await run('add', 'notes', upstream.url)
-  await api.apply([grant('notes', 'notes', ['user:alice'], { tools: ['get_doc'] })], { wait: 'enforced' })
-  expect(await toolsBy(stdout)).toContain('notes__get_doc')
+  expect(stdout).toMatch(/ connect( --dir .*)?$/m)
+  expect(stdout).not.toContain('Bearer')
 
   await api.apply([manifest('Toolset', 'tool-gateway/default', { routes: ['a/*'] })], { wait: 'enforced' })
   const outside = await run('add', 'outside', upstream.url)
   expect(outside.stdout).toContain('connect default/outside')
-  expect(outside.stdout).not.toContain('mcpServers')
 })

@@ -6,7 +6,7 @@ import { toolsetHeader, toolsetPath } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, named, route } from '../support/manifests.ts'
-import { openRawSession, toolCall } from '../support/mcp-client.ts'
+import { initialize, openRawSession, postMcp, toolCall } from '../support/mcp-client.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -94,4 +94,20 @@ test('a name that a caller sends is not logged', async () => {
   const logged = async () => (await stack.client.decisions({ tool: 'forged' })).items
   await eventually(async () => expect(await logged()).toHaveLength(forgeries.length))
   for (const decision of await logged()) expect(decision).not.toHaveProperty('toolset')
+})
+
+test("a blocked caller's attempts are in the log, and reach no upstream", async () => {
+  const subjects = ['user:lost']
+  await stack.apply(grant('team-a/lost', 'docs', subjects), manifest('Block', 'lost', { subjects }))
+  const [token, calls] = [await stack.token('lost'), upstream.calls()]
+  for (const message of [initialize, toolCall('team-a_docs__shared')])
+    expect((await postMcp(`${stack.endpoints.gateway}/mcp`, message, { token })).status).toBe(403)
+  const refused = { route: 'team-a/docs', reason: 'blocked', toolset: everyones }
+  await eventually(async () =>
+    expect((await stack.client.decisions({ caller: 'user:lost' })).items).toMatchObject([
+      { ...refused, tool: 'shared' },
+      { ...refused, method: 'ping' },
+    ]),
+  )
+  expect(upstream.calls()).toEqual(calls)
 })

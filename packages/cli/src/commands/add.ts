@@ -3,7 +3,6 @@ import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { connect } from '../connection.ts'
 import { Failure, ignoreMissing } from '../failure.ts'
-import { oneEntryLines } from '../gateway/client-entry.ts'
 import { findEndpoint } from '../gateway/endpoint.ts'
 import { whyNotReady } from '../readiness.ts'
 import { examples, suggestion } from '../terminal/help.ts'
@@ -99,8 +98,6 @@ export const add = (program: Command) =>
         suggestion(['tools', key, '--catalog'], flags),
         suggestion(['grant', 'user:alice', key], flags),
         suggestion(['get', 'route', key], flags),
-        ...(isHeld
-          ? ['', ...(await oneEntryLines(connection, toolset, flags))]
-          : [suggestion(['connect', key], flags)]),
+        suggestion(isHeld ? ['connect'] : ['connect', key], flags),
       ])
     })

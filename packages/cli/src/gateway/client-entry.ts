@@ -58,7 +58,7 @@ export async function entryFor(
   return { entry, notes: status.publicUrl ? [] : [noSignIn] }
 }
 
-/** For `dev` and `add` to print: the entry of the Toolset at /mcp. */
+/** For `dev` to print: the entry of the Toolset at /mcp. */
 export async function oneEntryLines(
   connection: Connection,
   toolset: Endpoint,

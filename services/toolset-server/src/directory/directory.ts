@@ -102,6 +102,15 @@ export async function openDirectory(settings: Settings, bus: Bus, log: Logger, v
       return undefined
     },
 
+    /** Some member on which a grant names the visitor, blocked or not. */
+    anyMember({ holds }: ResolvedToolset, { routes }: Offer): Member | undefined {
+      for (const key of routes) {
+        const route = offers.world.route(key)?.served
+        if (route && holds(route)) return memberOf(route)
+      }
+      return undefined
+    },
+
     /** `offer` is what the visitor is taken to know. Gives the way to stop. */
     watch: (at: ResolvedToolset, visitor: Visitor, known: Offer, listener: Listener): (() => void) =>
       watchers.add(at, visitor, known, listener),

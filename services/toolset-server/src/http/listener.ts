@@ -7,6 +7,7 @@ import { maxHeaderSize } from '@toolplane/service-kit/forward'
 import type { Context } from '../context.ts'
 import type { Admit } from '../identity/admit.ts'
 import { RpcError } from '../protocol/messages.ts'
+import { logBlocked } from './log-blocked.ts'
 import { readPosted } from './read-request.ts'
 import { Reply } from './reply.ts'
 import { serveMcp } from './serve-mcp.ts'
@@ -25,13 +26,14 @@ export async function startListener(
   async function serve(request: IncomingMessage, reply: Reply): Promise<void> {
     const admitted = await admit(request)
     if (!('status' in admitted)) return serveMcp(context, admitted, request, reply)
-    const { status, message, reason } = admitted
+    const { status, message, reason, blocked } = admitted
     if (status === 403 && request.method === 'POST') {
       // Some clients show an error only if it is for their request's id, which a small body is read for.
       const posted = await readPosted(request, { set: () => false }, context.quotas.bytes).catch(
         () => undefined,
       )
       reply.id = posted?.message.id
+      if (blocked) await logBlocked(context, blocked, request.headers, reply, posted?.message)
     }
     throw new RpcError(refusalCode, message, status, reason && { reason })
   }

@@ -34,6 +34,8 @@ export interface Admitted {
 export interface TurnedAway {
   status: 401 | 403 | 404 | 503
   reason?: DecisionReason
+  /** Who it was, if a Block is the reason. */
+  blocked?: Admitted
   message: string
 }
 
@@ -125,7 +127,8 @@ export async function openAdmission(
     const toolset = directory.toolset(toolsetAt(url.split('?', 1)[0] ?? '', gateway.key) ?? '')
     const offer = toolset?.gateway.accessPrint === gateway.accessPrint && directory.offer(toolset, visitor)
     if (!toolset || !offer) return notFound
-    return offer.blocked ? forbidden('blocked') : { toolset, visitor, offer }
+    const admitted = { toolset, visitor, offer }
+    return offer.blocked ? { ...forbidden('blocked'), blocked: admitted } : admitted
   }
 
   return {
