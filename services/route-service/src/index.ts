@@ -34,10 +34,11 @@ const stopAll = async (jobs: Job[]) => void (await Promise.all(jobs.map((job) =>
 async function prepareDatabase(context: Context): Promise<void> {
   const { database, writer, settings, log } = context
   await migrate(database)
-  const object = { ...gatewayDefaultsRef, spec: settings.TOOLPLANE_GATEWAY_DEFAULTS }
-  await refuseNewKeys(context, [{ object }])
+  const consoleUrl = settings.TOOLPLANE_CONSOLE_URL
+  const spec = { ...settings.TOOLPLANE_GATEWAY_DEFAULTS, ...(consoleUrl && { consoleUrl }) }
+  await refuseNewKeys(context, [{ object: { ...gatewayDefaultsRef, spec } }])
   await writer.commit(systemAuthor('settings'), (world, now) => {
-    const { changes, kept } = changesOfDefaults(world, settings.TOOLPLANE_GATEWAY_DEFAULTS, now)
+    const { changes, kept } = changesOfDefaults(world, spec, now)
     for (const { client, agent } of kept) {
       log.error(
         `client ${client} stays agent:${agent}'s, though TOOLPLANE_GATEWAY_DEFAULTS no longer says so, since that agent still has a Block or grants; list the client again, or remove those and restart`,

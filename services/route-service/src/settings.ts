@@ -36,6 +36,10 @@ export const routeServiceSettings = z
       .string()
       .optional()
       .describe("The public client, at the API's issuer, that the console and `login` sign in with."),
+    TOOLPLANE_CONSOLE_URL: fields.httpUrl
+      .transform((url) => new URL(url).origin)
+      .optional()
+      .describe("Where people's browsers reach the console. Linking an account needs it."),
     TOOLPLANE_ADMINS: setting.list
       .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
       .prefault('')

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { type GatewayPolicySpec, gatewayNamespace, loopbackHosts, servicesIn } from '@toolplane/model'
 import type { Environment } from '@toolplane/service-kit'
 import { apiAudience, gatewayAudience } from '../issuer/issuer.ts'
-import { loopback } from '../ports.ts'
+import { loopback, loopbackUrl } from '../ports.ts'
 import { readState, writeState } from '../state-file.ts'
 import type { BootContext } from './context.ts'
 
@@ -38,6 +38,7 @@ export async function devSettings(
     TOOLPLANE_WAIT_FOR_GATEWAYS: environment.TOOLPLANE_WAIT_FOR_GATEWAYS || 'true',
     TOOLPLANE_ADMINS: [adminSubject, environment.TOOLPLANE_ADMINS].filter(Boolean).join(','),
     TOOLPLANE_API_ADDRESS: `${loopback}:${await ports.take('api')}`,
+    TOOLPLANE_CONSOLE_URL: environment.TOOLPLANE_CONSOLE_URL || loopbackUrl(await ports.take('api')),
     TOOLPLANE_API_ISSUER: issuer,
     TOOLPLANE_API_JWKS_URL: jwksUrl,
     TOOLPLANE_API_AUDIENCE: apiAudience,

@@ -138,6 +138,7 @@ export const kinds = {
 
 /** What Toolplane stores for itself. */
 export const internalKinds: { [K in Exclude<StoredKind, Kind>]: TraitsOf<K> } = {
+  AccountLink: { onRoute: true, references: { person: ({ spec }) => spec?.subject } },
   ToolCatalog: { defines: 'route', reroutes: ({ spec }) => !!(spec?.resolvesLocally ?? spec?.speaks) },
   GatewayDefaults: { defines: 'gateway', global: true },
 }

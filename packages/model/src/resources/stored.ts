@@ -1,10 +1,15 @@
+import type { AccountLinkSpec } from './account-link.ts'
 import type { CatalogSpec } from './catalog.ts'
 import type { Manager } from './names.ts'
 import type { GatewayPolicySpec } from './policies.ts'
 import type { Kind, Spec } from './specs.ts'
 
-/** Besides users' kinds, Toolplane stores two of its own, so that access follows from history alone. */
-type StoredSpecs = { [K in Kind]: Spec<K> } & { ToolCatalog: CatalogSpec; GatewayDefaults: GatewayPolicySpec }
+/** Besides users' kinds, Toolplane stores some of its own, so that access follows from history alone. */
+type StoredSpecs = { [K in Kind]: Spec<K> } & {
+  AccountLink: AccountLinkSpec
+  ToolCatalog: CatalogSpec
+  GatewayDefaults: GatewayPolicySpec & { consoleUrl?: string }
+}
 
 export type StoredKind = keyof StoredSpecs
 

@@ -39,7 +39,7 @@ function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
     on: sameObject,
   })
   if (route) return mentioning(term('route', `${route.namespace}/${route.name}`))
-  if (name) return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog')
+  if (name) return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog', 'AccountLink')
   if (!namespaces) return { from: sql`(select) wanted`, on: undefined }
   return {
     from: sql`unnest(${textArray(namespaces)}) wanted(namespace)`,
