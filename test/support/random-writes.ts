@@ -170,7 +170,12 @@ export const writable = {
     weight: 6,
     fields: { subjects: some([...signedIn, 'anonymous']), agent: one(...agents), expiresAt, reason },
   },
-  Team: { keys: ['t'], spec: { members: [] }, weight: 3, fields: { members: some(members, 0) } },
+  Team: {
+    keys: ['t'],
+    spec: { members: [] },
+    weight: 3,
+    fields: { members: some([...members, 'group:dev', 'group:ops'], 0) },
+  },
   Block: {
     keys: ['out'],
     spec: { subjects: ['user:bob'] },

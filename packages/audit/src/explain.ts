@@ -135,8 +135,7 @@ export function explain(access: RouteAccess, question: ExplainQuestion): Explana
   const failed = steps.filter(({ passed }) => !passed)
   const remedies = new Map(failed.map(({ remedy }) => [JSON.stringify(remedy), remedy as Remedy]))
   const curable = failed.length > 0 && failed.every(({ remedy }) => remedy)
-  const groupsMayHelp =
-    curable && !question.groups && access.holders().some((one) => one.startsWith('group:'))
+  const groupsMayHelp = curable && !question.groups && access.grantsToGroups()
   return {
     allowed: failed.length === 0,
     reason: failed[0]?.reason ?? 'allowed',

@@ -32,7 +32,7 @@ export function notesOn(access: RouteAccess): Note[] {
   } else if (holders.includes(everyUser)) {
     notes.push({ code: 'every-user', message: 'user:* is every person who can sign in and is not blocked' })
   }
-  if (holders.some((holder) => holder.startsWith('group:'))) notes.push(groupsNote)
+  if (access.grantsToGroups()) notes.push(groupsNote)
   return notes
 }
 

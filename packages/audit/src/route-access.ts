@@ -9,6 +9,7 @@ import {
   describeRef,
   type Exposure,
   everyUser,
+  groupsBehind,
   limits,
   type MethodClass,
   parseSubject,
@@ -103,6 +104,10 @@ export class RouteAccess {
 
   /** The same, with teams expanded. */
   subjects = (): string[] => uniq(this.holders().flatMap((holder) => expand(this.moment.world, holder)))
+
+  /** Whether a token's groups can make a difference. */
+  grantsToGroups = (): boolean =>
+    this.holders().some((holder) => groupsBehind(this.moment.world.objects, holder).length > 0)
 
   catalog = (): string[] | undefined =>
     this.route && this.moment.world.catalog(this.route)?.map(({ name }) => name)

@@ -1,6 +1,8 @@
 import {
   type Caller,
+  groupsBehind,
   isBlocked,
+  isGroup,
   MultiMap,
   parseSubject,
   roleCovers,
@@ -17,8 +19,6 @@ import { describeEnd, latestEnd } from './extensions.ts'
 import { factsAt, inForce } from './moment.ts'
 import type { Afford, Reach } from './reach.ts'
 import { expand, idOf } from './route-access.ts'
-
-const isGroup = (subject: string) => subject.startsWith('group:')
 
 const unblocked = ({ after, effect }: Trial): string[] =>
   uniq(
@@ -56,7 +56,9 @@ function* agentUses(trial: Trial, reach: Reach, afford: Afford): Generator<[who:
   const { before, after, now } = trial
   const [was, is] = [factsAt({ world: before, now }), factsAt({ world: after, now })]
   const grantsToGroups = memoize((route: string) =>
-    inForce(after.objects.grantsOfRoute(route), now).flatMap(subjectsOf).some(isGroup),
+    inForce(after.objects.grantsOfRoute(route), now)
+      .flatMap(subjectsOf)
+      .some((holder) => groupsBehind(after.objects, holder).length > 0),
   )
   for (const holder of reach.agents) {
     const agent = idOf('agent', holder) ?? ''

@@ -80,6 +80,8 @@ export const limits = {
   mcpNestingDepth: 128,
   subjectsPerGrant: 1000,
   membersPerTeam: 10_000,
+  /** Among its members. */
+  groupsPerTeam: 100,
   subjectLength: 512,
   groupsPerToken: 1000,
   urlLength: 2048,

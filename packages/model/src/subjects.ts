@@ -18,5 +18,7 @@ export function parseSubject(text: string): Subject | undefined {
   return colon > 0 && type && type !== 'anonymous' && id ? { type, id } : undefined
 }
 
+export const isGroup = (subject: string): boolean => /^group[:@]/.test(subject)
+
 export const formatSubject = ({ type, id }: Subject): string =>
   type === 'anonymous' ? anonymous : `${type}:${id}`

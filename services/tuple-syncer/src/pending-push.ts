@@ -25,6 +25,8 @@ export class PendingPush {
 
   /** Notes a scope or a caller whose cached answers must go. */
   touch(name: string): void {
+    // A group that joins or leaves a team changes answers about callers who are not known by name.
+    if (name.startsWith('team:')) this.#touched = 'all'
     if (this.#touched !== 'all' && this.#touched.add(name).size > mostTouched) this.#touched = 'all'
   }
 

@@ -9,6 +9,7 @@ import {
   mcpObject,
   type Scope,
   scopesOf,
+  scopesOfTeamGroups,
   type Tuple,
   type World,
 } from '@toolplane/model'
@@ -30,7 +31,7 @@ export class WantedState {
 
   /** Gives the scopes that a revision touches. */
   note(effect: Effect): string[] {
-    const scopes = scopesOf(effect)
+    const scopes = new Map([...scopesOf(effect), ...scopesOfTeamGroups(this.#world, effect)])
     for (const [id, scope] of scopes) {
       this.#owners.set(id, scope)
       this.rejected.delete(id)

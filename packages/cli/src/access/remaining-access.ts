@@ -1,5 +1,5 @@
 import type { Client } from '@toolplane/client'
-import { everyUser, keyOf, limits, parseSubject } from '@toolplane/model/schemaless'
+import { everyUser, isGroup, keyOf, limits, parseSubject } from '@toolplane/model/schemaless'
 import { describe } from '../writing.ts'
 import type { SubjectList } from './remove-subject.ts'
 import type { Target } from './target.ts'
@@ -7,7 +7,15 @@ import type { Target } from './target.ts'
 const hasExpired = ({ spec }: SubjectList) =>
   spec && 'expiresAt' in spec && Date.parse(spec.expiresAt ?? '') <= Date.now()
 
-function pathThrough(grant: SubjectList, holder: string, subject: string, teams: Set<string>) {
+interface Held {
+  /** The teams that name the subject. */
+  teams: Set<string>
+  /** The groups of each team. */
+  groupsOf: Map<string, string[]>
+  gateway?: string
+}
+
+function pathThrough(grant: SubjectList, holder: string, subject: string, { teams, groupsOf }: Held) {
   const { manager } = grant.metadata
   const where = describe({ kind: grant.kind, ...grant.metadata })
   const through = `${subject} still has access through`
@@ -16,24 +24,35 @@ function pathThrough(grant: SubjectList, holder: string, subject: string, teams:
   if (holder === everyUser && ['user', 'team', 'group'].includes(type ?? '')) {
     return `${through} ${everyUser}, in ${where}.`
   }
+  if (teams.has(holder)) return `${through} ${holder}, in ${where}.`
   if (type !== 'user' && type !== 'service_account') return []
-  if (holder.startsWith('group:'))
-    return `${subject} still has access if their token holds ${holder}, in ${where}.`
-  return teams.has(holder) ? `${through} ${holder}, in ${where}.` : []
+  return (isGroup(holder) ? [holder] : (groupsOf.get(holder) ?? [])).map(
+    (group) =>
+      `${subject} still has access if their token holds ${group}${group === holder ? '' : `, of ${holder}`}, in ${where}.`,
+  )
 }
 
 /** What the subject still holds. A tenant may not read Teams or gateways, so for a route the API is asked to explain. */
-async function stillHeld(client: Client, target: Target, subject: string) {
+async function stillHeld(client: Client, target: Target, subject: string): Promise<Held> {
+  const groupsOf = new Map<string, string[]>()
   if (!('agent' in target)) {
-    const { steps } = await client.explain({ subject, route: keyOf(target) })
+    const route = keyOf(target)
+    const { steps, notes } = await client.explain({ subject, route })
+    if (notes.some(({ code }) => code === 'groups')) {
+      const { items } = await client.accessGrid({ route, limit: limits.pageSize })
+      for (const { subject: group, holders } of items.filter((item) => isGroup(item.subject)))
+        for (const holder of holders) groupsOf.set(holder, [...(groupsOf.get(holder) ?? []), group])
+    }
     const via = steps.flatMap((step) => step.via ?? [])
     const gateway = via.find(({ grant }) => grant.startsWith('ToolGateway '))?.grant
-    return { teams: new Set(via.map(({ holder }) => holder)), gateway }
+    return { teams: new Set(via.map(({ holder }) => holder)), groupsOf, gateway }
   }
   const teams = new Set<string>()
-  for await (const { metadata, spec } of client.listAll('Team', { limit: limits.pageSize }))
+  for await (const { metadata, spec } of client.listAll('Team', { limit: limits.pageSize })) {
     if (spec?.members.includes(subject)) teams.add(`team:${metadata.name}`)
-  return { teams, gateway: undefined }
+    groupsOf.set(`team:${metadata.name}`, spec?.members.filter(isGroup) ?? [])
+  }
+  return { teams, groupsOf }
 }
 
 /** A sentence for each way in that is left once the subject is out of the API's own grants. */
@@ -43,11 +62,11 @@ export async function remainingAccess(
   grants: SubjectList[],
   subject: string,
 ) {
-  const { teams, gateway } = await stillHeld(client, target, subject)
+  const held = await stillHeld(client, target, subject)
   const paths = grants
     .filter((grant) => !hasExpired(grant))
     .flatMap((grant) =>
-      (grant.spec?.subjects ?? []).flatMap((holder) => pathThrough(grant, holder, subject, teams)),
+      (grant.spec?.subjects ?? []).flatMap((holder) => pathThrough(grant, holder, subject, held)),
     )
-  return gateway ? [`Everyone still has access: ${gateway} has auth.mode none.`, ...paths] : paths
+  return held.gateway ? [`Everyone still has access: ${held.gateway} has auth.mode none.`, ...paths] : paths
 }

@@ -5,6 +5,7 @@ import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
+import { groupsBehind } from '../state/team-groups.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
 import {
@@ -39,10 +40,12 @@ export const expiryOf = ({ expiresAt }: { expiresAt?: string }): number | undefi
 
 const isAgent = (subject: string): boolean => subject.startsWith('agent:')
 
-function summarise(grants: GrantSpec[]): GrantSummary {
-  const subjects = grants.flatMap((grant) => grant.subjects.map(parseSubject))
+function summarise({ objects }: World, grants: GrantSpec[]): GrantSummary {
+  const groups = grants.flatMap(({ subjects }) =>
+    subjects.flatMap((subject) => groupsBehind(objects, subject)),
+  )
   return {
-    groups: uniq(subjects.flatMap((subject) => (subject?.type === 'group' ? subject.id : []))),
+    groups: uniq(groups).flatMap((group) => parseSubject(group)?.id ?? []),
     expiries: uniq(grants.flatMap((grant) => expiryOf(grant) ?? [])).sort((one, other) => one - other),
   }
 }
@@ -92,7 +95,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),
     entries,
-    ...summarise(grants),
+    ...summarise(world, grants),
   }
   const covering = compileEntries([...entries.people, ...entries.agents])
   const exposureOf = compileExposure(indexed)
@@ -138,7 +141,7 @@ export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; age
       expiresAt: expiryOf(grant),
     })),
   )
-  return { tuples: merged(tuples), agent: grants.length > 0 ? summarise(grants) : undefined }
+  return { tuples: merged(tuples), agent: grants.length > 0 ? summarise(world, grants) : undefined }
 }
 
 export const teamObject = (name: string): string => subjectObject({ type: 'team', id: name })

@@ -1,4 +1,7 @@
+import { xor } from 'es-toolkit'
+import { routeKeyOf } from '../resources/read-spec.ts'
 import type { Stored } from '../resources/stored.ts'
+import { groupsOfTeam } from '../state/team-groups.ts'
 import type { Effect, World } from '../state/world.ts'
 import type { GrantSummary, IndexedRoute } from './access-index.ts'
 import { deriveAgent, deriveBlocks, deriveRoute, deriveTeam, teamObject } from './derive.ts'
@@ -33,6 +36,23 @@ export function scopesOf({ changes, serverIds }: Effect): Map<string, Scope> {
     for (const scope of [clusterScopeOf(before), clusterScopeOf(after)]) if (scope) scopes.set(...scope)
   }
   for (const id of serverIds) scopes.set(mcpObject(id), { type: 'route', id })
+  return scopes
+}
+
+/** The routes and agents whose tuples stay, but for which other groups count, since a team that they grant has changed. */
+export function scopesOfTeamGroups(world: World, { changes }: Effect): Map<string, Scope> {
+  const scopes = new Map<string, Scope>()
+  for (const { name, before, after } of changes) {
+    if (xor(groupsOfTeam(before), groupsOfTeam(after)).length === 0) continue
+    for (const grant of world.objects.naming('ToolGrant', `team:${name}`)) {
+      const id = world.route(routeKeyOf(grant) ?? '')?.served?.config.serverId
+      if (id) scopes.set(mcpObject(id), { type: 'route', id })
+    }
+    for (const grant of world.objects.naming('AgentGrant', `team:${name}`)) {
+      const scope = clusterScopeOf(grant)
+      if (scope) scopes.set(...scope)
+    }
+  }
   return scopes
 }
 

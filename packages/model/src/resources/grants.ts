@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { limits } from '../limits.ts'
-import type { SubjectType } from '../subjects.ts'
+import { isGroup, type SubjectType } from '../subjects.ts'
 import { agentId, globs, objectName, reason, subject, timestamp } from './fields.ts'
 import { roles } from './names.ts'
 
@@ -31,9 +31,13 @@ export const agentGrantSpec = z.strictObject({
 
 export const teamSpec = z.strictObject({
   members: z
-    .array(subject(['user', 'service_account']))
+    .array(subject(['user', 'service_account', 'group']))
     .max(limits.membersPerTeam)
-    .describe('Who gets what is granted to the team.'),
+    .refine(
+      (members) => members.filter(isGroup).length <= limits.groupsPerTeam,
+      `must hold at most ${limits.groupsPerTeam} groups`,
+    )
+    .describe('Who gets what is granted to the team. A group stands for everyone whose token holds it.'),
 })
 
 export const blockSpec = z.strictObject({

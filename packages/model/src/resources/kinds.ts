@@ -100,7 +100,7 @@ export const kinds = {
     apiVersion: toolplaneApi,
     plural: 'teams',
     namespaced: false,
-    summary: 'A named set of people and service accounts, granted as team:NAME.',
+    summary: 'A named set of people, service accounts and groups, granted as team:NAME.',
     writer: 'cluster admin',
     subjects: ['members'],
     defines: 'team',

@@ -7,9 +7,12 @@ import type { ObjectIndex } from './object-index.ts'
 
 /** A grant to any of these subjects is a grant to this one. Groups come from a token, so the asker supplies them. */
 export function identitiesOf(objects: ObjectIndex, subject: string, groups: string[] = []): Set<string> {
-  const teams = [...objects.naming('Team', subject)].map(({ name }) => `team:${name}`)
+  const inToken = groups.map((group) => `group:${group}`)
+  const teams = [subject, ...inToken].flatMap((member) =>
+    Array.from(objects.naming('Team', member), ({ name }) => `team:${name}`),
+  )
   const everyone = subject.startsWith('user:') ? [everyUser] : []
-  return new Set([subject, ...teams, ...groups.map((group) => `group:${group}`), ...everyone])
+  return new Set([subject, ...teams, ...inToken, ...everyone])
 }
 
 export const isBlocked = (objects: ObjectIndex, subject: string): boolean =>

@@ -54,7 +54,8 @@ async function leadsAt(
   { subject, groups }: Asker,
 ): Promise<World> {
   const read = (wanted: string[]): Promise<Stored[]> => readObjectsAt(db, revision, { terms: wanted })
-  const first = await read([term('Team', subject), 'ToolGateway', 'GatewayPolicy', 'GatewayDefaults'])
+  const teams = [subject, ...(groups ?? []).map((group) => `group:${group}`)].map((one) => term('Team', one))
+  const first = await read([...teams, 'ToolGateway', 'GatewayPolicy', 'GatewayDefaults'])
   const world = World.of(revision, first)
   const grants = [...identitiesOf(world.objects, subject, groups)].map((holder) => term('ToolGrant', holder))
   for (const object of await read([...grants, ...openGateways(world).map((key) => term('gateway', key))]))

@@ -15,7 +15,7 @@ export function indexUses(
     for (const group of use.groups) bySubject.add(`group:${group}`, use)
   }
   function standsFor(subject: string): string[] {
-    if (subject.startsWith('team:')) return [...membersOf(subject.slice('team:'.length))]
+    if (subject.startsWith('team:')) return [...membersOf(subject.slice('team:'.length))].flatMap(standsFor)
     return subject.startsWith('group:') ? [subject, `group:${unknownGroups}`] : [subject]
   }
   return (subject) => standsFor(subject).flatMap((party) => [...bySubject.get(party)])

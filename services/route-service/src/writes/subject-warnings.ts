@@ -4,6 +4,7 @@ import {
   type Change,
   describeRef,
   grantKinds,
+  identitiesOf,
   isGrant,
   MultiMap,
   subjectsOf,
@@ -21,8 +22,11 @@ export function addedSubjects({ objects }: World, changes: Change[]): string[] {
   const added = changes
     .filter(({ kind }) => traitsOf(kind).gives !== 'role')
     .flatMap(({ before, after }) => difference(subjectsOf(after), subjectsOf(before)))
-  const isGranted = (group: string) => grantKinds.some((kind) => objects.naming(kind, group).size > 0)
-  // A group enters the log only once a grant names it.
+  const isGranted = (group: string) =>
+    [...identitiesOf(objects, group)].some((holder) =>
+      grantKinds.some((kind) => objects.naming(kind, holder).size > 0),
+    )
+  // A group enters the log only once a grant names it, or its team.
   return uniq(added).filter((subject) =>
     subject.startsWith('group:')
       ? isGranted(subject)
