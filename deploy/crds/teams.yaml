@@ -39,11 +39,12 @@ spec:
               properties:
                 members:
                   type: array
-                  description: Who gets what is granted to the team.
+                  description: Who gets what is granted to the team. A group stands for everyone
+                    whose token holds it.
                   maxItems: 10000
                   items:
                     type: string
-                    description: One of user:ID, service_account:CLIENT_ID.
+                    description: One of user:ID, service_account:CLIENT_ID, group:NAME.
                     maxLength: 512
               x-kubernetes-preserve-unknown-fields: true
             status:
