@@ -1,6 +1,6 @@
-import type { CallerHeaders, CredentialSpec, ResolvedGateway } from '@toolplane/model'
-import { gatewayAudiences, someOf } from '@toolplane/model'
-import { difference, intersection, uniq } from 'es-toolkit'
+import type { AudienceSpec, CallerHeaders, CredentialSpec, ResolvedGateway } from '@toolplane/model'
+import { gatewayAudiences, maskUrl, someOf } from '@toolplane/model'
+import { difference, intersection, isEqual, omit, uniq } from 'es-toolkit'
 import type { Trial } from './access-change.ts'
 import { type FieldGains, gainsBy, nothing } from './field-gains.ts'
 
@@ -31,6 +31,23 @@ const credentialGains: FieldGains<CredentialSpec> = {
   header: nothing,
   prefix: nothing,
   queryParameter: nothing,
+}
+
+/** An entry that is new, has wider lists, or differs in any other way lets routes ask for tokens that they could not. */
+function entryGains<Entry extends AudienceSpec>(
+  was: Entry[] = [],
+  is: Entry[] = [],
+  tokens: (entry: Entry) => string,
+): string[] {
+  const known = new Map(was.map((entry) => [entry.name, entry]))
+  const terms = (entry: Entry) => omit(entry, ['namespaces', 'hosts'])
+  return is.flatMap((entry) => {
+    const { name, namespaces, hosts, scopes, allowInsecure } = entry
+    const old = known.get(name)
+    if (old && isEqual(terms(old), terms(entry)) && !added(old.namespaces, namespaces) && !added(old.hosts, hosts))
+      return []
+    return `routes of ${someOf(namespaces)} will be able to send ${someOf(hosts)} ${tokens(entry)}${scopes ? ` with scopes ${someOf(scopes)}` : ''}${allowInsecure ? ', also over plain HTTP' : ''}`
+  })
 }
 
 const isOpen = ({ access }: ResolvedGateway) => access.auth.mode === 'none'
@@ -70,6 +87,22 @@ const policyGains: FieldGains<ResolvedGateway> = {
         : usable(before, credential)
     })
   },
+  tokenExchange({ tokenExchange: was }, { tokenExchange: is }) {
+    if (!is) return undefined
+    const alike = was && isEqual(omit(was, ['audiences']), omit(is, ['audiences']))
+    const by = `which client ${is.client.id} gets ${is.tokenUrl ? `at ${maskUrl(is.tokenUrl)}` : 'from the issuer'}`
+    return entryGains(alike ? was.audiences : [], is.audiences, ({ name }) => `callers' tokens for audience ${name}, ${by}`)
+  },
+  authorizationServers: (was, is) =>
+    entryGains(
+      was.authorizationServers,
+      is.authorizationServers,
+      ({ issuer }) => `the tokens of accounts that people link at ${maskUrl(issuer)}`,
+    ),
+  ownAudiences({ ownAudiences: was }, { ownAudiences: is }) {
+    const freed = was && is && added([...is.names, ...is.origins], [...was.names, ...was.origins])
+    return freed && `upstreams' tokens will no longer be refused for having audience ${freed}`
+  },
   key: nothing,
   accessPrint: nothing,
 }
@@ -83,7 +116,7 @@ export function* gatewayGains({ before, after, effect }: Trial): Generator<strin
   for (const { key, was, is } of changed) {
     if (!is) continue
     // That a new gateway takes routes says the rest, but for the credentials that it hands them.
-    const from = was ?? { ...is, allowedNamespaces: [], credentials: [] }
+    const from = was ?? { ...is, allowedNamespaces: [], credentials: [], tokenExchange: undefined, authorizationServers: [] }
     for (const gain of gainsBy(policyGains, from, is, undefined)) yield `on gateway ${key}, ${gain}`
   }
   const released = changed.length > 0 && added(uniq(gatewayAudiences(after)), uniq(gatewayAudiences(before)))

@@ -7,6 +7,8 @@ import { tokenGains } from './token-gains.ts'
 
 const receives = ({ upstream }: RouteConfig, what: string) => `${hostOf(upstream.url)} will receive ${what}`
 
+const withScopes = ({ scopes }: { scopes?: string[] }) => (scopes ? ` with scopes ${someOf(scopes)}` : '')
+
 const tlsGains: FieldGains<NonNullable<RouteConfig['tls']>> = {
   ca: () => 'the holders of other certificates will be able to answer as the upstream',
   caCredential: (was, is) => tlsGains.ca(was, is),
@@ -25,6 +27,11 @@ const configGains: FieldGains<RouteConfig> = {
     ),
   credential: (_, is) =>
     is.credential && `${receives(is, `the credential ${is.credential.name}`)}, and callers will act with it`,
+  exchange: (_, is) =>
+    is.exchange && receives(is, `tokens in callers' names for audience ${is.exchange.audience}${withScopes(is.exchange)}`),
+  oauth: (_, is) =>
+    is.oauth &&
+    `${receives(is, `the tokens of accounts linked at ${maskUrl(is.oauth.issuer)}${withScopes(is.oauth)}`)}, and people and their agents will act with them`,
   tls: (was, is) => gainsBy(tlsGains, was.tls ?? {}, is.tls ?? {}, undefined),
   // The first two make it the same route, and the last follows from the rest.
   namespace: nothing,

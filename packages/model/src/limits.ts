@@ -178,6 +178,8 @@ export const limits = {
   /** In all the search indexes that one replica keeps. */
   indexedTools: 30_000,
   credentialsPerGateway: 1000,
+  /** Asked for with a token for an upstream. */
+  scopesPerToken: 64,
   /** A credential for an upstream. */
   tokenBytes: 16 * KiB,
   inlineCaBytes: 64 * KiB,

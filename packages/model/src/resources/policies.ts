@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { limits } from '../limits.ts'
 import { agentId, httpUrl, namespaceName, serverId } from './fields.ts'
+import { authorizationServers, tokenExchange } from './upstream-identity.ts'
 import {
   callerHeaders,
   credentials,
@@ -91,6 +92,12 @@ export const gatewayPolicySpec = z.strictObject({
       "Headers that carry callers' credentials, besides those whose names say so. It adds to the installation's.",
     ),
   credentials: credentials.optional().describe('What routes may present to upstreams, by name.'),
+  tokenExchange: tokenExchange
+    .optional()
+    .describe("For mode exchange: how the issuer gives upstreams their own tokens for callers'."),
+  authorizationServers: authorizationServers
+    .optional()
+    .describe('For mode oauth: where people may link their accounts, and for which routes.'),
 })
 
 export type GatewayPolicySpec = z.infer<typeof gatewayPolicySpec>

@@ -54,6 +54,12 @@ export const credentialPath = z
     'must be a path inside the credentials directory, such as github/token',
   )
 
+export const secretKey = z
+  .string()
+  .regex(new RegExp(`^${fileName}$`), 'must be letters, digits, dots, hyphens and underscores')
+
+export const audienceName = z.string().regex(/^[\x21-\x7e]{1,256}$/, 'must be printable ASCII with no space')
+
 const credentialTypes = ['token', 'clientCertificate', 'ca'] as const
 
 const credential = z
@@ -68,9 +74,7 @@ const credential = z
     secret: z
       .strictObject({
         name: objectName,
-        key: z
-          .string()
-          .regex(new RegExp(`^${fileName}$`), 'must be letters, digits, dots, hyphens and underscores')
+        key: secretKey
           .optional()
           .describe('Default: token, ca.crt, or tls.crt with tls.key.'),
       })
@@ -113,16 +117,24 @@ export const credentials = z
 export const upstreamAuth = z
   .strictObject({
     mode: z
-      .enum(['forward', 'none', 'credential', 'header'])
-      .describe("The caller's bearer, nothing, a credential of the gateway's, or a header of the caller's."),
+      .enum(['forward', 'none', 'credential', 'header', 'exchange', 'oauth'])
+      .describe("The caller's bearer, nothing, a credential of the gateway's, a header of the caller's, a token exchanged for the caller's, or that of the caller's linked account."),
     credential: objectName.optional().describe('With mode credential: a token in the GatewayPolicy.'),
     header: movedHeader.optional().describe('With mode header: its value is sent as the bearer.'),
+    audience: audienceName
+      .optional()
+      .describe("With mode exchange: one in the GatewayPolicy. Default: the only one for the route's host."),
+    authorizationServer: objectName.optional().describe('With mode oauth: the same, of its authorizationServers.'),
   })
   .superRefine((given, context) => {
     for (const field of ['credential', 'header'] as const) {
       if ((given.mode === field) === (given[field] !== undefined)) continue
       const message = given.mode === field ? `is needed with mode ${field}` : `is for mode ${field} only`
       context.addIssue({ code: 'custom', path: [field], message })
+    }
+    for (const [field, mode] of [['audience', 'exchange'], ['authorizationServer', 'oauth']] as const) {
+      if (given[field] !== undefined && given.mode !== mode)
+        context.addIssue({ code: 'custom', path: [field], message: `is for mode ${mode} only` })
     }
   })
 

@@ -1,5 +1,6 @@
 import { shortHash } from '../hash.ts'
 import type { GatewayPolicySpec } from '../resources/policies.ts'
+import type { ClientSecretSpec } from '../resources/upstream-identity.ts'
 import type { CredentialSpec } from '../resources/upstream-security.ts'
 import type { RouteConfig } from './route-table.ts'
 
@@ -8,8 +9,16 @@ export const defaultCredentialsDirectory = '/etc/toolplane/credentials'
 const customaryKeys = { token: 'token', ca: 'ca.crt', clientCertificate: 'tls.crt' }
 
 /** The Secrets that a gateway's agent needs, each mounted at `<credentials directory>/<its name>/`. */
-export const secretsOf = (policy: Pick<GatewayPolicySpec, 'credentials'> | undefined): string[] =>
-  [...new Set(policy?.credentials?.flatMap(({ secret }) => secret?.name ?? []))].sort()
+export const secretsOf = ({
+  credentials = [],
+  tokenExchange,
+}: Pick<GatewayPolicySpec, 'credentials' | 'tokenExchange'> = {}): string[] =>
+  [...new Set([...credentials, tokenExchange?.client].flatMap((holder) => holder?.secret?.name ?? []))].sort()
+
+export const clientSecretKey = 'clientSecret'
+
+export const clientSecretFile = ({ file, name, key = clientSecretKey }: ClientSecretSpec): string =>
+  file ?? `${name}/${key}`
 
 /** Relative to the credentials directory. */
 export const fileOf = ({ file, secret, type = 'token' }: CredentialSpec): string =>

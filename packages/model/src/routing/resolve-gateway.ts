@@ -1,11 +1,13 @@
 import { defaultClaimNames } from '../caller.ts'
 import type { GatewayPolicySpec } from '../resources/policies.ts'
 import { gatewayDefaultsRef, type Refusal } from '../resources/stored.ts'
+import type { AuthorizationServerSpec, TokenExchangeSpec } from '../resources/upstream-identity.ts'
 import type { CallerHeaders, CredentialSpec } from '../resources/upstream-security.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { accessFingerprint } from './fingerprint.ts'
 import { beyondRoutingMode } from './gateway-api-limits.ts'
 import { servicesIn } from './hosts.ts'
+import { type OwnAudiences, ownAudiencesOf } from './own-audiences.ts'
 import { gatewayKeyOf, type OnGateway } from './references.ts'
 import type { GatewayAccess, GatewayAuth } from './route-table.ts'
 
@@ -18,6 +20,10 @@ export interface ResolvedGateway {
   trustedUpstreams: string[]
   callerHeaders: CallerHeaders
   credentials?: CredentialSpec[]
+  tokenExchange?: TokenExchangeSpec
+  authorizationServers?: AuthorizationServerSpec[]
+  /** Only with one of those two. It depends on every gateway's policy. */
+  ownAudiences?: OwnAudiences
 }
 
 export type Resolution<Served> = { served: Served; refusal?: never } | { served?: never; refusal: Refusal }
@@ -74,6 +80,10 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
   }
   const unsupported = beyondRoutingMode(access)
   if (unsupported) return unsupported
+  // A client's secret is for its own issuer alone.
+  const ownIssuer = auth.mode !== 'none' && auth.issuer !== defaults?.auth?.issuer
+  const tokenExchange = ownIssuer ? own?.spec?.tokenExchange : policy.tokenExchange
+  const { authorizationServers } = policy
   return {
     served: {
       key,
@@ -85,6 +95,11 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
       trustedUpstreams: policy.trustedUpstreams ?? servicesIn(gateway.namespace),
       callerHeaders,
       credentials: policy.credentials,
+      ...((tokenExchange ?? authorizationServers) && {
+        tokenExchange,
+        authorizationServers,
+        ownAudiences: ownAudiencesOf(objects),
+      }),
     },
   }
 }

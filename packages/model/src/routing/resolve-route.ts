@@ -13,6 +13,7 @@ import {
   type ResolvedGateway,
   refused,
 } from './resolve-gateway.ts'
+import { resolveIdentity } from './resolve-identity.ts'
 import { resolveSecurity } from './resolve-security.ts'
 import { resolveUpstream } from './resolve-upstream.ts'
 import type { RouteConfig } from './route-table.ts'
@@ -76,6 +77,8 @@ export function resolveRoute(
 
   const security = resolveSecurity(gateway, namespace, upstream.served.url, policy?.spec)
   if (security.refusal) return security
+  const identity = resolveIdentity({ gateway, namespace, url: upstream.served.url, policy: policy?.spec ?? {} })
+  if (identity.refusal) return identity
 
   const fields = {
     namespace,
@@ -83,6 +86,7 @@ export function resolveRoute(
     serverId: serverIdOf(route),
     upstream: upstream.served,
     ...security.served,
+    ...identity.served,
   }
   const unsupported = beyondRoutingMode(gateway.access, fields)
   if (unsupported) return unsupported

@@ -1,13 +1,16 @@
 import { z } from 'zod'
 import { httpUrl, namespaceName, objectName, serverId } from '../resources/fields.ts'
 import { agentContextModes } from '../resources/policies.ts'
+import { clientId, exchangeGrants, scopes } from '../resources/upstream-identity.ts'
 import {
+  audienceName,
   caCertificates,
   credentialHeader,
   credentialPath,
   credentialPrefix,
   movedHeader,
   queryParameter,
+  secretKey,
 } from '../resources/upstream-security.ts'
 
 export const gatewayAuth = z.discriminatedUnion('mode', [
@@ -59,6 +62,30 @@ export const routeConfig = z.object({
       credentialFile.extend({ queryParameter }),
     ])
     .optional(),
+  /** The upstream gets a token that the gateway's issuer gives for the caller's. */
+  exchange: z
+    .object({
+      grant: z.enum(exchangeGrants),
+      audience: audienceName,
+      scopes: z.array(z.string()).optional(),
+      tokenUrl: httpUrl.optional(),
+      client: z.object({
+        id: clientId,
+        secretFile: credentialPath,
+        /** Where that file comes from, if it is a Secret's. */
+        secretRef: z.object({ name: objectName, key: secretKey }).optional(),
+      }),
+    })
+    .optional(),
+  /** The upstream gets the token of the caller's linked account, from the token broker. */
+  oauth: z
+    .object({
+      issuer: httpUrl,
+      scopes: scopes.optional(),
+      client: z.object({ id: clientId, secretFile: credentialPath.optional() }).optional(),
+      allowInsecure: z.literal(true).optional(),
+    })
+    .optional(),
   tls: z
     .object({
       ca: caCertificates.optional(),
@@ -73,6 +100,8 @@ export const routeTable = z.object({
   gateway: z.string(),
   /** Absent when the gateway is deleted or unusable. It then has no routes. */
   access: gatewayAccess.optional(),
+  /** Only where routes may ask for callers' own tokens. */
+  ownAudiences: z.object({ names: z.array(z.string()), origins: z.array(z.string()) }).optional(),
   routes: z.array(routeConfig),
 })
 

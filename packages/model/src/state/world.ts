@@ -84,9 +84,11 @@ export class World {
     if (known) return known
     // Passing over other gateways' routes costs far less than looking up each of its own.
     const routes = [...this.#served.values()].filter((route) => route.gateway.key === gateway)
+    const { access, ownAudiences } = this.gateway(gateway).served ?? {}
     const table = {
       gateway,
-      access: this.gateway(gateway).served?.access,
+      access,
+      ...(ownAudiences && { ownAudiences }),
       routes: routes
         .map(({ config }) => config)
         .sort((one, other) => (one.serverId < other.serverId ? -1 : 1)),
@@ -126,6 +128,9 @@ export class World {
       if (before) this.#collect(before, effect, stale)
       if (after) this.#collect(after, effect, stale)
     }
+    // One gateway's audience is refused to the routes of all.
+    if (effect.gateways.size > 0)
+      for (const key of this.#gateways.keys()) if (this.gateway(key).served?.ownAudiences) effect.gateways.add(key)
     for (const key of effect.gateways) {
       if (this.objects.get('ToolGateway', key)) this.#gateways.set(key, resolveGateway(this.objects, key))
       else this.#gateways.delete(key)
