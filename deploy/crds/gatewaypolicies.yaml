@@ -246,6 +246,180 @@ spec:
                           HTTP, or under a route's own CA.
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
+                tokenExchange:
+                  type: object
+                  description: "For mode exchange: how the issuer gives upstreams their own tokens
+                    for callers'."
+                  required:
+                    - client
+                    - audiences
+                  nullable: true
+                  properties:
+                    grant:
+                      type: string
+                      description: RFC 8693's token-exchange (the default), or Microsoft Entra's
+                        on-behalf-of.
+                      enum:
+                        - token-exchange
+                        - on-behalf-of
+                      nullable: true
+                    tokenUrl:
+                      type: string
+                      description: "Default: found by the issuer's OpenID discovery document."
+                      maxLength: 2048
+                      nullable: true
+                    client:
+                      type: object
+                      description: The gateway's client at the issuer.
+                      required:
+                        - id
+                        - secret
+                      properties:
+                        id:
+                          type: string
+                        secret:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              description: A Secret in the gateway's namespace.
+                              maxLength: 253
+                              nullable: true
+                            key:
+                              type: string
+                              description: "Default: clientSecret."
+                              nullable: true
+                            file:
+                              type: string
+                              description: Or a file, relative to the credentials directory.
+                              maxLength: 1024
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    audiences:
+                      type: array
+                      maxItems: 1000
+                      items:
+                        type: object
+                        required:
+                          - name
+                          - namespaces
+                          - hosts
+                        properties:
+                          name:
+                            type: string
+                            description: As the issuer knows the upstream.
+                          namespaces:
+                            type: array
+                            description: Whose routes may use it.
+                            minItems: 1
+                            maxItems: 1000
+                            items:
+                              type: string
+                              maxLength: 63
+                          hosts:
+                            type: array
+                            description: The upstream hosts that may receive its tokens.
+                            minItems: 1
+                            maxItems: 1000
+                            items:
+                              type: string
+                          scopes:
+                            type: array
+                            description: The scopes to ask for.
+                            minItems: 1
+                            maxItems: 64
+                            nullable: true
+                            items:
+                              type: string
+                          allowInsecure:
+                            type: boolean
+                            description: Lets its tokens go outside the cluster over plain HTTP, or under a
+                              route's own CA.
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
+                authorizationServers:
+                  type: array
+                  description: "For mode oauth: where people may link their accounts, and for
+                    which routes."
+                  maxItems: 1000
+                  nullable: true
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - issuer
+                      - namespaces
+                      - hosts
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 253
+                      issuer:
+                        type: string
+                        description: The upstream's metadata must name this issuer, and no other is
+                          asked.
+                        maxLength: 2048
+                      namespaces:
+                        type: array
+                        description: Whose routes may use it.
+                        minItems: 1
+                        maxItems: 1000
+                        items:
+                          type: string
+                          maxLength: 63
+                      hosts:
+                        type: array
+                        description: The upstream hosts that may receive its tokens.
+                        minItems: 1
+                        maxItems: 1000
+                        items:
+                          type: string
+                      scopes:
+                        type: array
+                        description: The scopes to ask for.
+                        minItems: 1
+                        maxItems: 64
+                        nullable: true
+                        items:
+                          type: string
+                      allowInsecure:
+                        type: boolean
+                        description: Lets its tokens go outside the cluster over plain HTTP, or under a
+                          route's own CA.
+                        nullable: true
+                      client:
+                        type: object
+                        description: "A client that you registered there. Default: Toolplane registers
+                          itself."
+                        required:
+                          - id
+                        nullable: true
+                        properties:
+                          id:
+                            type: string
+                          secret:
+                            type: object
+                            nullable: true
+                            properties:
+                              name:
+                                type: string
+                                description: A Secret in the gateway's namespace.
+                                maxLength: 253
+                                nullable: true
+                              key:
+                                type: string
+                                description: "Default: clientSecret."
+                                nullable: true
+                              file:
+                                type: string
+                                description: Or a file, relative to the credentials directory.
+                                maxLength: 1024
+                                nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-preserve-unknown-fields: true
             status:
               type: object

@@ -57,13 +57,16 @@ spec:
                   properties:
                     mode:
                       type: string
-                      description: The caller's bearer, nothing, a credential of the gateway's, or a
-                        header of the caller's.
+                      description: The caller's bearer, nothing, a credential of the gateway's, a
+                        header of the caller's, a token exchanged for the
+                        caller's, or that of the caller's linked account.
                       enum:
                         - forward
                         - none
                         - credential
                         - header
+                        - exchange
+                        - oauth
                     credential:
                       type: string
                       description: "With mode credential: a token in the GatewayPolicy."
@@ -72,6 +75,16 @@ spec:
                     header:
                       type: string
                       description: "With mode header: its value is sent as the bearer."
+                      nullable: true
+                    audience:
+                      type: string
+                      description: "With mode exchange: one in the GatewayPolicy. Default: the only
+                        one for the route's host."
+                      nullable: true
+                    authorizationServer:
+                      type: string
+                      description: "With mode oauth: the same, of its authorizationServers."
+                      maxLength: 253
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 forwardHeaders:

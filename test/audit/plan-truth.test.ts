@@ -183,13 +183,24 @@ function howTold(plan, gain) {
 
 /** What a route's upstream is and receives, each in the words that a plan must use. */
 function deliveries({ config, gateway }) {
-  const { upstream, forwardBearer, bearerFrom, forwardHeaders = [], credential, tls } = config
+  const {
+    upstream,
+    forwardBearer,
+    bearerFrom,
+    forwardHeaders = [],
+    credential,
+    exchange,
+    oauth,
+    tls,
+  } = config
   const unasked = headers.filter((header) => !carriesCredential(header, gateway.access.callerHeaders))
   const received = [
     ['will reach', upstream],
     ...[...unasked, ...forwardHeaders, bearerFrom].map((header) => header && [`header ${header}`]),
     forwardBearer && ['bearers', upstream.url],
     credential && [`credential ${credential.name}`, upstream.url, credential.file],
+    exchange && ["in callers' names", upstream.url, exchange],
+    oauth && ['accounts linked', upstream.url, oauth],
     tls?.clientCertificate && ['client certificate', upstream.url, tls.clientCertificate.file],
     tls?.ca && ['other certificates', tls.ca],
     ['will reach this route', config.serverId],
@@ -202,6 +213,8 @@ const trialPolicies = [
   {},
   { upstreamAuth: { mode: 'forward' } },
   { upstreamAuth: { mode: 'credential', credential: 'key' } },
+  { upstreamAuth: { mode: 'exchange' } },
+  { upstreamAuth: { mode: 'oauth' } },
   { tls: { clientCertificate: 'cert' } },
   { forwardHeaders: ['x-docs-token'] },
 ]
@@ -321,10 +334,21 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
       for (const key of probed) catalogue(before, key)
     }
   })
-  await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true })
+  // Gains that take several rare edits in a row, which a seed cannot be relied on for.
+  const rare = [
+    ...trialPolicies.flatMap((spec) =>
+      Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
+    ),
+    { kind: 'AgentGrant', key: 'use', path: 'subjects', value: ['user:*'] },
+    { kind: 'ToolGrant', key: 'a/agents', path: 'subjects', value: ['agent:aide'] },
+    { kind: 'AgentGrant', key: 'more', path: 'agent', value: 'aide' },
+    { kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.aide-client', value: 'aide' },
+  ].map((edit) => ({ edits: [edit], probed: routes }))
+  const examples = [[rare, fc.sample(randomCaller, { seed: 20, numRuns: 400 })]]
+  await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    'agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, issuer, keys, listed, mode, origin, other certificates, role, through gateway, unblocked, whole route, will reach, will reach this route',
+    "accounts linked, agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, role, through gateway, unblocked, whole route, will reach, will reach this route",
   )
 })
 

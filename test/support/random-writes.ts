@@ -39,7 +39,30 @@ const role = { subjects: some(signedIn), role: one('viewer', 'editor', 'admin') 
 
 const credential = { name: 'key', file: 'key', namespaces: ['a'], hosts: [hosts[0]] }
 const credentials = [credential, { ...credential, name: 'cert', type: 'clientCertificate' }]
+const allowance = { namespaces: ['a', 'b'], hosts: [hosts[0]] }
+const callersAccounts = {
+  tokenExchange: {
+    client: { id: 'gateway', secret: { file: 'client' } },
+    audiences: [{ name: 'docs', ...allowance }],
+  },
+  authorizationServers: [{ name: 'docs', issuer: issuers[1], ...allowance }],
+}
+const allowanceAt = (path) => ({
+  [`${path}.namespaces`]: namespaces,
+  [`${path}.hosts`]: some(hosts),
+  [`${path}.scopes`]: perhaps(some(['read', 'write'])),
+  [`${path}.allowInsecure`]: fc.boolean(),
+})
 const policy = {
+  'tokenExchange.grant': perhaps(one('token-exchange', 'on-behalf-of')),
+  'tokenExchange.tokenUrl': perhaps(one(`${issuers[0]}/token`)),
+  'tokenExchange.client': one('gateway', 'other').map((id) => ({ id, secret: { name: 'client' } })),
+  'tokenExchange.audiences.0.name': one('docs', audiences[1]),
+  ...allowanceAt('tokenExchange.audiences.0'),
+  'authorizationServers.0.name': one('docs', 'code'),
+  'authorizationServers.0.issuer': one(...issuers),
+  'authorizationServers.0.client': perhaps(one({ id: 'registered' })),
+  ...allowanceAt('authorizationServers.0'),
   'auth.mode': perhaps(one('jwt', 'optional', 'none')),
   'auth.issuer': perhaps(one(...issuers)),
   'auth.audiences': perhaps(some(audiences)),
@@ -76,11 +99,12 @@ export const writable = {
       auth: { issuer: issuers[0], audiences: [audiences[0]] },
       agentClients: { 'bot-client': 'bot' },
       credentials,
+      ...callersAccounts,
     },
     weight: 4,
     fields: policy,
   },
-  GatewayPolicy: { keys: gateways, spec: { credentials }, weight: 10, fields: policy },
+  GatewayPolicy: { keys: gateways, spec: { credentials, ...callersAccounts }, weight: 10, fields: policy },
   ToolGateway: {
     keys: gateways,
     spec: {},
@@ -140,6 +164,7 @@ export const writable = {
         fc.oneof(
           one({ mode: 'forward' }, { mode: 'none' }, { mode: 'credential', credential: 'key' }),
           one(...headers).map((header) => ({ mode: 'header', header })),
+          one({ mode: 'exchange' }, { mode: 'oauth' }),
         ),
       ),
       forwardHeaders: perhaps(some(headers)),

@@ -44,7 +44,12 @@ function entryGains<Entry extends AudienceSpec>(
   return is.flatMap((entry) => {
     const { name, namespaces, hosts, scopes, allowInsecure } = entry
     const old = known.get(name)
-    if (old && isEqual(terms(old), terms(entry)) && !added(old.namespaces, namespaces) && !added(old.hosts, hosts))
+    if (
+      old &&
+      isEqual(terms(old), terms(entry)) &&
+      !added(old.namespaces, namespaces) &&
+      !added(old.hosts, hosts)
+    )
       return []
     return `routes of ${someOf(namespaces)} will be able to send ${someOf(hosts)} ${tokens(entry)}${scopes ? ` with scopes ${someOf(scopes)}` : ''}${allowInsecure ? ', also over plain HTTP' : ''}`
   })
@@ -91,7 +96,11 @@ const policyGains: FieldGains<ResolvedGateway> = {
     if (!is) return undefined
     const alike = was && isEqual(omit(was, ['audiences']), omit(is, ['audiences']))
     const by = `which client ${is.client.id} gets ${is.tokenUrl ? `at ${maskUrl(is.tokenUrl)}` : 'from the issuer'}`
-    return entryGains(alike ? was.audiences : [], is.audiences, ({ name }) => `callers' tokens for audience ${name}, ${by}`)
+    return entryGains(
+      alike ? was.audiences : [],
+      is.audiences,
+      ({ name }) => `callers' tokens for audience ${name}, ${by}`,
+    )
   },
   authorizationServers: (was, is) =>
     entryGains(
@@ -101,7 +110,7 @@ const policyGains: FieldGains<ResolvedGateway> = {
     ),
   ownAudiences({ ownAudiences: was }, { ownAudiences: is }) {
     const freed = was && is && added([...is.names, ...is.origins], [...was.names, ...was.origins])
-    return freed && `upstreams' tokens will no longer be refused for having audience ${freed}`
+    return freed && `routes will be able to give upstreams tokens with audience ${freed}`
   },
   key: nothing,
   accessPrint: nothing,
@@ -116,7 +125,10 @@ export function* gatewayGains({ before, after, effect }: Trial): Generator<strin
   for (const { key, was, is } of changed) {
     if (!is) continue
     // That a new gateway takes routes says the rest, but for the credentials that it hands them.
-    const from = was ?? { ...is, allowedNamespaces: [], credentials: [], tokenExchange: undefined, authorizationServers: [] }
+    const from = { ...(was ?? { ...is, allowedNamespaces: [], credentials: [] }) }
+    // Where callers had no tokens, no route could use these.
+    if (!was || isOpen(was))
+      Object.assign(from, { tokenExchange: undefined, authorizationServers: undefined })
     for (const gain of gainsBy(policyGains, from, is, undefined)) yield `on gateway ${key}, ${gain}`
   }
   const released = changed.length > 0 && added(uniq(gatewayAudiences(after)), uniq(gatewayAudiences(before)))

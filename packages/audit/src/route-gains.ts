@@ -28,10 +28,12 @@ const configGains: FieldGains<RouteConfig> = {
   credential: (_, is) =>
     is.credential && `${receives(is, `the credential ${is.credential.name}`)}, and callers will act with it`,
   exchange: (_, is) =>
-    is.exchange && receives(is, `tokens in callers' names for audience ${is.exchange.audience}${withScopes(is.exchange)}`),
+    is.exchange &&
+    receives(is, `tokens in callers' names for audience ${is.exchange.audience}${withScopes(is.exchange)}`),
   oauth: (_, is) =>
-    is.oauth &&
-    `${receives(is, `the tokens of accounts linked at ${maskUrl(is.oauth.issuer)}${withScopes(is.oauth)}`)}, and people and their agents will act with them`,
+    !is.oauth
+      ? 'callers will need no linked account'
+      : `${receives(is, `the tokens of accounts linked at ${maskUrl(is.oauth.issuer)}${withScopes(is.oauth)}`)}, and people and their agents will act with them`,
   tls: (was, is) => gainsBy(tlsGains, was.tls ?? {}, is.tls ?? {}, undefined),
   // The first two make it the same route, and the last follows from the rest.
   namespace: nothing,

@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net'
 import { serveDefinitions } from '@toolplane/events/definitions'
 import { ManifestError } from '@toolplane/manifests'
-import { gatewayDefaultsRef } from '@toolplane/model'
+import { defaultApiAudience, gatewayDefaultsRef } from '@toolplane/model'
 import {
   defineService,
   formatAddress,
@@ -35,7 +35,12 @@ async function prepareDatabase(context: Context): Promise<void> {
   const { database, writer, settings, log } = context
   await migrate(database)
   const consoleUrl = settings.TOOLPLANE_CONSOLE_URL
-  const spec = { ...settings.TOOLPLANE_GATEWAY_DEFAULTS, ...(consoleUrl && { consoleUrl }) }
+  const apiAudiences = [settings.TOOLPLANE_API_AUDIENCE].flat()
+  const spec = {
+    ...settings.TOOLPLANE_GATEWAY_DEFAULTS,
+    ...(consoleUrl && { consoleUrl }),
+    ...(String(apiAudiences) !== defaultApiAudience && { apiAudiences }),
+  }
   await refuseNewKeys(context, [{ object: { ...gatewayDefaultsRef, spec } }])
   await writer.commit(systemAuthor('settings'), (world, now) => {
     const { changes, kept } = changesOfDefaults(world, spec, now)

@@ -1,6 +1,6 @@
 import { natsSettings } from '@toolplane/events'
 import { fgaSettings } from '@toolplane/fga/settings'
-import { defaultClaimNames, gatewayPolicySpec } from '@toolplane/model'
+import { defaultApiAudience, defaultClaimNames, gatewayPolicySpec } from '@toolplane/model'
 import * as fields from '@toolplane/model/fields'
 import { serviceSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
@@ -19,7 +19,7 @@ export const routeServiceSettings = z
     TOOLPLANE_API_ISSUER: setting.url.optional().describe('The OpenID issuer of API tokens.'),
     TOOLPLANE_API_AUDIENCE: z
       .string()
-      .default('toolplane-api')
+      .default(defaultApiAudience)
       .describe("The API's own audience. No gateway may share it."),
     TOOLPLANE_API_JWKS_URL: setting.url
       .optional()

@@ -17,9 +17,6 @@ import type { World } from '../state/world.ts'
 
 export type AccountLink = Stored<'AccountLink'>
 
-const oauthOf = (route: ResolvedRoute) =>
-  (route.config as { oauth?: { issuer: string; scopes?: string[]; client?: { id: string } } }).oauth
-
 /** A route that is deleted and made again has another life, and so has another URL. */
 function upstreamPrint(objects: ObjectIndex, route: Stored<'ToolRoute'>): string | undefined {
   const url = resolveUpstream(objects, route).served?.url
@@ -28,7 +25,7 @@ function upstreamPrint(objects: ObjectIndex, route: Stored<'ToolRoute'>): string
 
 /** All that a person agreed to when they linked. Absent for a route that takes no linked accounts. */
 export function linkBinding({ objects }: World, route: ResolvedRoute): string | undefined {
-  const oauth = oauthOf(route)
+  const { oauth } = route.config
   const object = oauth && objects.get('ToolRoute', route.key)
   if (!object) return undefined
   const terms = stringify([route.gateway.key, oauth.issuer, oauth.client?.id, oauth.scopes])

@@ -8,7 +8,7 @@ import type { Kind, Spec } from './specs.ts'
 type StoredSpecs = { [K in Kind]: Spec<K> } & {
   AccountLink: AccountLinkSpec
   ToolCatalog: CatalogSpec
-  GatewayDefaults: GatewayPolicySpec & { consoleUrl?: string }
+  GatewayDefaults: GatewayPolicySpec & { consoleUrl?: string; apiAudiences?: string[] }
 }
 
 export type StoredKind = keyof StoredSpecs

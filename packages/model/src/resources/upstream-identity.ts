@@ -43,7 +43,9 @@ export const tokenExchange = z.strictObject({
     .optional()
     .describe("RFC 8693's token-exchange (the default), or Microsoft Entra's on-behalf-of."),
   tokenUrl: httpUrl.optional().describe("Default: found by the issuer's OpenID discovery document."),
-  client: z.strictObject({ id: clientId, secret: clientSecret }).describe("The gateway's client at the issuer."),
+  client: z
+    .strictObject({ id: clientId, secret: clientSecret })
+    .describe("The gateway's client at the issuer."),
   audiences: entries(
     z.strictObject({ name: audienceName.describe('As the issuer knows the upstream.'), ...allowance }),
   ),

@@ -74,9 +74,7 @@ const credential = z
     secret: z
       .strictObject({
         name: objectName,
-        key: secretKey
-          .optional()
-          .describe('Default: token, ca.crt, or tls.crt with tls.key.'),
+        key: secretKey.optional().describe('Default: token, ca.crt, or tls.crt with tls.key.'),
       })
       .optional()
       .describe("A Secret in the gateway's namespace."),
@@ -118,13 +116,17 @@ export const upstreamAuth = z
   .strictObject({
     mode: z
       .enum(['forward', 'none', 'credential', 'header', 'exchange', 'oauth'])
-      .describe("The caller's bearer, nothing, a credential of the gateway's, a header of the caller's, a token exchanged for the caller's, or that of the caller's linked account."),
+      .describe(
+        "The caller's bearer, nothing, a credential of the gateway's, a header of the caller's, a token exchanged for the caller's, or that of the caller's linked account.",
+      ),
     credential: objectName.optional().describe('With mode credential: a token in the GatewayPolicy.'),
     header: movedHeader.optional().describe('With mode header: its value is sent as the bearer.'),
     audience: audienceName
       .optional()
       .describe("With mode exchange: one in the GatewayPolicy. Default: the only one for the route's host."),
-    authorizationServer: objectName.optional().describe('With mode oauth: the same, of its authorizationServers.'),
+    authorizationServer: objectName
+      .optional()
+      .describe('With mode oauth: the same, of its authorizationServers.'),
   })
   .superRefine((given, context) => {
     for (const field of ['credential', 'header'] as const) {
@@ -132,7 +134,10 @@ export const upstreamAuth = z
       const message = given.mode === field ? `is needed with mode ${field}` : `is for mode ${field} only`
       context.addIssue({ code: 'custom', path: [field], message })
     }
-    for (const [field, mode] of [['audience', 'exchange'], ['authorizationServer', 'oauth']] as const) {
+    for (const [field, mode] of [
+      ['audience', 'exchange'],
+      ['authorizationServer', 'oauth'],
+    ] as const) {
       if (given[field] !== undefined && given.mode !== mode)
         context.addIssue({ code: 'custom', path: [field], message: `is for mode ${mode} only` })
     }

@@ -15,9 +15,15 @@ function gatewayLack({ auth, publicUrl }: GatewayAccess): string | undefined {
   return publicUrl && 'cannot serve OAuth discovery; remove publicUrl'
 }
 
-function routeLack({ credential, exchange, tls, upstream }: Omit<RouteConfig, 'fingerprint'>): string | undefined {
+function routeLack({
+  credential,
+  exchange,
+  tls,
+  upstream,
+}: Omit<RouteConfig, 'fingerprint'>): string | undefined {
   if (credential) return "cannot present a gateway's credential to an upstream"
-  if (exchange && !exchange.tokenUrl) return "cannot find an issuer's token endpoint; set tokenExchange.tokenUrl"
+  if (exchange && !exchange.tokenUrl)
+    return "cannot find an issuer's token endpoint; set tokenExchange.tokenUrl"
   if (exchange && !exchange.client.secretRef) return "takes the client's secret from a Secret, not a file"
   if (tls) return "cannot use a route's own CA or client certificate"
   const host = hostOf(upstream.url)

@@ -21,7 +21,9 @@ export function ownAudiencesOf(objects: ObjectIndex): OwnAudiences {
       ...(defaults?.apiAudiences ?? [defaultApiAudience]),
       ...policies.flatMap((policy) => policy?.auth?.audiences ?? []),
     ]),
-    origins: sorted(policies.flatMap((policy) => (policy?.publicUrl ? new URL(policy.publicUrl).origin : []))),
+    origins: sorted(
+      policies.flatMap((policy) => (policy?.publicUrl ? new URL(policy.publicUrl).origin : [])),
+    ),
   }
 }
 

@@ -18,7 +18,11 @@ interface Asking {
 
 const modes = {
   exchange: { field: 'audience', list: 'tokenExchange.audiences', reason: 'AudienceNotAllowed' },
-  oauth: { field: 'authorizationServer', list: 'authorizationServers', reason: 'AuthorizationServerNotAllowed' },
+  oauth: {
+    field: 'authorizationServer',
+    list: 'authorizationServers',
+    reason: 'AuthorizationServerNotAllowed',
+  },
 } as const
 
 const isInside = ({ trustedUpstreams }: ResolvedGateway, url: string): boolean =>
@@ -50,7 +54,10 @@ function entryFor<Entry extends AudienceSpec>(
   const secure = url.startsWith('https:')
   if ((!secure || tls?.ca) && !entry.allowInsecure && !isInside(gateway, url)) {
     const how = secure ? "under a route's own CA; use tls.caCredential" : 'over plain HTTP; use https'
-    return refused(reason, `callers' tokens are not sent ${how}, or give ${entry.name} allowInsecure in ${policy}`)
+    return refused(
+      reason,
+      `callers' tokens are not sent ${how}, or give ${entry.name} allowInsecure in ${policy}`,
+    )
   }
   const own = gateway.ownAudiences
   const audience = mode === 'exchange' ? entry.name : url

@@ -77,7 +77,12 @@ export function resolveRoute(
 
   const security = resolveSecurity(gateway, namespace, upstream.served.url, policy?.spec)
   if (security.refusal) return security
-  const identity = resolveIdentity({ gateway, namespace, url: upstream.served.url, policy: policy?.spec ?? {} })
+  const identity = resolveIdentity({
+    gateway,
+    namespace,
+    url: upstream.served.url,
+    policy: policy?.spec ?? {},
+  })
   if (identity.refusal) return identity
 
   const fields = {

@@ -130,7 +130,8 @@ export class World {
     }
     // One gateway's audience is refused to the routes of all.
     if (effect.gateways.size > 0)
-      for (const key of this.#gateways.keys()) if (this.gateway(key).served?.ownAudiences) effect.gateways.add(key)
+      for (const key of this.#gateways.keys())
+        if (this.gateway(key).served?.ownAudiences) effect.gateways.add(key)
     for (const key of effect.gateways) {
       if (this.objects.get('ToolGateway', key)) this.#gateways.set(key, resolveGateway(this.objects, key))
       else this.#gateways.delete(key)
