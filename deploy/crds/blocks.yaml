@@ -44,7 +44,8 @@ spec:
                   maxItems: 1000
                   items:
                     type: string
-                    description: One of user:ID, service_account:CLIENT_ID, agent:ID.
+                    description: One of user:ID, service_account:CLIENT_ID, agent:ID. A further
+                      issuer's has its name, as in user@partner:ID.
                     maxLength: 512
                 reason:
                   type: string

@@ -61,6 +61,26 @@ spec:
                       nullable: true
                       items:
                         type: string
+                    clientIds:
+                      type: array
+                      description: "For Cognito: an access token with no audience is accepted if its
+                        client_id is one of these."
+                      minItems: 1
+                      maxItems: 32
+                      nullable: true
+                      items:
+                        type: string
+                    requiredClaims:
+                      type: object
+                      description: Claims that a token must have, each with the values that will do.
+                      nullable: true
+                      additionalProperties:
+                        type: array
+                        minItems: 1
+                        maxItems: 32
+                        nullable: true
+                        items:
+                          type: string
                     jwksUrl:
                       type: string
                       description: "Default: found by the issuer's OpenID discovery document."
@@ -72,8 +92,79 @@ spec:
                       nullable: true
                     groupsClaim:
                       type: string
-                      description: "Default: groups."
+                      description: "Default: groups. Dots reach into a nested claim."
                       nullable: true
+                    issuers:
+                      type: array
+                      description: Further issuers, whose subjects carry their names.
+                      maxItems: 16
+                      nullable: true
+                      items:
+                        type: object
+                        required:
+                          - name
+                          - issuer
+                        properties:
+                          name:
+                            type: string
+                            description: Its subjects carry this, as in user@NAME:ID. It means one issuer
+                              across the installation.
+                          issuer:
+                            type: string
+                            description: The iss of its tokens.
+                            maxLength: 2048
+                          audiences:
+                            type: array
+                            description: A token must carry one of these.
+                            minItems: 1
+                            maxItems: 32
+                            nullable: true
+                            items:
+                              type: string
+                          clientIds:
+                            type: array
+                            description: "For Cognito: an access token with no audience is accepted if its
+                              client_id is one of these."
+                            minItems: 1
+                            maxItems: 32
+                            nullable: true
+                            items:
+                              type: string
+                          requiredClaims:
+                            type: object
+                            description: Claims that a token must have, each with the values that will do.
+                            nullable: true
+                            additionalProperties:
+                              type: array
+                              minItems: 1
+                              maxItems: 32
+                              nullable: true
+                              items:
+                                type: string
+                          jwksUrl:
+                            type: string
+                            description: "Default: found by the issuer's OpenID discovery document."
+                            maxLength: 2048
+                            nullable: true
+                          identityClaim:
+                            type: string
+                            description: "Default: sub. An email counts only when verified."
+                            nullable: true
+                          groupsClaim:
+                            type: string
+                            description: "Default: groups. Dots reach into a nested claim."
+                            nullable: true
+                          ca:
+                            type: string
+                            description: PEM certificates to fetch its keys with, in place of the system's.
+                            maxLength: 65536
+                            nullable: true
+                          inCluster:
+                            type: boolean
+                            description: It is the Kubernetes cluster that Toolplane runs in, whose API
+                              server has its keys.
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-preserve-unknown-fields: true
                 agentContext:
                   type: string
@@ -86,7 +177,8 @@ spec:
                 agentClients:
                   type: object
                   description: "OAuth client id to agent id: that client's tokens are the agent's.
-                    It adds to the installation's."
+                    A key may also be client@ISSUER:ID, or a service account's
+                    subject. It adds to the installation's."
                   nullable: true
                   additionalProperties:
                     type: string

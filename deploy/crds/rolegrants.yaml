@@ -46,7 +46,8 @@ spec:
                   items:
                     type: string
                     description: One of user:ID, service_account:CLIENT_ID, team:NAME, group:NAME,
-                      user:*.
+                      user:*. A further issuer's has its name, as in
+                      user@partner:ID.
                     maxLength: 512
                 role:
                   type: string

@@ -44,7 +44,8 @@ spec:
                   maxItems: 10000
                   items:
                     type: string
-                    description: One of user:ID, service_account:CLIENT_ID, group:NAME.
+                    description: One of user:ID, service_account:CLIENT_ID, group:NAME. A further
+                      issuer's has its name, as in user@partner:ID.
                     maxLength: 512
               x-kubernetes-preserve-unknown-fields: true
             status:

@@ -4,7 +4,7 @@ import { limits, matchingCost, subjectsOf, unmatchedEntries } from '@toolplane/m
 import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
-import { changedClients } from './token-gains.ts'
+import { changedClients, mayUseClient } from './token-gains.ts'
 import { waysOf } from './ways.ts'
 
 export type Sides = [before: RouteAccess, after: RouteAccess]
@@ -89,9 +89,7 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
     if (from === undefined) continue
     const candidates = after.candidates(to)
     spend(candidates.length)
-    const mayHold = (subject: string) =>
-      /^(user|group):/.test(subject) || subject === `service_account:${client}`
-    for (const subject of candidates.filter(mayHold)) {
+    for (const subject of candidates.filter((one) => mayUseClient(one, client))) {
       const [had, has] = both({ subject, agent: to }, { subject, agent: from })
       yield { subject, agent: to, client, gained: without(has, had), lost: without(had, has) }
     }

@@ -3,6 +3,7 @@ import {
   describeRef,
   gatewayDefaultsRef,
   gatewayKeyOf,
+  issuersOf,
   keyOf,
   ObjectIndex,
   type ObjectRef,
@@ -11,7 +12,7 @@ import {
   type Stored,
   splitKey,
 } from '@toolplane/model'
-import { compact, groupBy, memoize, uniq } from 'es-toolkit'
+import { compact, groupBy, intersectionBy, memoize, uniq } from 'es-toolkit'
 import { inForce } from './moment.ts'
 
 /** A client whose tokens a write stops taking for an agent's, though that agent still has a Block or grants. */
@@ -107,9 +108,10 @@ export function freedAgents(before: ObjectIndex, changes: Change[], now: number)
     ({ from, to }: { from: string; to: string }) => {
       const was = resolveGateway(before, from).served?.access.auth
       const is = resolveGateway(after, to).served?.access.auth
-      // An open gateway limits no one, and a gateway of another issuer refuses the agent's tokens.
-      if (was?.mode === 'none' || is?.mode === 'none' || (was && is && was.issuer !== is.issuer)) return []
-      return dropped(from, to)
+      // An open gateway limits no one, and a gateway of other issuers refuses the agent's tokens.
+      if (was?.mode === 'none' || is?.mode === 'none') return []
+      const shared = intersectionBy(issuersOf(was), issuersOf(is), ({ issuer }) => issuer)
+      return was && is && shared.length === 0 ? [] : dropped(from, to)
     },
     { getCacheKey: ({ from, to }) => `${from} ${to}` },
   )

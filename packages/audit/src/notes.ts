@@ -30,7 +30,10 @@ export function notesOn(access: RouteAccess): Note[] {
       message: `gateway ${route.gateway.key} lets everyone in, with no token`,
     })
   } else if (holders.includes(everyUser)) {
-    notes.push({ code: 'every-user', message: 'user:* is every person who can sign in and is not blocked' })
+    notes.push({
+      code: 'every-user',
+      message: 'user:* is every person who can sign in at the main issuer and is not blocked',
+    })
   }
   if (access.grantsToGroups()) notes.push(groupsNote)
   return notes

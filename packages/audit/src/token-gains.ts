@@ -1,6 +1,6 @@
-import type { GatewayAccess, GatewayAuth } from '@toolplane/model'
-import { carriesCredential, maskUrl, someOf } from '@toolplane/model'
-import { difference } from 'es-toolkit'
+import type { GatewayAccess, GatewayAuth, TrustedIssuer } from '@toolplane/model'
+import { carriesCredential, issuersOf, maskUrl, parseSubject, someOf } from '@toolplane/model'
+import { difference, uniq } from 'es-toolkit'
 import { type FieldGains, gainsBy, nothing } from './field-gains.ts'
 
 /** The clients whose tokens change their agent. An unlisted client has none. */
@@ -12,19 +12,58 @@ export function changedClients(was: GatewayAccess, is: GatewayAccess) {
     .filter(({ from, to }) => from !== to)
 }
 
-const authGains: FieldGains<Exclude<GatewayAuth, { mode: 'none' }>> = {
-  // What `anonymous` gains is listed as any subject's gain is.
-  mode: nothing,
-  issuer: (_, { issuer }) =>
-    `tokens of issuer ${maskUrl(issuer)} will be accepted, with the grants of whomever they name`,
+/** Whether a subject could come with a token that this key of `agentClients` means. */
+export function mayUseClient(subject: string, key: string): boolean {
+  const { type, id, issuer } = parseSubject(subject) ?? {}
+  const program = parseSubject(key)
+  if (program?.type === 'service_account')
+    return subject === key || (type === 'group' && issuer === program.issuer)
+  const [, named, client = key] = /^client@([^:]+):(.*)$/.exec(key) ?? []
+  return (
+    issuer === named && (type === 'user' || type === 'group' || (type === 'service_account' && id === client))
+  )
+}
+
+const accepted = ({ name, issuer }: TrustedIssuer) =>
+  `tokens of issuer ${maskUrl(issuer)} will be accepted, with the grants of whomever they name${name ? ` as @${name}` : ''}`
+
+const otherKeys = (_: unknown, { jwksUrl, inCluster }: TrustedIssuer) =>
+  `tokens signed with the keys ${inCluster ? 'of this cluster' : jwksUrl ? `at ${maskUrl(jwksUrl)}` : 'that the issuer publishes'} will be accepted`
+
+const issuerGains: FieldGains<TrustedIssuer> = {
+  name: nothing,
+  issuer: (_, is) => accepted(is),
   audiences: (was, is) =>
     difference(is.audiences, was.audiences).map((name) => `tokens for audience ${name} will be accepted`),
-  jwksUrl: (_, { jwksUrl }) =>
-    `tokens signed with the keys ${jwksUrl ? `at ${maskUrl(jwksUrl)}` : 'that the issuer publishes'} will be accepted`,
+  clientIds: (was, is) =>
+    difference(is.clientIds ?? [], was.clientIds ?? []).map(
+      (client) => `tokens of client ${client} will be accepted with no audience`,
+    ),
+  requiredClaims(was, is) {
+    const required = new Map(Object.entries(is.requiredClaims ?? {}))
+    return Object.entries(was.requiredClaims ?? {}).flatMap(([claim, values]) => {
+      const added = someOf(difference(required.get(claim) ?? ['anything'], required.has(claim) ? values : []))
+      return added ? `tokens whose claim ${claim} is ${added} will be accepted` : []
+    })
+  },
+  jwksUrl: otherKeys,
+  inCluster: otherKeys,
+  ca: () => "the issuer's keys will be taken from a server that other certificates vouch for",
   identityClaim: (was, is) =>
     `people will be known by the claim ${is.identityClaim} and not ${was.identityClaim}, so each grant and Block may come to mean someone else`,
   groupsClaim: (was, is) =>
     `groups will be read from the claim ${is.groupsClaim} and not ${was.groupsClaim}, so each group may have other members`,
+}
+
+/** What `anonymous` gains by the mode is listed as any subject's gain is. */
+function authGains(was: GatewayAuth, is: GatewayAuth): string[] {
+  const known = new Map(issuersOf(was).map((trusted) => [trusted.name, trusted]))
+  return issuersOf(is).flatMap((trusted) => {
+    const before = known.get(trusted.name)
+    if (!before) return accepted(trusted)
+    const gains = uniq(gainsBy(issuerGains, before, trusted, undefined))
+    return trusted.name ? gains.map((gain) => `at issuer ${trusted.name}, ${gain}`) : gains
+  })
 }
 
 /** Whether an agent is granted anything on the routes in question. */
@@ -35,7 +74,7 @@ const accessGains: FieldGains<GatewayAccess, IsGranted> = {
     if (was.mode === 'none') return undefined
     if (is.mode === 'none')
       return "no token will be needed, so Blocks and agents' limits will hold no one back"
-    return gainsBy(authGains, was, is, undefined)
+    return authGains(was, is)
   },
   agentContext: (was, is) =>
     is.agentContext === 'optional' &&
@@ -59,9 +98,12 @@ const accessGains: FieldGains<GatewayAccess, IsGranted> = {
     (was.callerHeaders ?? [])
       .filter((header) => !carriesCredential(header, is.callerHeaders))
       .map((header) => `the upstream will receive callers' header ${header} unasked`),
-  // These say how a proxy is configured and found. The bridge decides as before.
+  publicUrl: (_, { auth, publicUrl }) =>
+    auth.mode !== 'none' &&
+    publicUrl &&
+    `tokens whose audience is a route's or a Toolset's URL at ${publicUrl} will be accepted`,
+  // This says how a proxy is configured. The bridge decides as before.
   routingMode: nothing,
-  publicUrl: nothing,
   // A refusal under either status.
   refusalStatus: nothing,
 }

@@ -13,15 +13,15 @@ import { uniq } from 'es-toolkit'
 import type { Lookups, Question } from './access-checks.ts'
 import { checksOf } from './requirements.ts'
 
-export const groupObjects = (groups: string[]): string[] =>
-  groups.map((id) => subjectObject({ type: 'group', id }))
+export const groupObjects = (groups: string[], issuer: string | undefined): string[] =>
+  groups.map((id) => subjectObject({ type: 'group', id, issuer }))
 
 /** Stored tuples and the token's groups alone decide. A hidden tool has no links, so no grant covers it. */
 export function storedLookups({ server, fingerprint, caller, agent }: Question): Lookups {
   const pinned = pinnedTuple(server)
   const user = subjectObject(caller)
   const actor = agent === undefined ? undefined : agentObject(agent)
-  const asCaller = checksOf(user, groupObjects(uniq(caller.groups)))
+  const asCaller = checksOf(user, groupObjects(uniq(caller.groups), caller.issuer))
   const asAgent = actor && checksOf(actor)
   const blockable = [...(caller.type === 'anonymous' ? [] : [user]), ...(actor ? [actor] : [])]
   if (caller.alias) blockable.push(subjectObject(caller.alias))

@@ -10,6 +10,13 @@ import {
 import { uniq } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { z } from 'zod'
+import {
+  decodeTokenRules,
+  encodedTokenRules,
+  encodeTokenRules,
+  type TokenRules,
+  tokenRulesOf,
+} from './token-rules.ts'
 
 /** All that a bridge needs to know of a route and its gateway. It comes with each request. */
 export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentContext' | 'refusalStatus'> {
@@ -24,6 +31,8 @@ export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentCont
   callerHeaders: string[]
   /** Those credential headers that this route asks for. */
   ownHeaders: string[]
+  /** Absent where the proxy's own check of a token is all that there is. */
+  tokens?: TokenRules
 }
 
 export function routeContextOf(
@@ -32,9 +41,13 @@ export function routeContextOf(
     fingerprint,
     bearerFrom,
     forwardHeaders = [],
-  }: Pick<RouteConfig, 'serverId' | 'fingerprint' | 'bearerFrom' | 'forwardHeaders'>,
-  { auth, agentContext, agentClients, refusalStatus, corsOrigins = [], callerHeaders = [] }: GatewayAccess,
+    namespace = '',
+    name = '',
+  }: Pick<RouteConfig, 'serverId' | 'fingerprint'> & Partial<RouteConfig>,
+  access: GatewayAccess,
 ): RouteContext {
+  const { auth, agentContext, agentClients, refusalStatus, corsOrigins = [], callerHeaders = [] } = access
+  const tokens = tokenRulesOf(access, { namespace, name })
   const { identityClaim, groupsClaim } = auth.mode === 'none' ? defaultClaimNames : auth
   return {
     server: serverId,
@@ -48,14 +61,16 @@ export function routeContextOf(
     origins: corsOrigins,
     callerHeaders,
     ownHeaders: uniq(bearerFrom ? [bearerFrom, ...forwardHeaders] : forwardHeaders),
+    ...(tokens && { tokens }),
   }
 }
 
 const defaults = { ...defaultClaimNames, agentContext: 'required', agentClients: '{}' } as const
 
 /** As ext_authz `context_extensions`. Defaults are left out, since every route repeats the rest. */
-export function encodeRouteContext(context: RouteContext): Record<string, string> {
-  const fields = { ...context, agentClients: stringify(Object.fromEntries(context.agentClients)) }
+export function encodeRouteContext({ tokens, ...context }: RouteContext): Record<string, string> {
+  const agentClients = stringify(Object.fromEntries(context.agentClients))
+  const fields = { ...context, agentClients, ...(tokens && encodeTokenRules(tokens)) }
   return Object.fromEntries(
     Object.entries(fields)
       .map(([key, value]) => [key, Array.isArray(value) ? value.join(' ') : String(value ?? '')])
@@ -82,6 +97,7 @@ const encoded = z.strictObject({
   origins: words,
   callerHeaders: words,
   ownHeaders: words,
+  ...encodedTokenRules,
 })
 
 const noAgentClients: ReadonlyMap<string, string> = new Map()
@@ -102,5 +118,7 @@ function parseAgentClients(json: string): ReadonlyMap<string, string> | undefine
 export function decodeRouteContext(extensions: Readonly<Record<string, unknown>>): RouteContext | undefined {
   const { data } = encoded.safeParse(extensions)
   const agentClients = data && parseAgentClients(data.agentClients)
-  return agentClients && Object.assign(data, { agentClients })
+  if (!agentClients) return undefined
+  const tokens = decodeTokenRules(data)
+  return Object.assign(data, { agentClients }, tokens && { tokens })
 }

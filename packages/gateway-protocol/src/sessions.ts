@@ -6,7 +6,13 @@ export const sessionHeader = 'mcp-session-id'
 export const sessionKeyField = 'sessionKey'
 
 /** Whose an MCP session is. An agent that is known by its token has sessions apart from its user's. */
-export type SessionOwner = [server: string, type: Caller['type'], id: string, agent: string | undefined]
+export type SessionOwner = [server: string, type: string, id: string, agent: string | undefined]
+
+export const sessionOwnerOf = (
+  server: string,
+  { type, id, issuer }: Caller,
+  agent?: string,
+): SessionOwner => [server, issuer ? `${type}@${issuer}` : type, id, agent]
 
 export const sessionKeyOf = (secret: string, owner: SessionOwner): string =>
   shortHash(secret + JSON.stringify(owner))

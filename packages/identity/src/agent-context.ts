@@ -34,11 +34,12 @@ const payload = z.object({
   exp: z.int(),
   kind: z.enum(['dynamic', 'local']).default('dynamic'),
   sub: z.string().min(1).optional(),
+  id: z.string().min(1).optional(),
 })
 
 export type AgentContext = z.infer<typeof payload>
 
-/** `identities` are the caller's: a context with a `sub` must name one of them. */
+/** `identities` are the caller's, with its id first. A context with a `sub` must name one of them, or have that `id`. */
 export type ContextVerifier = (
   headers: Record<string, string>,
   identities: (string | undefined)[],
@@ -93,9 +94,10 @@ export function contextVerifier(settings: AgentContextSettings): ContextVerifier
     if (!encoded || !signature || !/^[0-9a-f]{64}$/.test(signature)) return 'invalid'
     const context = signedContext(encoded, Buffer.from(signature))
     if (!context) return 'invalid'
-    const { iat, exp, kind, sub } = context
+    const { iat, exp, kind, sub, id } = context
     const seconds = Math.floor(now / 1000)
     const current = iat <= seconds + skewSeconds && seconds <= exp && exp - iat <= lifetimes[kind]
-    return current && (sub === undefined || identities.includes(sub)) ? context : 'invalid'
+    const theirs = sub === undefined || identities.includes(sub) || (id !== undefined && id === identities[0])
+    return current && theirs ? context : 'invalid'
   }
 }

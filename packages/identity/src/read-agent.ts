@@ -1,5 +1,5 @@
 import type { RouteContext } from '@toolplane/gateway-protocol'
-import type { Caller } from '@toolplane/model'
+import { agentClientKeys, type Caller, contextNamesOf } from '@toolplane/model'
 import type { ContextVerifier } from './agent-context.ts'
 
 export type AgentRules = Pick<RouteContext, 'auth' | 'agentContext' | 'agentClients'>
@@ -11,9 +11,13 @@ export interface ActingAgent {
   problem?: 'agent_context_missing' | 'agent_context_invalid'
 }
 
-/** The agent whose OAuth client the token was issued to. */
-export const tokenAgentOf = ({ client }: Caller, route: AgentRules): string | undefined =>
-  client === undefined ? undefined : route.agentClients.get(client)
+/** The agent whose OAuth client the token was issued to, or whose service account it is. */
+export const tokenAgentOf = (caller: Caller, { agentClients }: AgentRules): string | undefined =>
+  agentClients.size > 0
+    ? agentClientKeys(caller)
+        .map((key) => agentClients.get(key))
+        .find(Boolean)
+    : undefined
 
 /** Who acts for the caller. */
 export function readAgent(
@@ -22,7 +26,7 @@ export function readAgent(
   caller: Caller,
   verify: ContextVerifier | undefined,
 ): ActingAgent {
-  const context = verify?.(headers, [caller.id, caller.sub], Date.now())
+  const context = verify?.(headers, contextNamesOf(caller), Date.now())
   const signed = typeof context === 'object' ? context : undefined
   const signedAgent = signed?.kind === 'dynamic' ? signed.agent_id : undefined
   if (route.auth === 'none') return { agent: signedAgent, exempt: true }

@@ -29,6 +29,8 @@ export const limits = {
   /** For receiving a request. */
   requestSeconds: 60,
   audiencesPerGateway: 32,
+  /** Besides the main one, on a gateway or on the API. */
+  furtherIssuers: 16,
   /** An identity provider's discovery document, or its keys. */
   issuerAnswerBytes: 1 * MiB,
   /** An object travels whole in one NATS message, and those hold 1 MiB. */

@@ -20,8 +20,8 @@ function pathThrough(grant: SubjectList, holder: string, subject: string, { team
   const where = describe({ kind: grant.kind, ...grant.metadata })
   const through = `${subject} still has access through`
   if (holder === subject) return manager === 'api' ? [] : `${through} ${where}, which ${manager} manages.`
-  const { type } = parseSubject(subject) ?? {}
-  if (holder === everyUser && ['user', 'team', 'group'].includes(type ?? '')) {
+  const { type, issuer } = parseSubject(subject) ?? {}
+  if (holder === everyUser && !issuer && ['user', 'team', 'group'].includes(type ?? '')) {
     return `${through} ${everyUser}, in ${where}.`
   }
   if (teams.has(holder)) return `${through} ${holder}, in ${where}.`

@@ -17,6 +17,8 @@ function bridgeFault(error: RpcError | Error): HealthCheck | undefined {
   if (!isRefusal(error)) return undefined
   const detail = String(error.message)
   switch (error.data?.reason) {
+    case 'invalid_token':
+      return failed('token', detail, "Get a token for the gateway's audience, or for this route's URL.")
     case 'no_identity':
       return failed(
         'token',

@@ -1,5 +1,5 @@
 import type { Explanation } from '@toolplane/client'
-import { splitKey } from '@toolplane/model/schemaless'
+import { isCaller, splitKey } from '@toolplane/model/schemaless'
 import { upperFirst } from 'es-toolkit'
 import { Check, X } from 'lucide-react'
 import type { PanelArguments } from '../data/address.ts'
@@ -45,7 +45,7 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
   const { subject, route, tool, agent } = decision ? { ...decision, subject: decision.caller } : args
   const { allowed, reason } = decision ?? explanation
   const mayGrant = useMayChange(route && splitKey(route).namespace)
-  const mayBlock = useMayChange() && /^(user:(?!\*$)|service_account:|agent:)/.test(subject ?? '')
+  const mayBlock = useMayChange() && !!subject && (isCaller(subject) || subject.startsWith('agent:'))
   return (
     <>
       <div className={`notice ${allowed ? 'good' : 'bad'}`} role="status">

@@ -7,7 +7,7 @@ import type { World } from '../state/world.ts'
 
 /** What a bridge must know about the grants on a route or an agent, short of who holds them. */
 export interface GrantSummary {
-  /** The groups that some grant names, itself or through a team. No other group in a token matters. */
+  /** The groups that some grant names, itself or through a team, of whichever issuer. No other group in a token matters. */
   groups: string[]
   /** When grants end, in milliseconds, ascending. No answer may be cached past the next one. */
   expiries: number[]

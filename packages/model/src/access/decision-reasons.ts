@@ -6,6 +6,7 @@ export const decisionReasons = {
   unreadable_request: 'The body is missing, cut, encoded, a batch, or could be read in two ways.',
   unknown_route: 'The gateway sent no route, or one that is not served.',
   stale_config: "The gateway's config for this route is not the current one.",
+  invalid_token: "The token's issuer, audience or required claims are not those of this route.",
   no_identity: 'The token names no one by the identity claim, or the gateway sent no claims.',
   origin_not_allowed: "The request comes from a web page that is not in the gateway's corsOrigins.",
   unknown_session: 'The MCP session was not opened by this caller on this route.',

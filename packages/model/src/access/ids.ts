@@ -21,6 +21,7 @@ function encode(text: string, maxBytes: number, unsafe = unsafeInName): string {
 const serverBytes = 100
 const toolBytes = 150
 const idBytes = 230
+const qualifiedIdBytes = 195
 
 export const platformObject = 'platform:toolplane'
 
@@ -38,8 +39,12 @@ export const entryObject = (serverId: string, entry: string): string =>
 export const configObject = (fingerprint: string): string => `config:${encode(fingerprint, idBytes)}`
 
 /** One caller, agent, team or group. An id of `*` is escaped, so a token cannot claim to be everyone. */
-export const subjectObject = ({ type, id }: Subject): string =>
-  type === 'anonymous' ? 'anonymous:caller' : `${type}:${encode(id, idBytes)}`
+export function subjectObject({ type, id, issuer }: Subject): string {
+  if (type === 'anonymous') return 'anonymous:caller'
+  if (!issuer) return `${type}:${encode(id, idBytes)}`
+  // No escape starts with `%@`. A further issuer's people have a type of their own, or `user:*` would hold them.
+  return `${type === 'user' ? 'federated_user' : type}:%@${issuer}/${encode(id, qualifiedIdBytes)}`
+}
 
 export const agentObject = (id: string): string => subjectObject({ type: 'agent', id })
 

@@ -25,7 +25,8 @@ export const scopeOf = (object: string): string =>
 export const isBlock = (tuple: TupleKey): boolean =>
   tuple.relation === 'blocked' || tuple.relation === 'pinned'
 
-const isOneCaller = (user: string): boolean => /^(user|service_account|anonymous):(?!\*$)/.test(user)
+const isOneCaller = (user: string): boolean =>
+  /^(user|federated_user|service_account|anonymous):(?!\*$)/.test(user)
 
 /** Whose cached answers a change to this tuple can alter: those of one caller, or those about one scope. */
 export const touchedBy = (tuple: TupleKey): string =>

@@ -26,6 +26,8 @@ export const agentId = z
   .max(limits.subjectLength)
   .refine((id) => id !== '*', 'must name one agent; there is no wildcard')
 
+export const printable = z.string().regex(/^[\x21-\x7e]{1,256}$/, 'must be printable ASCII with no space')
+
 export const reason = z.string().max(limits.reasonLength).describe('Why, for those who review access.')
 
 export const globs = z.array(z.string().max(limits.globLength)).max(limits.globsPerList)
@@ -77,7 +79,7 @@ export const subject = (types: SubjectType[], { allowEveryUser = false } = {}) =
       if (message) context.addIssue({ code: 'custom', message: causeOf(text, message) })
     })
     .describe(
-      `One of ${[...types.map((type) => forms[type]), ...(allowEveryUser ? [everyUser] : [])].join(', ')}.`,
+      `One of ${[...types.map((type) => forms[type]), ...(allowEveryUser ? [everyUser] : [])].join(', ')}. A further issuer's has its name, as in user@partner:ID.`,
     )
 
 /** Never quotes the URL, which may hold a password. */

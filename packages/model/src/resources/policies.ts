@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { limits } from '../limits.ts'
-import { agentId, httpUrl, namespaceName, serverId } from './fields.ts'
+import { agentId, httpUrl, namespaceName, printable, serverId } from './fields.ts'
+import { furtherIssuers, issuerFields } from './issuers.ts'
 import { authorizationServers, tokenExchange } from './upstream-identity.ts'
 import {
   callerHeaders,
@@ -15,8 +16,6 @@ export const authModes = ['jwt', 'optional', 'none'] as const
 export type AuthMode = (typeof authModes)[number]
 
 export const agentContextModes = ['required', 'optional'] as const
-
-const printable = z.string().regex(/^[\x21-\x7e]{1,256}$/, 'must be printable ASCII with no space')
 
 const publicUrl = httpUrl.refine(
   (text) => /^https?:\/\/[a-z0-9._:[\]-]+\/?$/i.test(text),
@@ -37,16 +36,8 @@ export const gatewayPolicySpec = z.strictObject({
         .describe(
           'jwt (the default) needs a token, optional makes a caller without one anonymous, and none opens every route to all.',
         ),
-      issuer: httpUrl.optional().describe("The OpenID issuer of callers' tokens."),
-      audiences: z
-        .array(printable)
-        .min(1)
-        .max(limits.audiencesPerGateway)
-        .optional()
-        .describe('A token must carry one of these.'),
-      jwksUrl: httpUrl.optional().describe("Default: found by the issuer's OpenID discovery document."),
-      identityClaim: printable.optional().describe('Default: sub. An email counts only when verified.'),
-      groupsClaim: printable.optional().describe('Default: groups.'),
+      ...issuerFields,
+      issuers: furtherIssuers.optional().describe('Further issuers, whose subjects carry their names.'),
     })
     .optional(),
   agentContext: z
@@ -57,7 +48,7 @@ export const gatewayPolicySpec = z.strictObject({
     .record(printable, agentId)
     .optional()
     .describe(
-      "OAuth client id to agent id: that client's tokens are the agent's. It adds to the installation's.",
+      "OAuth client id to agent id: that client's tokens are the agent's. A key may also be client@ISSUER:ID, or a service account's subject. It adds to the installation's.",
     ),
   refusalStatus: z
     .literal([403, 200])

@@ -1,4 +1,4 @@
-import { parseSubject, subjectTypes } from '../subjects.ts'
+import { issuerNameForm, parseSubject, subjectTypes } from '../subjects.ts'
 
 /** A mark, and the slip that leaves it. The first that matches is named. None may take quadratic time. */
 type Marks = [mark: RegExp, cause: string][]
@@ -19,7 +19,7 @@ const inAnyText: Marks = [
   [/[\u00a0\u00ad\u200b\u200e\u200f\u202a-\u202f\u2060\ufeff]/, 'holds an invisible character; type it anew'],
 ]
 
-const type = `(?:${subjectTypes.filter((one) => one !== 'anonymous').join('|')}):`
+const type = `(?:${subjectTypes.filter((one) => one !== 'anonymous').join('|')})(?:@${issuerNameForm})?:`
 
 const severalSubjects = `holds more than one subject; ${oneEach}`
 const severalIds = `holds more than one id; ${oneEach}, with its type`

@@ -1,4 +1,6 @@
+import { omit } from 'es-toolkit'
 import { defaultClaimNames } from '../caller.ts'
+import { issuerConflict } from '../issuers.ts'
 import type { GatewayPolicySpec } from '../resources/policies.ts'
 import { gatewayDefaultsRef, type Refusal } from '../resources/stored.ts'
 import type { AuthorizationServerSpec, TokenExchangeSpec } from '../resources/upstream-identity.ts'
@@ -35,14 +37,23 @@ export const refused = (reason: string, message: string): { refusal: Refusal } =
 type AuthSpec = GatewayPolicySpec['auth']
 
 function resolveAuth(defaults: AuthSpec = {}, own: AuthSpec = {}): GatewayAuth | undefined {
-  // One issuer's keys must never vouch for another's name.
+  // One issuer's keys and clients must never vouch for another's name.
   const inherited =
-    own.issuer && own.issuer !== defaults.issuer ? { ...defaults, jwksUrl: undefined } : defaults
+    own.issuer && own.issuer !== defaults.issuer ? omit(defaults, ['jwksUrl', 'clientIds']) : defaults
   // A policy that names an issuer wants tokens, even where the installation's default is to ask for none.
-  const mode = own.mode ?? (own.issuer ? 'jwt' : defaults.mode) ?? 'jwt'
+  const mode = own.mode ?? (own.issuer || own.issuers?.length ? 'jwt' : defaults.mode) ?? 'jwt'
   if (mode === 'none') return { mode }
-  const { issuer, audiences, ...rest } = { ...defaultClaimNames, ...inherited, ...own }
-  return issuer && audiences ? { ...rest, mode, issuer, audiences } : undefined
+  const stated = { ...defaultClaimNames, ...inherited, ...own }
+  const { issuer, audiences = [], issuers, requiredClaims, ...rest } = stated
+  if (!issuer || (audiences.length === 0 && !rest.clientIds)) return undefined
+  return {
+    ...rest,
+    mode,
+    issuer,
+    audiences,
+    ...(Object.keys(requiredClaims ?? {}).length > 0 && { requiredClaims }),
+    ...(issuers?.length && { issuers }),
+  }
 }
 
 /** A GatewayPolicy overrides the installation's default field by field. */
@@ -63,6 +74,8 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
       `give GatewayPolicy ${key} auth.issuer and auth.audiences, or auth.mode: none`,
     )
   }
+  const conflict = issuerConflict(auth, defaults?.auth?.issuers)
+  if (conflict) return refused('IssuerConflict', conflict)
   const policy = { ...defaults, ...own?.spec }
   const callerHeaders = [...(defaults?.callerHeaders ?? []), ...(own?.spec?.callerHeaders ?? [])].map(
     (header) => ({ ...header, name: header.name.toLowerCase() }),

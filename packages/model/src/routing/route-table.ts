@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { httpUrl, namespaceName, objectName, serverId } from '../resources/fields.ts'
+import { furtherIssuers, issuerFields } from '../resources/issuers.ts'
 import { agentContextModes } from '../resources/policies.ts'
 import { clientId, exchangeGrants, scopes } from '../resources/upstream-identity.ts'
 import {
@@ -18,10 +19,15 @@ export const gatewayAuth = z.discriminatedUnion('mode', [
   z.object({
     mode: z.enum(['jwt', 'optional']),
     issuer: z.string(),
-    audiences: z.array(z.string()).min(1),
+    /** Empty only where there are `clientIds`. */
+    audiences: z.array(z.string()),
+    clientIds: issuerFields.clientIds,
+    requiredClaims: issuerFields.requiredClaims,
     jwksUrl: z.string().optional(),
     identityClaim: z.string(),
     groupsClaim: z.string(),
+    /** As the policy gives them. `issuersOf` fills in their defaults. */
+    issuers: furtherIssuers.optional(),
   }),
 ])
 

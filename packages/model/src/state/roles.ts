@@ -2,12 +2,12 @@ import type { Caller } from '../caller.ts'
 import { type Role, roles } from '../resources/names.ts'
 import type { ObjectRef } from '../resources/stored.ts'
 import { roleKinds, traitsOf } from '../resources/traits.ts'
-import { everyUser, formatSubject } from '../subjects.ts'
+import { everyUser, formatSubject, groupSubjects } from '../subjects.ts'
 import type { ObjectIndex } from './object-index.ts'
 
 /** A grant to any of these subjects is a grant to this one. Groups come from a token, so the asker supplies them. */
 export function identitiesOf(objects: ObjectIndex, subject: string, groups: string[] = []): Set<string> {
-  const inToken = groups.map((group) => `group:${group}`)
+  const inToken = groupSubjects(subject, groups)
   const teams = [subject, ...inToken].flatMap((member) =>
     Array.from(objects.naming('Team', member), ({ name }) => `team:${name}`),
   )

@@ -52,7 +52,7 @@ export const rollupsOf = (calls: SQL) => ({
   subjects: sql`
     select subject, date_bin('1 hour', max(time), 'epoch') as hour
     from (select caller, agent, groups, max(time) as time from ${calls} group by 1, 2, 3) as parties,
-         unnest(array[caller, 'agent:' || agent] || array(select 'group:' || unnest(groups))) as subject
+         unnest(array[caller, 'agent:' || agent] || array(select 'group' || coalesce(substring(caller from '^[a-z_]+(@[^:]+)'), '') || ':' || unnest(groups))) as subject
     where octet_length(subject) <= ${longestKeyBytes} group by 1`,
 })
 

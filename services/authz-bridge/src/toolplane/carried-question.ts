@@ -9,8 +9,9 @@ export const carriedQuestion = z.strictObject({
   caller: z.object({
     type: z.enum(['user', 'service_account', 'anonymous']),
     id: z.string(),
+    issuer: z.string().optional(),
     groups: z.array(z.string()),
-    alias: z.object({ type: z.literal('user'), id: z.string() }).optional(),
+    alias: z.object({ type: z.literal('user'), id: z.string(), issuer: z.string().optional() }).optional(),
   }),
   agent: z.string().optional(),
   exempt: z.boolean().optional(),
@@ -19,7 +20,7 @@ export const carriedQuestion = z.strictObject({
 })
 
 /** A list or a stream is decided again where no headers are seen, so the gateway carries the verified question there. */
-export const toCarried = ({ caller: { type, id, groups, alias }, ...rest }: Question): Struct => ({
+export const toCarried = ({ caller: { type, id, issuer, groups, alias }, ...rest }: Question): Struct => ({
   ...rest,
-  caller: { type, id, groups, alias },
+  caller: { type, id, issuer, groups, alias },
 })

@@ -4,6 +4,7 @@ import {
   decodeRouteContext,
   type RouteContext,
   sessionHeader,
+  sessionOwnerOf,
   toolsetServers,
 } from '@toolplane/gateway-protocol'
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
@@ -13,6 +14,7 @@ import {
   type DecisionRecord,
   formatSubject,
   refreshHeader,
+  toolsetAt,
   toolsetHeader,
 } from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
@@ -21,6 +23,7 @@ import { type Message, readMessage, type Unreadable } from '../request/read-mess
 import type { Decide } from './decide.ts'
 import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
+import { remedyFor } from './refusal-error.ts'
 import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
@@ -66,10 +69,15 @@ export function requestChecker({
     route: RouteContext | undefined,
     message: Message | Unreadable,
     deadline: Deadline,
+    toolset: string | undefined,
   ): Promise<Outcome> {
     if (!route) return { reason: 'unknown_route' }
-    const caller = readCaller(request, route)
-    if ('problem' in caller) return { reason: 'no_identity', problem: `No caller: ${caller.problem}.` }
+    const caller = readCaller(request, route, (path) => !!toolset && toolsetAt(path, toolset) === toolset)
+    if ('problem' in caller)
+      return {
+        reason: caller.invalid ? 'invalid_token' : 'no_identity',
+        problem: `No caller: ${caller.problem}.`,
+      }
     const { server, fingerprint } = route
     const { agent, exempt, problem } = readAgent(request.headers, route, caller, verify)
     const question: Question = { server, fingerprint, caller, agent, exempt, problem }
@@ -81,7 +89,7 @@ export function requestChecker({
     if (message.kind === 'unreadable')
       return { reason: 'unreadable_request', problem: message.problem, question }
 
-    const owned: Owned = { owner: [server, caller.type, caller.id, tokenAgentOf(caller, route)] }
+    const owned: Owned = { owner: sessionOwnerOf(server, caller, tokenAgentOf(caller, route)) }
     if (sealed !== undefined || message.method === 'initialize' || message.kind === 'task') {
       owned.key = await sessionKey(owned.owner, deadline)
       if (!owned.key) return { reason: 'check_failed', question }
@@ -117,6 +125,7 @@ export function requestChecker({
       route,
       message,
       deadline,
+      toolset,
     )
     const id = uuidv7()
     record({
@@ -136,6 +145,9 @@ export function requestChecker({
       traceId: traceIdOf(request),
       toolset,
     })
-    return allowed ?? refuse(message, route, { reason, decisionId: id, problem })
+    return (
+      allowed ??
+      refuse(message, route, { reason, decisionId: id, problem, remedy: remedyFor(reason, question) })
+    )
   }
 }

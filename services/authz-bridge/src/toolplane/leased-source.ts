@@ -35,7 +35,7 @@ export const leasedSource =
     const route = index.routes.get(mcp)
     const [routeGroups, agentGroups] = grantedGroups(question, index)
 
-    const onRoute = checksOf(caller, groupObjects(routeGroups))
+    const onRoute = checksOf(caller, groupObjects(routeGroups, question.caller.issuer))
     const wholeRoute = onRoute('caller', mcp)
     const callerEntry = memoize((entry: string) => onRoute('caller', entryObject(server, entry)))
     const agentEntry =
@@ -47,7 +47,10 @@ export const leasedSource =
       pinsKnown: true,
       onRoute,
       // Drift scans renew the answers of indexed scopes only, so no other may be kept.
-      onAgent: agent && index.agents.has(agent) ? checksOf(caller, groupObjects(agentGroups)) : undefined,
+      onAgent:
+        agent && index.agents.has(agent)
+          ? checksOf(caller, groupObjects(agentGroups, question.caller.issuer))
+          : undefined,
       tool(name) {
         if (matchesLeft < 0) return 'tool_filtered'
         const links = route?.links(name)

@@ -1,4 +1,5 @@
-import { type DecisionReason, decisionReasons, refusalCode } from '@toolplane/model'
+import { type DecisionReason, decisionReasons, groupsOverflowedHint, refusalCode } from '@toolplane/model'
+import type { Question } from './question.ts'
 
 export interface Refusal {
   reason: DecisionReason
@@ -19,6 +20,7 @@ const remedies: Record<DecisionReason, string> = {
   unreadable_request: 'Correct the request and send it again.',
   unknown_route: tryAgain,
   stale_config: tryAgain,
+  invalid_token: 'Sign in again, and tell an administrator if it lasts.',
   no_identity: 'Sign in again, and tell an administrator if it lasts.',
   origin_not_allowed: tellAdministrator,
   unknown_session: 'Open a new session.',
@@ -37,6 +39,17 @@ const remedies: Record<DecisionReason, string> = {
   no_agent_tool_grant: anotherTool,
   check_failed: tryAgain,
 }
+
+const curedByGroups: DecisionReason[] = [
+  'no_route_grant',
+  'no_tool_grant',
+  'whole_route_needed',
+  'no_agent_grant',
+]
+
+/** A remedy for this caller in particular, if there is one. */
+export const remedyFor = (reason: DecisionReason, question?: Question): string | undefined =>
+  question?.caller.groupsOverflowed && curedByGroups.includes(reason) ? groupsOverflowedHint : undefined
 
 /** Most clients show the message alone, so it repeats what `data` holds. */
 export const refusalError = ({

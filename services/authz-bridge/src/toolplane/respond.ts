@@ -120,7 +120,7 @@ export function refuse(
     const error = { code: -32602, message: `Unknown tool: ${message.tool}` }
     return ownAnswer(chosen ?? 400, reason, message, { error })
   }
-  // A 404 has a client open a session of its own.
-  const usual = reason === 'unknown_session' ? 404 : 403
+  // A 404 has a client open a session of its own, and a 401 sign in. The proxy adds the challenge.
+  const usual = reason === 'unknown_session' ? 404 : reason === 'invalid_token' ? 401 : 403
   return ownAnswer(chosen ?? usual, reason, message, { error: refusalError(refusal) })
 }

@@ -1,5 +1,5 @@
 import { localContext } from '@toolplane/api'
-import { agentContextHeaders, agentContextLifetimes, shortHash } from '@toolplane/model'
+import { agentContextHeaders, agentContextLifetimes, contextNamesOf, shortHash } from '@toolplane/model'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -27,13 +27,15 @@ export function agentContextEndpoint(api: Api, { settings }: Context): void {
       const iat = Math.floor(Date.now() / 1000)
       const exp = iat + (settings.CAIPE_AGENT_CONTEXT_LOCAL_MAX_AGE_SECONDS ?? agentContextLifetimes.local)
       // The token's `sub` binds it at every gateway of this issuer, whichever claim names people there.
-      const sub = caller.sub ?? caller.id
+      const [id, sub = id] = contextNamesOf(caller)
+      if (!sub) throw new ApiProblem(403, 'forbidden', "the token's sub reads as another issuer's subject")
       const payload = {
         agent_id: `mcp-local-agent-${shortHash(sub).slice(0, 16)}`,
         iat,
         exp,
         kind: 'local' as const,
         sub,
+        ...(id !== sub && { id }),
       }
       reply.header('cache-control', 'no-store')
       return { headers: agentContextHeaders(secret, payload), expiresAt: new Date(exp * 1000).toISOString() }

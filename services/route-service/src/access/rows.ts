@@ -1,6 +1,6 @@
 import type { AccessRow, Note } from '@toolplane/api'
 import { type Asker, openGateways, routesLeadingTo } from '@toolplane/audit'
-import { identitiesOf, type Stored, splitKey, term, World } from '@toolplane/model'
+import { groupSubjects, identitiesOf, type Stored, splitKey, term, World } from '@toolplane/model'
 import { readObjectsAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
@@ -54,7 +54,7 @@ async function leadsAt(
   { subject, groups }: Asker,
 ): Promise<World> {
   const read = (wanted: string[]): Promise<Stored[]> => readObjectsAt(db, revision, { terms: wanted })
-  const teams = [subject, ...(groups ?? []).map((group) => `group:${group}`)].map((one) => term('Team', one))
+  const teams = [subject, ...groupSubjects(subject, groups ?? [])].map((one) => term('Team', one))
   const first = await read([...teams, 'ToolGateway', 'GatewayPolicy', 'GatewayDefaults'])
   const world = World.of(revision, first)
   const grants = [...identitiesOf(world.objects, subject, groups)].map((holder) => term('ToolGrant', holder))

@@ -4,7 +4,14 @@ import { requirementsFor } from '@toolplane/fga/access-checks'
 import { Checker } from '@toolplane/fga/checker'
 import { firstUnmet } from '@toolplane/fga/requirements'
 import { storedLookups } from '@toolplane/fga/stored-lookups'
-import { anonymousCaller, type Caller, parseSubject, type ResolvedRoute } from '@toolplane/model'
+import {
+  anonymous,
+  anonymousCaller,
+  type Caller,
+  isCaller,
+  parseSubject,
+  type ResolvedRoute,
+} from '@toolplane/model'
 import type { Context } from '../context.ts'
 
 type Opinion = NonNullable<Explanation['openFga']>
@@ -23,7 +30,7 @@ function requirementsOf(
 }
 
 function whyNotAsk(access: RouteAccess, { subject, tool }: ExplainQuestion): string | undefined {
-  if (!/^(user:(?!\*$)|service_account:|anonymous$)/.test(subject)) return 'it is asked only about one caller'
+  if (!isCaller(subject) && subject !== anonymous) return 'it is asked only about one caller'
   if (!access.admits(subject)) return 'the gateway refuses the request before that'
   if (tool !== undefined && !access.catalog()?.includes(tool)) return 'it holds only catalogued tools'
   return undefined

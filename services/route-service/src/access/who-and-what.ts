@@ -1,6 +1,6 @@
 import { accessGrid, accessPage, gridQuery, whatCanQuery, whoCanQuery } from '@toolplane/api'
 import { fewNotes, groupsNote, notesOn, RouteAccess } from '@toolplane/audit'
-import { splitKey } from '@toolplane/model'
+import { everyUser, isCaller, splitKey } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
@@ -66,7 +66,7 @@ export function whatCanEndpoints(api: Api, context: Context): void {
     async open({ rights, query: { subject, group: groups, agent, asOf }, after, limit }) {
       const asker = { subject, groups, agent }
       const point = await vantageFor(context, asOf, limit)
-      const mayHaveGroups = !groups && /^(user|service_account):/.test(subject)
+      const mayHaveGroups = !groups && (isCaller(subject) || subject === everyUser)
       const notes = [...scopeNotes(rights), ...(mayHaveGroups ? [groupsNote] : [])]
       async function* rows() {
         for (const routes of routeBatches(await routesOpenTo(context, point, asker), rights, after)) {

@@ -1,4 +1,4 @@
-import { everyUser, MultiMap } from '@toolplane/model'
+import { everyUser, groupSubjects, isGroup, MultiMap } from '@toolplane/model'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
 import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 
@@ -12,11 +12,11 @@ export function indexUses(
     bySubject.add(use.caller, use)
     if (use.caller.startsWith('user:')) bySubject.add(everyUser, use)
     if (use.agent !== null) bySubject.add(`agent:${use.agent}`, use)
-    for (const group of use.groups) bySubject.add(`group:${group}`, use)
+    for (const group of groupSubjects(use.caller, use.groups)) bySubject.add(group, use)
   }
   function standsFor(subject: string): string[] {
     if (subject.startsWith('team:')) return [...membersOf(subject.slice('team:'.length))].flatMap(standsFor)
-    return subject.startsWith('group:') ? [subject, `group:${unknownGroups}`] : [subject]
+    return isGroup(subject) ? [subject, ...groupSubjects(subject, [unknownGroups])] : [subject]
   }
   return (subject) => standsFor(subject).flatMap((party) => [...bySubject.get(party)])
 }

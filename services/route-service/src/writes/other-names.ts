@@ -1,15 +1,25 @@
-import { type Declared, MultiMap, type ObjectIndex, parseSubject } from '@toolplane/model'
+import {
+  type Declared,
+  formatSubject,
+  isCaller,
+  MultiMap,
+  type ObjectIndex,
+  parseSubject,
+  type SubjectType,
+} from '@toolplane/model'
 import { callersShownAs } from '@toolplane/store/queries/decisions-display-names'
 import type { Context } from '../context.ts'
 import { askLog } from './ask-log.ts'
 
-const callerTypes = ['user', 'service_account', 'agent']
+const callerTypes: SubjectType[] = ['user', 'service_account', 'agent']
 
 /** The same id as each other type of caller. */
 export function twinsOf(subject: string): string[] {
-  const { type = '', id } = parseSubject(subject) ?? {}
-  if (!callerTypes.includes(type)) return []
-  return callerTypes.flatMap((other) => (other === type ? [] : `${other}:${id}`))
+  const parsed = parseSubject(subject)
+  if (!parsed || !callerTypes.includes(parsed.type)) return []
+  return callerTypes
+    .filter((type) => type !== parsed.type)
+    .map((type) => formatSubject(type === 'agent' ? { type, id: parsed.id } : { ...parsed, type }))
 }
 
 /** The agents that policies and AgentGrants name, and for `agent:CLIENT` the agents that have that client. */
@@ -30,7 +40,7 @@ export function agentsIn(objects: ObjectIndex, written: Declared[]) {
 
 /** Finds the callers whose display name is a subject's id. Gives nothing if the log cannot be read. */
 export async function byDisplayName(context: Context, subjects: string[]) {
-  const idOf = (subject: string) => /^(?:user|service_account):(.+)/.exec(subject)?.[1] ?? ''
+  const idOf = (subject: string) => (isCaller(subject) && parseSubject(subject)?.id) || ''
   const names = subjects.map(idOf).filter(Boolean)
   const rows = names.length > 0 ? await askLog(context, () => callersShownAs(context.database.db, names)) : []
   if (!rows) return undefined

@@ -5,7 +5,9 @@ import {
   describeRef,
   grantKinds,
   identitiesOf,
+  isCaller,
   isGrant,
+  isGroup,
   MultiMap,
   subjectsOf,
   traitsOf,
@@ -28,9 +30,7 @@ export function addedSubjects({ objects }: World, changes: Change[]): string[] {
     )
   // A group enters the log only once a grant names it, or its team.
   return uniq(added).filter((subject) =>
-    subject.startsWith('group:')
-      ? isGranted(subject)
-      : /^(user:(?!\*$)|service_account:|agent:)/.test(subject),
+    isGroup(subject) ? isGranted(subject) : isCaller(subject) || subject.startsWith('agent:'),
   )
 }
 

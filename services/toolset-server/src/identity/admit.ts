@@ -5,14 +5,15 @@ import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import { bearerOf } from '@toolplane/identity/verify-token'
 import {
   anonymousCaller,
-  callerFromClaims,
   type DecisionReason,
   decisionReasons,
   formatSubject,
   type GatewayAccess,
   gatewayHeader,
+  issuersOf,
   type ResolvedGateway,
   type ResolvedToolset,
+  readToken,
   toolsetAt,
 } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
@@ -94,7 +95,8 @@ export async function openAdmission(
     if (!claims && tokens.problem())
       return { status: 503, message: "The identity provider's keys cannot be fetched." } as const
     if (!claims) return { status: 401, message: 'The token is not valid for this gateway.' } as const
-    const caller = callerFromClaims(claims, auth)
+    const caller = readToken(claims, issuersOf(auth))
+    if ('invalid' in caller) return { status: 401, message: `No caller: ${caller.problem}.` } as const
     if ('problem' in caller) return forbidden('no_identity', `No caller: ${caller.problem}.`)
     return { caller, expiresAt: expiryOf(claims) }
   }
