@@ -260,6 +260,46 @@ spec:
                           type: string
                           maxLength: 63
                     x-kubernetes-preserve-unknown-fields: true
+                rateLimits:
+                  type: array
+                  description: For each route whose RoutePolicy has none. Routes are counted
+                    apart.
+                  maxItems: 16
+                  nullable: true
+                  items:
+                    type: object
+                    required:
+                      - calls
+                      - per
+                    properties:
+                      calls:
+                        type: integer
+                        description: How many are allowed in any one period.
+                        minimum: 1
+                        maximum: 1000000000
+                      per:
+                        type: string
+                        description: The period, from 1s to 1d.
+                        maxLength: 20
+                      tools:
+                        type: array
+                        description: "Names or globs, which share one count. Default: every tool, prompt
+                          and resource."
+                        minItems: 1
+                        maxItems: 1000
+                        nullable: true
+                        items:
+                          type: string
+                          maxLength: 1024
+                      by:
+                        type: string
+                        description: "Whose calls are counted together. With agent, a call through no
+                          agent is counted by its caller. Default: caller."
+                        enum:
+                          - caller
+                          - agent
+                        nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
                 credentials:
                   type: array
                   description: What routes may present to upstreams, by name.

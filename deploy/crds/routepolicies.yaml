@@ -116,6 +116,65 @@ spec:
                       maxLength: 253
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
+                rateLimits:
+                  type: array
+                  description: "A call must fit all of these. Default: its gateway's, which []
+                    turns off."
+                  maxItems: 16
+                  nullable: true
+                  items:
+                    type: object
+                    required:
+                      - calls
+                      - per
+                    properties:
+                      calls:
+                        type: integer
+                        description: How many are allowed in any one period.
+                        minimum: 1
+                        maximum: 1000000000
+                      per:
+                        type: string
+                        description: The period, from 1s to 1d.
+                        maxLength: 20
+                      tools:
+                        type: array
+                        description: "Names or globs, which share one count. Default: every tool, prompt
+                          and resource."
+                        minItems: 1
+                        maxItems: 1000
+                        nullable: true
+                        items:
+                          type: string
+                          maxLength: 1024
+                      by:
+                        type: string
+                        description: "Whose calls are counted together. With agent, a call through no
+                          agent is counted by its caller. Default: caller."
+                        enum:
+                          - caller
+                          - agent
+                        nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                log:
+                  type: object
+                  description: What more the decision log holds.
+                  nullable: true
+                  properties:
+                    arguments:
+                      type: array
+                      description: The arguments to record, each cut to 256 characters. A dotted name
+                        reaches into objects.
+                      maxItems: 16
+                      nullable: true
+                      items:
+                        type: string
+                        maxLength: 64
+                    outcome:
+                      type: boolean
+                      description: Records whether each call succeeded, and how long it took.
+                      nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
                 pinTools:
                   type: boolean
                   description: Hides and refuses a new or changed tool until it is approved.

@@ -24,6 +24,7 @@ import { difference, isEqual } from 'es-toolkit'
 import { set, unset } from 'es-toolkit/compat'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { compileLimits } from '../../services/authz-bridge/src/traffic/rate-limiter.ts'
 import { lookingAhead, lookingBack } from '../../services/route-service/src/writes/both-worlds.ts'
 import { changesOfDefaults, keepAgents } from '../../services/route-service/src/writes/keep-agents.ts'
 import { bridgeOf } from '../support/decide-in-process.ts'
@@ -239,6 +240,30 @@ function publishable(world, gateway) {
   )
 }
 
+/** Whether calls at some steady pace fit all of a route's limits. The callers have one agent. */
+function keepsPace({ traffic }, tool, [burst, everySeconds], callers) {
+  const limits = compileLimits('', traffic?.rateLimits).filter(({ covers }) => covers(tool))
+  return limits.every(({ calls, periodMs, by }) => {
+    const each = burst * Math.ceil(periodMs / 1000 / everySeconds)
+    return each * (by === 'agent' ? callers : 1) <= calls
+  })
+}
+
+function checkRates(plan, key, was, is, told) {
+  const paces = [1, 2, 4, 5].flatMap((burst) => [1, 2, 3].map((seconds) => [burst, seconds]))
+  const flows = needs.flatMap(({ tool }) =>
+    paces.flatMap((pace) => [1, 2].map((callers) => [tool, pace, callers])),
+  )
+  if (
+    isEqual(was.traffic, is.traffic) ||
+    !flows.some((flow) => keepsPace(is, ...flow) && !keepsPace(was, ...flow))
+  )
+    return
+  if (!says(plan, key, 'pass the rate limit'))
+    expect.fail(`untold: ${JSON.stringify([was.traffic, is.traffic, plan])}`)
+  told.add('rate')
+}
+
 async function checkRequests(plan, before, after, senders, told) {
   const [old, current] = [bridgeOf(before), bridgeOf(after)]
   for (const key of routes) {
@@ -258,6 +283,7 @@ async function checkRequests(plan, before, after, senders, told) {
       }
     }
     const [was, is] = [before, after].map((world) => world.route(key)?.served)
+    if (was && used) checkRates(plan, key, was, is, told)
     for (const delivery of was && used ? difference(deliveries(is), deliveries(was)) : []) {
       const [words] = JSON.parse(delivery)
       if (!says(plan, key, words)) expect.fail(`untold: ${key} ${delivery} ${plan.sentences}`)
@@ -348,7 +374,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    "accounts linked, agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, role, through gateway, unblocked, whole route, will reach, will reach this route",
+    "accounts linked, agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, rate, role, through gateway, unblocked, whole route, will reach, will reach this route",
   )
 })
 

@@ -15,6 +15,7 @@ import {
 import { definitionReader, serveDefinitions } from '@toolplane/events/definitions'
 import { replyAtLength, requestAtLength } from '@toolplane/events/long-replies'
 import { agentProbes, proberProbes } from '@toolplane/events/probes'
+import { countedCallsChannel, handoverChannel } from '@toolplane/events/rate-counts'
 import {
   listMemberSessions,
   mailChannel,
@@ -106,6 +107,17 @@ test('toolset-servers share sessions and mail, out of reach of the other account
   expect(await listMemberSessions(other, 'client')).toEqual([session])
   one.publish(mailChannel, { address: '', id: '', index: 0, last: true, text: '' })
   await eventually(() => expect(heard).toEqual([mailChannel.subject]))
+  await control.connection.flush()
+  expect(overheard).toEqual([])
+})
+
+test('bridges share their counts of calls, out of reach of the other accounts', async () => {
+  const [one, other] = [await busAs('bridge'), await busAs('bridge')]
+  const subjects = [countedCallsChannel.subject, handoverChannel('other').subject]
+  const [heard, overheard] = [other, control].map((bus) => heardBy(bus, 'toolplane.bridge.rates.*'))
+  await other.connection.flush()
+  for (const subject of subjects) one.connection.publish(subject)
+  await eventually(() => expect(heard).toEqual(subjects))
   await control.connection.flush()
   expect(overheard).toEqual([])
 })

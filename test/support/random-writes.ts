@@ -37,6 +37,12 @@ const pods = {
 }
 const role = { subjects: some(signedIn), role: one('viewer', 'editor', 'admin') }
 
+const rateLimit = fc.record(
+  { calls: one(1, 2, 4), per: one('1s', '2s', '3s'), tools: entries, by: one('caller', 'agent') },
+  { requiredKeys: ['calls', 'per'] },
+)
+const rateLimits = perhaps(fc.array(rateLimit, { maxLength: 2 }))
+
 const credential = { name: 'key', file: 'key', namespaces: ['a'], hosts: [hosts[0]] }
 const credentials = [credential, { ...credential, name: 'cert', type: 'clientCertificate' }]
 const allowance = { namespaces: ['a', 'b'], hosts: [hosts[0]] }
@@ -79,6 +85,7 @@ const policy = {
   refusalStatus: perhaps(one(403, 200)),
   corsOrigins: perhaps(some(origins)),
   callerHeaders: perhaps(few(fc.record({ name: one(...headers), namespaces: perhaps(namespaces) }))),
+  rateLimits,
   'credentials.0.name': one('key', 'other-key'),
   'credentials.0.type': perhaps(one('token', 'clientCertificate', 'ca')),
   'credentials.0.file': perhaps(one('key', 'other-key')),
@@ -170,6 +177,8 @@ export const writable = {
       forwardHeaders: perhaps(some(headers)),
       tls: perhaps(one({ ca: rootCertificates[0] }, { caCredential: 'key' }, { clientCertificate: 'cert' })),
       pinTools: fc.boolean(),
+      rateLimits,
+      log: perhaps(one({ arguments: ['path'] }, { outcome: true })),
     },
   },
   ToolGrant: {

@@ -5,6 +5,10 @@ import { serveMcp } from './serve-mcp.ts'
 export interface UpstreamScript {
   /** Names, or whole definitions. */
   tools?: (string | { name: string; [field: string]: unknown })[]
+  /** With either, it also reads any resource. */
+  prompts?: { name: string; [field: string]: unknown }[]
+  resourceTemplates?: { name: string; uriTemplate: string }[]
+  instructions?: string
   pageSize?: number
   /** Options for an https server. */
   tls?: object
@@ -18,12 +22,28 @@ export interface UpstreamScript {
 
 const defaultTools = ['get_doc', 'list_docs', 'get_secret', 'delete_doc']
 
+function contentOf({ prompts = [], resourceTemplates = [] }: UpstreamScript, { method, params }) {
+  const text = `got ${params?.name ?? params?.uri}`
+  return {
+    'prompts/list': { prompts },
+    'prompts/get': { messages: [{ role: 'user', content: { type: 'text', text } }] },
+    'resources/list': { resources: [] },
+    'resources/templates/list': { resourceTemplates },
+    'resources/read': { contents: [{ uri: params?.uri, text }] },
+    'completion/complete': { completion: { values: [] } },
+  }[method]
+}
+
 /** An MCP server that records its requests. Assign to any field of the script to change what it does. */
 export async function startUpstream(given: UpstreamScript = {}) {
   const script = { tools: defaultTools, ...given }
 
   function createServer() {
-    const server = new Server({ name: 'upstream', version: '1.0.0' }, { capabilities: { tools: {} } })
+    const hasContent = !!(script.prompts ?? script.resourceTemplates)
+    const capabilities = { tools: {}, ...(hasContent && { prompts: {}, resources: {} }) }
+    const { instructions } = script
+    const server = new Server({ name: 'upstream', version: '1.0.0' }, { capabilities, instructions })
+    if (hasContent) server.fallbackRequestHandler = async (request) => contentOf(script, request)
     server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
       const start = Number(params?.cursor ?? 0)
       const end = start + (script.pageSize ?? Infinity)

@@ -1,9 +1,16 @@
-import { decisionRecord, limits } from '@toolplane/model'
+import { callOutcomes, decisionRecord, limits } from '@toolplane/model'
 import { z } from 'zod'
 import { pageOf, pageQuery } from './objects.ts'
 
 export const decision = decisionRecord
-  .omit({ toolset: true })
+  .omit({
+    toolset: true,
+    prompt: true,
+    resource: true,
+    arguments: true,
+    awaitsResult: true,
+    breakGlass: true,
+  })
   .extend({
     time: z.string(),
     bridge: z.string(),
@@ -11,6 +18,16 @@ export const decision = decisionRecord
       .string()
       .optional()
       .describe("The Toolset that it came through, if that is its gateway's own or one that you may read."),
+    // The CSV has the fields in this order, so new ones go last.
+    ...decisionRecord.pick({ prompt: true, resource: true, arguments: true }).shape,
+    outcome: z
+      .enum(callOutcomes)
+      .optional()
+      .describe(
+        'Of an allowed call, on a route with `log.outcome`. A stream has the decision before there is one.',
+      ),
+    callMs: z.int().optional().describe('From the decision to the result.'),
+    breakGlass: decisionRecord.shape.breakGlass,
   })
   .meta({ id: 'Decision' })
 
@@ -58,6 +75,13 @@ export const decisionFilter = placeFilter.extend({
   tool: text.optional().describe('An exact name.'),
   toolset: key.optional().describe('The Toolset that it came through, as NAMESPACE/NAME.'),
   verdict: z.enum(['allowed', 'refused']).optional(),
+  method: text.optional().describe('Such as `resources/read`.'),
+  prompt: text.optional().describe('An exact name.'),
+  resource: text.optional().describe('An exact URI.'),
+  argument: text
+    .regex(/^[^=]+=/, 'must be NAME=VALUE')
+    .optional()
+    .describe('A logged argument, as NAME=VALUE.'),
 })
 
 const period = {
@@ -65,7 +89,7 @@ const period = {
   until: logTime.optional().describe('Before this time.'),
 }
 
-export const decisionSearch = decisionFilter.extend(period)
+export const decisionSearch = decisionFilter.extend({ ...period, outcome: z.enum(callOutcomes).optional() })
 export const decisionsQuery = decisionSearch.extend(pageQuery.shape)
 export const decisionPage = pageOf(decision).extend(logCoverage.shape)
 

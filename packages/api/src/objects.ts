@@ -1,5 +1,5 @@
 import type { Approval } from '@toolplane/model'
-import { type Kind, kindNames, kinds, limits, managers, type Spec, specs } from '@toolplane/model'
+import { type Kind, kindNames, kinds, limits, managers, rateLimits, type Spec, specs } from '@toolplane/model'
 import { reason, stringMap, timestamp } from '@toolplane/model/fields'
 import { z } from 'zod'
 
@@ -22,6 +22,7 @@ export const objectStatus = z
       .array(z.string())
       .optional()
       .describe("The catalogued tools that pass a route's filter and its pins."),
+    rateLimits: rateLimits.optional().describe("Those in force on a route: its own, or else its gateway's."),
     routes: z.array(z.string()).optional().describe("Of a Toolset's routes, those that you may read."),
     leftOut: z
       .array(z.string())

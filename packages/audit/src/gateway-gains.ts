@@ -112,6 +112,8 @@ const policyGains: FieldGains<ResolvedGateway> = {
     const freed = was && is && added([...is.names, ...is.origins], [...was.names, ...was.origins])
     return freed && `routes will be able to give upstreams tokens with audience ${freed}`
   },
+  // A route's editor may replace these anyway, so they are told with the routes that have them.
+  rateLimits: nothing,
   key: nothing,
   accessPrint: nothing,
 }

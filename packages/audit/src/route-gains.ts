@@ -4,6 +4,7 @@ import { difference, groupBy, once } from 'es-toolkit'
 import type { Sides } from './access-change.ts'
 import { type FieldGains, gainsBy, nothing } from './field-gains.ts'
 import { tokenGains } from './token-gains.ts'
+import { trafficGains } from './traffic-gains.ts'
 
 const receives = ({ upstream }: RouteConfig, what: string) => `${hostOf(upstream.url)} will receive ${what}`
 
@@ -51,6 +52,7 @@ function baseline(was: RouteConfig, { upstream }: RouteConfig): RouteConfig {
 
 const resolvedGains: FieldGains<ResolvedRoute> = {
   config: (was, is) => gainsBy(configGains, baseline(was.config, is.config), is.config, undefined),
+  traffic: (was, is) => gainsBy(trafficGains, was.traffic ?? {}, is.traffic ?? {}, undefined),
   key: nothing,
   // Compared below, once for all the routes that share it.
   gateway: nothing,

@@ -7,16 +7,17 @@ import { hedged } from './hedged.ts'
 import { decisionStream, ensureStream } from './streams.ts'
 
 /**
- * `decisions` is their JSON, with commas between. Resolves once JetStream has the batch, which must fit in a message.
- * Sending one twice does no harm.
+ * `items` is the JSON of one list, with commas between. Resolves once JetStream has the batch, which must fit in a
+ * message. Sending one twice does no harm.
  */
 export async function publishDecisions(
   bus: Bus,
-  heading: Omit<DecisionBatch, 'decisions'>,
-  decisions: Uint8Array,
+  heading: Partial<DecisionBatch>,
+  items: Uint8Array,
+  list: 'decisions' | 'results' = 'decisions',
 ): Promise<void> {
-  const opening = Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"decisions":[`)
-  const message = Buffer.concat([opening, decisions, Buffer.from(']}')])
+  const opening = Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"${list}":[`)
+  const message = Buffer.concat([opening, items, Buffer.from(']}')])
   await hedged(() => bus.jetstream.publish(decisionStream.subjects[0], message))
 }
 

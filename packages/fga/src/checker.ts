@@ -106,11 +106,16 @@ export class Checker {
 
   /** What a register holds, as text to compare. Empty when it holds nothing. */
   async readRegister(storeId: string, name: string): Promise<string> {
+    return (await this.readUsers(storeId, { object: registerObject(name) })).join(' ')
+  }
+
+  /** Of the first hundred such tuples. */
+  async readUsers(storeId: string, tuple_key: { object: string; relation?: string }): Promise<string[]> {
     const { tuples } = await this.#request<{ tuples: { key: { user: string } }[] }>(
       `/${storeId}/read`,
-      JSON.stringify({ tuple_key: { object: registerObject(name) }, consistency }),
+      JSON.stringify({ tuple_key, page_size: 100, consistency }),
     )
-    return tuples.map(({ key }) => key.user).join(' ')
+    return tuples.map(({ key }) => key.user)
   }
 
   close(): Promise<void> {

@@ -80,6 +80,19 @@ export const limits = {
   sightedChangesPerDay: 4,
   /** Of an MCP message. The proxy's parser stops here too. */
   mcpNestingDepth: 128,
+  /** In a RoutePolicy, or a GatewayPolicy's default. */
+  rateLimitsPerRoute: 16,
+  /** Of those, as JSON. */
+  rateLimitBytes: 8 * KiB,
+  callsPerRateLimit: 1_000_000_000,
+  ratePeriodSeconds: 86_400,
+  /** Pairs of a rate limit and a caller that a bridge counts. Past this it forgets the idlest. */
+  rateCounters: 100_000,
+  /** Names in a RoutePolicy's `log.arguments`. */
+  loggedArguments: 16,
+  loggedNameLength: 64,
+  /** Of such an argument in the decision log. A longer one is cut. */
+  loggedValueLength: 256,
   subjectsPerGrant: 1000,
   membersPerTeam: 10_000,
   /** Among its members. */

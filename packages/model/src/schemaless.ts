@@ -1,5 +1,6 @@
 // What the console and a client command use. Both must load without the schemas, so nothing here may import one.
 export * from './access/decision-reasons.ts'
+export * from './access/logged-text.ts'
 export * from './catalog/refresh-header.ts'
 export * from './catalog/reveal.ts'
 export * from './field-path.ts'

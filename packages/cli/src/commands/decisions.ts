@@ -1,11 +1,11 @@
 import type { DecisionFilter, DecisionSearch } from '@toolplane/api'
 import type { Client } from '@toolplane/client'
-import { keyOf, limits } from '@toolplane/model/schemaless'
+import { callOutcomes, keyOf, limits } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
 import { checkSubject, locate, namespaceOption } from '../arguments.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { type PlaceFlags, parseMoment, placeOf } from '../decision-log/flags.ts'
-import { decisionCells, decisionHeadings, warnOfCoverage, warnOfGap } from '../decision-log/show.ts'
+import { decisionCells, decisionTable, warnOfCoverage, warnOfGap } from '../decision-log/show.ts'
 import { Failure } from '../failure.ts'
 import { oneLine } from '../terminal/escape.ts'
 import { examples } from '../terminal/help.ts'
@@ -21,7 +21,14 @@ interface Flags extends ClientFlags, PlaceFlags, DecisionSearch {
 async function showOne(client: Client, id: string, { output }: Flags): Promise<void> {
   const decision = await client.decision(id)
   if (output) return printData(decision, output)
-  print(columns(Object.entries(decision).map(([field, value]) => [field, String(value)])))
+  print(
+    columns(
+      Object.entries(decision).map(([field, value]) => [
+        field,
+        field === 'arguments' ? JSON.stringify(value) : String(value),
+      ]),
+    ),
+  )
 }
 
 async function showPage(client: Client, search: DecisionSearch, { limit, output }: Flags): Promise<void> {
@@ -29,7 +36,7 @@ async function showPage(client: Client, search: DecisionSearch, { limit, output 
   warnOfCoverage(page, search.since)
   if (output) return printData(page, output)
   if (page.items.length === 0) return warn('No decision matches.')
-  print(columns([decisionHeadings(page.items), ...page.items.map(decisionCells)]))
+  print(columns(decisionTable(page.items)))
   if (page.next) warn('Older ones match too; see --limit, --until and --export.')
 }
 
@@ -47,10 +54,21 @@ async function showLive(client: Client, filter: DecisionFilter, { output }: Flag
 }
 
 async function run(id: string | undefined, flags: Flags): Promise<void> {
-  const { caller, agent, tool, verdict, since, until } = flags
+  const { caller, agent, tool, method, prompt, resource, argument, outcome, verdict, since, until } = flags
   const toolset = flags.toolset && keyOf(locate(flags.toolset, flags))
-  const filter = { ...placeOf(flags), caller, agent, tool, toolset, verdict }
-  const search = { ...filter, since, until }
+  const filter = {
+    ...placeOf(flags),
+    caller,
+    agent,
+    tool,
+    toolset,
+    verdict,
+    method,
+    prompt,
+    resource,
+    argument,
+  }
+  const search = { ...filter, outcome, since, until }
   if (id !== undefined && [...Object.values(search), flags.follow, flags.export].some(Boolean))
     throw new Failure('an id cannot go with a filter, --follow or --export')
   const { client } = await connect(flags)
@@ -73,6 +91,11 @@ export const decisions = (program: Command) =>
       .option('--route <route>', 'only those on NAME or NAMESPACE/NAME')
       .option('--toolset <toolset>', 'only those through this Toolset, as NAME or NAMESPACE/NAME')
       .option('--tool <name>', 'only calls of this tool')
+      .option('--prompt <name>', 'only requests for this prompt')
+      .option('--resource <uri>', 'only requests for this resource')
+      .option('--method <method>', 'only those with this method, such as resources/read')
+      .option('--argument <name=value>', 'only calls with this logged argument')
+      .addOption(new Option('--outcome <outcome>', 'only calls that ended so').choices(callOutcomes))
       .addOption(
         new Option('--verdict <verdict>', 'only those with this verdict').choices(['allowed', 'refused']),
       )
@@ -81,7 +104,12 @@ export const decisions = (program: Command) =>
       .option('--until <time>', 'before this time, date or age', parseMoment)
       .option('--limit <n>', `how many to show, up to ${limits.pageSize}`, Number, 50)
       .addOption(
-        new Option('-f, --follow', 'print new decisions as they come').conflicts(['since', 'until', 'limit']),
+        new Option('-f, --follow', 'print new decisions as they come').conflicts([
+          'since',
+          'until',
+          'limit',
+          'outcome',
+        ]),
       )
       .addOption(
         new Option('--export <format>', 'print every match as a file')
@@ -94,6 +122,7 @@ export const decisions = (program: Command) =>
       examples(
         'decisions --caller user:alice --verdict refused --since 2h',
         'decisions --route team-a/github --follow',
+        'decisions --argument path=/srv/docs/plan.md',
         'decisions --since 30d --export csv > decisions.csv',
       ),
     )

@@ -1,17 +1,37 @@
 import type { Decision, DecisionGap, LogCoverage } from '@toolplane/api'
 import { warn } from '../terminal/output.ts'
 
-/** The last column is there only where a call came through a Toolset. */
-export const decisionHeadings = (decisions: Decision[]) => [
-  ...['TIME', 'VERDICT', 'CALLER', 'AGENT', 'ROUTE', 'CALL', 'ID'],
-  ...(decisions.some(({ toolset }) => toolset) ? ['TOOLSET'] : []),
+type Column = [heading: string, cell: (decision: Decision) => string | undefined]
+
+const usual: Column[] = [
+  ['TIME', ({ time }) => time],
+  ['VERDICT', ({ allowed, reason }) => (allowed ? 'allowed' : `refused: ${reason}`)],
+  ['CALLER', ({ caller }) => caller],
+  ['AGENT', ({ agent }) => agent],
+  ['ROUTE', ({ route }) => route],
+  [
+    'CALL',
+    ({ tool, method, prompt, resource = prompt }) => tool ?? (resource ? `${method} ${resource}` : method),
+  ],
+  ['ID', ({ id }) => id],
 ]
 
-export function decisionCells(decision: Decision): string[] {
-  const { time, allowed, reason, caller, agent, route, tool, method, id, toolset } = decision
-  const cells = [time, allowed ? 'allowed' : `refused: ${reason}`, caller, agent, route, tool ?? method, id]
-  return [...cells.map((cell) => cell ?? '-'), ...(toolset ? [toolset] : [])]
+const occasional: Column[] = [
+  ['TOOLSET', ({ toolset }) => toolset],
+  ['OUTCOME', ({ outcome, callMs }) => (callMs === undefined ? outcome : `${outcome} in ${callMs} ms`)],
+  ['ARGUMENTS', (decision) => decision.arguments && JSON.stringify(decision.arguments)],
+]
+
+/** With its headings. An occasional column is there only if some decision has something in it. */
+export function decisionTable(decisions: Decision[]): string[][] {
+  const shown = [...usual, ...occasional.filter(([, cell]) => decisions.some(cell))]
+  return [
+    shown.map(([heading]) => heading),
+    ...decisions.map((one) => shown.map(([, cell]) => cell(one) ?? '-')),
+  ]
 }
+
+export const decisionCells = (decision: Decision): string[] => decisionTable([decision])[1] ?? []
 
 export const warnOfGap = ({ from, to, count, open }: DecisionGap): void =>
   warn(

@@ -31,7 +31,10 @@ export function gatewayRefusal(status: number, text: string, error = readError(t
   if (decisionId) lines.push(`decision: ${decisionId}`, 'To see why, give that id to `toolplane explain`.')
   if (status === 401)
     lines.push('Give a valid token with --token or TOOLPLANE_GATEWAY_TOKEN, or in dev use --as.')
-  return new Failure(lines, [200, 401, 403].includes(status) ? 'denied' : 'failed')
+  return new Failure(
+    lines,
+    [200, 401, 403].includes(status) || reason === 'rate_limited' ? 'denied' : 'failed',
+  )
 }
 
 /** A Toolset answers a refused call with a result, so that a model reads it. */

@@ -10,6 +10,7 @@ import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 import { Badge, Name, reveal, Time } from '../ui/text.tsx'
+import { describeArguments, describeOutcome, outcomeLabels } from './call-details.ts'
 import { describeReason } from './reasons.ts'
 
 const columns: Column<Decision>[] = [
@@ -31,9 +32,20 @@ const columns: Column<Decision>[] = [
   { title: 'Toolset', width: 160, cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
   {
     title: 'Call',
-    cell: ({ tool, method = '' }) =>
-      tool ? <Name>{tool}</Name> : <span className="muted">{reveal(method)}</span>,
+    cell: ({ tool, method = '', prompt, resource = prompt }) =>
+      tool ? (
+        <Name>{tool}</Name>
+      ) : (
+        <>
+          <span className="muted">{reveal(method)}</span> {resource && <Name>{resource}</Name>}
+        </>
+      ),
   },
+  {
+    title: 'Arguments',
+    cell: (decision) => decision.arguments && <Name>{describeArguments(decision)}</Name>,
+  },
+  { title: 'Outcome', width: 170, cell: describeOutcome },
   {
     title: 'Reason',
     width: 150,
@@ -52,10 +64,18 @@ const columns: Column<Decision>[] = [
   },
 ]
 
-function columnsFor(route: string | undefined, pages: DecisionPage[]) {
-  const anyToolset = pages.some(({ items }) => items.some(({ toolset }) => toolset))
-  return columns.filter(({ title }) => (title === 'Route' ? !route : title !== 'Toolset' || anyToolset))
+/** These are shown only if some decision has the field. */
+const occasional: Partial<Record<string, keyof Decision>> = {
+  Toolset: 'toolset',
+  Arguments: 'arguments',
+  Outcome: 'outcome',
 }
+
+const columnsFor = (route: string | undefined, pages: DecisionPage[]) =>
+  columns.filter(({ title }) => {
+    const field = occasional[title]
+    return field ? pages.some(({ items }) => items.some((item) => item[field])) : title !== 'Route' || !route
+  })
 
 export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
   newest && (
@@ -77,6 +97,11 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
     agent: useParam('agent')[0] || undefined,
     tool: useParam('tool')[0] || undefined,
     toolset: useParam('toolset')[0] || undefined,
+    method: useParam('method')[0] || undefined,
+    prompt: useParam('prompt')[0] || undefined,
+    resource: useParam('resource')[0] || undefined,
+    argument: useParam('argument')[0] || undefined,
+    outcome: (useParam('outcome')[0] || undefined) as DecisionSearch['outcome'],
     verdict: (useParam('verdict')[0] || undefined) as DecisionSearch['verdict'],
   }
   const queryKey = ['decisions', filter]
@@ -105,6 +130,11 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
         <ExactParam name="agent" label="Agent" example="any" />
         <ExactParam name="tool" label="Tool" example="any" />
         <ExactParam name="toolset" label="Toolset" example="namespace/name" />
+        <ExactParam name="method" label="Method" example="resources/read" />
+        <ExactParam name="prompt" label="Prompt" example="any" />
+        <ExactParam name="resource" label="Resource" example="any URI" />
+        <ExactParam name="argument" label="Argument" example="name=value" />
+        <SelectParam name="outcome" label="Outcome" labels={{ '': 'Any outcome', ...outcomeLabels }} />
         {!until && (
           <button type="button" className="end" onClick={toggle}>
             {paused ? <Play /> : <Pause />} {paused ? 'Resume' : 'Pause'}

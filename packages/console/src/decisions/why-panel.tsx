@@ -9,6 +9,7 @@ import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Facts, Section } from '../ui/page.tsx'
 import { Loaded, Notes } from '../ui/states.tsx'
 import { Name, Time } from '../ui/text.tsx'
+import { describeArguments, describeOutcome } from './call-details.ts'
 import { explain } from './explanation.ts'
 import { describeReason } from './reasons.ts'
 
@@ -60,6 +61,10 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
           Toolset: decision?.toolset && <ToolsetLink toolset={decision.toolset} />,
           Tool: tool && <Name>{tool}</Name>,
           Method: decision?.method && <Name>{decision.method}</Name>,
+          Prompt: decision?.prompt && <Name>{decision.prompt}</Name>,
+          Resource: decision?.resource && <Name>{decision.resource}</Name>,
+          Arguments: decision?.arguments && <Name>{describeArguments(decision)}</Name>,
+          Outcome: decision && describeOutcome(decision),
           Time: decision && <Time>{decision.time}</Time>,
           Code: !allowed && <code>{reason}</code>,
           Decision: decision && <code>{decision.id}</code>,

@@ -1,7 +1,8 @@
 import type { Resource } from '@toolplane/client'
+import { someOf } from '@toolplane/model/schemaless'
 import { upperFirst } from 'es-toolkit'
 import { CopyButton } from '../ui/copy.tsx'
-import { Badge } from '../ui/text.tsx'
+import { Badge, reveal } from '../ui/text.tsx'
 
 /** Absent in the past, since status is not stored. */
 export const readinessOf = ({ status }: Resource) => status.conditions.find(({ type }) => type === 'Ready')
@@ -34,6 +35,12 @@ export function Summary({ object }: { object: Resource }) {
     <div className="row">
       {readinessOf(object) && <Readiness object={object} />}
       {metadata.manager !== 'api' && <span className="tag">managed by {metadata.manager}</span>}
+      {status.rateLimits?.map((limit) => (
+        <span key={JSON.stringify(limit)} className="tag">
+          {limit.calls} per {limit.per} by {limit.by ?? 'caller'}
+          {limit.tools && ` on ${reveal(someOf(limit.tools))}`}
+        </span>
+      ))}
       {url && <code>{url}</code>}
       {url && <CopyButton text={url} label="URL" />}
     </div>

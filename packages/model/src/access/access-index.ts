@@ -2,6 +2,7 @@ import type { PagedTools } from '../catalog/paging.ts'
 import { type Pins, pinsOf } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
+import type { TrafficPolicy } from '../resources/traffic.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 
@@ -28,6 +29,7 @@ export interface IndexedRoute extends GrantSummary {
   /** Only where the upstream is known to lack `server/discover`. */
   older?: true
   apps?: Apps
+  traffic?: TrafficPolicy
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }

@@ -108,6 +108,7 @@ const pastConnecting = new Set<DecisionReason>([
   ...difference(Object.keys(refusalFor) as Condition[], toConnect).map((condition) => refusalFor[condition]),
   'tool_not_approved',
   'unknown_task',
+  'rate_limited',
 ])
 
 /** Whether a caller who is refused for this reason is known to be allowed to connect. */

@@ -23,6 +23,7 @@ export const decisionReasons = {
   agent_context_invalid: 'The agent context is forged, expired, malformed or bound to someone else.',
   no_agent_grant: 'The caller may not use this agent.',
   no_agent_tool_grant: "None of the agent's grants covers this tool.",
+  rate_limited: 'The caller or its agent has made as many calls as a rate limit of this route allows.',
   check_failed: 'OpenFGA failed or did not answer in time.',
 } as const
 

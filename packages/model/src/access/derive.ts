@@ -25,6 +25,7 @@ import {
   subjectObject,
   toolObject,
 } from './ids.ts'
+import { trafficTuples } from './traffic-tuples.ts'
 import { type Tuple, tupleId } from './tuple.ts'
 
 interface GrantSpec {
@@ -94,6 +95,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(paged && { paged }),
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),
+    ...(route.traffic && { traffic: route.traffic }),
     entries,
     ...summarise(world, grants),
   }
@@ -104,6 +106,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
 
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
+  if (route.traffic) tuples.push(...trafficTuples(serverId, route.traffic))
   for (const grant of grants) {
     const expiresAt = expiryOf(grant)
     for (const subject of grant.subjects) {

@@ -23,7 +23,7 @@ export const scopeOf = (object: string): string =>
 
 /** Writing this tuple takes access away, and deleting it gives access back. */
 export const isBlock = (tuple: TupleKey): boolean =>
-  tuple.relation === 'blocked' || tuple.relation === 'pinned'
+  tuple.relation === 'blocked' || tuple.relation === 'pinned' || tuple.relation === 'traffic_policy'
 
 const isOneCaller = (user: string): boolean =>
   /^(user|federated_user|service_account|anonymous):(?!\*$)/.test(user)

@@ -53,6 +53,8 @@ export const kinds = {
     writer: 'editor',
     defines: 'route',
     restricts: 'route',
+    tools: ({ rateLimits = [] }) =>
+      Object.fromEntries(rateLimits.map(({ tools }, index) => [`rateLimits[${index}].tools`, tools])),
   },
   GatewayPolicy: {
     apiVersion: toolplaneApi,

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { limits } from '../limits.ts'
 import { agentId, httpUrl, namespaceName, printable, serverId } from './fields.ts'
 import { furtherIssuers, issuerFields } from './issuers.ts'
+import { logPolicy, rateLimits } from './traffic.ts'
 import { authorizationServers, tokenExchange } from './upstream-identity.ts'
 import {
   callerHeaders,
@@ -82,6 +83,9 @@ export const gatewayPolicySpec = z.strictObject({
     .describe(
       "Headers that carry callers' credentials, besides those whose names say so. It adds to the installation's.",
     ),
+  rateLimits: rateLimits
+    .optional()
+    .describe('For each route whose RoutePolicy has none. Routes are counted apart.'),
   credentials: credentials.optional().describe('What routes may present to upstreams, by name.'),
   tokenExchange: tokenExchange
     .optional()
@@ -104,6 +108,10 @@ export const routePolicySpec = z.strictObject({
     .optional()
     .describe("Headers with callers' credentials that the upstream receives under their own names."),
   tls: upstreamTls.optional().describe('For an https upstream.'),
+  rateLimits: rateLimits
+    .optional()
+    .describe("A call must fit all of these. Default: its gateway's, which [] turns off."),
+  log: logPolicy.optional().describe('What more the decision log holds.'),
   pinTools: z.boolean().optional().describe('Hides and refuses a new or changed tool until it is approved.'),
 })
 

@@ -1,4 +1,4 @@
-import type { Fault, FieldPath } from '../field-path.ts'
+import { type Fault, type FieldPath, parsePath } from '../field-path.ts'
 import { routeNameOf, subjectListsOf, toolListsOf } from './read-spec.ts'
 import { entrySlip, subjectSlip } from './slip-marks.ts'
 import type { Declared } from './stored.ts'
@@ -23,7 +23,7 @@ export function slipsIn(object: Declared): Slip[] {
   }
   for (const [field, subjects] of subjectListsOf(object)) check([field], subjects, subjectSlip)
   for (const [path, entries = []] of toolListsOf(object))
-    check(path.split('.'), entries, entrySlip, routeNameOf(object))
+    check(parsePath(path), entries, entrySlip, routeNameOf(object))
   const agent = object.kind === 'AgentGrant' && object.spec && `agent:${object.spec.agent}`
   const message = agent && subjectSlip(agent)
   if (agent && message) slips.push({ path: ['spec', 'agent'], message, text: agent })

@@ -26,6 +26,7 @@ export interface ResolvedGateway {
   authorizationServers?: AuthorizationServerSpec[]
   /** Only with one of those two. It depends on every gateway's policy. */
   ownAudiences?: OwnAudiences
+  rateLimits?: GatewayPolicySpec['rateLimits']
 }
 
 export type Resolution<Served> = { served: Served; refusal?: never } | { served?: never; refusal: Refusal }
@@ -113,6 +114,7 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
         authorizationServers,
         ownAudiences: ownAudiencesOf(objects),
       }),
+      rateLimits: policy.rateLimits,
     },
   }
 }

@@ -1,5 +1,6 @@
 import type { ToolFilter } from '../filter.ts'
 import { keyOf, type Stored } from '../resources/stored.ts'
+import type { TrafficPolicy } from '../resources/traffic.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 import { routeFingerprint } from './fingerprint.ts'
 import { beyondRoutingMode } from './gateway-api-limits.ts'
@@ -24,6 +25,8 @@ export interface ResolvedRoute {
   config: RouteConfig
   filter: ToolFilter
   pinTools: boolean
+  /** Absent when it has no rate limit, and logs nothing more. */
+  traffic?: TrafficPolicy
 }
 
 const claimedEarlier = (one: Stored<'ToolRoute'>, other: Stored<'ToolRoute'>): boolean => {
@@ -37,6 +40,15 @@ const lostClaim = (objects: ObjectIndex, route: Stored<'ToolRoute'>): string | u
   idsClaimed(route, serverIdOf(route)).find((id) =>
     [...objects.routesClaiming(id)].some((rival) => claimedEarlier(rival, route)),
   )
+
+function trafficOf(gateway: ResolvedGateway, own: TrafficPolicy = {}): Pick<ResolvedRoute, 'traffic'> {
+  const { rateLimits = gateway.rateLimits, log } = own
+  const traffic = {
+    ...(rateLimits?.length && { rateLimits }),
+    ...((log?.arguments?.length || log?.outcome) && { log }),
+  }
+  return traffic.rateLimits || traffic.log ? { traffic } : {}
+}
 
 export function resolveRoute(
   objects: ObjectIndex,
@@ -97,5 +109,14 @@ export function resolveRoute(
   if (unsupported) return unsupported
   const config = { ...fields, fingerprint: routeFingerprint(gateway.accessPrint, fields) }
   const pinTools = policy?.spec?.pinTools ?? false
-  return { served: { key, gateway, config, filter: route.spec?.toolFilter ?? {}, pinTools } }
+  return {
+    served: {
+      key,
+      gateway,
+      config,
+      filter: route.spec?.toolFilter ?? {},
+      pinTools,
+      ...trafficOf(gateway, policy?.spec),
+    },
+  }
 }

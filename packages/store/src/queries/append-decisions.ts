@@ -21,12 +21,15 @@ function append(batch: DecisionBatch, skipKnown: boolean): SQL {
       returning position, position - ${size} as before
     ), stored as (
       insert into decisions (id, time, position, bridge, caller, display_name, agent, route, method, tool, allowed,
-                             reason, groups, revision, duration_ms, trace_id, toolset)
+                             reason, groups, revision, duration_ms, trace_id, toolset, prompt, resource, arguments, awaits_result,
+                             break_glass)
       select id, to_timestamp(time / 1000), head.before + row_number() over (), ${bridge}, caller, "displayName", agent,
-             route, method, tool, allowed, reason, groups, revision, "durationMs", "traceId", toolset
+             route, method, tool, allowed, reason, groups, revision, "durationMs", "traceId", toolset, prompt, resource,
+             arguments, "awaitsResult", "breakGlass"
       from head, ${records(decisions)} as decision(
         id uuid, time double precision, caller text, "displayName" text, agent text, route text, method text, tool text,
-        allowed boolean, reason text, groups text[], revision bigint, "durationMs" real, "traceId" text, toolset text)
+        allowed boolean, reason text, groups text[], revision bigint, "durationMs" real, "traceId" text, toolset text,
+        prompt text, resource text, arguments jsonb, "awaitsResult" boolean, "breakGlass" text)
       ${skipKnown ? sql`on conflict (id) do nothing` : undefined}
     ) ${noteProgress(batch)}
     insert into decision_gaps (id, position, bridge, count, "from", "to")
@@ -39,6 +42,13 @@ const uniqueViolation = '23505'
 
 /** A batch may be delivered twice. That is rare, so ids are looked for only once one of them has clashed. */
 export async function appendDecisions(db: Queries, batch: DecisionBatch): Promise<void> {
+  if (batch.results) {
+    await db.execute(sql`
+      insert into call_results (id, outcome, call_ms)
+      select * from ${records(batch.results)} as result(id uuid, outcome result_outcome, "callMs" integer)
+      on conflict (id) do nothing`)
+    if (batch.decisions.length === 0) return
+  }
   await db.execute(append(batch, false)).catch((error) => {
     if (error.cause?.code !== uniqueViolation) throw error
     return db.execute(append(batch, true))

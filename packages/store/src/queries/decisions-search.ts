@@ -1,9 +1,9 @@
 import type { Decision, DecisionSearch } from '@toolplane/api'
-import { splitKey } from '@toolplane/model'
+import { searchedArgument, searchedTexts, splitKey } from '@toolplane/model'
 import { and, gte, lt, type SQL, type SQLWrapper, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
-import { decisions, hashed, namespaceOf } from '../schema/decisions.ts'
-import { toDecision } from './decisions.ts'
+import { callResults, decisions, hashed, namespaceOf } from '../schema/decisions.ts'
+import { withOutcomes } from './decisions.ts'
 
 export interface SearchOptions extends Omit<DecisionSearch, 'namespace'> {
   namespaces: 'all' | string[]
@@ -18,26 +18,38 @@ const { id, time, allowed } = decisions
 const equals = (column: SQLWrapper, value: SQL) =>
   sql`${hashed(column)} = ${hashed(value)} and case when ${column} = ${value} then true else false end`
 
+function hasOutcome(outcome: NonNullable<SearchOptions['outcome']>): SQL {
+  const result = sql`select from ${callResults} result where result.id = ${decisions}.id`
+  if (outcome === 'no_result') return sql`${decisions.awaitsResult} and not exists (${result})`
+  return sql`${decisions.awaitsResult} and exists (${result} and result.outcome = ${outcome})`
+}
+
+const hasArgument = (search: string): SQL =>
+  sql`${decisions.arguments} @> ${JSON.stringify(Object.fromEntries([searchedArgument(search)]))}::text::jsonb`
+
 /** Newest first. A tenant's page is merged from one short index scan for each of its namespaces. */
 export async function searchDecisions(db: Queries, options: SearchOptions): Promise<Decision[]> {
-  const { route, verdict, since, until, before, limit } = options
+  const { route, method, argument, outcome, verdict, since, until, before, limit } = options
   let { namespaces } = options
   if (route !== undefined && namespaces !== 'all') {
     if (!namespaces.includes(splitKey(route).namespace)) return []
     namespaces = 'all'
   }
-  const texts = (['caller', 'agent', 'route', 'tool', 'toolset'] as const).flatMap((field) =>
-    options[field] === undefined ? [] : equals(decisions[field], sql`${options[field]}::text`),
-  )
+  const texts = searchedTexts(options).map(([field, text]) => equals(decisions[field], sql`${text}::text`))
+  // No index has these, since they are most of the log.
+  const ofTools = method === 'tools/call'
   const conditions = [
     ...texts,
+    method && !ofTools ? sql`${decisions.method} <> 'tools/call'` : undefined,
+    argument === undefined ? undefined : hasArgument(argument),
+    outcome && hasOutcome(outcome),
     verdict && (verdict === 'allowed' ? sql`${allowed}` : sql`not ${allowed}`),
     since ? gte(time, new Date(since)) : undefined,
     until ? lt(time, new Date(until)) : undefined,
     before && sql`${time} <= ${before.time} and (${time} < ${before.time} or ${id} < ${before.id})`,
   ]
   // The order of nulls chooses between the index by time and those of the filters.
-  const filtered = texts.length > 0 || verdict === 'refused' || namespaces !== 'all'
+  const filtered = texts.length > Number(ofTools) || outcome || verdict === 'refused' || namespaces !== 'all'
   const order = sql.raw(filtered ? 'desc' : 'desc nulls last')
   const newest = (namespace?: SQL) =>
     db
@@ -47,8 +59,8 @@ export async function searchDecisions(db: Queries, options: SearchOptions): Prom
       .orderBy(sql`${time} ${order}`, sql`${id} ${order}`)
       .limit(limit)
 
-  if (namespaces === 'all') return (await newest()).map(toDecision)
-  if (namespaces.length === 1) return (await newest(sql`${namespaces[0]}::text`)).map(toDecision)
+  if (namespaces === 'all') return withOutcomes(db, await newest())
+  if (namespaces.length === 1) return withOutcomes(db, await newest(sql`${namespaces[0]}::text`))
   const each = newest(sql`visible.name`).as('found')
   const rows = await db
     .select()
@@ -56,5 +68,8 @@ export async function searchDecisions(db: Queries, options: SearchOptions): Prom
     .crossJoinLateral(each)
     .orderBy(sql`${each.time} desc`, sql`${each.id} desc`)
     .limit(limit)
-  return rows.map(({ found }) => toDecision(found))
+  return withOutcomes(
+    db,
+    rows.map(({ found }) => found),
+  )
 }

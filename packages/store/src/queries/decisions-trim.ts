@@ -6,13 +6,14 @@ import {
   decisionSubjects,
   decisionUses,
 } from '../schema/decision-rollups.ts'
-import { bridgeRuns, decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
+import { bridgeRuns, callResults, decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
 import { rollUpDecisions } from './decisions-roll-up.ts'
 
 const hourMs = 3_600_000
 const rowsPerDelete = 5000
 const ages = [
   decisions.time,
+  callResults.storedAt,
   decisionGaps.to,
   bridgeRuns.heardAt,
   decisionCounts.start,

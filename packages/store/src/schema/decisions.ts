@@ -1,5 +1,19 @@
+import { resultOutcomes } from '@toolplane/model/schemaless'
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm'
-import { bigint, boolean, customType, index, pgTable, real, text, timestamp, uuid } from 'drizzle-orm/pg-core'
+import {
+  bigint,
+  boolean,
+  customType,
+  index,
+  integer,
+  jsonb,
+  pgEnum,
+  pgTable,
+  real,
+  text,
+  timestamp,
+  uuid,
+} from 'drizzle-orm/pg-core'
 
 export const moment = (name: string) => timestamp(name, { withTimezone: true, precision: 3 }).notNull()
 export const count = (name: string) => bigint(name, { mode: 'number' }).notNull()
@@ -29,6 +43,11 @@ export const decisions = pgTable(
     durationMs: real('duration_ms').notNull(),
     traceId: text('trace_id'),
     toolset: text('toolset'),
+    prompt: text('prompt'),
+    resource: text('resource'),
+    arguments: jsonb('arguments').$type<Record<string, string>>(),
+    breakGlass: text('break_glass'),
+    awaitsResult: boolean('awaits_result'),
   },
   ({ id, time, position, allowed, ...table }) => {
     const caller = hashed(table.caller)
@@ -54,6 +73,19 @@ export const decisions = pgTable(
       index('decisions_by_toolset')
         .on(hashed(table.toolset), time, namespace)
         .where(sql`${hashed(table.toolset)} is not null`),
+      // Only rows that have one of these pay for its index. Calls of tools are so many that any walk finds them.
+      index('decisions_by_method')
+        .on(hashed(table.method), time, namespace)
+        .where(sql`${table.method} <> 'tools/call'`),
+      ...(['prompt', 'resource'] as const).map((column) =>
+        index(`decisions_by_${column}`)
+          .on(hashed(table[column]), time, namespace)
+          .where(sql`${hashed(table[column])} is not null`),
+      ),
+      index('decisions_by_argument')
+        .using('gin', table.arguments.op('jsonb_path_ops'))
+        .where(sql`${table.arguments} is not null`),
+      index('decisions_awaiting_result').on(time, namespace).where(sql`${table.awaitsResult}`),
       index('decisions_refused').on(time, namespace, route, caller, agent, tool).where(sql`not ${allowed}`),
       // A busy caller's few refusals would be a long walk along either index above.
       index('decisions_refused_by_caller')
@@ -61,6 +93,24 @@ export const decisions = pgTable(
         .where(sql`not ${allowed}`),
     ]
   },
+)
+
+export const resultOutcome = pgEnum('result_outcome', resultOutcomes)
+
+/** A table of its own, since a result may be stored before its decision, and an update would double that row. */
+export const callResults = pgTable(
+  'call_results',
+  {
+    /** Its decision's. */
+    id: uuid('id').primaryKey(),
+    storedAt: moment('stored_at').defaultNow(),
+    outcome: resultOutcome('outcome').notNull(),
+    callMs: integer('call_ms').notNull(),
+  },
+  ({ storedAt, outcome }) => [
+    index('call_results_by_age').on(storedAt),
+    index('call_results_unsuccessful').on(outcome).where(sql`${outcome} <> 'succeeded'`),
+  ],
 )
 
 /** Where the log is incomplete: decisions that a bridge made, and that were not kept. */

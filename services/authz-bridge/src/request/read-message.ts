@@ -27,6 +27,8 @@ export type Message = {
   idJson?: string
   /** The answer is a stream that stays open. */
   streams?: true
+  /** For the log. */
+  params?: Record<string, unknown>
 } & (
   | { kind: Exclude<MethodClass, 'call'> }
   | { kind: 'call'; tool: string }
@@ -75,15 +77,31 @@ const askedFor = (filter: object): string[] =>
     !value || (Array.isArray(value) && value.length === 0) ? [] : name,
   )
 
+interface Parsed {
+  method?: unknown
+  params?: Record<string, unknown>
+}
+
 function readJsonRpc(text: string, headers: HttpRequest['headers']): Message | Unreadable {
   let root: JsonNode
-  let parsed: { method?: unknown; params?: Record<string, unknown> }
+  let parsed: Parsed
   try {
     root = outlineJson(text, 2)
     parsed = JSON.parse(text)
   } catch {
     return unreadable('The body is not JSON, repeats a key or is nested too deeply.')
   }
+  const message = classify(text, root, parsed, headers)
+  if (message.kind !== 'unreadable' && isRecord(parsed.params)) message.params = parsed.params
+  return message
+}
+
+function classify(
+  text: string,
+  root: JsonNode,
+  parsed: Parsed,
+  headers: HttpRequest['headers'],
+): Message | Unreadable {
   const { members } = root
   if (!members) return unreadable('The body must be one JSON-RPC message, not a batch.')
   if (hasLookalike(root, ['id', 'method', 'params'])) return unreadable('A key is in the wrong case.')

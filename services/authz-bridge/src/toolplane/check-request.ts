@@ -20,6 +20,9 @@ import {
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import { type Message, readMessage, type Unreadable } from '../request/read-message.ts'
+import { carryDecision } from '../traffic/call-results.ts'
+import { namedBy } from '../traffic/touched.ts'
+import type { Meter } from '../traffic/traffic.ts'
 import type { Decide } from './decide.ts'
 import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
@@ -31,6 +34,7 @@ import { unsealTask } from './task-ids.ts'
 
 export interface CheckOptions {
   decide: Decide
+  meter: Meter
   sessionKey: SessionKeys
   deadlineSeconds: number
   verify?: ContextVerifier
@@ -57,6 +61,7 @@ const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
 /** The gateway's ext_authz hook. */
 export function requestChecker({
   decide,
+  meter,
   sessionKey,
   deadlineSeconds,
   verify,
@@ -127,6 +132,11 @@ export function requestChecker({
       deadline,
       toolset,
     )
+    const read = message.kind === 'unreadable' ? undefined : message
+    const metering = question && read && meter(question, read, reason === 'allowed', deadline)
+    const metered = metering && (await metering)
+    const refusal = metered?.refusal
+    const named = read && namedBy(read)
     const id = uuidv7()
     record({
       id,
@@ -135,16 +145,22 @@ export function requestChecker({
       displayName: question?.caller.displayName,
       agent: question?.agent,
       route: question && routeName(question.server),
-      method: message.kind === 'unreadable' ? undefined : message.method,
+      method: read?.method,
       tool: message.kind === 'call' ? message.tool : tool,
-      allowed: reason === 'allowed',
-      reason,
+      allowed: reason === 'allowed' && !refusal,
+      reason: refusal?.reason ?? reason,
       groups: verdicts?.groups ?? [],
       revision: verdicts?.revision,
       durationMs: deadline.elapsedMs,
       traceId: traceIdOf(request),
       toolset,
+      prompt: named?.prompt,
+      resource: named?.resource,
+      arguments: metered?.arguments,
+      awaitsResult: metered?.awaitsResult,
     })
+    if (refusal) return refuse(message, route, { ...refusal, decisionId: id })
+    if (allowed && metered?.awaitsResult) allowed.metadata = { ...allowed.metadata, ...carryDecision(id) }
     return (
       allowed ??
       refuse(message, route, { reason, decisionId: id, problem, remedy: remedyFor(reason, question) })

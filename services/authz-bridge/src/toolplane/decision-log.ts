@@ -1,5 +1,5 @@
 import { type Bus, decisionStream, ensureStream, publishDecisions } from '@toolplane/events'
-import { type DecisionBatch, type DecisionRecord, limits } from '@toolplane/model'
+import { type CallResult, type DecisionBatch, type DecisionRecord, limits } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
 import { v7 as uuidv7 } from 'uuid'
 import type { DecisionMetrics } from '../decision/metrics.ts'
@@ -22,15 +22,21 @@ function fitted(record: DecisionRecord): DecisionRecord {
   return record
 }
 
+export interface DecisionLog extends Outbox<DecisionRecord> {
+  addResult(result: CallResult): void
+}
+
 export function startDecisionLog(
   bus: Bus,
   bridge: string,
   metrics: DecisionMetrics,
   log: Logger,
-): Outbox<DecisionRecord> {
+): DecisionLog {
   let dropped: DecisionBatch['dropped']
   const since = Date.now()
   let numbered = 0
+  const withStream = (publish: () => Promise<void>) => () =>
+    publish().catch(() => ensureStream(bus, decisionStream).then(publish))
   const outbox = startOutbox({
     task: 'publish decisions',
     log,
@@ -46,10 +52,22 @@ export function startDecisionLog(
       const progress = { since, before: numbered, through: sealedAt, last }
       dropped = undefined
       numbered += count
-      const publish = () =>
-        publishDecisions(bus, { ...heading, progress: { ...progress, sentAt: Date.now() } }, items)
-      return () => publish().catch(() => ensureStream(bus, decisionStream).then(publish))
+      return withStream(() =>
+        publishDecisions(bus, { ...heading, progress: { ...progress, sentAt: Date.now() } }, items),
+      )
     },
   })
-  return { add: (record) => outbox.add(JSON.stringify(fitted(record))), stop: outbox.stop }
+  // Apart, so that they take no room from decisions and have no part in their numbering.
+  const results = startOutbox({
+    task: 'publish the results of calls',
+    log,
+    onDropped: metrics.dropped,
+    prepare: ({ items }) =>
+      withStream(() => publishDecisions(bus, { bridge, decisions: [] }, items, 'results')),
+  })
+  return {
+    add: (record) => outbox.add(JSON.stringify(fitted(record))),
+    addResult: (result) => results.add(JSON.stringify(result)),
+    stop: async () => void (await Promise.all([outbox.stop(), results.stop()])),
+  }
 }

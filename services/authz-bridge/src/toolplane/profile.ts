@@ -10,6 +10,8 @@ import { deadlineSettings } from '../decision/deadline.ts'
 import { decisionMetrics } from '../decision/metrics.ts'
 import { watchReadiness } from '../decision/readiness.ts'
 import { grpcSettings, type RunningBridge, serveGrpc } from '../grpc-server.ts'
+import { trafficPolicies } from '../traffic/policies.ts'
+import { startTraffic } from '../traffic/traffic.ts'
 import { type AskOpenFga, cachedAnswers } from './answer-cache.ts'
 import { answerHealth } from './answer-health.ts'
 import { ChangedTools } from './changed-tools.ts'
@@ -78,10 +80,18 @@ export const toolplaneProfile = defineService(
     const sessionKey = sessionKeys(checker, settings.OPENFGA_STORE_NAME, metrics.failed)
     const indexed = (server: string) => lease.lastIndex()?.routes.get(mcpObject(server))?.indexed
     const routeName = (server: string) => indexed(server)?.route ?? server
+    const traffic = startTraffic({
+      bus,
+      registry: runtime.metrics,
+      policyOf: trafficPolicies(lease, checker, stores),
+      deadlineSeconds,
+      onFailure: metrics.failed,
+    })
 
     const served = await serveGrpc(settings, log, {
       check: requestChecker({
         decide,
+        meter: traffic.meter,
         sessionKey,
         deadlineSeconds,
         verify,
@@ -107,9 +117,11 @@ export const toolplaneProfile = defineService(
         }),
         streamChecker(decide, deadlineSeconds),
         taskSealer(sessionKey, deadlineSeconds),
+        decisionLog.addResult,
       ),
       unready: () => (leased() ? undefined : readiness.unready()),
       async release() {
+        traffic.stop()
         await Promise.all([lease.stop(), decisionLog.stop(), readiness.stop()])
         await Promise.all([bus.close(), checker.close()])
       },

@@ -8,6 +8,8 @@ export interface Refusal {
   problem?: string
   /** In place of the reason's usual one. */
   remedy?: string
+  /** In seconds. */
+  retryAfter?: number
 }
 
 const askForAccess = 'Trying again will not help; ask an administrator for access.'
@@ -37,6 +39,7 @@ const remedies: Record<DecisionReason, string> = {
   agent_context_invalid: "Have the agent's runtime sign a new one.",
   no_agent_grant: askForAccess,
   no_agent_tool_grant: anotherTool,
+  rate_limited: 'Try again later.',
   check_failed: tryAgain,
 }
 

@@ -78,12 +78,13 @@ const ownAnswer = (
   reason: DecisionReason,
   { idJson = 'null' }: Message | Unreadable,
   answer: { result: object } | { error: object },
+  headers?: Record<string, string>,
 ): CheckResponse => ({
   code: status.PERMISSION_DENIED,
   message: reason,
   denied: {
     status: httpStatus,
-    headers: { 'content-type': 'application/json' },
+    headers: { 'content-type': 'application/json', ...headers },
     body: `{"jsonrpc":"2.0","id":${idJson},${JSON.stringify(answer).slice(1)}`,
   },
 })
@@ -119,6 +120,10 @@ export function refuse(
     // The answer for a tool that does not exist, so that a hidden one cannot be told from it.
     const error = { code: -32602, message: `Unknown tool: ${message.tool}` }
     return ownAnswer(chosen ?? 400, reason, message, { error })
+  }
+  if (refusal.retryAfter) {
+    const headers = { 'retry-after': String(refusal.retryAfter) }
+    return ownAnswer(chosen ?? 429, reason, message, { error: refusalError(refusal) }, headers)
   }
   // A 404 has a client open a session of its own, and a 401 sign in. The proxy adds the challenge.
   const usual = reason === 'unknown_session' ? 404 : reason === 'invalid_token' ? 401 : 403

@@ -6,8 +6,9 @@ import {
   outlineJson,
   streamCheckMethod,
 } from '@toolplane/gateway-protocol'
-import { limits } from '@toolplane/model'
+import { type CallResult, limits } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
+import { callResultOf } from '../traffic/call-results.ts'
 import type { SealTasks } from './task-ids.ts'
 
 type Hook<Input> = (input: Input) => Promise<McpResponseResult>
@@ -27,12 +28,15 @@ export const resultHook =
     trimList: Hook<McpResponse>,
     checkStream: (ticket: unknown, next: string) => Promise<McpResponseResult>,
     sealTasks: SealTasks,
+    onResult: (result: CallResult) => void,
   ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
     if (response.method === streamCheckMethod)
       return checkStream(response.metadata[authzMetadataKey], response.result.toString())
-    if (!mayHoldToolList(response.result))
-      return sealTasks(response.result, response.metadata[authzMetadataKey])
+    const withheld = mayHoldToolList(response.result)
+    const result = callResultOf(response, withheld)
+    if (result) onResult(result)
+    if (!withheld) return sealTasks(response.result, response.metadata[authzMetadataKey])
     return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
   }

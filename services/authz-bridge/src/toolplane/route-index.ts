@@ -6,6 +6,7 @@ import {
   type IndexedRoute,
   type IndexUpdate,
   mcpObject,
+  type TrafficPolicy,
 } from '@toolplane/model'
 import { xor } from 'es-toolkit'
 
@@ -55,6 +56,8 @@ export class RouteIndex {
   /** Both are keyed by scope. */
   readonly routes = new Map<string, Route>()
   readonly agents = new Map<string, Grants>()
+  /** By server id, for the routes that have one. */
+  readonly traffic = new Map<string, TrafficPolicy>()
   blocked: ReadonlySet<string> = new Set()
   /** Counts pushes. */
   tick = 0
@@ -67,6 +70,8 @@ export class RouteIndex {
       const scope = this.#touch(mcpObject(serverId))
       if (indexed) this.routes.set(scope, new Route(indexed))
       else this.routes.delete(scope)
+      if (indexed?.traffic) this.traffic.set(serverId, indexed.traffic)
+      else this.traffic.delete(serverId)
     }
     for (const [agent, summary] of agents) {
       const scope = this.#touch(agentObject(agent))

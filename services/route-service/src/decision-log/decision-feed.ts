@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events'
 import type { Decision, DecisionFilter } from '@toolplane/api'
-import { splitKey } from '@toolplane/model'
+import { searchedArgument, searchedTexts, splitKey } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
 import { type LogEntry, readLogEntries, readLogPosition } from '@toolplane/store/queries/decisions-follow'
 import type { Context } from '../context.ts'
@@ -20,11 +20,13 @@ export interface DecisionSubscription extends DecisionFilter {
 
 function matcher({ namespaces, verdict, ...filter }: DecisionSubscription): (decision: Decision) => boolean {
   const visible = namespaces === 'all' ? undefined : new Set(namespaces)
-  const fields = (['caller', 'agent', 'route', 'tool', 'toolset'] as const).filter((field) => filter[field])
+  const texts = searchedTexts(filter)
+  const argument = filter.argument && searchedArgument(filter.argument)
   return (decision) =>
     (!visible || visible.has(splitKey(decision.route ?? '').namespace)) &&
     (!verdict || decision.allowed === (verdict === 'allowed')) &&
-    fields.every((field) => decision[field] === filter[field])
+    (!argument || decision.arguments?.[argument[0]] === argument[1]) &&
+    texts.every(([field, text]) => decision[field] === text)
 }
 
 /** Follows the log in Postgres, so a subscriber gets what any replica stored, once, and can resume on another. */

@@ -135,6 +135,7 @@ export function routeStatus(
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
     ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route) }),
+    ...(served.traffic?.rateLimits && { rateLimits: served.traffic.rateLimits }),
     tools: world.catalog(served)?.flatMap(({ name }) => (exposureOf(name).state === 'exposed' ? name : [])),
   }
 }

@@ -1,0 +1,17 @@
+import type { Decision } from '@toolplane/client'
+
+export const outcomeLabels: Record<NonNullable<Decision['outcome']>, string> = {
+  succeeded: 'Succeeded',
+  failed: 'Failed',
+  incomplete: 'Incomplete',
+  no_result: 'No result',
+}
+
+export const describeOutcome = ({ outcome, callMs }: Decision): string | undefined =>
+  outcome && outcomeLabels[outcome] + (callMs === undefined ? '' : ` in ${callMs} ms`)
+
+/** Quoted, so that no value can pose as another argument. */
+export const describeArguments = (decision: Decision): string =>
+  Object.entries(decision.arguments ?? {})
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(' ')

@@ -1,0 +1,41 @@
+import { type DecisionRecord, isRecord, loggedArgument, loggedText } from '@toolplane/model'
+import type { Message } from '../request/read-message.ts'
+
+const textOf = (value: unknown) => (typeof value === 'string' ? loggedText(value) : undefined)
+
+/** The prompt or the resource that a request names. */
+export function namedBy({
+  method,
+  params,
+}: Message): Pick<DecisionRecord, 'prompt' | 'resource'> | undefined {
+  if (!params) return undefined
+  if (method === 'prompts/get') return { prompt: textOf(params.name) }
+  if (method === 'completion/complete' && isRecord(params.ref))
+    return params.ref.type === 'ref/prompt'
+      ? { prompt: textOf(params.ref.name) }
+      : { resource: textOf(params.ref.uri) }
+  if (!method.startsWith('resources/')) return undefined
+  // A `subscriptions/listen` names several, and no URI holds a space.
+  const uris = isRecord(params.notifications) ? params.notifications.resourceSubscriptions : undefined
+  const listed = Array.isArray(uris) ? uris.slice(0, 100).flatMap((uri) => textOf(uri) ?? []) : []
+  return { resource: textOf(listed.length > 0 ? listed.join(' ') : params.uri) }
+}
+
+const fieldOf = (value: unknown, name: string): unknown =>
+  isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined
+
+/** A list on the way gives a list of what its items hold. */
+function valueAt(value: unknown, [name, ...rest]: string[]): unknown {
+  if (name === undefined) return value
+  if (!Array.isArray(value)) return valueAt(fieldOf(value, name), rest)
+  const found = value.map((item) => valueAt(item, [name, ...rest])).filter((item) => item !== undefined)
+  return found.length > 0 ? found : undefined
+}
+
+export function argumentsOf({ params }: Message, names: string[]): DecisionRecord['arguments'] {
+  const found = names.flatMap((name) => {
+    const value = valueAt(params?.arguments, name.split('.')) ?? fieldOf(params?.arguments, name)
+    return value === undefined ? [] : [[name, loggedArgument(value)]]
+  })
+  return found.length > 0 ? Object.fromEntries(found) : undefined
+}

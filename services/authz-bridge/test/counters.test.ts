@@ -1,0 +1,44 @@
+import { range } from 'es-toolkit'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { Counter } from '../src/traffic/counter.ts'
+import { Counters } from '../src/traffic/counters.ts'
+
+test('no period holds more calls than the limit, a refusal is never far off, and its wait is exact', () => {
+  const periodMs = 1000
+  const gaps = fc.array(fc.oneof(fc.nat(20), fc.nat(400)), { minLength: 200, maxLength: 200 })
+  const property = fc.property(fc.integer({ min: 1, max: 40 }), gaps, (calls, pauses) => {
+    const counter = new Counter('key', periodMs)
+    const allowed = []
+    let now = 0
+    const since = (ms) => allowed.filter((time) => time > now - ms).length
+    for (const pause of pauses) {
+      now += pause
+      const waitMs = counter.waitMs(now, calls)
+      if (waitMs > 0) {
+        expect(since(periodMs * 1.05)).toBeGreaterThanOrEqual(calls)
+        expect(counter.waitMs(now + waitMs - 1, calls)).toBe(1)
+        now += waitMs
+        expect(counter.waitMs(now, calls)).toBe(0)
+      }
+      counter.add(now, 1)
+      allowed.push(now)
+      expect(since(periodMs)).toBeLessThanOrEqual(calls)
+      expect(counter.share(now).length).toBeLessThanOrEqual(42)
+    }
+  })
+  fc.assert(property, { seed: 22, numRuns: 30 })
+})
+
+test('however many callers come, only so many are kept, and among them one who keeps calling', () => {
+  const counters = new Counters(100)
+  const call = (key) => counters.open(key, 60_000).add(performance.now(), 1)
+  for (const number of range(5000)) {
+    call(`caller ${number}`)
+    if (number % 50 === 0) call('steady')
+  }
+  expect([counters.size, counters.forgotten]).toEqual([100, 4901])
+  expect(counters.open('steady', 60_000).total(performance.now())).toBe(100)
+  expect(counters.sweep(performance.now() + 60_000)).toEqual([])
+  expect(counters.size).toBe(0)
+})
