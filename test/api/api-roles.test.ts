@@ -31,6 +31,13 @@ beforeAll(async () => {
     manifest('GatewayPolicy', 'a/x'),
     manifest('Toolset', 'a/x-set', { routes: ['*'] }),
     grant('a/x', 'x', subjects),
+    manifest('RequestPolicy', 'a/x', {
+      route: 'x',
+      tools: ['*'],
+      requesters: subjects,
+      approvers: subjects,
+      maxDuration: '1h',
+    }),
     manifest('AgentGrant', 'x', { agent: 'x', subjects }),
     team('x', subjects),
     manifest('Block', 'x', { subjects: ['user:blocked'] }),
@@ -77,6 +84,7 @@ function objectRows(kind) {
     RoutePolicy: 'a-editor',
     Toolset: 'a-editor',
     ToolGrant: 'a-editor',
+    RequestPolicy: 'a-editor',
     RoleGrant: 'a-admin',
   }
   const writer = tenants[kind] ?? 'all-admin'
@@ -109,6 +117,21 @@ const table = () => ({
   explainDecision: { ...read(`/v1/access/explain/${decisions['a/x']}`), absent: true },
   explainListed: { ...read('/v1/access/explain-listed?name=a_x__get&subject=user:someone'), absent: true },
   getDefaultToolset: read('/v1/me/toolset', 'anyone'),
+  listRequests: read('/v1/requests', 'anyone'),
+  // No role helps with these.
+  askForAccess: send('POST', '/v1/requests', 'no one', () => ({
+    route: 'a/x',
+    tools: ['x'],
+    duration: '1h',
+    reason: 'x',
+  })),
+  getRequest: read(`/v1/requests/${randomUUID()}`, 'its parties'),
+  ...Object.fromEntries(
+    ['approve', 'deny', 'cancel'].map((verb) => [
+      `${verb}Request`,
+      send('POST', `/v1/requests/${randomUUID()}/${verb}`, 'its parties'),
+    ]),
+  ),
   whoAmI: read('/v1/whoami', 'anyone'),
   createLocalContext: send('POST', '/v1/agent-context', 'anyone'),
   ...exported('Decisions', '/v1/decisions', '', 'any role'),
@@ -166,7 +189,8 @@ test.each(['stranger', 'blocked', 'b-admin', ...roles.flatMap((name) => [`a-${na
       const { status, text } = await answerTo(token, row)
       const about = `${operation}: ${status} ${text.slice(0, 200)}`
       // 409 and 422 are answers about the state, which come only after the rights.
-      if (may(who, row.needs)) expect.soft([200, 409, 422], about).toContain(status)
+      if (row.needs === 'its parties') expect.soft(status, about).toBe(who === 'blocked' ? 403 : 404)
+      else if (may(who, row.needs)) expect.soft([200, 409, 422], about).toContain(status)
       else expect.soft(status, about).toBe(row.absent && may(who, 'any role') ? 404 : 403)
       if (!who.startsWith('all-')) expect.soft(text, about).not.toContain('hush')
     }

@@ -1,10 +1,12 @@
 import { accessChange, planWarnings } from '@toolplane/audit'
 import { checkManifest, ManifestError } from '@toolplane/manifests'
 import {
+  allowsAsking,
   callerFromClaims,
   carriesCredential,
   changesOfWrite,
   compileGlob,
+  compileRouteExposure,
   defaultClaimNames,
   describeRef,
   formatSubject,
@@ -12,6 +14,8 @@ import {
   identitiesOf,
   isBlocked,
   kindNames,
+  listsParty,
+  requestPoliciesOf,
   resolveRoute,
   roleCovers,
   rolesOf,
@@ -317,6 +321,48 @@ function checkEditorsAndRoles(plan, before, after, senders, told) {
   }
 }
 
+/** Each thing that someone could ask for or approve on a route, as the API would judge it. */
+function abilities(world, key, party) {
+  const route = world.route(key)?.served
+  if (!route) return []
+  const exposure = compileRouteExposure(world, route)
+  const lists = listsParty(world.objects, party)
+  const tools = needs.flatMap(({ tool }) => (tool && exposure(tool).state === 'exposed' ? tool : []))
+  return requestPoliciesOf(world.objects, key).flatMap(({ spec }) => {
+    const verbs = [
+      lists(spec.requesters) && (spec.selfApprove ? 'take' : 'ask for'),
+      lists(spec.approvers) && 'approve',
+    ].filter(Boolean)
+    return tools.flatMap((tool) =>
+      ['30m', '1h', '4h']
+        .filter((duration) => allowsAsking(spec, { tools: [tool], duration }))
+        .flatMap((duration) => verbs.map((verb) => JSON.stringify([verb, tool, duration]))),
+    )
+  })
+}
+
+function checkRequestPolicies(plan, before, after, senders, told) {
+  for (const key of routes.filter((key) => after.route(key)?.served?.gateway.access.auth.issuer)) {
+    for (const { token } of senders.filter(({ token }) => token)) {
+      const caller = callerFromClaims(token, defaultClaimNames)
+      const party = { subject: formatSubject(caller), groups: caller.groups }
+      if (isBlocked(before.objects, party.subject)) continue
+      const who = identitiesOf(after.objects, party.subject, party.groups)
+      for (const ability of difference(abilities(after, key, party), abilities(before, key, party))) {
+        const [verb, tool, duration] = JSON.parse(ability)
+        const form = new RegExp(`^on ${key}, (.*) will be able to ${verb} (.*) for up to (\\w+)`)
+        const tells = ([, subjects, entries, most] = []) =>
+          subjects &&
+          names(subjects, who) &&
+          allowsAsking({ tools: quoted(entries), maxDuration: most }, { tools: [tool], duration })
+        if (!plan.sentences.some((one) => tells(form.exec(one) ?? [])))
+          expect.fail(`untold: ${key} ${[...who]} ${ability} ${plan.sentences}`)
+        told.add(verb)
+      }
+    }
+  }
+}
+
 function checkAgentsStayKnown(before, after) {
   const isBound = (agent, key) =>
     isBlocked(after.objects, `agent:${agent}`) ||
@@ -355,6 +401,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
       const plan = { gained: accessChange(trial).gained, sentences: notes.map(({ message }) => message) }
       await checkRequests(plan, before, after, senders, told)
       checkEditorsAndRoles(plan, before, after, senders, told)
+      checkRequestPolicies(plan, before, after, senders, told)
       checkAgentsStayKnown(before, after)
       commit(before, changes)
       for (const key of probed) catalogue(before, key)
@@ -374,7 +421,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    "accounts linked, agent for longer, agent with groups, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, rate, role, through gateway, unblocked, whole route, will reach, will reach this route",
+    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, rate, role, take, through gateway, unblocked, whole route, will reach, will reach this route",
   )
 })
 

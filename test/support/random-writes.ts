@@ -198,6 +198,25 @@ export const writable = {
       reason,
     },
   },
+  RequestPolicy: {
+    keys: ['a/ask', 'a/glass', 'b/ask'],
+    spec: (key) => ({
+      route: key.startsWith('a/') ? 'docs' : 'code',
+      tools: ['put_*'],
+      requesters: ['team:t'],
+      ...(key.endsWith('glass') ? { selfApprove: true } : { approvers: ['user:bob'] }),
+      maxDuration: '1h',
+    }),
+    weight: 4,
+    fields: {
+      route: one('docs', 'code'),
+      tools: entries,
+      requesters: some(signedIn),
+      approvers: perhaps(some(signedIn)),
+      selfApprove: perhaps(fc.boolean()),
+      maxDuration: one('30m', '1h', '4h'),
+    },
+  },
   AgentGrant: {
     keys: ['use', 'more'],
     spec: { agent: 'bot', subjects: ['user:ann'], expiresAt: new Date(hours(1)).toISOString() },

@@ -10,10 +10,12 @@ import {
   toolEntriesOf,
   unmatchedEntries,
 } from '@toolplane/model'
+import { union } from 'es-toolkit'
 import { accessChange, mayGrant, sidesOf, type Trial } from './access-change.ts'
 import { gatewayGains } from './gateway-gains.ts'
 import { notesOn } from './notes.ts'
 import { type Afford, type Reach, reachOf } from './reach.ts'
+import { requestGains } from './request-gains.ts'
 import { idOf, RouteAccess } from './route-access.ts'
 import { routeGains } from './route-gains.ts'
 import { subjectGains } from './subject-gains.ts'
@@ -57,14 +59,18 @@ function* allUnlisted(
   const { before, after } = trial
   const sides = sidesOf(trial)
   const granted = routes.filter((route) => mayGrant(after, route))
+  const requestable = routes.filter(
+    (route) => after.objects.referring('RequestPolicy', 'route', route).size > 0,
+  )
   const isResolvedAnew = (route: string) => {
     const was = before.route(route)?.served
     return was && was !== after.route(route)?.served
   }
   // What bears on most callers comes first.
-  yield* routeGains(granted.filter(isResolvedAnew).map(sides))
+  yield* routeGains(union(granted, requestable).filter(isResolvedAnew).map(sides))
   yield* subjectGains(trial, reach, afford)
   yield* gatewayGains(trial)
+  for (const route of requestable) yield* requestGains(sides(route), reach, afford)
   // Where the list of tools breaks off, so does this.
   const isCut = access.truncated && access.gained.length === limits.accessChangesPerAnswer
   const last = isCut ? access.gained.at(-1)?.route : undefined

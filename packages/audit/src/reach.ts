@@ -47,5 +47,7 @@ export function reachOf(world: World, effect: Effect): Reach {
   for (const holder of [...holders, ...reach.agents]) {
     for (const grant of objects.naming('ToolGrant', holder)) reach.routes.add(routeKeyOf(grant) ?? '')
   }
+  for (const holder of holders)
+    for (const policy of objects.naming('RequestPolicy', holder)) reach.routes.add(routeKeyOf(policy) ?? '')
   return reach
 }

@@ -10,6 +10,7 @@ import {
   type Exposure,
   everyUser,
   groupsBehind,
+  globCovers,
   limits,
   type MethodClass,
   parseSubject,
@@ -44,12 +45,10 @@ export const entriesOf = (holdings: Holding[]): string[] =>
 
 export const isWhole = (holdings: Holding[] = []): boolean => holdings.some(({ entries }) => !entries)
 
-/** A glob that matches another as text covers it, unless its `?` may have stood for that one's `*`. */
 export function coversEntry(access: RouteAccess, holdings: Holding[]): (entry: string) => boolean {
   const held = new Set(entriesOf(holdings))
   return (entry) =>
-    held.has(entry) ||
-    access.matching(entry).some((wider) => held.has(wider) && !(wider.includes('?') && entry.includes('*')))
+    held.has(entry) || access.matching(entry).some((wider) => held.has(wider) && globCovers(wider, entry))
 }
 
 export function idOf(type: 'agent' | 'team', subject: string): string | undefined {

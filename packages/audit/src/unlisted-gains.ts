@@ -53,7 +53,7 @@ function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string>
 
 const listsOf = ({ allow = [], deny = [] }: ToolFilter = {}) => ({ allow, deny })
 
-function admitsMoreNames({ route: before }: RouteAccess, { route: after }: RouteAccess): boolean {
+export function admitsMoreNames({ route: before }: RouteAccess, { route: after }: RouteAccess): boolean {
   if (!before || !after || after.pinTools) return false
   const [was, is] = [listsOf(before.filter), listsOf(after.filter)]
   const allowsMore =

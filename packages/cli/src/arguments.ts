@@ -1,5 +1,6 @@
 import {
   defaultNamespace,
+  durationSeconds,
   type Kind,
   kindNames,
   kinds,
@@ -7,12 +8,10 @@ import {
   splitKey,
 } from '@toolplane/model/schemaless'
 import { InvalidArgumentError, Option } from 'commander'
-import parseDuration from 'parse-duration'
 import { Failure } from './failure.ts'
 
-/** The parser skips what it does not know, and takes `2` for milliseconds, so the form is checked first. */
 export function parseSeconds(text: string): number {
-  const seconds = /^(\d{1,6}(\.\d+)?[smhdw])+$/.test(text) && parseDuration(text, 's')
+  const seconds = durationSeconds(text)
   if (!seconds) throw new InvalidArgumentError('Give a duration such as 30s, 15m, 2h, 1h30m, 7d or 2w.')
   return seconds
 }

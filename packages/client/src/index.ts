@@ -7,6 +7,7 @@ import { localContext } from './local-context.ts'
 import { objects } from './objects.ts'
 import { replicas } from './replicas.ts'
 import { type ClientOptions, createRequest } from './request.ts'
+import { requests } from './requests.ts'
 import { revisions } from './revisions.ts'
 import { tools } from './tools.ts'
 
@@ -55,6 +56,7 @@ export function createClient(options: ClientOptions) {
     ...replicas(request),
     ...audit(request),
     ...localContext(request),
+    ...requests(request),
   }
 }
 

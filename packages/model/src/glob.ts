@@ -6,6 +6,10 @@ export type Matcher = (name: string) => boolean
 
 export const isGlob = (entry: string): boolean => entry.includes('*') || entry.includes('?')
 
+/** For a glob that matches an entry as text: it covers the entry, unless its `?` may have stood for that one's `*`. */
+export const globCovers = (wider: string, entry: string): boolean =>
+  !(wider.includes('?') && entry.includes('*'))
+
 // Many routes have the same globs, and a write compiles those of every route that it bears on.
 const automata = new LRUCache<string, ReturnType<typeof globAutomaton>>({
   maxSize: 200_000,

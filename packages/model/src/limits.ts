@@ -94,6 +94,20 @@ export const limits = {
   /** Of such an argument in the decision log. A longer one is cut. */
   loggedValueLength: 256,
   subjectsPerGrant: 1000,
+  /** Requests for access by one person that wait for an approver. */
+  openRequestsPerPerson: 20,
+  /** That one person makes in 24 hours. History keeps each. */
+  requestsPerPersonAndDay: 100,
+  /** Of the names and globs in one request for access. */
+  requestedToolCharacters: 4000,
+  /** A RequestPolicy's maxDuration. */
+  requestedDays: 366,
+  /** A request that no one has judged by then lapses. */
+  requestLapseHours: 72,
+  /** A request that has ended, and its grant, are then only in history. */
+  requestKeptDays: 30,
+  /** Since a person who breaks the glass signed in. */
+  freshSignInSeconds: 300,
   membersPerTeam: 10_000,
   /** Among its members. */
   groupsPerTeam: 100,

@@ -16,6 +16,7 @@ import { exportEndpoint } from './history/export-state.ts'
 import { rollbackEndpoint } from './history/rollback.ts'
 import { applyEndpoint } from './objects/apply.ts'
 import { objectEndpoints } from './objects/endpoints.ts'
+import { requestEndpoints } from './requests/endpoints.ts'
 import { replicasEndpoint } from './rollout/replicas-endpoint.ts'
 import { revisionEndpoints } from './rollout/revision-endpoints.ts'
 
@@ -39,6 +40,7 @@ export const endpoints = [
   whatCanEndpoints,
   gridEndpoint,
   reportEndpoints,
+  requestEndpoints,
   identityEndpoint,
   defaultToolsetEndpoint,
   agentContextEndpoint,

@@ -18,6 +18,7 @@ import { followCaipe } from './discovery/follow-caipe.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { watchDecisionLog } from './health/storage.ts'
 import { startRelay } from './relay/relay.ts'
+import { tidyRequests } from './requests/tidy-requests.ts'
 import { createApi } from './server.ts'
 import { routeServiceSettings } from './settings.ts'
 import { changesOfDefaults } from './writes/keep-agents.ts'
@@ -61,6 +62,7 @@ function startJobs(context: Context): Job[] {
       publishStatus(context),
       followCaipe(context),
       recordExpiries(context),
+      tidyRequests(context),
     ]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })

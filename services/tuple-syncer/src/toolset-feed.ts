@@ -15,7 +15,7 @@ import {
 import type { Leading } from '@toolplane/store'
 import { Bridges } from './bridges.ts'
 
-const bearsOnCalls = ({ kind }: ObjectRef) => traitsOf(kind).gives !== 'role'
+const bearsOnCalls = ({ kind }: ObjectRef) => traitsOf(kind).gives !== 'role' && kind !== 'AccessRequest'
 
 /** Pods' environments and keys in URLs may be secret, and no list depends on them. */
 function shared({ labels, annotations, source, ...object }: Stored): Stored {

@@ -1,7 +1,7 @@
 import type { Stored, StoredKind } from './stored.ts'
 
 /** What an object can refer to. Each is also the first word of a term that Postgres stores. */
-export type Relation = 'route' | 'gateway' | 'server' | 'claim' | 'agent' | 'person'
+export type Relation = 'route' | 'gateway' | 'server' | 'claim' | 'agent' | 'person' | 'request'
 
 type SpecOf<K extends StoredKind> = NonNullable<Stored<K>['spec']>
 type ListsIn<Spec> = {

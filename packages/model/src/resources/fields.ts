@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { durationSeconds } from '../duration.ts'
 import { limits } from '../limits.ts'
 import { everyUser, parseSubject, type SubjectType } from '../subjects.ts'
 import { subjectSlip } from './slip-marks.ts'
@@ -41,6 +42,13 @@ export const timestamp = z.iso.datetime({
   offset: true,
   error: 'must be a time with its zone, such as 2030-01-01T00:00:00Z',
 })
+
+export const duration = (mostSeconds: number) =>
+  z
+    .string()
+    .max(32)
+    .refine((text) => durationSeconds(text) >= 1, 'must be a duration such as 30s, 15m, 1h30m or 7d')
+    .refine((text) => durationSeconds(text) <= mostSeconds, `must be at most ${mostSeconds / 86_400}d`)
 
 const forms: Record<SubjectType, string> = {
   user: 'user:ID',

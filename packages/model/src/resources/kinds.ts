@@ -87,6 +87,16 @@ export const kinds = {
     expires: true,
     gives: 'access',
   },
+  RequestPolicy: {
+    apiVersion: toolplaneApi,
+    plural: 'requestpolicies',
+    namespaced: true,
+    summary: 'Says who may ask for some tools of a route, for how long, and who approves.',
+    writer: 'editor',
+    subjects: ['requesters', 'approvers'],
+    onRoute: true,
+    tools: ({ tools }) => ({ tools }),
+  },
   AgentGrant: {
     apiVersion: toolplaneApi,
     plural: 'agentgrants',
@@ -140,6 +150,10 @@ export const kinds = {
 
 /** What Toolplane stores for itself. */
 export const internalKinds: { [K in Exclude<StoredKind, Kind>]: TraitsOf<K> } = {
+  AccessRequest: {
+    onRoute: true,
+    references: { person: ({ spec }) => spec?.requester, request: ({ name }) => name },
+  },
   AccountLink: { onRoute: true, references: { person: ({ spec }) => spec?.subject } },
   ToolCatalog: { defines: 'route', reroutes: ({ spec }) => !!(spec?.resolvesLocally ?? spec?.speaks) },
   GatewayDefaults: { defines: 'gateway', global: true },

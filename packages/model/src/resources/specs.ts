@@ -2,6 +2,7 @@ import type { z } from 'zod'
 import { toolGatewaySpec, toolRouteSpec, toolServerSpec } from './agentic-layer.ts'
 import { agentGrantSpec, blockSpec, roleGrantSpec, teamSpec, toolGrantSpec } from './grants.ts'
 import { gatewayPolicySpec, routePolicySpec } from './policies.ts'
+import { requestPolicySpec } from './requests.ts'
 import { toolsetSpec } from './toolset.ts'
 
 /** Each kind's schema. The rest of what a kind is stands in `kinds.ts`, which loads without zod. */
@@ -13,6 +14,7 @@ export const specs = {
   GatewayPolicy: gatewayPolicySpec,
   Toolset: toolsetSpec,
   ToolGrant: toolGrantSpec,
+  RequestPolicy: requestPolicySpec,
   AgentGrant: agentGrantSpec,
   Team: teamSpec,
   Block: blockSpec,

@@ -2,10 +2,12 @@ import type { AccountLinkSpec } from './account-link.ts'
 import type { CatalogSpec } from './catalog.ts'
 import type { Manager } from './names.ts'
 import type { GatewayPolicySpec } from './policies.ts'
+import type { AccessRequestSpec } from './requests.ts'
 import type { Kind, Spec } from './specs.ts'
 
 /** Besides users' kinds, Toolplane stores some of its own, so that access follows from history alone. */
 type StoredSpecs = { [K in Kind]: Spec<K> } & {
+  AccessRequest: AccessRequestSpec
   AccountLink: AccountLinkSpec
   ToolCatalog: CatalogSpec
   GatewayDefaults: GatewayPolicySpec & { consoleUrl?: string; apiAudiences?: string[] }

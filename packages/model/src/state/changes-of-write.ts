@@ -60,7 +60,8 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
   }
   // CAIPE lists a release's targets too, and may be asked first. The release must not wait for ever on that.
   const yields = manager === 'helm' && current?.manager === 'caipe'
-  if (current && current.manager !== manager && !takeOver && !yields) {
+  const endsRequested = manager === 'api' && current?.manager === 'request' && !edit.object
+  if (current && current.manager !== manager && !takeOver && !yields && !endsRequested) {
     const restated = edit.object && manifestPart(edit.object) === manifestPart(current)
     if (restated && edit.statedManager === current.manager) return
     throw new WriteConflict(
@@ -105,11 +106,22 @@ function cascade(draft: Draft, { manager, edits }: Write): void {
   }
 }
 
+/** What was asked for or approved on a route must not count on a later one of its name, whoever deletes it. */
+function endRequests(draft: Draft): void {
+  const { objects } = draft.world
+  for (const route of draft.changed('ToolRoute').filter((ref) => !draft.find(ref))) {
+    const key = keyOf(route)
+    for (const part of [...objects.referring('AccessRequest', 'route', key), ...objects.grantsOfRoute(key)])
+      if (draft.find(part)?.manager === 'request') draft.set(part)
+  }
+}
+
 /** The changes that a write makes as the world's next revision. None means that it is all there already. */
 export function changesOfWrite(world: World, write: Write, now: Date): Change[] {
   const draft = new Draft(world)
   for (const edit of write.edits) applyEdit(draft, edit, write, now)
   cascade(draft, write)
+  endRequests(draft)
   settleClaims(draft, write)
   settlePins(draft, write, now)
   return [...draft.changes.values()]

@@ -39,7 +39,8 @@ function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
     on: sameObject,
   })
   if (route) return mentioning(term('route', `${route.namespace}/${route.name}`))
-  if (name) return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog', 'AccountLink')
+  if (name)
+    return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog', 'AccountLink', 'AccessRequest')
   if (!namespaces) return { from: sql`(select) wanted`, on: undefined }
   return {
     from: sql`unnest(${textArray(namespaces)}) wanted(namespace)`,

@@ -55,7 +55,7 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     { schema: approveSchema, config },
     async ({ params, query, body, principal }) => {
       let approved: string[] = []
-      function catalogs(world: World, now: Date) {
+      function ownChanges(world: World, now: Date) {
         const approving = approve(world, keyOf(params), new Set(body.digests), now)
         approved = approving.approved
         return approving.changes
@@ -63,7 +63,7 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
       const { revision, access } = await write(
         context,
         { principal, query: { reason: 'tools approved', ...query, takeOver: undefined } },
-        { role: ['editor', params.namespace], catalogs, unread: !query.dryRun },
+        { role: ['editor', params.namespace], ownChanges, unread: !query.dryRun },
       )
       return { revision, approved, access: query.dryRun ? access : undefined }
     },
@@ -87,11 +87,11 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     servedRoute(await follower.catchUp(), key)
     if (probing.has(params.namespace) || probing.size >= mostRefreshes)
       throw new ApiProblem(429, 'busy', 'another refresh is under way; try again in a few seconds')
-    const revise = (catalogs: Intent['catalogs'], wait?: 'enforced') =>
+    const revise = (ownChanges: Intent['ownChanges'], wait?: 'enforced') =>
       write(
         context,
         { principal, query: { reason: 'tools refreshed', ...query, takeOver: undefined, wait } },
-        { role: ['editor', params.namespace], catalogs, unread: true },
+        { role: ['editor', params.namespace], ownChanges, unread: true },
       )
 
     async function probe(): Promise<ProbeResult> {

@@ -23,6 +23,10 @@ export interface Principal {
   /** Absent for Toolplane's own writers. */
   caller?: Caller
   audiences: string[]
+  /** When they last gave the identity provider their credentials, in seconds since the epoch. */
+  signedInAt?: number
+  /** The token says that someone else acts for its subject (RFC 8693). */
+  delegated?: boolean
   /** The trace context of their request, which its revision keeps. */
   traceparent?: string
 }
@@ -76,7 +80,9 @@ export function createAuthenticator(settings: RouteServiceSettings, world: World
     if ('problem' in caller) throw unauthorized(caller.problem)
     const actor = formatSubject(caller)
     const administrator = admins.has(actor) || caller.groups.some((group) => admins.has(`group:${group}`))
-    return { actor, administrator, manager: 'api', caller, audiences }
+    const signedInAt = typeof payload.auth_time === 'number' ? payload.auth_time : undefined
+    const delegated = payload.act !== undefined
+    return { actor, administrator, manager: 'api', caller, audiences, signedInAt, delegated }
   }
 
   return async (authorization: string | undefined): Promise<Principal> => {

@@ -17,6 +17,7 @@ import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
 import { withoutNewKeys } from './url-keys.ts'
 import { requireChanges, requireReach } from './write-rights.ts'
+import type { Author } from './writer.ts'
 
 /** What an endpoint wants written. Its functions see the newest world while other writers wait, and may throw. */
 export interface Intent {
@@ -28,8 +29,10 @@ export interface Intent {
   typed?: { documents: SourceDocument[]; manifests: Written[] }
   /** All of its edits, where they depend on the world. */
   edits?(world: World, stated: RequestedEdit[]): RequestedEdit[]
-  /** Its changes to catalogs, which no manifest declares. */
-  catalogs?(world: World, now: Date): Change[]
+  /** Its changes to what no manifest declares, such as catalogs. It judges the right to them itself. */
+  ownChanges?(world: World, now: Date): Change[]
+  /** For the history, where that depends on the changes. */
+  reason?(): string
   /** Has the last look at the changes. */
   check?(world: World, changes: Change[]): void
   /** Takes seconds, and so gives way to other writes. */
@@ -61,9 +64,9 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   function decide(world: World, now: Date): Decided {
     requireRights(stated)
     const wanted = intent.edits?.(world, stated) ?? stated
-    const catalogs = intent.catalogs?.(world, now) ?? []
+    const own = intent.ownChanges?.(world, now) ?? []
     if (wanted !== stated) requireRights(wanted)
-    refuseStalePlan(world, [...wanted.map(({ ref }) => ref), ...catalogs], query.plannedAt)
+    refuseStalePlan(world, [...wanted.map(({ ref }) => ref), ...own], query.plannedAt)
     const edits = withinRouteBudgets(world, wanted, manager, now)
     function changesFor(edits: RequestedEdit[]): Change[] {
       const asking = { edits, manager, takeOver: query.takeOver }
@@ -72,7 +75,7 @@ export async function write(context: Context, request: WriteRequest, intent: Int
       refuseLockOut(edits, [settings.TOOLPLANE_API_AUDIENCE, ...principal.audiences])
       return keepAgents(world, asking, asked, now)
     }
-    const changes = [...keepHeaders(world, rights, { edits, manager }, changesFor), ...catalogs]
+    const changes = [...keepHeaders(world, rights, { edits, manager }, changesFor), ...own]
     intent.check?.(world, changes)
     return { edits, changes, now, doubts }
   }
@@ -89,14 +92,16 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   let decided!: Decided
   let revision: number
   const since: Effect[] = []
+  const author: Author = { actor, traceparent }
   let stopNoting = () => {}
   function changesOf(world: World, now: Date): Change[] {
     decided = decide(world, now)
+    author.reason = intent.reason?.() ?? query.reason
     stopNoting = context.onRevision((effect) => since.push(effect))
     return decided.changes
   }
   try {
-    revision = await writer.commit({ actor, reason: query.reason, traceparent }, changesOf, intent)
+    revision = await writer.commit(author, changesOf, intent)
   } finally {
     stopNoting()
   }

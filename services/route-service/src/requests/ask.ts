@@ -1,0 +1,118 @@
+import type { AskForAccess } from '@toolplane/api'
+import { describeTerms } from '@toolplane/audit'
+import {
+  allowsAsking,
+  type Edit,
+  identitiesOf,
+  limits,
+  policiesOpenTo,
+  type RequestPolicy,
+  requestsBy,
+  someOf,
+  splitKey,
+  stateOf,
+  type World,
+} from '@toolplane/model'
+import { partition, uniq } from 'es-toolkit'
+import { identityMismatch } from '../access/identity-mismatch.ts'
+import type { Context } from '../context.ts'
+import type { Principal } from '../http/authenticate.ts'
+import { ApiProblem } from '../http/problems.ts'
+import { approving, type StatedRequest, storing } from './changes.ts'
+import { hasJustSignedIn, partyOf } from './parties.ts'
+
+const hourMs = 3_600_000
+
+/** Why no request for a route could lead to access now. */
+export function routeObstacle({ settings }: Context, world: World, key: string): string | undefined {
+  const route = world.route(key)?.served
+  if (!route) return `${key} is not served`
+  return identityMismatch(settings, route.gateway)
+}
+
+function policiesFor(world: World, principal: Principal, asked: AskForAccess): RequestPolicy[] {
+  const open = policiesOpenTo(world.objects, asked.route, partyOf(principal))
+  const allowing = open.filter(({ spec }) => allowsAsking(spec, asked))
+  if (allowing.length > 0) return allowing
+  // With nothing open to them, the answer is the same whether or not the route exists.
+  const offers = someOf(open.map(({ spec }) => describeTerms(spec))) || 'nothing'
+  const more = open.length > 0 ? ', and one request must fit one of these' : ''
+  throw new ApiProblem(403, 'forbidden', `on ${asked.route} you may ask for ${offers}${more}`)
+}
+
+/** Breaking the glass comes first, for someone who can. */
+function choose(policies: RequestPolicy[], principal: Principal, { breakGlass }: AskForAccess, now: Date) {
+  const [own, judged] = partition(policies, ({ spec }) => !!spec.selfApprove)
+  if (breakGlass !== false && own.length > 0 && hasJustSignedIn(principal, now)) return own
+  if (!breakGlass && judged.length > 0) return judged
+  if (breakGlass === false) throw new ApiProblem(403, 'forbidden', 'only a break-glass policy allows this')
+  if (own.length === 0) throw new ApiProblem(403, 'forbidden', 'no break-glass policy allows this')
+  if (principal.caller?.type !== 'user')
+    throw new ApiProblem(403, 'forbidden', 'only a person can break the glass')
+  const cause =
+    principal.signedInAt === undefined
+      ? "this token does not say when you signed in, so the identity provider must add auth_time to the API's tokens"
+      : 'sign in again'
+  const detail = `breaking the glass takes a sign-in in a browser within the last ${limits.freshSignInSeconds / 60} minutes; ${cause}`
+  throw new ApiProblem(403, 'fresh-sign-in-needed', detail)
+}
+
+function refuseTooMany({ objects }: World, subject: string, willWait: boolean, now: number): void {
+  const made = requestsBy(objects, subject)
+  const open = made.filter((request) => stateOf(request, now) === 'pending')
+  const today = made.filter(({ createdAt }) => Date.parse(createdAt) > now - 24 * hourMs)
+  if (willWait && open.length >= limits.openRequestsPerPerson)
+    throw new ApiProblem(429, 'too-many-requests', `you have ${open.length} open requests; cancel one first`)
+  if (today.length >= limits.requestsPerPersonAndDay)
+    throw new ApiProblem(
+      429,
+      'too-many-requests',
+      `you have made ${today.length} requests in 24 hours, which is the most`,
+    )
+}
+
+/** The namespace's viewers will read these, so the token's other groups are left out. */
+function groupsThatCount({ objects }: World, { caller }: Principal, policies: RequestPolicy[]): string[] {
+  const listed = new Set(policies.flatMap(({ spec }) => spec.requesters))
+  return (caller?.groups ?? []).filter((group) =>
+    [...identitiesOf(objects, '', [group])].some((identity) => listed.has(identity)),
+  )
+}
+
+/** The edits that store a new request, and under selfApprove its grant. */
+export function asking(
+  context: Context,
+  world: World,
+  principal: Principal,
+  { id, ...asked }: AskForAccess & { id: string },
+  now: Date,
+): Edit[] {
+  const allowing = policiesFor(world, principal, asked)
+  const obstacle = routeObstacle(context, world, asked.route)
+  if (obstacle) throw new ApiProblem(409, 'not-configured', obstacle)
+  const policies = choose(allowing, principal, asked, now)
+  const breakGlass = policies.some(({ spec }) => spec.selfApprove) || undefined
+  refuseTooMany(world, principal.actor, !breakGlass, now.getTime())
+  const { namespace, name: route } = splitKey(asked.route)
+  const request: StatedRequest = {
+    namespace,
+    name: id,
+    spec: {
+      route,
+      tools: uniq(asked.tools),
+      duration: asked.duration,
+      reason: asked.reason,
+      requester: principal.actor,
+      displayName: principal.caller?.displayName
+        ?.slice(0, limits.subjectLength)
+        .replaceAll('\0', '')
+        .toWellFormed(),
+      groups: groupsThatCount(world, principal, policies),
+      policies: policies.map(({ name }) => name),
+      state: 'pending',
+      lapsesAt: new Date(now.getTime() + limits.requestLapseHours * hourMs).toISOString(),
+      breakGlass,
+    },
+  }
+  return breakGlass ? approving(request, { by: principal.actor, now }) : [storing(request)]
+}
