@@ -12,6 +12,7 @@ import {
 import { difference, uniq } from 'es-toolkit'
 import type { Sides } from './access-change.ts'
 import type { Afford, Reach } from './reach.ts'
+import type { RouteAccess } from './route-access.ts'
 import { admitsMoreNames } from './unlisted-gains.ts'
 
 export const describeTerms = ({ tools, maxDuration }: RequestTerms): string =>
@@ -30,7 +31,7 @@ const exposesMore = ([before, after]: Sides): boolean =>
       .some((tool) => after.exposure(tool).state === 'exposed' && before.exposure(tool).state !== 'exposed'))
 
 /** The policy as it was, if it let anyone ask for something on this route. */
-function earlier({ key, route, moment }: Sides[0], policy: RequestPolicy): RequestTerms | undefined {
+function earlier({ key, route, moment }: RouteAccess, policy: RequestPolicy): RequestTerms | undefined {
   const was = moment.world.objects.get('RequestPolicy', keyOf(policy))
   return route && routeKeyOf(was) === key ? was?.spec : undefined
 }
@@ -41,14 +42,14 @@ export function* requestGains(sides: Sides, reach: Reach, afford: Afford): Gener
   const { objects } = after.moment.world
   const policies = after.route && !after.open ? requestPoliciesOf(objects, after.key) : []
   const opened = policies.length > 0 && reach.edited.has(after.key) && exposesMore(sides)
+  const isIn = ({ moment }: RouteAccess, holder: string, member: string) =>
+    [...moment.world.objects.naming('Team', member)].some(({ name }) => holder === `team:${name}`)
+  const joined = (holder: string) =>
+    [...reach.moved.get(holder)].filter((one) => isIn(after, holder, one) && !isIn(before, holder, one))
   for (const policy of policies) {
     const [was, is] = [earlier(before, policy), policy.spec]
     if (!afford(1 + matchingCost(was?.tools ?? [], is.tools))) return
     const forAll = !was || opened || isWider(was, is)
-    const joined = (holder: string) =>
-      [...reach.moved.get(holder)].filter((member) =>
-        [...objects.naming('Team', member)].some(({ name }) => holder === `team:${name}`),
-      )
     const gainers = (field: 'requesters' | 'approvers') => {
       const listed = is[field] ?? []
       return forAll ? listed : uniq([...difference(listed, was[field] ?? []), ...listed.flatMap(joined)])
