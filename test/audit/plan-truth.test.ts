@@ -416,6 +416,9 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
     { kind: 'ToolGrant', key: 'a/agents', path: 'subjects', value: ['agent:aide'] },
     { kind: 'AgentGrant', key: 'more', path: 'agent', value: 'aide' },
     { kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.aide-client', value: 'aide' },
+    { kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.browser', value: 'bot' },
+    { kind: 'Team', key: 't', path: 'members', value: ['user:ann'] },
+    ...['b/ask', 'a/glass'].map((key) => ({ kind: 'RequestPolicy', key, path: 'maxDuration', value: '4h' })),
   ].map((edit) => ({ edits: [edit], probed: routes }))
   const examples = [[rare, fc.sample(randomCaller, { seed: 20, numRuns: 400 })]]
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })

@@ -253,5 +253,5 @@ test('where the gateway names people otherwise than the API, a request is refuse
     manifest('GatewayPolicy', 'tool-gateway/default', { auth, agentClients: { 'bot-client': 'bot' } }),
   )
   for (const attempt of [() => ask('kim'), () => sam.requests.approve(id)])
-    await expect(attempt()).rejects.toMatchObject(refusal(409, /identityClaim/))
+    await expect(attempt()).rejects.toMatchObject(refusal(409, /same identity claim/))
 })

@@ -22,6 +22,7 @@ rules:
       - gatewaypolicies
       - toolsets
       - toolgrants
+      - requestpolicies
       - agentgrants
       - teams
       - blocks
@@ -34,6 +35,7 @@ rules:
       - gatewaypolicies/status
       - toolsets/status
       - toolgrants/status
+      - requestpolicies/status
       - agentgrants/status
       - teams/status
       - blocks/status
@@ -93,6 +95,7 @@ rules:
       - gatewaypolicies
       - toolsets
       - toolgrants
+      - requestpolicies
       - agentgrants
       - teams
       - blocks
@@ -105,6 +108,7 @@ rules:
       - gatewaypolicies/status
       - toolsets/status
       - toolgrants/status
+      - requestpolicies/status
       - agentgrants/status
       - teams/status
       - blocks/status

@@ -17,7 +17,7 @@ export function obstacleTo(
   const lists = listsParty(world.objects, partyOf(principal))
   if (!policiesAllowing(world, request).some(({ spec }) => lists(spec.approvers)))
     return `no RequestPolicy that you approve for lets ${request.spec.requester} ask for this any more`
-  return routeObstacle(context, world, routeOf(request))
+  return routeObstacle(context, world, routeOf(request), request.spec.requester)
 }
 
 /** It says nothing of the route but what the request would open, since an approver may have no role. */

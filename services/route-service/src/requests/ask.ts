@@ -24,10 +24,15 @@ import { hasJustSignedIn, partyOf } from './parties.ts'
 const hourMs = 3_600_000
 
 /** Why no request for a route could lead to access now. */
-export function routeObstacle({ settings }: Context, world: World, key: string): string | undefined {
+export function routeObstacle(
+  { settings }: Context,
+  world: World,
+  key: string,
+  subject: string,
+): string | undefined {
   const route = world.route(key)?.served
   if (!route) return `${key} is not served`
-  return identityMismatch(settings, route.gateway)
+  return identityMismatch(settings, route.gateway, subject)
 }
 
 function policiesFor(world: World, principal: Principal, asked: AskForAccess): RequestPolicy[] {
@@ -72,10 +77,15 @@ function refuseTooMany({ objects }: World, subject: string, willWait: boolean, n
 }
 
 /** The namespace's viewers will read these, so the token's other groups are left out. */
-function groupsThatCount({ objects }: World, { caller }: Principal, policies: RequestPolicy[]): string[] {
-  const listed = new Set(policies.flatMap(({ spec }) => spec.requesters))
+function groupsThatCount(
+  { objects }: World,
+  { actor, caller }: Principal,
+  policies: RequestPolicy[],
+): string[] {
+  const alone = identitiesOf(objects, actor)
+  const listed = new Set(policies.flatMap(({ spec }) => spec.requesters.filter((one) => !alone.has(one))))
   return (caller?.groups ?? []).filter((group) =>
-    [...identitiesOf(objects, '', [group])].some((identity) => listed.has(identity)),
+    [...identitiesOf(objects, actor, [group])].some((identity) => listed.has(identity)),
   )
 }
 
@@ -88,7 +98,7 @@ export function asking(
   now: Date,
 ): Edit[] {
   const allowing = policiesFor(world, principal, asked)
-  const obstacle = routeObstacle(context, world, asked.route)
+  const obstacle = routeObstacle(context, world, asked.route, principal.actor)
   if (obstacle) throw new ApiProblem(409, 'not-configured', obstacle)
   const policies = choose(allowing, principal, asked, now)
   const breakGlass = policies.some(({ spec }) => spec.selfApprove) || undefined

@@ -1,5 +1,6 @@
 import {
   type AccessRequest,
+  agentClientKeys,
   allowsAsking,
   limits,
   listsParty,
@@ -25,7 +26,7 @@ const isAgentClient = ({ objects }: World, client: string): boolean =>
 
 /** An agent that holds someone's token must not raise its own limits, nor judge in their name. */
 export function refuseAgents(world: World, { caller, delegated }: Principal): void {
-  if (!caller || delegated || (caller.client !== undefined && isAgentClient(world, caller.client)))
+  if (!caller || delegated || agentClientKeys(caller).some((key) => isAgentClient(world, key)))
     throw new ApiProblem(
       403,
       'forbidden',
