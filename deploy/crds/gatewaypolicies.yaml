@@ -230,6 +230,33 @@ spec:
                   description: Where clients reach the gateway. Turns on OAuth discovery.
                   maxLength: 2048
                   nullable: true
+                signIn:
+                  type: object
+                  description: How MCP clients get a token. It needs publicUrl.
+                  nullable: true
+                  properties:
+                    scopes:
+                      type: array
+                      description: What clients must ask the issuer for. Each 401 and the resource
+                        metadata list them.
+                      minItems: 1
+                      maxItems: 10
+                      nullable: true
+                      items:
+                        type: string
+                    clientId:
+                      type: string
+                      description: The public client that `connect` names, where the issuer lets no
+                        client register itself.
+                      nullable: true
+                    callbackPort:
+                      type: integer
+                      description: "The port on localhost in that client's redirect URIs. Default:
+                        8251."
+                      minimum: 1024
+                      maximum: 65535
+                      nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
                 corsOrigins:
                   type: array
                   description: "The web pages that may call the gateway. Default: none."

@@ -28,7 +28,12 @@ const groups: Record<string, unknown[]>[] = [
     serverId: ['ZZ-server'],
   },
   { routingMode: ['static', 'gateway-api'] },
-  { mode: [...authModes, undefined], ...url('public', 60002, ''), 'public.host': ['public.ZZ.example', ''] },
+  {
+    mode: [...authModes, undefined],
+    ...url('public', 60002, ''),
+    'public.host': ['public.ZZ.example', ''],
+    scope: ['ZZ-scope-1 ZZ-scope-2', ''],
+  },
   { identityClaim: ['ZZ-identity', defaultClaimNames.identityClaim, undefined] },
   { groupsClaim: ['ZZ-groups', defaultClaimNames.groupsClaim, undefined] },
   { agentContext: [...agentContextModes, undefined] },

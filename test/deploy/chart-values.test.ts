@@ -82,7 +82,13 @@ function valuesFor(routingMode) {
   const isStatic = routingMode === 'static'
   const host = isStatic ? fc.oneof(hostName, hostName, of('192.0.2.7', '192.0.2.70')) : hostName
   const targets = fc.uniqueArray(target(host), { maxLength: 6, selector: ({ id }) => id })
-  const own = record({ ...policy, ...(isStatic && { publicUrl: joined(origin, of('', '/')) }) })
+  const own = record({
+    ...policy,
+    publicUrl: joined(origin, of('', '/')),
+    signIn: record({
+      scopes: fc.array(of('openid', 'api://a/b.c', '<a>&{{b}}'), { minLength: 1, maxLength: 3 }),
+    }),
+  })
   return fc.tuple(auth, own, targets).map(([auth, policy, targets]) => ({
     auth,
     gateway: { policy },

@@ -16,9 +16,14 @@ import { expectAgentsConfig, expectPublishersObjects } from '../support/chart-ou
 import { route } from '../support/manifests.ts'
 import { readSharedJson, sharedTest } from '../support/shared.ts'
 
-const staticGateways = {
+const gateways = {
   ...sampleGateways,
-  'OAuth discovery': { ...withIssuer, gateway: { policy: { publicUrl: 'https://MCP.example.com/' } } },
+  'OAuth discovery': {
+    ...withIssuer,
+    gateway: {
+      policy: { publicUrl: 'https://MCP.example.com/', signIn: { scopes: ['openid', 'api://a/b'] } },
+    },
+  },
 }
 const targets = (rest = {}) => withTargets(sampleTargets, { knowledgeBaseTarget: { enabled: true }, ...rest })
 const ids = ['123', 'Jira_Cloud.v2', 'docs', 'github', 'knowledge-base', 'old', 'wiki']
@@ -30,19 +35,16 @@ test.for(['static', 'gateway-api'])('helm lint passes in %s mode', async (routin
   )
 })
 
-test.for(Object.keys(staticGateways))(
-  'with %s, the ConfigMap is what the agent would render',
-  async (name) => {
-    const release = await render({ ...staticGateways[name], ...targets() })
-    expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
-    expectAgentsConfig(release)
-  },
-)
+test.for(Object.keys(gateways))('with %s, the ConfigMap is what the agent would render', async (name) => {
+  const release = await render({ ...gateways[name], ...targets() })
+  expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
+  expectAgentsConfig(release)
+})
 
-test.for(Object.keys(sampleGateways))(
+test.for(Object.keys(gateways))(
   'with %s, the Gateway API objects are what the publisher would write',
   async (name) => {
-    const release = await render({ ...sampleGateways[name], ...targets({ routingMode: 'gateway-api' }) })
+    const release = await render({ ...gateways[name], ...targets({ routingMode: 'gateway-api' }) })
     expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
     expectPublishersObjects(release)
   },
@@ -123,7 +125,12 @@ test("a target's route is named as the import names it", async () => {
 test('values reach the settings of the route service and the operator', async () => {
   const release = await render({
     ...everything,
-    api: { consoleClientId: 'console' },
+    api: {
+      consoleClientId: 'console',
+      consoleScopes: 'openid a',
+      consoleParameters: 'a=1&b=2',
+      consoleClientSecret: { name: 'google' },
+    },
     decisionRetentionDays: 0,
     caipe: { targetsUrl: 'http://ui.tools.svc/targets', pollSeconds: 30, existingSecret: { name: 'caipe' } },
   })
@@ -137,6 +144,9 @@ test('values reach the settings of the route service and the operator', async ()
     TOOLPLANE_CAIPE_GATEWAY: toolGateway,
     TOOLPLANE_CAIPE_POLL_SECONDS: '30',
     TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
+    TOOLPLANE_CONSOLE_SCOPES: 'openid a',
+    TOOLPLANE_CONSOLE_PARAMETERS: 'a=1&b=2',
+    TOOLPLANE_CONSOLE_CLIENT_SECRET: { secretKeyRef: { name: 'google', key: 'clientSecret' } },
     OPENFGA_URL: 'http://rel-openfga.tools.svc.cluster.local:8080',
     OPENFGA_STORE_NAME: 'toolplane',
     OPENFGA_TOKEN: { secretKeyRef: { key: 'OPENFGA_TOKEN' } },

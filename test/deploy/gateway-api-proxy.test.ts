@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import { toolsetsRouteOf } from '@toolplane/proxy-config'
-import { completeClaims } from '@toolplane/proxy-config/gateway-api'
+import { completeClaims, renderGatewayObjects } from '@toolplane/proxy-config/gateway-api'
 import { expect, onTestFinished } from 'vitest'
 import writeFileAtomic from 'write-file-atomic'
 import { eventually } from '../support/eventually.ts'
@@ -73,3 +73,44 @@ agentgatewayTest(
     })
   },
 )
+
+const byName = (headers) => Object.fromEntries(headers.map(({ name, value }) => [name, value]))
+
+agentgatewayTest('the objects for discovery lead from a 401 to metadata that takes no token', async () => {
+  const stack = await startStack()
+  onTestFinished(stack.stop)
+  await stack.apply(route('docs', stack.keep(await startUpstream()).url))
+  const { agent, proxy, configFile, url } = stack.gateways.get('tool-gateway/default')
+  await Promise.all([agent.stop(), proxy.stop()])
+  const config = asTranslated(JSON.parse(await readFile(configFile, 'utf8')))
+  const [listener] = config.binds[0].listeners
+
+  const { issuer } = stack.identity
+  const access = {
+    auth: { mode: 'jwt', issuer, jwksUrl: issuer },
+    publicUrl: url,
+    signIn: { scopes: ['a', 'b'] },
+  }
+  const [, challenge, policy, httpRoute] = renderGatewayObjects(access, { gateway: 'g', bridge: {} })
+  const { request, response } = challenge.spec.traffic.transformation
+  const { directResponse } = policy.spec.traffic
+  listener.policies = { transformations: { request, response: { set: byName(response.set) } } }
+  listener.routes.push({
+    name: httpRoute.name,
+    matches: [{ path: { pathPrefix: httpRoute.spec.rules[0].matches[0].path.value } }],
+    policies: {
+      extAuthz: toolsetsRouteOf(config).policies.extAuthz,
+      directResponse: { ...directResponse, headers: byName(directResponse.headers) },
+    },
+  })
+  await writeFileAtomic(configFile, JSON.stringify(config))
+  await proxy.start()
+
+  const { headers } = await eventually(() => stack.post('docs', undefined, initialize))
+  const [, metadata] = headers.get('www-authenticate').match(/^Bearer resource_metadata="(.*)", scope="a b"$/)
+  expect(await (await fetch(metadata)).json()).toMatchObject({
+    resource: stack.routeUrl('docs'),
+    authorization_servers: [issuer],
+    scopes_supported: ['a', 'b'],
+  })
+})

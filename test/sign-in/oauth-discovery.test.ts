@@ -68,6 +68,25 @@ test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route', '/mcp', '/_to
   },
 )
 
+test.each(['/mcp/docs', '/mcp'])(
+  'a 401 at %s and its metadata name the scopes, and setting them ends no session',
+  async (path) => {
+    await configure({ publicUrl })
+    const { post } = await stack.session('docs', 'alice')
+    const scopes = ['openid', 'api://tools/a+b,{c}']
+    await configure({ publicUrl, signIn: { scopes } })
+    expect((await post(toolCall('get_doc'))).status).toBe(200)
+    expect((await postMcp(at(path), initialize)).headers.get('www-authenticate')).toBe(
+      `Bearer resource_metadata="${publicUrl}${wellKnown}${path}", scope="openid api://tools/a+b,{c}"`,
+    )
+    expect(await (await fetch(at(wellKnown + path))).json()).toMatchObject({ scopes_supported: scopes })
+  },
+)
+
+test.each(['a b', 'a"', 'a\\', '$A', ''])('the scope %j is refused', (scope) =>
+  expect(configure({ publicUrl, signIn: { scopes: [scope] } })).rejects.toThrow('signIn.scopes'),
+)
+
 test("a Toolset's address takes the token that its metadata leads to", async () => {
   await configure({ publicUrl })
   expect((await stack.get('Toolset', defaultGatewayKey)).status.publicUrl).toBe(`${publicUrl}/mcp`)

@@ -82,6 +82,7 @@ const policy = {
   allowedUpstreams: perhaps(one(['localhost'])),
   trustedUpstreams: perhaps(some(hosts)),
   publicUrl: perhaps(one('https://tools.example.com')),
+  signIn: perhaps(one({ scopes: ['mcp'], clientId: 'desktop' })),
   refusalStatus: perhaps(one(403, 200)),
   corsOrigins: perhaps(some(origins)),
   callerHeaders: perhaps(few(fc.record({ name: one(...headers), namespaces: perhaps(namespaces) }))),

@@ -24,6 +24,11 @@ api:
   groupsClaim: ""
   # The public client, at that issuer, that the console and `toolplane login` sign in with.
   consoleClientId: ""
+  # What they ask the issuer for. See docs/identity-providers.md.
+  consoleScopes: ""
+  consoleParameters: ""
+  # The Secret with that client's secret, for an issuer that has no public clients.
+  consoleClientSecret: { name: "", key: clientSecret }
 
 # How long the decision log is kept. 0 keeps it for ever.
 decisionRetentionDays: 90

@@ -1,5 +1,15 @@
 import type { Approval } from '@toolplane/model'
-import { type Kind, kindNames, kinds, limits, managers, rateLimits, type Spec, specs } from '@toolplane/model'
+import {
+  type Kind,
+  kindNames,
+  kinds,
+  limits,
+  managers,
+  rateLimits,
+  type Spec,
+  signIn,
+  specs,
+} from '@toolplane/model'
 import { reason, stringMap, timestamp } from '@toolplane/model/fields'
 import { z } from 'zod'
 
@@ -16,6 +26,7 @@ export const objectStatus = z
     conditions: z.array(condition),
     url: z.string().optional(),
     publicUrl: z.string().optional().describe("Its URL under its gateway's publicUrl."),
+    signIn: signIn.optional().describe('How clients get a token for that URL.'),
     serverId: z.string().optional(),
     gateway: z.string().optional().describe("A route's or a Toolset's gateway, as namespace/name."),
     tools: z

@@ -1,4 +1,4 @@
-import { limits } from '@toolplane/model'
+import { limits, signIn } from '@toolplane/model'
 import { z } from 'zod'
 import { explainQuery, explanation, routeKey } from './access.ts'
 
@@ -6,6 +6,7 @@ export const defaultToolset = z.object({
   toolset: z.string().describe("The default gateway's own Toolset, as NAMESPACE/NAME."),
   url: z.string().optional().describe('Absent while it is not served.'),
   publicUrl: z.string().optional().describe("Its URL under the gateway's publicUrl."),
+  signIn: signIn.optional().describe('How clients get a token for that URL.'),
   routes: z.array(z.string()).describe('Of its routes, those that you may read.'),
 })
 

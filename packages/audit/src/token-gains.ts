@@ -104,6 +104,8 @@ const accessGains: FieldGains<GatewayAccess, IsGranted> = {
     `tokens whose audience is a route's or a Toolset's URL at ${publicUrl} will be accepted`,
   // This says how a proxy is configured. The bridge decides as before.
   routingMode: nothing,
+  // What clients ask for changes no token's reading.
+  signIn: nothing,
   // A refusal under either status.
   refusalStatus: nothing,
 }

@@ -56,3 +56,8 @@ export function locate(text: string, flags: NamespaceFlag): { namespace: string;
 /** A bare name is a user's, as it is for `dev token`. */
 export const subjectOrUser = (text: string): string =>
   checkSubject(text.includes(':') || text === 'anonymous' ? text : `user:${text}`)
+
+export function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65_535) return Number(text)
+  throw new InvalidArgumentError('Give a number from 0 to 65534.')
+}

@@ -7,3 +7,11 @@ export async function consoleConfig(url: string): Promise<ConsoleConfig> {
   if (!response.ok) throw new ApiError(await problemOf(response))
   return (await response.json()) as ConsoleConfig
 }
+
+const isJwt = (token: string) => /^eyJ[\w-]+\.[\w-]+\.[\w-]+$/.test(token)
+
+/** Only Google can read its access tokens. Its ID tokens will do where the API's audience is the client. */
+export const apiTokenOf = (
+  { clientId, audience }: { clientId: string; audience?: string },
+  { access_token, id_token }: { access_token: string; id_token?: string },
+): string => (id_token && audience === clientId && !isJwt(access_token) ? id_token : access_token)

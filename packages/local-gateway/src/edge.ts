@@ -43,9 +43,10 @@ export function discoveryOf({ policies }: ProxyListener): Discovery | undefined 
   const literals = policies?.transformations?.request.metadata
   if (!literals?.publicUrl || !literals.issuer) return undefined
   const [publicUrl, issuer] = [fromLiteral(literals.publicUrl), fromLiteral(literals.issuer)]
+  const scope = literals.scope && fromLiteral(literals.scope)
   return {
     challenge: (request) =>
-      `Bearer resource_metadata="${publicUrl}${resourceMetadataPath}${pathOf(request)}"`,
+      `Bearer resource_metadata="${publicUrl}${resourceMetadataPath}${pathOf(request)}"${scope ? `, scope="${scope}"` : ''}`,
     metadata(request) {
       const path = pathOf(request)
       if (!`${path}/`.startsWith(`${resourceMetadataPath}/`)) return undefined
@@ -53,6 +54,7 @@ export function discoveryOf({ policies }: ProxyListener): Discovery | undefined 
         resource: publicUrl + path.slice(resourceMetadataPath.length),
         authorization_servers: [issuer],
         bearer_methods_supported: ['header'],
+        ...(scope && { scopes_supported: scope.split(' ') }),
       }
     },
   }

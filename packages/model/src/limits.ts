@@ -214,6 +214,9 @@ export const limits = {
   inlineCaBytes: 64 * KiB,
   /** A file of certificates or keys, which may be a system's whole bundle. */
   pemBytes: 1 * MiB,
+  signInScopes: 10,
+  /** One that the API passes on to its issuer. */
+  tokenRequestBytes: 16 * KiB,
   corsOrigins: 100,
   /** In a GatewayPolicy's callerHeaders, or a RoutePolicy's forwardHeaders. */
   callerHeaders: 100,

@@ -23,6 +23,11 @@ const opensStream = `request.method == "GET" ? "${sessionHeader}" in request.hea
 // toolset-server ends its own streams.
 const toToolset = `request.path in ["${gatewayToolsetPath}", "${gatewayToolsetPath}/"] || request.path.startsWith("${toolsetsPath}/")`
 
+const challenge = (more: string) =>
+  `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path${more} + "\\"" : null`
+const resourceMetadata = (more: string) =>
+  `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]${more}})`
+
 /** The only CEL in the file, but for the string literals that it reads as `metadata`. */
 export const expressions = {
   claims: 'jwt',
@@ -44,9 +49,11 @@ export const expressions = {
   // The status may have been set already.
   proxyStatus: `"location" in response.headers && (${redirected} || response.code == 502) ? ${JSON.stringify(redirectNotice)} : response.headers["proxy-status"]`,
   toRelay: `(${opensStream}) && !(${toToolset}) && default(request.headers["${relayHeader}"], "") != metadata.relayToken ? "${relayHost}" : null`,
-  challenge: `response.code == 401 ? "Bearer resource_metadata=\\"" + metadata.publicUrl + "${resourceMetadataPath}" + request.path + "\\"" : null`,
+  challenge: challenge(''),
+  scopedChallenge: challenge(' + "\\", scope=\\"" + metadata.scope'),
   plainChallenge: `response.code == 401 ? ${JSON.stringify(plainChallenge)} : null`,
-  resourceMetadata: `toJson({"resource": metadata.publicUrl + request.path.stripPrefix("${resourceMetadataPath}"), "authorization_servers": [metadata.issuer], "bearer_methods_supported": ["header"]})`,
+  resourceMetadata: resourceMetadata(''),
+  scopedResourceMetadata: resourceMetadata(', "scopes_supported": metadata.scope.split(" ")'),
   jsonType: '"application/json"',
 } as const
 

@@ -128,7 +128,12 @@ const cors = object({
 
 const listenerTransformations = object({
   request: object({
-    metadata: object({ publicUrl: z.string(), issuer: z.string(), relayToken: z.string() }).partial(),
+    metadata: object({
+      publicUrl: z.string(),
+      issuer: z.string(),
+      scope: z.string(),
+      relayToken: z.string(),
+    }).partial(),
     set: object({ ':authority': literal(expressions.toRelay) }).optional(),
   }),
   response: object({
@@ -136,7 +141,11 @@ const listenerTransformations = object({
       [sessionHeader]: literal(expressions.sealedSession),
       ':status': literal(expressions.status),
       'proxy-status': literal(expressions.proxyStatus),
-      'www-authenticate': literal([expressions.challenge, expressions.plainChallenge]).optional(),
+      'www-authenticate': literal([
+        expressions.challenge,
+        expressions.scopedChallenge,
+        expressions.plainChallenge,
+      ]).optional(),
     }),
     remove: one(literal('location')),
   }),
@@ -171,7 +180,7 @@ const metadataRoute = object({
   policies: object({
     directResponse: object({
       status: literal(200),
-      bodyExpression: literal(expressions.resourceMetadata),
+      bodyExpression: literal([expressions.resourceMetadata, expressions.scopedResourceMetadata]),
       headers: object({ 'content-type': literal(expressions.jsonType) }),
     }),
   }),

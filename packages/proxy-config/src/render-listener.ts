@@ -6,6 +6,7 @@ import {
   type RouteTable,
   requiredClaims,
 } from '@toolplane/model'
+import { discoveryFor } from './discovery.ts'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import { plainBackend } from './plain-backend.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
@@ -70,17 +71,17 @@ function relayRoutes(host: string, routes: ProxyRoute[], jwtAuth?: ProxyJwtAuth)
 }
 
 // These two answer alike for every path, so a caller with no token cannot tell which routes exist.
-const metadataRoute: ListenerRoute = {
+const metadataRoute = (bodyExpression: string): ListenerRoute => ({
   name: 'resource-metadata',
   matches: [{ path: { pathPrefix: resourceMetadataPath } }],
   policies: {
     directResponse: {
       status: 200,
-      bodyExpression: expressions.resourceMetadata,
+      bodyExpression,
       headers: { 'content-type': expressions.jsonType },
     },
   },
-}
+})
 
 const notFoundRoute = (jwtAuth?: ProxyJwtAuth): ListenerRoute => ({
   name: 'not-found',
@@ -95,20 +96,18 @@ export function renderListener(
 ): ProxyListener {
   const listener = { name: 'mcp', protocol: 'HTTP' } as const
   if (!access) return { ...listener, routes: [] }
-  const { auth, publicUrl, corsOrigins } = access
+  const { auth, corsOrigins } = access
   const jwtAuth = auth.mode === 'none' ? undefined : renderJwtAuth(auth, jwksFile)
   // The proxy's own mcpAuthentication is not used: it also relays client registrations to the issuer, from the
   // gateway's address.
-  const discovery = jwtAuth && publicUrl ? { publicUrl, jwtAuth } : undefined
+  const discovery = discoveryFor(access)
+  const ownAuth = discovery && jwtAuth
   const metadata = {
-    ...(discovery && {
-      publicUrl: toLiteral(discovery.publicUrl),
-      issuer: toLiteral(discovery.jwtAuth.issuer),
-    }),
+    ...discovery?.literals,
     ...(relay && { relayToken: toLiteral(relay.token) }),
   }
   const challenge = jwtAuth && {
-    'www-authenticate': discovery ? expressions.challenge : expressions.plainChallenge,
+    'www-authenticate': discovery?.challenge ?? expressions.plainChallenge,
   }
   return {
     ...listener,
@@ -121,10 +120,10 @@ export function renderListener(
     },
     routes: [
       ...routes,
-      ...(relay ? relayRoutes(relay.address, routes, discovery?.jwtAuth) : []),
-      ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, discovery?.jwtAuth)] : []),
-      ...(discovery ? [metadataRoute] : []),
-      ...(jwtAuth ? [notFoundRoute(discovery?.jwtAuth)] : []),
+      ...(relay ? relayRoutes(relay.address, routes, ownAuth) : []),
+      ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, ownAuth)] : []),
+      ...(discovery ? [metadataRoute(discovery.document)] : []),
+      ...(jwtAuth ? [notFoundRoute(ownAuth)] : []),
     ],
   }
 }

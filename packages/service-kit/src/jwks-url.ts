@@ -2,10 +2,14 @@ import { limits } from '@toolplane/model'
 import getStream from 'get-stream'
 import { z } from 'zod'
 
-const discoveryDocument = z.object({ issuer: z.string(), jwks_uri: z.url() })
+const discoveryDocument = z.object({
+  issuer: z.string(),
+  jwks_uri: z.url(),
+  token_endpoint: z.string().optional().catch(undefined),
+})
 
-/** Where an issuer keeps its keys, by OpenID discovery. */
-export async function discoverJwksUrl(issuer: string): Promise<string> {
+/** An issuer's OpenID discovery document. */
+export async function discoverIssuer(issuer: string) {
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
   const response = await fetch(url, { signal: AbortSignal.timeout(5000) })
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
@@ -15,5 +19,8 @@ export async function discoverJwksUrl(issuer: string): Promise<string> {
     ),
   )
   if (document.issuer !== issuer) throw new Error(`${url} names another issuer, ${document.issuer}`)
-  return document.jwks_uri
+  return document
 }
+
+export const discoverJwksUrl = async (issuer: string): Promise<string> =>
+  (await discoverIssuer(issuer)).jwks_uri

@@ -65,7 +65,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
     await countAddress(ip)
     return app.swagger()
   })
-  await app.register(serveConsole, { settings: context.settings })
+  await app.register(serveConsole, { settings: context.settings, countAddress })
 
   const authenticate = createAuthenticator(context.settings, context.follower.world)
   await app.register(async (api: Api) => {

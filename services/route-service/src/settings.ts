@@ -5,6 +5,7 @@ import * as fields from '@toolplane/model/fields'
 import { serviceSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
 import { z } from 'zod'
+import { signInSettings } from './console/settings.ts'
 import { discoverySettings } from './discovery/settings.ts'
 
 export const routeServiceSettings = z
@@ -40,6 +41,7 @@ export const routeServiceSettings = z
       .transform((url) => new URL(url).origin)
       .optional()
       .describe("Where people's browsers reach the console. Linking an account needs it."),
+    ...signInSettings,
     TOOLPLANE_ADMINS: setting.list
       .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
       .prefault('')

@@ -52,6 +52,7 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
   "agentClients" ($policy.agentClients | default dict)
   "callerHeaders" (uniq $callerHeaders)
   "public" $public
+  "scope" (dig "signIn" "scopes" list $policy | join " ")
   "jwks" $jwks
 }}{{ $_ := set $inputs $input $value }}{{ end }}
 {{- toJson $inputs }}

@@ -14,6 +14,3 @@
 {{- if and .Values.caipe.targetsUrl (not .Values.caipe.existingSecret.name) }}
 {{- fail "caipe.targetsUrl needs its token in caipe.existingSecret" }}
 {{- end }}
-{{- if and (eq (include "toolplane.mode" .) "gateway-api") .Values.gateway.policy.publicUrl }}
-{{- fail "gateway-api mode cannot serve OAuth discovery; remove gateway.policy.publicUrl" }}
-{{- end }}

@@ -14,6 +14,8 @@
 {{- if include "toolplane.mode" . }}{{ $_ := set $settings "TOOLPLANE_CAIPE_GATEWAY" (include "toolplane.toolGateway" .) }}{{ end }}
 {{- end }}
 {{- $_ := set $settings "TOOLPLANE_CONSOLE_CLIENT_ID" $api.consoleClientId }}
+{{- $_ := set $settings "TOOLPLANE_CONSOLE_SCOPES" $api.consoleScopes }}
+{{- $_ := set $settings "TOOLPLANE_CONSOLE_PARAMETERS" $api.consoleParameters }}
 {{- /* Other gateways inherit the issuer. None of them inherits a mode that needs no token. */}}
 {{- if $auth.issuer }}
 {{- $_ := set $settings "TOOLPLANE_GATEWAY_DEFAULTS" (toJson (dict "auth" (omit $auth "mode"))) }}
@@ -23,5 +25,8 @@
 {{- $env = print $env (include "toolplane.secretEnv" (list . "TOOLPLANE_SERVICE_SECRET" "TOOLPLANE_SERVICE_SECRET")) }}
 {{- if .Values.caipe.targetsUrl }}
 {{- $env = printf "%s\n- {name: TOOLPLANE_CAIPE_TARGETS_TOKEN, valueFrom: {secretKeyRef: %s}}" $env (toJson .Values.caipe.existingSecret) }}
+{{- end }}
+{{- if $api.consoleClientSecret.name }}
+{{- $env = printf "%s\n- {name: TOOLPLANE_CONSOLE_CLIENT_SECRET, valueFrom: {secretKeyRef: %s}}" $env (toJson $api.consoleClientSecret) }}
 {{- end }}
 {{ include "toolplane.workload" (dict "root" . "name" "route-service" "values" .Values.routeService "env" $env "ports" (dict "http" 8080)) }}

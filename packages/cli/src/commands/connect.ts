@@ -11,6 +11,9 @@ interface Flags extends ClientFlags, NamespaceFlag, EntryFlags {
   client: keyof typeof clientFormats
 }
 
+const signInOption = (flags: string, help: string) =>
+  new Option(flags, help).conflicts(['as', 'group', 'agent', 'for'])
+
 export const connectClient = (program: Command) =>
   withClientFlags(
     program
@@ -25,6 +28,10 @@ export const connectClient = (program: Command) =>
           .choices(Object.keys(clientFormats))
           .default('claude-code'),
       )
+      .addOption(
+        signInOption('--client-id <id>', "the OAuth client to sign in with (default: the gateway's)"),
+      )
+      .addOption(signInOption('--scope <scopes>', "what to ask the issuer for (default: the gateway's)"))
       .option('--as <subject>', `in dev: whose token (default: ${defaultSubject})`, subjectOrUser)
       .option('--group <name...>', 'in dev: the groups in the token')
       .option('--agent <id>', "in dev: for this agent, which the gateway's agentClients must list")
@@ -47,6 +54,10 @@ export const connectClient = (program: Command) =>
       for (const note of notes) warn(note)
       if (flags.output) return printData(entry, flags.output)
       const format = clientFormats[flags.client]
+      if (entry.signIn?.clientId)
+        warn(
+          `The issuer must let client ${entry.signIn.clientId} redirect to ${format.redirect(entry.signIn)}`,
+        )
       warn(`Merge this into ${format.file}:`)
       print(format.text(entry).split('\n'))
     })

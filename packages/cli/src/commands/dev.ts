@@ -1,14 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import type { Command } from 'commander'
+import { parsePort } from '../arguments.ts'
 import type { DevFlags } from '../run-dev.ts'
 import { shutdownSignal } from '../shutdown.ts'
 import { examples } from '../terminal/help.ts'
 import { devForget } from './dev-forget.ts'
 import { devToken } from './dev-token.ts'
-
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 65_535) return Number(text)
-  throw new InvalidArgumentError('Give a number from 0 to 65534.')
-}
 
 export function dev(program: Command): void {
   const command = program

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { parsePort } from '../arguments.ts'
 import { namedApi } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import type { LoginFlags } from '../login/sign-in.ts'
@@ -15,14 +16,16 @@ function apiOf(url?: string): string {
 export const login = (program: Command) =>
   program
     .command('login')
-    .summary('sign in to an API, with a code and a browser')
+    .summary('sign in to an API, with a browser')
     .description(
-      "Sign in by OAuth's device flow. The tokens are kept in your user config directory, renewed as needed, and used only while TOOLPLANE_API is this URL. The client must be public, allow the device flow, and add the API's audience to its tokens.",
+      "Sign in by OAuth's device flow or, where the issuer refuses that, with a browser on this machine. The tokens are kept in your user config directory, renewed as needed, and used only while TOOLPLANE_API is this URL.",
     )
     .argument(...apiArgument)
     .option('--issuer <url>', "the OpenID issuer (default: the API's)")
     .option('--client-id <id>', "the OAuth client (default: the console's)")
-    .option('--scope <scopes>', 'some issuers renew tokens only with offline_access', 'openid profile email')
+    .option('--scope <scopes>', "what to ask the issuer for (default: the console's)")
+    .option('--browser', 'do not try the device flow')
+    .option('--port <port>', 'the browser returns to http://localhost:PORT/callback', parsePort, 8250)
     .addHelpText('after', examples('login https://toolplane.example.com'))
     .action(async (url: string | undefined, flags: LoginFlags) => {
       const { signIn } = await import('../login/sign-in.ts')

@@ -1,5 +1,6 @@
 import { clientFormats, type Entry, entryName, toolsetEntryName } from '@toolplane/client/client-entries'
 import { anonymous, splitKey } from '@toolplane/model/schemaless'
+import { pickBy } from 'es-toolkit'
 import { type Connection, findDev, sameOrigin } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { agentClientAt } from './agent-client.ts'
@@ -11,6 +12,8 @@ export interface EntryFlags {
   group?: string[]
   agent?: string
   for?: number
+  clientId?: string
+  scope?: string
 }
 
 export const defaultSubject = 'user:alice'
@@ -45,7 +48,9 @@ export async function entryFor(
     kind === 'Toolset' ? toolsetEntryName(key, status) : entryName(status.serverId ?? splitKey(key).name)
   const entry = { name, url }
   if (subject === anonymous) return { entry, notes: [] }
-  const token = await devToken(connection, status.url ?? url, subject, flags)
+  const own = pickBy({ clientId: flags.clientId, scopes: flags.scope?.match(/\S+/g) ?? undefined }, Boolean)
+  const signsIn = Object.keys(own).length > 0
+  const token = signsIn ? undefined : await devToken(connection, status.url ?? url, subject, flags)
   if (token) {
     const holder = agent ? `agent ${agent}, acting for ${subject}` : subject
     return {
@@ -55,7 +60,8 @@ export async function entryFor(
   }
   const noSignIn =
     'The gateway has no publicUrl, so a client cannot find where to sign in. Give it a bearer token.'
-  return { entry, notes: status.publicUrl ? [] : [noSignIn] }
+  const signIn = signsIn ? { ...status.signIn, ...own } : status.signIn
+  return { entry: { ...entry, signIn }, notes: status.publicUrl ? [] : [noSignIn] }
 }
 
 /** For `dev` to print: the entry of the Toolset at /mcp. */

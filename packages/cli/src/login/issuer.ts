@@ -1,5 +1,7 @@
+import { apiTokenOf } from '@toolplane/client/console-config'
 import * as oidc from 'openid-client'
 import { Failure } from '../failure.ts'
+import { awaitRedirect } from './await-redirect.ts'
 import type { Login, Provider } from './saved-login.ts'
 
 const renewEarlySeconds = 30
@@ -13,54 +15,98 @@ export function requireSecure(what: string, url: string): void {
   }
 }
 
+const isOAuthError = (error: unknown) =>
+  error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError
+
 function causeOf(error: Error): string {
-  if (error instanceof oidc.ResponseBodyError) return error.error_description ?? error.error
+  if (isOAuthError(error)) return error.error_description ?? error.error
   if (error.cause instanceof Response) return `it answered ${error.cause.status}`
   return error.cause instanceof Error ? error.cause.message : error.message
 }
 
-const answered = (error: unknown, code: string) =>
-  error instanceof oidc.ResponseBodyError && error.error === code
+const answered = (error: unknown, ...codes: string[]) => isOAuthError(error) && codes.includes(error.error)
 
 const failing = (step: string) => (error: Error) => {
   throw new Failure(`${step}: ${causeOf(error)}`)
 }
 
-function discover({ issuer, clientId }: Provider): Promise<oidc.Configuration> {
+async function discover({ issuer, clientId, tokenEndpoint }: Provider): Promise<oidc.Configuration> {
   requireSecure('the issuer', issuer)
   const url = new URL(issuer)
   const execute = url.protocol === 'http:' ? [oidc.allowInsecureRequests] : []
-  return oidc
+  const config = await oidc
     .discovery(url, clientId, undefined, oidc.None(), { execute })
     .catch(failing(`cannot use the issuer ${issuer}`))
+  if (!tokenEndpoint) return config
+  const server = { ...(config.serverMetadata() as oidc.ServerMetadata), token_endpoint: tokenEndpoint }
+  const relayed = new oidc.Configuration(server, clientId, undefined, oidc.None())
+  if (tokenEndpoint.startsWith('http:')) oidc.allowInsecureRequests(relayed)
+  return relayed
+}
+
+function notCompleted(error: Error): never {
+  // The second is Entra's word.
+  if (answered(error, 'access_denied', 'authorization_declined'))
+    throw new Failure(`the sign-in was declined: ${causeOf(error)}`, 'denied')
+  return failing('the sign-in was not completed')(error)
+}
+
+async function pkce() {
+  const verifier = oidc.randomPKCECodeVerifier()
+  const code_challenge = await oidc.calculatePKCECodeChallenge(verifier)
+  return { verifier, challenge: { code_challenge, code_challenge_method: 'S256' } }
 }
 
 function withTokens(before: Provider & Partial<Login>, tokens: oidc.TokenEndpointResponse): Login {
-  const { access_token: accessToken, refresh_token: refreshToken = before.refreshToken, expires_in } = tokens
+  const { refresh_token: refreshToken = before.refreshToken, expires_in } = tokens
   const usableSeconds = expires_in && Math.max(expires_in - renewEarlySeconds, expires_in / 2)
   const renewAt = usableSeconds === undefined ? undefined : Date.now() + usableSeconds * 1000
-  return { issuer: before.issuer, clientId: before.clientId, accessToken, refreshToken, renewAt }
+  return { ...before, accessToken: apiTokenOf(before, tokens), refreshToken, renewAt }
 }
 
-/** RFC 8628. It returns once the person has answered in a browser. */
+/** RFC 8628. It returns once the person has answered in a browser, or with why the issuer has no such flow for this client. */
 export async function signInByDevice(
   provider: Provider,
   parameters: Record<string, string>,
   prompt: (page: string, code: string) => void,
+): Promise<Login | { unavailable: string }> {
+  const config = await discover(provider)
+  if (!config.serverMetadata().device_authorization_endpoint) return { unavailable: 'the issuer has none' }
+  // A client that the console shares is likely to require PKCE, and Keycloak then does in this flow too.
+  const { verifier, challenge } = await pkce()
+  const device = await oidc
+    .initiateDeviceAuthorization(config, { ...parameters, ...challenge })
+    .catch((error) => {
+      if (answered(error, 'invalid_scope', 'invalid_target')) failing('the issuer refused the sign-in')(error)
+      return causeOf(error)
+    })
+  if (typeof device === 'string') return { unavailable: device }
+  prompt(device.verification_uri_complete ?? device.verification_uri, device.user_code)
+  const tokens = await oidc
+    .pollDeviceAuthorizationGrant(config, device, { code_verifier: verifier })
+    .catch(notCompleted)
+  return withTokens(provider, tokens)
+}
+
+/** RFC 8252: the authorization code flow, with a browser on this machine. */
+export async function signInByBrowser(
+  provider: Provider,
+  parameters: Record<string, string>,
+  port: number,
+  prompt: (page: string, redirect: string) => void,
 ): Promise<Login> {
   const config = await discover(provider)
-  // A client that the console shares is likely to require PKCE, and Keycloak then does in this flow too.
-  const code_verifier = oidc.randomPKCECodeVerifier()
-  const code_challenge = await oidc.calculatePKCECodeChallenge(code_verifier)
-  const device = await oidc
-    .initiateDeviceAuthorization(config, { ...parameters, code_challenge, code_challenge_method: 'S256' })
-    .catch(failing(`${provider.clientId} must be a public client that may use the device flow`))
-  prompt(device.verification_uri_complete ?? device.verification_uri, device.user_code)
-  const tokens = await oidc.pollDeviceAuthorizationGrant(config, device, { code_verifier }).catch((error) => {
-    if (answered(error, 'access_denied'))
-      throw new Failure(`the sign-in was declined: ${causeOf(error)}`, 'denied')
-    return failing('the sign-in was not completed')(error)
-  })
+  const { verifier, challenge } = await pkce()
+  const state = oidc.randomState()
+  const answer = await awaitRedirect(port, state, (redirect_uri) =>
+    prompt(
+      oidc.buildAuthorizationUrl(config, { ...parameters, ...challenge, state, redirect_uri }).href,
+      redirect_uri,
+    ),
+  )
+  const tokens = await oidc
+    .authorizationCodeGrant(config, answer, { pkceCodeVerifier: verifier, expectedState: state })
+    .catch(notCompleted)
   return withTokens(provider, tokens)
 }
 
@@ -74,8 +120,12 @@ export async function renew(login: Login): Promise<Login> {
   return withTokens(login, tokens)
 }
 
-export async function revoke(login: Login): Promise<void> {
+/** Says whether the issuer revokes tokens at all. Entra does not. */
+export async function revoke(login: Login): Promise<boolean> {
+  const config = await discover(login)
+  if (!config.serverMetadata().revocation_endpoint) return false
   await oidc
-    .tokenRevocation(await discover(login), login.refreshToken ?? login.accessToken)
+    .tokenRevocation(config, login.refreshToken ?? login.accessToken)
     .catch(failing('the issuer did not revoke it'))
+  return true
 }

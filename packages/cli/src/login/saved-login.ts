@@ -8,6 +8,10 @@ import envPaths from 'env-paths'
 export interface Provider {
   issuer: string
   clientId: string
+  /** The API's. */
+  audience?: string
+  /** Stands in for the issuer's, where the API adds the client's secret. */
+  tokenEndpoint?: string
 }
 
 export interface Login extends Provider {

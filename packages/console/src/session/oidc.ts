@@ -1,4 +1,5 @@
-import type { ConsoleConfig } from '@toolplane/api'
+import type { ConsoleSignIn } from '@toolplane/api'
+import { apiTokenOf } from '@toolplane/client/console-config'
 import { type User, UserManager, WebStorageStateStore } from 'oidc-client-ts'
 import { navigate } from 'wouter/use-browser-location'
 import type { Credentials } from './credentials.ts'
@@ -7,14 +8,15 @@ const callbackPath = '/signed-in'
 const renewBeforeSeconds = 15
 
 /** The authorization code flow with PKCE, as a public client. */
-export async function oidcCredentials(oidc: NonNullable<ConsoleConfig['oidc']>): Promise<Credentials> {
+export async function oidcCredentials(oidc: ConsoleSignIn): Promise<Credentials> {
   const users = new UserManager({
     authority: oidc.issuer,
     client_id: oidc.clientId,
     redirect_uri: location.origin + callbackPath,
     post_logout_redirect_uri: `${location.origin}/`,
-    scope: 'openid profile email',
-    extraQueryParams: { audience: oidc.audience },
+    scope: oidc.scope,
+    extraQueryParams: oidc.parameters,
+    metadataSeed: oidc.tokenPath ? { token_endpoint: location.origin + oidc.tokenPath } : undefined,
     automaticSilentRenew: false,
     stateStore: new WebStorageStateStore({ store: sessionStorage }),
   })
@@ -31,12 +33,13 @@ export async function oidcCredentials(oidc: NonNullable<ConsoleConfig['oidc']>):
   let renewal: Promise<User | null> | undefined
   async function token(): Promise<string> {
     const user = await users.getUser()
-    if (!user?.refresh_token || (user.expires_in ?? Infinity) > renewBeforeSeconds)
-      return user?.access_token ?? ''
+    if (!user) return ''
+    if (!user.refresh_token || (user.expires_in ?? Infinity) > renewBeforeSeconds)
+      return apiTokenOf(oidc, user)
     renewal ??= users.signinSilent().finally(() => {
       renewal = undefined
     })
-    return ((await renewal.catch(() => null)) ?? user).access_token
+    return apiTokenOf(oidc, (await renewal.catch(() => null)) ?? user)
   }
 
   return {
@@ -44,8 +47,12 @@ export async function oidcCredentials(oidc: NonNullable<ConsoleConfig['oidc']>):
     token,
     signIn: () => users.signinRedirect({ state: location.pathname + location.search }),
     async signOut() {
+      // Cognito has names of its own for these.
+      const extraQueryParams = { client_id: oidc.clientId, logout_uri: `${location.origin}/` }
       // Not every provider can end its own session.
-      await users.signoutRedirect().catch(() => users.removeUser().then(() => location.assign('/')))
+      await users
+        .signoutRedirect({ extraQueryParams })
+        .catch(() => users.removeUser().then(() => location.assign('/')))
     },
   }
 }

@@ -11,12 +11,12 @@ const labels = Object.fromEntries([...formats.keys()].map((name) => [name, name]
 
 interface Props {
   name: string
-  status: Pick<ObjectStatus, 'url' | 'publicUrl'>
+  status: Pick<ObjectStatus, 'url' | 'publicUrl' | 'signIn'>
   about?: string
 }
 
 /** The entry to paste into an MCP client. */
-export function ClientConfig({ name, status: { publicUrl, url }, about }: Props) {
+export function ClientConfig({ name, status: { publicUrl, url, signIn }, about }: Props) {
   const format = formats.get(useParam('client')[0]) ?? clientFormats['claude-code']
   // Without a public URL a client cannot find where to sign in.
   const headers = publicUrl ? undefined : { Authorization: 'Bearer YOUR_TOKEN' }
@@ -28,7 +28,7 @@ export function ClientConfig({ name, status: { publicUrl, url }, about }: Props)
       actions={<SelectParam name="client" label="Client" labels={labels} />}
     >
       {address ? (
-        <CodeBlock label={format.file} text={format.text({ name, url: address, headers })} />
+        <CodeBlock label={format.file} text={format.text({ name, url: address, headers, signIn })} />
       ) : (
         <Empty title="It has no URL">It has one while a gateway serves it.</Empty>
       )}

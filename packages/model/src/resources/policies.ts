@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { limits } from '../limits.ts'
 import { agentId, httpUrl, namespaceName, printable, serverId } from './fields.ts'
 import { furtherIssuers, issuerFields } from './issuers.ts'
+import { signIn } from './sign-in.ts'
 import { logPolicy, rateLimits } from './traffic.ts'
 import { authorizationServers, tokenExchange } from './upstream-identity.ts'
 import {
@@ -73,6 +74,7 @@ export const gatewayPolicySpec = z.strictObject({
       "Hosts that receive the caller's bearer. Default: the Services in the gateway's own namespace.",
     ),
   publicUrl: publicUrl.optional().describe('Where clients reach the gateway. Turns on OAuth discovery.'),
+  signIn: signIn.optional().describe('How MCP clients get a token. It needs publicUrl.'),
   corsOrigins: z
     .array(origin)
     .max(limits.corsOrigins)

@@ -8,11 +8,11 @@ const longest = { host: 256, path: 1024, issuer: 256 }
 const unsupported = (lack: string | undefined) =>
   lack ? { refusal: { reason: 'UnsupportedInMode', message: `routingMode gateway-api ${lack}` } } : undefined
 
-function gatewayLack({ auth, publicUrl }: GatewayAccess): string | undefined {
+function gatewayLack({ auth }: GatewayAccess): string | undefined {
   if (auth.mode === 'none') return undefined
   if (!auth.jwksUrl) return "cannot find an issuer's keys by itself; set auth.jwksUrl"
   if (auth.issuer.length > longest.issuer) return `takes an issuer of up to ${longest.issuer} characters`
-  return publicUrl && 'cannot serve OAuth discovery; remove publicUrl'
+  return undefined
 }
 
 function routeLack({

@@ -81,6 +81,9 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
   const callerHeaders = [...(defaults?.callerHeaders ?? []), ...(own?.spec?.callerHeaders ?? [])].map(
     (header) => ({ ...header, name: header.name.toLowerCase() }),
   )
+  // Scopes and clients are one issuer's.
+  const sameIssuer = auth.mode !== 'none' && auth.issuer === (defaults?.auth?.issuer ?? auth.issuer)
+  const signIn = sameIssuer ? policy.signIn : own?.spec?.signIn
   const access = {
     auth,
     agentContext: policy.agentContext ?? 'required',
@@ -89,6 +92,7 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
     ...(policy.refusalStatus === 200 && { refusalStatus: policy.refusalStatus }),
     ...(policy.routingMode === 'gateway-api' && { routingMode: policy.routingMode }),
     ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
+    ...(policy.publicUrl && signIn && { signIn }),
     ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),
     ...(callerHeaders.length > 0 && { callerHeaders: [...new Set(callerHeaders.map(({ name }) => name))] }),
   }

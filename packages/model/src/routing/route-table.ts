@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { httpUrl, namespaceName, objectName, serverId } from '../resources/fields.ts'
 import { furtherIssuers, issuerFields } from '../resources/issuers.ts'
 import { agentContextModes } from '../resources/policies.ts'
+import { signIn } from '../resources/sign-in.ts'
 import { clientId, exchangeGrants, scopes } from '../resources/upstream-identity.ts'
 import {
   audienceName,
@@ -41,6 +42,7 @@ export const gatewayAccess = z.object({
   /** Absent in static mode. */
   routingMode: z.literal('gateway-api').optional(),
   publicUrl: httpUrl.optional(),
+  signIn: signIn.optional(),
   corsOrigins: z.array(httpUrl).optional(),
   /** The names of the policy's, in lower case. */
   callerHeaders: z.array(movedHeader).optional(),

@@ -1,5 +1,4 @@
 import { type GatewayAccess, shortHash } from '@toolplane/model'
-import { expressions } from '../expressions.ts'
 import { frontendPolicies, renderCors } from '../render-listener.ts'
 import {
   backendRef,
@@ -9,6 +8,7 @@ import {
   type GatewayApiSite,
   refTo,
 } from './objects.ts'
+import { renderDiscovery } from './render-discovery.ts'
 
 /** Named by its URL, so that no policy of one issuer is ever given another's keys. */
 const keysName = (site: GatewayApiSite, jwksUrl: string): string =>
@@ -28,11 +28,14 @@ function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayApiSite) 
   }
 }
 
+const corsOf = ({ corsOrigins }: GatewayAccess) =>
+  corsOrigins && { cors: { ...renderCors(corsOrigins), maxAge: 600 } }
+
 /** How each HTTPRoute lets callers in. */
 export function renderAdmission(access: GatewayAccess, site: GatewayApiSite) {
   const jwtAuthentication = renderJwtAuthentication(access, site)
   return {
-    ...(access.corsOrigins && { cors: { ...renderCors(access.corsOrigins), maxAge: 600 } }),
+    ...corsOf(access),
     ...(jwtAuthentication && { jwtAuthentication }),
   }
 }
@@ -42,6 +45,11 @@ export const refuseAll = (site: GatewayApiSite) => ({
   backendRef: bridgeRef(site),
   failureMode: 'FailClosed',
   grpc: {},
+})
+
+/** It replaces the Gateway's extAuth, and never runs. */
+export const skipBridge = (site: GatewayApiSite) => ({
+  conditional: [{ condition: 'false', policy: refuseAll(site) }],
 })
 
 /** What all of a gateway's routes rest on. */
@@ -60,21 +68,12 @@ export function renderGatewayObjects(
     },
   }
   const jwksUrl = access?.auth.mode === 'none' ? undefined : access?.auth.jwksUrl
-  if (!jwksUrl) return [guard]
+  if (!access || !jwksUrl) return [guard]
   const { address, tls } = endpointOf(jwksUrl)
-  // A route's own transformation does not run for a request whose token is refused.
-  const set = [{ name: 'www-authenticate', value: expressions.plainChallenge }]
-  const challenge: GatewayApiObject = {
-    kind: 'AgentgatewayPolicy',
-    name: `${site.gateway}-challenge`,
-    spec: {
-      targetRefs: [refTo('Gateway', site.gateway)],
-      traffic: { phase: 'PreRouting', transformation: { response: { set } } },
-    },
-  }
+  const open = { ...corsOf(access), extAuth: skipBridge(site) }
   return [
     guard,
-    challenge,
+    ...renderDiscovery(access, site, open),
     { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } },
   ]
 }

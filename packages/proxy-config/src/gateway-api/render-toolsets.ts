@@ -1,6 +1,6 @@
 import { gatewayHeader, gatewayToolsetPath, type RouteTable, toolsetsPath } from '@toolplane/model'
 import { type GatewayApiObject, type GatewayApiSite, refTo, serviceRef } from './objects.ts'
-import { refuseAll, renderAdmission } from './render-gateway.ts'
+import { renderAdmission, skipBridge } from './render-gateway.ts'
 
 const paths = [
   { type: 'Exact', value: gatewayToolsetPath },
@@ -19,8 +19,8 @@ export function renderToolsetObjects(
     targetRefs: [refTo('HTTPRoute', name)],
     traffic: {
       ...renderAdmission(access, site),
-      // It replaces the Gateway's, and never runs. The bridge is asked when the call comes back for its route.
-      extAuth: { conditional: [{ condition: 'false', policy: refuseAll(site) }] },
+      // The bridge is asked when the call comes back for its route.
+      extAuth: skipBridge(site),
       headerModifiers: { request: { set: [{ name: gatewayHeader, value: gateway }] } },
     },
     backend: { auth: { passthrough: {} }, http: { version: 'HTTP1' } },

@@ -24,7 +24,12 @@ export function defaultToolsetEndpoint(api: Api, { follower, rollout }: Context)
       const detail = `there is no Toolset at /mcp until a cluster admin creates Toolset ${toolset}`
       throw new ApiProblem(404, 'not-found', detail)
     }
-    const { url, publicUrl, routes = [] } = toolsetStatus(world, rollout, object, rights.namespaces('viewer'))
-    return { toolset, url, publicUrl, routes }
+    const {
+      url,
+      publicUrl,
+      signIn,
+      routes = [],
+    } = toolsetStatus(world, rollout, object, rights.namespaces('viewer'))
+    return { toolset, url, publicUrl, signIn, routes }
   })
 }

@@ -129,12 +129,12 @@ export function routeStatus(
   // Once a route has served, its URL stays through passing faults and pending changes.
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
   const hasServed = ready.holds || (reached >= state.servedSince && rollout.writtenThrough(state.servedSince))
-  const { publicUrl } = served.gateway.access
+  const { publicUrl, signIn } = served.gateway.access
   const exposureOf = compileRouteExposure(world, served)
   return {
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
-    ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route) }),
+    ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route), signIn }),
     ...(served.traffic?.rateLimits && { rateLimits: served.traffic.rateLimits }),
     tools: world.catalog(served)?.flatMap(({ name }) => (exposureOf(name).state === 'exposed' ? name : [])),
   }

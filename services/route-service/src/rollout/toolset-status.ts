@@ -134,7 +134,7 @@ export function toolsetStatus(
   // As a route's does, its URL stays through passing faults.
   const urls = rollout.gateways.reached(key)?.toolsets && {
     url: gatewayUrl(rollout, key) + served.path,
-    ...(access.publicUrl && { publicUrl: access.publicUrl + served.path }),
+    ...(access.publicUrl && { publicUrl: access.publicUrl + served.path, signIn: access.signIn }),
   }
   return { conditions, gateway, ...urls, ...members }
 }

@@ -35,11 +35,42 @@
         traffic: {
           phase: "PreRouting",
           transformation: {
+            {{- if .public.host }}
+            request: {
+              metadata: {
+                {{- if eq .public.scheme "http" }}
+                {{- if or (eq .public.port "80") (not .public.port) }}
+                publicUrl: {{ toJson (print "\"http://" (lower .public.host) "\"") }},
+                {{- else }}
+                publicUrl: {{ toJson (print "\"http://" (lower .public.host) ":" .public.port "\"") }},
+                {{- end }}
+                {{- else }}
+                {{- if or (eq .public.port "443") (not .public.port) }}
+                publicUrl: {{ toJson (print "\"https://" (lower .public.host) "\"") }},
+                {{- else }}
+                publicUrl: {{ toJson (print "\"https://" (lower .public.host) ":" .public.port "\"") }},
+                {{- end }}
+                {{- end }}
+                issuer: {{ toJson (toRawJson .issuer) }},
+                {{- if .scope }}
+                scope: {{ toJson (toRawJson .scope) }},
+                {{- end }}
+              },
+            },
+            {{- end }}
             response: {
               set: [
                 {
                   name: "www-authenticate",
+                  {{- if not .public.host }}
                   value: "response.code == 401 ? \"Bearer realm=\\\"toolplane\\\"\" : null",
+                  {{- else }}
+                  {{- if not .scope }}
+                  value: "response.code == 401 ? \"Bearer resource_metadata=\\\"\" + metadata.publicUrl + \"/.well-known/oauth-protected-resource\" + request.path + \"\\\"\" : null",
+                  {{- else }}
+                  value: "response.code == 401 ? \"Bearer resource_metadata=\\\"\" + metadata.publicUrl + \"/.well-known/oauth-protected-resource\" + request.path + \"\\\", scope=\\\"\" + metadata.scope + \"\\\"\" : null",
+                  {{- end }}
+                  {{- end }}
                 },
               ],
             },
@@ -49,6 +80,105 @@
     },
     {{- end }}
     {{- if ne .mode "none" }}
+    {
+      apiVersion: "agentgateway.dev/v1alpha1",
+      {{- if not .public.host }}
+      kind: "AgentgatewayBackend",
+      {{- else }}
+      kind: "AgentgatewayPolicy",
+      {{- end }}
+      metadata: {
+        {{- if not .public.host }}
+        name: {{ toJson (print .gateway "-jwks-" (sha256sum .jwksUrl | trunc 16)) }},
+        {{- else }}
+        name: {{ toJson (print .gateway "-discovery") }},
+        {{- end }}
+        namespace: {{ toJson .namespace }},
+        labels: {"toolplane.dev/gateway": {{ toJson .gateway }}},
+      },
+      spec: {
+        {{- if .public.host }}
+        targetRefs: [
+          {
+            group: "gateway.networking.k8s.io",
+            kind: "HTTPRoute",
+            name: {{ toJson (print .gateway "-discovery") }},
+          },
+        ],
+        {{- end }}
+        {{- if .public.host }}
+        traffic: {
+          {{- if .corsOrigins }}
+          cors: {
+            allowOrigins: {{ toJson .corsOrigins }},
+            allowMethods: ["GET", "POST", "DELETE"],
+            allowHeaders: ["*"],
+            exposeHeaders: ["www-authenticate", "mcp-session-id", "mcp-protocol-version"],
+            maxAge: 600,
+          },
+          {{- end }}
+          extAuth: {
+            conditional: [
+              {
+                condition: "false",
+                policy: {
+                  backendRef: {group: "", kind: "Service", name: {{ toJson .bridgeService }}, port: 9100},
+                  failureMode: "FailClosed",
+                  grpc: {},
+                },
+              },
+            ],
+          },
+          directResponse: {
+            status: 200,
+            {{- if not .scope }}
+            bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"]})",
+            {{- else }}
+            bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"], \"scopes_supported\": metadata.scope.split(\" \")})",
+            {{- end }}
+            headers: [{name: "content-type", value: "\"application/json\""}],
+          },
+        },
+        {{- end }}
+        {{- if not .public.host }}
+        static: {
+          host: {{ toJson (lower .jwks.host) }},
+          {{- if not .jwks.port }}
+          port: 443,
+          {{- else }}
+          port: {{ .jwks.port }},
+          {{- end }}
+        },
+        {{- end }}
+        {{- if not .public.host }}
+        {{- if ne .jwks.scheme "http" }}
+        policies: {tls: {}},
+        {{- end }}
+        {{- end }}
+      },
+    },
+    {{- end }}
+    {{- if ne .mode "none" }}
+    {{- if .public.host }}
+    {
+      apiVersion: "gateway.networking.k8s.io/v1",
+      kind: "HTTPRoute",
+      metadata: {
+        name: {{ toJson (print .gateway "-discovery") }},
+        namespace: {{ toJson .namespace }},
+        labels: {"toolplane.dev/gateway": {{ toJson .gateway }}},
+      },
+      spec: {
+        parentRefs: [{group: "gateway.networking.k8s.io", kind: "Gateway", name: {{ toJson .gateway }}}],
+        rules: [
+          {matches: [{path: {type: "PathPrefix", value: "/.well-known/oauth-protected-resource"}}]},
+        ],
+      },
+    },
+    {{- end }}
+    {{- end }}
+    {{- if ne .mode "none" }}
+    {{- if .public.host }}
     {
       apiVersion: "agentgateway.dev/v1alpha1",
       kind: "AgentgatewayBackend",
@@ -79,6 +209,7 @@
         {{- end }}
       },
     },
+    {{- end }}
     {{- end }}
   ],
 }

@@ -157,6 +157,40 @@
                 ownHeaders: {{ toJson (print "x-caipe-provider-token " (join " " .otherHeaders)) }},
                 {{- end }}
                 {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .public.host }}
+                issuer: {{ toJson .issuer }},
+                {{- end }}
+                {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .public.host }}
+                audiences: {{ toJson (join " " .audiences) }},
+                {{- end }}
+                {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if eq .public.scheme "http" }}
+                {{- if .public.host }}
+                {{- if or (eq .public.port "80") (not .public.port) }}
+                publicUrl: {{ toJson (print "http://" (lower .public.host)) }},
+                {{- else }}
+                publicUrl: {{ toJson (print "http://" (lower .public.host) ":" .public.port) }},
+                {{- end }}
+                {{- end }}
+                {{- else }}
+                {{- if .public.host }}
+                {{- if or (eq .public.port "443") (not .public.port) }}
+                publicUrl: {{ toJson (print "https://" (lower .public.host)) }},
+                {{- else }}
+                publicUrl: {{ toJson (print "https://" (lower .public.host) ":" .public.port) }},
+                {{- end }}
+                {{- end }}
+                {{- end }}
+                {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .public.host }}
+                path: {{ toJson (print "/default/" .name "/mcp") }},
+                {{- end }}
+                {{- end }}
                 {{- if eq .agentContext "optional" }}
                 agentContext: "optional",
                 {{- end }}

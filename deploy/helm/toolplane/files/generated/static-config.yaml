@@ -78,6 +78,13 @@
                   issuer: {{ toJson (toRawJson .issuer) }},
                   {{- end }}
                   {{- end }}
+                  {{- if ne .mode "none" }}
+                  {{- if .public.host }}
+                  {{- if .scope }}
+                  scope: {{ toJson (toRawJson .scope) }},
+                  {{- end }}
+                  {{- end }}
+                  {{- end }}
                 },
               },
               response: {
@@ -89,7 +96,11 @@
                   {{- if not .public.host }}
                   "www-authenticate": "response.code == 401 ? \"Bearer realm=\\\"toolplane\\\"\" : null",
                   {{- else }}
+                  {{- if not .scope }}
                   "www-authenticate": "response.code == 401 ? \"Bearer resource_metadata=\\\"\" + metadata.publicUrl + \"/.well-known/oauth-protected-resource\" + request.path + \"\\\"\" : null",
+                  {{- else }}
+                  "www-authenticate": "response.code == 401 ? \"Bearer resource_metadata=\\\"\" + metadata.publicUrl + \"/.well-known/oauth-protected-resource\" + request.path + \"\\\", scope=\\\"\" + metadata.scope + \"\\\"\" : null",
+                  {{- end }}
                   {{- end }}
                   {{- end }}
                 },
@@ -135,7 +146,11 @@
               policies: {
                 directResponse: {
                   status: 200,
+                  {{- if not .scope }}
                   bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"]})",
+                  {{- else }}
+                  bodyExpression: "toJson({\"resource\": metadata.publicUrl + request.path.stripPrefix(\"/.well-known/oauth-protected-resource\"), \"authorization_servers\": [metadata.issuer], \"bearer_methods_supported\": [\"header\"], \"scopes_supported\": metadata.scope.split(\" \")})",
+                  {{- end }}
                   headers: {"content-type": "\"application/json\""},
                 },
               },
