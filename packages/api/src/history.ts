@@ -7,7 +7,7 @@ import { fieldChange, revisionSummary } from './revisions.ts'
 export const historyQuery = z.strictObject({
   route: routeKey.optional().describe('A route with its grants, policy and catalog, as NAMESPACE/NAME.'),
   namespace: namespaceName.optional(),
-  kind: z.enum([...kindNames, 'AccessRequest']).optional(),
+  kind: z.enum([...kindNames, 'AccessRequest', 'AccountLink']).optional(),
   name: objectName.optional(),
   actor: actorName.optional(),
   since: timestamp.optional(),

@@ -18,6 +18,7 @@ import { get } from './commands/get.ts'
 import { grant } from './commands/grant.ts'
 import { history } from './commands/history.ts'
 import { importManifests } from './commands/import.ts'
+import { link, unlink } from './commands/link.ts'
 import { login, logout } from './commands/login.ts'
 import { makeSecrets } from './commands/make-secrets.ts'
 import { migrate } from './commands/migrate.ts'
@@ -42,7 +43,7 @@ const commandGroups = {
   'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
   'The decision log:': [decisions, unused],
-  'Use a route:': [connectClient, tools, call],
+  'Use a route:': [connectClient, link, unlink, tools, call],
   'Move in from another gateway:': [importManifests, discover],
 }
 

@@ -8,7 +8,12 @@ import { type ServiceName, services } from './services.ts'
 import { untilAborted } from './shutdown.ts'
 
 /** A balancer goes on sending these requests until it has noticed that they are no longer ready. */
-const balanced: string[] = ['route-service', 'authz-bridge', 'toolset-server'] satisfies ServiceName[]
+const balanced: string[] = [
+  'route-service',
+  'authz-bridge',
+  'toolset-server',
+  'token-broker',
+] satisfies ServiceName[]
 
 /**
  * Runs services in this process until it is told to end, then lets each finish its work. `companions` have no say in

@@ -9,6 +9,7 @@ export const services = {
   'gateway-agent': async () => (await import('@toolplane/gateway-agent')).gatewayAgent,
   'authz-bridge': async () => (await import('@toolplane/authz-bridge')).authzBridge,
   'toolset-server': async () => (await import('@toolplane/toolset-server')).toolsetServer,
+  'token-broker': async () => (await import('@toolplane/token-broker')).tokenBroker,
   operator: async () => (await import('@toolplane/operator')).operator,
   'status-writer': async () => (await import('@toolplane/status-writer')).statusWriter,
   'release-applier': async () => (await import('./release/release-applier.ts')).releaseApplier,

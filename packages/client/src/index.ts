@@ -3,6 +3,7 @@ import { decisions } from './decisions.ts'
 import { discovery } from './discovery.ts'
 import { events } from './events.ts'
 import { health } from './health.ts'
+import { links } from './links.ts'
 import { localContext } from './local-context.ts'
 import { objects } from './objects.ts'
 import { replicas } from './replicas.ts'
@@ -12,6 +13,7 @@ import { revisions } from './revisions.ts'
 import { tools } from './tools.ts'
 
 export type {
+  AccountLink,
   CatalogItem,
   DiscoveredTarget,
   Discovery,
@@ -30,6 +32,7 @@ export type {
   ToolChange,
   ToolDefinition,
   ToolDiff,
+  UnlinkResult,
   WriteOptions,
   WriteResult,
 } from '@toolplane/api'
@@ -57,6 +60,7 @@ export function createClient(options: ClientOptions) {
     ...audit(request),
     ...localContext(request),
     ...requests(request),
+    ...links(request),
   }
 }
 

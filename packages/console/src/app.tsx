@@ -7,6 +7,7 @@ import { DecisionsPage } from './decisions/decisions-page.tsx'
 import { UnusedPage } from './decisions/unused-page.tsx'
 import { GatewaysPage } from './gateways/gateways-page.tsx'
 import { HistoryPage } from './history/history-page.tsx'
+import { LinkCallbackPage, LinkPage } from './links/link-page.tsx'
 import { RoutePage } from './routes/route-page.tsx'
 import { RoutesPage } from './routes/routes-page.tsx'
 import { SignedIn } from './session/signed-in.tsx'
@@ -30,6 +31,8 @@ export const App = () => (
           </Route>
           <Route path="/toolsets" component={ToolsetsPage} />
           <Route path="/toolsets/:namespace/:name">{(params) => <ToolsetPage {...params} />}</Route>
+          <Route path="/link/:namespace/:name">{(params) => <LinkPage {...params} />}</Route>
+          <Route path="/linked/:server" component={LinkCallbackPage} />
           <Route path="/decisions" component={DecisionsPage} />
           <Route path="/unused" component={UnusedPage} />
           <Route path="/history" component={HistoryPage} />

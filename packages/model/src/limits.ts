@@ -211,6 +211,15 @@ export const limits = {
   scopesPerToken: 64,
   /** A credential for an upstream. */
   tokenBytes: 16 * KiB,
+  /** For a person to sign in at an upstream's authorization server, when they link an account. */
+  linkAttemptSeconds: 900,
+  /** For one answer of that server. */
+  authorizationServerSeconds: 20,
+  authorizationServerBytes: 256 * KiB,
+  /** How long a gateway may keep a person's upstream token. */
+  brokeredTokenSeconds: 60,
+  /** How long an unlinked account's tokens are kept while their server fails to revoke them. */
+  revocationSeconds: 86_400,
   inlineCaBytes: 64 * KiB,
   /** A file of certificates or keys, which may be a system's whole bundle. */
   pemBytes: 1 * MiB,

@@ -1,15 +1,13 @@
-import { notAllowed, type ProbeAnswer } from '@toolplane/events/probes'
-import { hostOf, limits, refusedAddress } from '@toolplane/model'
+import type { ProbeAnswer } from '@toolplane/events/probes'
 import type { Resolver } from '@toolplane/service-kit'
-import pTimeout from 'p-timeout'
 import { answerWith } from './answer.ts'
 import { diagnose } from './diagnose.ts'
 import { describeFailure } from './failure.ts'
-import { type Link, openLink, type ProbeTarget } from './link.ts'
+import type { Link, ProbeTarget } from './link.ts'
 import { type Listing, listDefinitions } from './list-definitions.ts'
-import { lookUp } from './look-up.ts'
 import { otherPagedLists } from './other-lists.ts'
 import { visit } from './session.ts'
+import { withLink } from './with-link.ts'
 
 /** A server that answers `initialize` with an earlier revision than this knows no later one. */
 const lastWithSessions = '2025-11-25'
@@ -29,25 +27,5 @@ async function list(link: Link, target: ProbeTarget): Promise<ProbeAnswer> {
 }
 
 /** Lists an upstream's tools, every page. It does not throw. */
-export async function probe(target: ProbeTarget, resolve: Resolver, stop: AbortSignal): Promise<ProbeAnswer> {
-  const { url } = target.upstream
-  const ending = new AbortController()
-  const end = () => ending.abort()
-  const timer = setTimeout(end, limits.probeSeconds * 1000)
-  stop.addEventListener('abort', end)
-  let link: Link | undefined
-  try {
-    stop.throwIfAborted()
-    const addresses = await pTimeout(lookUp(url, resolve), { milliseconds: Infinity, signal: ending.signal })
-    const refused = refusedAddress(target.allowedUpstreams, hostOf(url), addresses)
-    if (refused) return notAllowed(url, refused)
-    link = openLink(target, addresses, ending)
-    return await list(link, target)
-  } catch (error) {
-    return describeFailure({ error }, target.token)
-  } finally {
-    clearTimeout(timer)
-    stop.removeEventListener('abort', end)
-    await link?.close()
-  }
-}
+export const probe = (target: ProbeTarget, resolve: Resolver, stop: AbortSignal): Promise<ProbeAnswer> =>
+  withLink(target, resolve, stop, (link) => list(link, target))

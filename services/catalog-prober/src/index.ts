@@ -1,6 +1,9 @@
+import { setMaxListeners } from 'node:events'
 import { Bus, natsSettings } from '@toolplane/events'
+import { protectedResourceChannel } from '@toolplane/events/links'
 import { lookUpChannel, proberHealthChannel, proberProbes } from '@toolplane/events/probes'
 import { lookUp, serveProbes } from '@toolplane/probe'
+import { readProtectedResource } from '@toolplane/probe/protected-resource'
 import { defineService } from '@toolplane/service-kit'
 import { z } from 'zod'
 
@@ -15,10 +18,18 @@ export const catalogProber = defineService(
     const addressesOf = async (url: string) =>
       (await lookUp(url, resolve)).map((one) => one.replace(/%.*/, ''))
     bus.subscribe(lookUpChannel, (url) => addressesOf(url).catch(() => []), 'any')
+    const stopping = new AbortController()
+    setMaxListeners(0, stopping.signal)
+    bus.subscribe(
+      protectedResourceChannel,
+      (target) => readProtectedResource(target, resolve, stopping.signal),
+      'any',
+    )
     bus.subscribe(proberHealthChannel, () => true as const, 'any')
     return {
       unready: bus.unready,
       async stop() {
+        stopping.abort()
         await probes.stop()
         await bus.close()
       },

@@ -1,5 +1,6 @@
 import { type RequiredFile, type RouteTable, requiredFilesOf } from '@toolplane/model'
-import { readCredential, Unusable } from './read-credential.ts'
+import { Unusable } from '@toolplane/service-kit/credential-files'
+import { readCredential } from './read-credential.ts'
 
 const rereadMs = 1000
 

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { AgentRequest, ProbeAnswer } from '@toolplane/events/probes'
 import { type RouteTable, requiredFilesOf } from '@toolplane/model'
 import type { ProbeTarget } from '@toolplane/probe'
-import { readCredential, Unusable } from './read-credential.ts'
+import { Unusable } from '@toolplane/service-kit/credential-files'
+import { readCredential } from './read-credential.ts'
 
 // The request for a new route's tools sets out before the route table that holds the route.
 const tableWaitMs = 3000

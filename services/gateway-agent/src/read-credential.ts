@@ -1,26 +1,7 @@
 import { createPrivateKey, type KeyObject, type X509Certificate } from 'node:crypto'
-import { readFile, realpath, stat } from 'node:fs/promises'
-import { join, sep } from 'node:path'
 import { limits, type RequiredFile } from '@toolplane/model'
 import { readCertificates } from '@toolplane/model/certificates'
-
-/** Its message goes into a route's status, so it never quotes a value. */
-export class Unusable extends Error {}
-
-async function readInside(directory: string, file: string, maxBytes: number): Promise<string> {
-  try {
-    const [root, path] = await Promise.all([realpath(directory), realpath(join(directory, file))])
-    if (!path.startsWith(root + sep)) throw new Unusable(`${file} leads out of the credentials directory`)
-    const stats = await stat(path)
-    if (!stats.isFile()) throw new Unusable(`${file} is not a file`)
-    if (stats.size > maxBytes) throw new Unusable(`${file} is over ${maxBytes} bytes`)
-    return await readFile(path, 'utf8')
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException
-    if (!code) throw error
-    throw new Unusable(code === 'ENOENT' ? `${file} does not exist` : `${file} cannot be read (${code})`)
-  }
-}
+import { readInside, readToken, Unusable } from '@toolplane/service-kit/credential-files'
 
 function certificatesIn(pem: string, file: string) {
   const certificates = readCertificates(pem)
@@ -58,11 +39,7 @@ function clientCertificate(chain: ReturnType<typeof certificatesIn>, key: KeyObj
 /** Gives the text for the proxy, written anew: one file that the proxy cannot parse fails its whole config. */
 export async function readCredential(directory: string, required: RequiredFile): Promise<string> {
   if ('pem' in required) return certificatesIn(required.pem, 'tls.ca').join('')
-  if (required.type === 'token') {
-    const token = (await readInside(directory, required.file, limits.tokenBytes)).trim()
-    if (!/^[ -~]+$/.test(token)) throw new Unusable(`${required.file} must hold one line of printable ASCII`)
-    return token
-  }
+  if (required.type === 'token') return readToken(directory, required.file)
   const chain = certificatesIn(await readInside(directory, required.file, limits.pemBytes), required.file)
   if (required.type === 'ca') return chain.join('')
   return clientCertificate(

@@ -14,6 +14,7 @@ import { healthEndpoint } from './health/endpoint.ts'
 import { historyEndpoints } from './history/endpoint.ts'
 import { exportEndpoint } from './history/export-state.ts'
 import { rollbackEndpoint } from './history/rollback.ts'
+import { linkEndpoints } from './links/endpoints.ts'
 import { applyEndpoint } from './objects/apply.ts'
 import { objectEndpoints } from './objects/endpoints.ts'
 import { requestEndpoints } from './requests/endpoints.ts'
@@ -44,4 +45,5 @@ export const endpoints = [
   identityEndpoint,
   defaultToolsetEndpoint,
   agentContextEndpoint,
+  linkEndpoints,
 ]

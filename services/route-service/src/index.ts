@@ -17,6 +17,7 @@ import { type Context, openContext } from './context.ts'
 import { followCaipe } from './discovery/follow-caipe.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { watchDecisionLog } from './health/storage.ts'
+import { endLinks } from './links/end-links.ts'
 import { startRelay } from './relay/relay.ts'
 import { tidyRequests } from './requests/tidy-requests.ts'
 import { createApi } from './server.ts'
@@ -63,6 +64,7 @@ function startJobs(context: Context): Job[] {
       followCaipe(context),
       recordExpiries(context),
       tidyRequests(context),
+      endLinks(context),
     ]
     return { unready: () => undefined, stop: () => stopAll(jobs) }
   })

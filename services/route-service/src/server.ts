@@ -21,6 +21,7 @@ import { observeRequests } from './http/observe-requests.ts'
 import { ApiProblem, notFound, sendConnectionProblem, sendProblem } from './http/problems.ts'
 import { createRequestRates } from './http/request-rate.ts'
 import { Rights } from './http/rights.ts'
+import { serveClientDocuments } from './links/client-document.ts'
 
 function admit({ principal: { actor }, rights, routeOptions }: FastifyRequest): void {
   const { openTo } = routeOptions.config
@@ -65,6 +66,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
     await countAddress(ip)
     return app.swagger()
   })
+  serveClientDocuments(app, context.settings)
   await app.register(serveConsole, { settings: context.settings, countAddress })
 
   const authenticate = createAuthenticator(context.settings, context.follower.world)

@@ -7,7 +7,9 @@ import { configPublisher } from '@toolplane/config-publisher'
 import { decisionLogger } from '@toolplane/decision-logger'
 import { agenticLayerApi, gatewayNamespace, keyOf, toolplaneApi } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
+import { tokenBroker } from '@toolplane/token-broker'
 import { tupleSyncer } from '@toolplane/tuple-syncer'
+import { credentialsDirectory } from '../dev-directory.ts'
 import { DevError } from '../dev-error.ts'
 import { loadIdentity } from '../issuer/identity.ts'
 import { mintToken, serveIssuer } from '../issuer/issuer.ts'
@@ -67,6 +69,9 @@ export async function boot({ port, ...options }: BootOptions) {
     tupleSyncer: await teardown.keep(servicePart(context, tupleSyncer)).start(),
     configPublisher: await teardown.keep(servicePart(context, configPublisher)).start(),
     authzBridge: await teardown.keep(servicePart(context, authzBridge)).start(),
+    tokenBroker: await teardown
+      .keep(servicePart(context, tokenBroker, { TOOLPLANE_CREDENTIALS_DIR: credentialsDirectory(dir) }))
+      .start(),
   }
   const commands = await superviseCommands(context)
   const gateways = await runGateways(context, commands.noteRevision)

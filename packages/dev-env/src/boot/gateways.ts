@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { Bus, gatewayToken, natsSettings } from '@toolplane/events'
 import { gatewayAgent } from '@toolplane/gateway-agent'
 import { startLocalGateway } from '@toolplane/local-gateway'
-import { keyOf, World } from '@toolplane/model'
-import { readSettings, startWorker } from '@toolplane/service-kit'
+import { keyOf, splitKey, World } from '@toolplane/model'
+import { gatewayBrokerSecret, readSettings, startWorker } from '@toolplane/service-kit'
 import { followWorld, openDatabase } from '@toolplane/store'
 import { toolsetServer } from '@toolplane/toolset-server'
 import { z } from 'zod'
@@ -50,6 +50,10 @@ export async function startGatewayReplica(
   })
   const agent = servicePart(context, gatewayAgent, {
     TOOLPLANE_TOOLSET_ADDRESS: environment.TOOLPLANE_TOOLSET_ADDRESS ?? toolsetAddress,
+    TOOLPLANE_BROKER_SECRET: gatewayBrokerSecret(
+      String(environment.TOOLPLANE_BROKER_ROOT_SECRET),
+      splitKey(gateway).namespace,
+    ),
     TOOLPLANE_GATEWAY: gateway,
     TOOLPLANE_GATEWAY_URL: url,
     TOOLPLANE_PROXY_DIR: dir,

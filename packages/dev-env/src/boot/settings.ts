@@ -9,15 +9,18 @@ import type { BootContext } from './context.ts'
 
 export const adminSubject = 'user:admin'
 
-/** OpenFGA may be shared, and a syncer refuses the store of another installation. */
-async function storeNameOf(dir: string): Promise<string> {
-  const file = join(dir, 'store-name.json')
+async function remembered(file: string, fresh: string): Promise<string> {
   const saved = await readState<string>(file)
   if (saved) return saved
-  const name = `toolplane-dev-${randomBytes(6).toString('hex')}`
-  await writeState(file, name)
-  return name
+  await writeState(file, fresh)
+  return fresh
 }
+
+/** OpenFGA may be shared, and a syncer refuses the store of another installation. */
+const storeNameOf = (dir: string): Promise<string> =>
+  remembered(join(dir, 'store-name.json'), `toolplane-dev-${randomBytes(6).toString('hex')}`)
+
+const newSecret = () => randomBytes(32).toString('hex')
 
 /** The user's environment, with what makes the services find each other and trust the dev issuer. */
 export async function devSettings(
@@ -30,10 +33,16 @@ export async function devSettings(
     trustedUpstreams: [...servicesIn(gatewayNamespace), ...loopbackHosts],
   }
   const bridge = `${loopback}:${await ports.take('bridge')}`
+  const broker = `${loopback}:${await ports.take('broker')}`
   return {
     ...environment,
     OPENFGA_STORE_NAME: environment.OPENFGA_STORE_NAME || (await storeNameOf(dir)),
-    TOOLPLANE_SERVICE_SECRET: environment.TOOLPLANE_SERVICE_SECRET || randomBytes(32).toString('hex'),
+    TOOLPLANE_SERVICE_SECRET: environment.TOOLPLANE_SERVICE_SECRET || newSecret(),
+    TOOLPLANE_BROKER_KEYS:
+      environment.TOOLPLANE_BROKER_KEYS || (await remembered(join(dir, 'broker-key.json'), newSecret())),
+    TOOLPLANE_BROKER_ROOT_SECRET: newSecret(),
+    TOOLPLANE_BROKER_BIND: broker,
+    TOOLPLANE_BROKER_ADDRESS: environment.TOOLPLANE_BROKER_ADDRESS || broker,
     TOOLPLANE_GATEWAY_DEFAULTS: environment.TOOLPLANE_GATEWAY_DEFAULTS || JSON.stringify(gatewayDefaults),
     TOOLPLANE_WAIT_FOR_GATEWAYS: environment.TOOLPLANE_WAIT_FOR_GATEWAYS || 'true',
     TOOLPLANE_ADMINS: [adminSubject, environment.TOOLPLANE_ADMINS].filter(Boolean).join(','),

@@ -77,6 +77,20 @@ export const unlinkChanges = (world: World, subject: string): Change[] =>
 export const consoleUrlOf = (objects: ObjectIndex): string | undefined =>
   objects.find(gatewayDefaultsRef)?.spec?.consoleUrl
 
+/** Each authorization server sends people back to an address of its own, so that none can pose as another. */
+export const callbackNameOf = (issuer: string): string => new URL(issuer).host.replace(/[^a-z0-9.-]/g, '-')
+
+/** How Toolplane describes itself to an authorization server, when it registers and in its metadata document. */
+export const oauthClientOf = (consoleUrl: string, callbackName: string) => ({
+  client_id: `${consoleUrl}/oauth/clients/${callbackName}`,
+  client_name: 'Toolplane',
+  client_uri: consoleUrl,
+  redirect_uris: [`${consoleUrl}/linked/${callbackName}`] as [string],
+  grant_types: ['authorization_code', 'refresh_token'],
+  response_types: ['code'],
+  token_endpoint_auth_method: 'none',
+})
+
 /** Where anyone links their own account for a route. It holds no secret, and names no one. */
 export function linkAddress(objects: ObjectIndex, route: string): string | undefined {
   const url = consoleUrlOf(objects)

@@ -5,6 +5,7 @@ import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { proxyShortfalls } from '../rollout/proxy-shortfalls.ts'
+import { checkBroker } from './check-broker.ts'
 import { checkCatalog } from './check-catalog.ts'
 import { checkDependencies } from './dependencies.ts'
 
@@ -82,6 +83,12 @@ export function healthEndpoint(api: Api, context: Context): void {
     // Only a syncer tells of them.
     const heard = checks.some(({ name, state }) => name === 'syncer' && state === 'ok')
     if (hasToolset && heard && !context.rollout.sync?.toolsetServers?.length) checks.push(noToolsetServer)
+    const linking = route
+      ? served?.config.oauth
+      : world.objects
+          .all('RoutePolicy')
+          .some((one) => one.spec?.upstreamAuth?.mode === 'oauth' && rights.can('viewer', one.namespace))
+    if (linking && natsUp) checks.push(await checkBroker(context))
     if (route) checks.push(checkRoute(context, route))
     if (served) checks.push(await checkCatalog(context, served))
     return { checks }

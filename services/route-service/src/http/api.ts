@@ -15,6 +15,8 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** Who may call the endpoint. Without it, cluster admins alone; with it, the endpoint checks `rights` itself. */
     openTo?: 'anyone signed in' | 'role holders'
+    /** Its answer is a URL that must reach the browser whole, and holds no route's key. */
+    unmasked?: true
   }
 }
 

@@ -18,6 +18,7 @@ export const maskedFor = <Value>(request: FastifyRequest, value: Value): Value =
 export function maskAnswers(api: Api): void {
   api.addHook('onSend', async (request, reply, payload) => {
     if (typeof payload !== 'string' || !payload.includes('?') || seesKeys(request)) return payload
+    if (request.routeOptions.config.unmasked && reply.statusCode === 200) return payload
     const isJson = /^application\/(problem\+)?json(;|$)/.test(String(reply.getHeader('content-type')))
     return isJson ? JSON.stringify(maskedFor(request, JSON.parse(payload))) : maskText(payload)
   })

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
+import { expiryOf, GatewayTokens } from '@toolplane/identity/gateway-tokens'
 import type { KeySet } from '@toolplane/identity/key-keeper'
 import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import { bearerOf } from '@toolplane/identity/verify-token'
@@ -22,7 +23,6 @@ import type { Directory } from '../directory/directory.ts'
 import type { Offer } from '../directory/offers.ts'
 import { savedFile } from '../saved-file.ts'
 import type { Settings } from '../settings.ts'
-import { expiryOf, GatewayTokens } from './gateway-tokens.ts'
 import type { Visitor } from './visitor.ts'
 
 /** A caller who may connect: anyone whom the gateway identifies and no Block names, even with no grant yet. */

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events'
 import { tokenLeewaySeconds } from '@toolplane/gateway-protocol'
-import { KeyKeeper, type KeySet } from '@toolplane/identity/key-keeper'
-import { tokenVerifier } from '@toolplane/identity/verify-token'
 import { type GatewayAccess, limits, requiredClaims } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
 import { errors, type JSONWebKeySet, type JWTPayload } from 'jose'
 import { LRUCache } from 'lru-cache'
+import { KeyKeeper, type KeySet } from './key-keeper.ts'
+import { tokenVerifier } from './verify-token.ts'
 
 export interface TokenOptions {
   log: Logger

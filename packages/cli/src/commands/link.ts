@@ -1,0 +1,79 @@
+import { keyOf } from '@toolplane/model/schemaless'
+import type { Command } from 'commander'
+import { locate, type NamespaceFlag, namespaceOption, subjectOrUser } from '../arguments.ts'
+import { type ClientFlags, connect, devDirectoryOf, withClientFlags } from '../connection.ts'
+import { Failure } from '../failure.ts'
+import { linkAccount } from '../links/link-account.ts'
+import { examples } from '../terminal/help.ts'
+import { columns, print, printData } from '../terminal/output.ts'
+import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
+
+type LinkFlags = ClientFlags & NamespaceFlag & { as?: string }
+
+/** With `--as`, as that person of a dev. */
+async function connectAs(flags: LinkFlags) {
+  const connection = await connect(flags)
+  const directory = await devDirectoryOf(connection, flags)
+  if (!flags.as) return { ...connection, isDev: !!directory }
+  if (!directory)
+    throw new Failure('--as works only with a dev on this machine; elsewhere each person links their own')
+  const { loadIdentity } = await import('@toolplane/dev-env/issuer/identity')
+  const { mintToken } = await import('@toolplane/dev-env/issuer/issuer')
+  const { createClient } = await import('@toolplane/client')
+  const token = await mintToken(await loadIdentity(directory), flags.as, { api: true })
+  return { client: createClient({ url: connection.url, token }), token, isDev: true }
+}
+
+export const link = (program: Command) =>
+  withClientFlags(
+    program
+      .command('link')
+      .summary("link your own account at a route's upstream")
+      .description(
+        'Print the page at which you link your account, and wait until you have. With no route, list your accounts.',
+      )
+      .argument('[route]', 'NAME or NAMESPACE/NAME')
+      .addOption(namespaceOption())
+      .option('--as <person>', 'in dev, the person whose account it is', subjectOrUser),
+  )
+    .addHelpText('after', examples('link team-a/linear', 'link'))
+    .action(async (route: string | undefined, flags: LinkFlags) => {
+      const { client, token, isDev } = await connectAs(flags)
+      if (route) {
+        const linked = await linkAccount(client, keyOf(locate(route, flags)), isDev ? token : undefined)
+        return flags.output
+          ? printData(linked, flags.output)
+          : print(`The account is linked on ${linked.route}.`)
+      }
+      const { items } = await client.links.list()
+      if (flags.output) return printData(items, flags.output)
+      if (items.length === 0) return print('None of your routes uses a linked account.')
+      const rows = items.map((one) => [one.route, one.authorizationServer, one.linkedAt ?? 'no'])
+      print(columns([['ROUTE', 'ACCOUNT AT', 'LINKED'], ...rows]))
+    })
+
+export const unlink = (program: Command) =>
+  withWriteFlags(
+    program
+      .command('unlink')
+      .summary('unlink an account, and revoke its tokens')
+      .description(
+        "Unlink your account on a route. Its tokens are revoked at the upstream's server, and deleted.",
+      )
+      .argument('<route>', 'NAME or NAMESPACE/NAME')
+      .addOption(namespaceOption())
+      .option('--subject <person>', "another person's account, which takes the editor role", subjectOrUser),
+  )
+    .addHelpText('after', examples('unlink team-a/linear', 'unlink team-a/linear --subject user:bob'))
+    .action(async (given: string, flags: WriteFlags & NamespaceFlag & { subject?: string }) => {
+      const { links } = (await connect(flags)).client
+      const route = keyOf(locate(given, flags))
+      const result = await write(flags, ({ wait, timeout, reason }) =>
+        flags.subject
+          ? links.removeAll(flags.subject, { route, wait, timeout, reason })
+          : links.remove(route, { wait, timeout, reason }),
+      )
+      if (flags.output) return printData(result, flags.output)
+      if (result.routes.length === 0) throw new Failure(`no account is linked on ${route}`)
+      print(`The account is unlinked. Revision ${result.revision} is ${flags.wait ? 'enforced' : 'stored'}.`)
+    })
