@@ -46,7 +46,7 @@ export interface IndexPush extends Push, IndexUpdate {
 export interface ObjectsPush extends Push {
   /** The first push has all that bears on who may call what. An object with no `after` is deleted. */
   objects?: (ObjectRef & { after?: Stored })[]
-  /** In a session's first push: it seals a Toolset's key for the decision log, and opens nothing. */
+  /** In a session's first push: it seals a Toolset's key, for the decision log and for a bridge with no lease. */
   sealingKey?: string
   /** Every tuple is written, so a tool that has been granted can be called. */
   settled?: boolean

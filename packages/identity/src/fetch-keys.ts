@@ -52,12 +52,16 @@ function usable(candidate: unknown): (JsonWebKey & { kid: string })[] {
 }
 
 /** The keys of a JWKS that the proxy can load, in a fixed order so that a shuffled answer causes no reload. */
-export async function fetchKeys(url: string, signal: AbortSignal): Promise<JsonWebKey[]> {
+export async function fetchKeys(
+  url: string,
+  signal: AbortSignal,
+  get: typeof fetch = fetch,
+): Promise<JsonWebKey[]> {
   // A timeout that only AbortSignal.any refers to can be collected before it fires.
   const deadline = new AbortController()
   const timer = setTimeout(() => deadline.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs)
   try {
-    const response = await fetch(url, {
+    const response = await get(url, {
       redirect: 'error',
       signal: AbortSignal.any([signal, deadline.signal]),
     })

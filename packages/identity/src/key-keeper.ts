@@ -1,19 +1,24 @@
-import type { RouteTable } from '@toolplane/model'
-import { discoverJwksUrl, type Logger, startWorker, type Worker } from '@toolplane/service-kit'
+import { limits, type TrustedIssuer } from '@toolplane/model'
+import { type Logger, startWorker, type Worker } from '@toolplane/service-kit'
 import { fetchKeys } from './fetch-keys.ts'
+import { type KeySettings, keySourceOf } from './issuer-fetch.ts'
 
 export interface KeySet {
   issuer: string
-  keys: object[]
+  keys: { kid?: unknown }[]
+}
+
+export interface KeeperOptions {
+  log: Logger
+  settings: KeySettings
+  changed(): void
 }
 
 const retryMs = 1000
 const graceMs = 2000
 
-/** Keeps the signing keys of the issuer that a gateway trusts. */
+/** Keeps the signing keys of one issuer. */
 export class KeyKeeper {
-  /** Nothing while the route table asks for no tokens. */
-  current?: KeySet
   problem?: string
   /** True for a short while after a change of source or a `refresh`, until the first answer. */
   expected = false
@@ -22,31 +27,32 @@ export class KeyKeeper {
   #timer?: NodeJS.Timeout
 
   constructor(
-    private readonly options: { log: Logger; refreshMs: number; saved?: KeySet; changed(): void },
+    public current: KeySet,
+    private readonly options: KeeperOptions,
   ) {}
 
-  follow({ access }: Pick<RouteTable, 'access'>): void {
-    const auth = access?.auth.mode === 'none' ? undefined : access?.auth
-    const source = auth && JSON.stringify([auth.issuer, auth.jwksUrl])
+  follow(trusted: TrustedIssuer): void {
+    const { name, issuer, jwksUrl, ca, inCluster } = trusted
+    const source = JSON.stringify([jwksUrl, ca, inCluster])
     if (source === this.#source) return
     this.stop()
-    const held = this.#source === undefined ? this.options.saved : this.current
-    this.options.saved = undefined
     this.#source = source
-    this.current = auth && (held?.issuer === auth.issuer ? held : { issuer: auth.issuer, keys: [] })
-    this.problem = undefined
-    this.expected = auth !== undefined
-    if (!auth) return
+    this.problem =
+      this.current.keys.length > 0 ? undefined : `the keys of ${issuer} have not been fetched yet`
+    this.expected = true
 
-    const { issuer, jwksUrl } = auth
-    const { log, refreshMs } = this.options
-    if (!this.current?.keys.length) this.problem = `the keys of ${issuer} have not been fetched yet`
+    const { log, settings } = this.options
+    const everyMs = settings.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000
     this.#timer = setTimeout(() => this.#settle(this.problem), graceMs)
-    this.#worker = startWorker({ task: 'fetch the keys', log, everyMs: refreshMs }, async (signal) => {
+    this.#worker = startWorker({ task: 'fetch the keys', log, everyMs }, async (signal) => {
       try {
-        const keys = await fetchKeys(jwksUrl ?? (await discoverJwksUrl(issuer)), signal)
+        const { url, get } = await keySourceOf(trusted, settings)
+        const keys: KeySet['keys'] = await fetchKeys(url, signal, get)
         if (signal.aborted) return
-        if (JSON.stringify(keys) !== JSON.stringify(this.current?.keys)) this.current = { issuer, keys }
+        // The proxy may read them once for each route, and all callers wait while it does.
+        if (name && keys.length > limits.keysPerFurtherIssuer)
+          throw new Error(`it has more than ${limits.keysPerFurtherIssuer}`)
+        if (JSON.stringify(keys) !== JSON.stringify(this.current.keys)) this.current = { issuer, keys }
         this.#settle(keys.length > 0 ? undefined : `${issuer} publishes no key that the proxy can use`)
       } catch (error) {
         if (signal.aborted) return

@@ -1,17 +1,36 @@
 import { tokenLeewaySeconds } from '@toolplane/gateway-protocol'
-import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTPayload, jwtVerify } from 'jose'
+import {
+  createLocalJWKSet,
+  decodeProtectedHeader,
+  errors,
+  type JSONWebKeySet,
+  type JWTPayload,
+  jwtVerify,
+} from 'jose'
 
 export const bearerOf = (authorization = ''): string | undefined => /^bearer (.*)$/i.exec(authorization)?.[1]
 
-/** Checks a token as agentgateway does. It rejects with one of jose's errors. */
-export function tokenVerifier(
-  { issuer, audiences }: { issuer: string; audiences: string[] },
-  requiredClaims: string[],
-  jwks: JSONWebKeySet,
-): (token: string) => Promise<JWTPayload> {
-  const keySet = createLocalJWKSet(jwks)
-  const keyById = (...[header, token]: Parameters<typeof keySet>) =>
-    header?.kid ? keySet(header, token) : Promise.reject(new errors.JWKSNoMatchingKey())
-  const options = { issuer, audience: audiences, requiredClaims, clockTolerance: tokenLeewaySeconds }
-  return async (token) => (await jwtVerify(token, keyById, options)).payload
+export interface Provider {
+  issuer: string
+  /** Absent: any audience will do, and so will none. */
+  audiences?: string[]
+  requiredClaims: string[]
+  jwks: JSONWebKeySet
+}
+
+/** Checks a token as agentgateway does: by the first provider that has its key id. It rejects with one of jose's errors. */
+export function tokenVerifier(providers: Provider[]): (token: string) => Promise<JWTPayload> {
+  const byKeyId = new Map(
+    providers.toReversed().flatMap(({ issuer, audiences, requiredClaims, jwks }) => {
+      const keySet = createLocalJWKSet(jwks)
+      const options = { issuer, audience: audiences, requiredClaims, clockTolerance: tokenLeewaySeconds }
+      return jwks.keys.map(({ kid }) => [kid, (token: string) => jwtVerify(token, keySet, options)] as const)
+    }),
+  )
+  return async (token) => {
+    const { kid } = decodeProtectedHeader(token)
+    const verify = kid && byKeyId.get(kid)
+    if (!verify) throw new errors.JWKSNoMatchingKey()
+    return (await verify(token)).payload
+  }
 }

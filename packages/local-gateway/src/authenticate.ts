@@ -1,6 +1,6 @@
-import { bearerOf, tokenVerifier } from '@toolplane/identity/verify-token'
+import { bearerOf, type Provider, tokenVerifier } from '@toolplane/identity/verify-token'
 import type { ProxyJwtAuth } from '@toolplane/proxy-config'
-import { errors, type JSONWebKeySet, type JWTPayload } from 'jose'
+import { errors, type JWTPayload } from 'jose'
 import { Refusal } from './refusal.ts'
 
 /** Gives the verified claims, or nothing for a request that may pass without a token. */
@@ -14,8 +14,8 @@ const claimErrors: Record<string, string> = {
 
 const failure = (cause: string) => new Refusal(401, `authentication failure: ${cause}`)
 
-export function authenticator(auth: ProxyJwtAuth, jwks: JSONWebKeySet): Authenticate {
-  const verify = tokenVerifier(auth, auth.jwtValidationOptions.requiredClaims, jwks)
+export function authenticator(auth: ProxyJwtAuth, providers: Provider[]): Authenticate {
+  const verify = tokenVerifier(providers)
   return async (authorization) => {
     const token = bearerOf(authorization)
     if (token === undefined && auth.mode === 'optional') return undefined

@@ -6,6 +6,7 @@ import {
   type ProxyConfig,
   type ProxyCors,
   type ProxyRoute,
+  providersOf,
   proxyConfig,
 } from '@toolplane/proxy-config'
 import { z } from 'zod'
@@ -16,7 +17,7 @@ import { type ServeToolsets, toolsetsBackend } from './plain-backend.ts'
 
 export interface LoadedConfig {
   file: ProxyConfig
-  jwksFile?: string
+  jwksFiles: string[]
   authenticate?: Authenticate
   cors?: ProxyCors
   discovery?: Discovery
@@ -38,6 +39,12 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
   const auth = jwtAuthOf(file)
   const files = new Map<string, string>()
   for (const name of credentialFilesOf(file)) files.set(name, await readFile(name, 'utf8'))
+  const providers = providersOf(file).map(async ({ issuer, audiences, jwks, jwtValidationOptions }) => ({
+    issuer,
+    audiences,
+    ...jwtValidationOptions,
+    jwks: JSON.parse(await readFile(jwks.file, 'utf8')),
+  }))
   const byPrefix = new Map(
     mcpRoutesOf(file).flatMap((route) => route.matches.map(({ path }) => [path.pathPrefix, route])),
   )
@@ -48,8 +55,8 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     discovery: discoveryOf(listener),
     divertToRelay: relayDiverter(file),
     serveToolsets: toolsetsBackend(file),
-    jwksFile: auth?.jwks.file,
-    authenticate: auth && authenticator(auth, JSON.parse(await readFile(auth.jwks.file, 'utf8'))),
+    jwksFiles: providersOf(file).map(({ jwks }) => jwks.file),
+    authenticate: auth && authenticator(auth, await Promise.all(providers)),
     routeAt(url) {
       // A route's two paths have three segments and two.
       const [, short = '', third = ''] = /^((?:\/[^/?]*){2})(\/[^/?]*)?/.exec(url) ?? []

@@ -16,7 +16,7 @@ const listenersOf = ({ file }: LoadedConfig): string =>
 /** A file that cannot be loaded fails the start. Later, it leaves the last good one serving. */
 export async function watchConfig(configFile: string, log: Logger): Promise<WatchedConfig> {
   const watchers = new Map<string, FSWatcher>()
-  const files = () => [configFile, watched.current.jwksFile ?? configFile].map((file) => resolve(file))
+  const files = () => [configFile, ...watched.current.jwksFiles].map((file) => resolve(file))
 
   // Files are replaced by rename, which only a watch on their directory survives.
   function watchDirectories(): void {

@@ -20,11 +20,11 @@ export function issuersOf(auth: GatewayAuth | undefined): TrustedIssuer[] {
   return [main, ...issuers.map(withIssuerDefaults)]
 }
 
-type Named = Pick<FurtherIssuer, 'name' | 'issuer'>
+type Named = Pick<TrustedIssuer, 'name' | 'issuer'>
 
 /** Grants and Blocks hold across the installation, so a name must mean one issuer, and an issuer have one name. */
 export function nameClash({ name, issuer }: Named, others: readonly Named[]): string | undefined {
-  const other = others.find((one) => (one.name === name) !== (one.issuer === issuer))
+  const other = name && others.find((one) => one.name && (one.name === name) !== (one.issuer === issuer))
   if (!other) return undefined
   return other.name === name
     ? `the name ${name} already means issuer ${maskUrl(other.issuer)}`

@@ -31,6 +31,7 @@ export const limits = {
   audiencesPerGateway: 32,
   /** Besides the main one, on a gateway or on the API. */
   furtherIssuers: 16,
+  keysPerFurtherIssuer: 100,
   /** An identity provider's discovery document, or its keys. */
   issuerAnswerBytes: 1 * MiB,
   /** An object travels whole in one NATS message, and those hold 1 MiB. */

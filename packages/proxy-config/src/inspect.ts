@@ -21,6 +21,12 @@ export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {
   return config.policies.at(-1)?.policy.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
 }
 
+/** The issuers that the proxy takes tokens of, the main one first. */
+export function providersOf(config: ProxyConfig) {
+  const auth = jwtAuthOf(config)
+  return auth && 'providers' in auth ? auth.providers : auth ? [auth] : []
+}
+
 /** The tokens and certificates that the proxy reads with this config. */
 export function credentialFilesOf(config: ProxyConfig): Set<string> {
   return new Set(

@@ -56,13 +56,19 @@ const target = z.union([
   object({ ...targetFields, sse: endpoint }),
 ])
 
-const jwtAuth = object({
-  mode: z.enum(['strict', 'optional']),
+const provider = object({
   issuer: z.string().min(1),
-  audiences: z.array(z.string()).min(1),
+  audiences: z.array(z.string()).min(1).optional(),
   jwks: object({ file: z.string() }),
   jwtValidationOptions: object({ requiredClaims: z.array(z.string()) }),
 })
+
+const jwtMode = z.enum(['strict', 'optional'])
+
+const jwtAuth = z.union([
+  provider.extend({ mode: jwtMode }),
+  object({ mode: jwtMode, providers: z.array(provider) }),
+])
 
 const key = object({
   value: object({ file: z.string() }),

@@ -5,7 +5,10 @@ export interface ProxySite {
   bridgeAddress: string
   /** How long the proxy waits for a decision. Default: 2. */
   bridgeTimeoutSeconds?: number
+  /** The main issuer's keys. */
   jwksFile: string
+  /** Those of further issuers, by each one's URL. */
+  furtherJwksFiles?: Record<string, string>
   statsAddress: string
   readinessAddress: string
   /** The gateway agent's, through which streams pass. It shows `token` when it hands a request back. */

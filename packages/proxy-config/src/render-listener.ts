@@ -1,27 +1,14 @@
 import { sessionHeader } from '@toolplane/gateway-protocol'
-import {
-  type GatewayAccess,
-  type GatewayAuth,
-  limits,
-  type RouteTable,
-  requiredClaims,
-} from '@toolplane/model'
+import { type GatewayAccess, limits, type RouteTable } from '@toolplane/model'
 import { discoveryFor } from './discovery.ts'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import { plainBackend } from './plain-backend.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
+import { type KeyFiles, renderJwtAuth } from './render-jwt-auth.ts'
 import { renderToolsets } from './render-toolsets.ts'
 
 type ListenerRoute = ProxyListener['routes'][number]
-
-export const renderJwtAuth = (auth: Exclude<GatewayAuth, { mode: 'none' }>, file: string): ProxyJwtAuth => ({
-  mode: auth.mode === 'jwt' ? 'strict' : 'optional',
-  issuer: auth.issuer,
-  audiences: auth.audiences,
-  jwks: { file },
-  jwtValidationOptions: { requiredClaims },
-})
 
 /** The proxy reads a JSON answer whole, and by default fails one over 2 MiB. Requests have extAuthz's own limit. */
 export const frontendPolicies = { http: { maxBufferSize: limits.mcpResultBytes } }
@@ -46,14 +33,10 @@ export const guardAnswer = {
 }
 
 /** With a public URL some paths need no token, so each route has the check, which is otherwise shared. */
-export const withOwnAuth = (
-  route: ProxyRoute,
-  { auth, publicUrl }: GatewayAccess,
-  jwksFile: string,
-): ProxyRoute =>
-  auth.mode === 'none' || !publicUrl
-    ? route
-    : { ...route, policies: { jwtAuth: renderJwtAuth(auth, jwksFile), ...route.policies } }
+export function withOwnAuth(route: ProxyRoute, access: GatewayAccess, site: KeyFiles): ProxyRoute {
+  const jwtAuth = access.publicUrl && renderJwtAuth(access, site)
+  return jwtAuth ? { ...route, policies: { jwtAuth, ...route.policies } } : route
+}
 
 /** A request with the relay's token matches a keyed route by one header more, and so goes there. */
 function relayRoutes(host: string, routes: ProxyRoute[], jwtAuth?: ProxyJwtAuth): ProxyListener['routes'] {
@@ -92,12 +75,12 @@ const notFoundRoute = (jwtAuth?: ProxyJwtAuth): ListenerRoute => ({
 export function renderListener(
   { gateway, access }: Omit<RouteTable, 'routes'>,
   routes: ProxyRoute[],
-  { jwksFile, relay, toolsetAddress }: ProxySite,
+  { relay, toolsetAddress, ...keyFiles }: ProxySite,
 ): ProxyListener {
   const listener = { name: 'mcp', protocol: 'HTTP' } as const
   if (!access) return { ...listener, routes: [] }
-  const { auth, corsOrigins } = access
-  const jwtAuth = auth.mode === 'none' ? undefined : renderJwtAuth(auth, jwksFile)
+  const { corsOrigins } = access
+  const jwtAuth = renderJwtAuth(access, keyFiles)
   // The proxy's own mcpAuthentication is not used: it also relays client registrations to the issuer, from the
   // gateway's address.
   const discovery = discoveryFor(access)

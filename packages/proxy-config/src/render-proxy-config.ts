@@ -17,7 +17,7 @@ export function renderProxyConfig(
     // The admin listener asks for no credentials, and can rewrite the file or stop the proxy.
     config: { adminAddr: 'off', statsAddr: site.statsAddress, readinessAddr: site.readinessAddress },
     frontendPolicies,
-    policies: renderSharedPolicies(access, site.jwksFile),
+    policies: renderSharedPolicies(access, site),
     binds: [
       { port: site.port, listeners: [renderListener({ gateway, access }, served, site)] },
       {

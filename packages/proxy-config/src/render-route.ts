@@ -169,5 +169,5 @@ export function renderRoute(
     },
     backends: [{ mcp: { statefulMode: 'stateful', targets: [renderTarget(route, url, files)] } }],
   }
-  return withOwnAuth(rendered, access, site.jwksFile)
+  return withOwnAuth(rendered, access, site)
 }

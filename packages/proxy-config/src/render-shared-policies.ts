@@ -1,7 +1,7 @@
 import type { RouteTable } from '@toolplane/model'
 import { expressions } from './expressions.ts'
 import type { ProxyConfig } from './proxy-config.ts'
-import { renderJwtAuth } from './render-listener.ts'
+import { type KeyFiles, renderJwtAuth } from './render-jwt-auth.ts'
 
 /**
  * A transformation for the requests whose body the bridge has replaced, as it does to give a task's own id to the
@@ -26,10 +26,7 @@ const mcpListenerTarget = {
  * Each holds for every route that has none of its own, and is read once however many routes there are. A listener's
  * own jwtAuth would refuse before its transformations, and so with no WWW-Authenticate.
  */
-export function renderSharedPolicies(
-  access: RouteTable['access'],
-  jwksFile: string,
-): ProxyConfig['policies'] {
+export function renderSharedPolicies(access: RouteTable['access'], site: KeyFiles): ProxyConfig['policies'] {
   const shared = <Policy>(name: string, policy: Policy) =>
     ({
       name: { name, namespace: 'default' },
@@ -38,12 +35,10 @@ export function renderSharedPolicies(
       policy,
     }) as const
   if (!access) return []
-  const { auth, publicUrl } = access
+  const jwtAuth = !access.publicUrl && renderJwtAuth(access, site)
   const conditional = [{ condition: expressions.hasNewBody, ...withNewBody({}) }]
   return [
     shared('new-body', { transformations: { conditional } }),
-    ...(auth.mode === 'none' || publicUrl
-      ? []
-      : [shared('token', { jwtAuth: renderJwtAuth(auth, jwksFile) })]),
+    ...(jwtAuth ? [shared('token', { jwtAuth })] : []),
   ]
 }

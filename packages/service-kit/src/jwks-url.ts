@@ -9,9 +9,9 @@ const discoveryDocument = z.object({
 })
 
 /** An issuer's OpenID discovery document. */
-export async function discoverIssuer(issuer: string) {
+export async function discoverIssuer(issuer: string, get: typeof fetch = fetch) {
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
-  const response = await fetch(url, { signal: AbortSignal.timeout(5000) })
+  const response = await get(url, { signal: AbortSignal.timeout(5000) })
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
   const document = discoveryDocument.parse(
     JSON.parse(

@@ -1,5 +1,6 @@
 import type { GatewayReport } from '@toolplane/events'
-import type { KeyKeeper, KeySet } from '@toolplane/identity/key-keeper'
+import type { KeySet } from '@toolplane/identity/key-keeper'
+import type { KeyRing } from '@toolplane/identity/key-ring'
 import { shortHash } from '@toolplane/model'
 import { configText, type ProxySite } from '@toolplane/proxy-config'
 import type { ConfigLoader, Outcome } from './config-loader.ts'
@@ -33,9 +34,9 @@ export class ConfigKeeper {
   #refused?: { digest: string; at: number }
 
   constructor(
-    private readonly siteWith: (keys?: KeySet) => ProxySite,
+    private readonly siteWith: (keys: KeySet[]) => ProxySite,
     private readonly loader: ConfigLoader,
-    private readonly keys: KeyKeeper,
+    private readonly keys: KeyRing,
     private readonly credentials: CredentialKeeper,
   ) {}
 
@@ -54,7 +55,11 @@ export class ConfigKeeper {
     if (seen === undefined) return problems.down
     if (seen === closedMarker) return 'the proxy serves no route table yet'
     if (good.marker && seen !== good.marker && seen !== onDisk.marker) return 'the proxy serves another file'
-    return good.keys?.keys.length === 0 ? 'the proxy has no keys to check tokens with' : undefined
+    // One issuer's outage must not keep the others' callers out, but the main one is waited for at first.
+    const [main, ...further] = good.keys ?? []
+    const others =
+      further.some(({ keys }) => keys.length > 0) && !this.keys.keeperOf(main?.issuer ?? '')?.expected
+    return main?.keys.length === 0 && !others ? 'the proxy has no keys to check tokens with' : undefined
   }
 
   async advance(signal: AbortSignal): Promise<void> {
@@ -64,7 +69,7 @@ export class ConfigKeeper {
     const { digest } = wanted.pointer
     if (this.#refused?.digest === digest && performance.now() - this.#refused.at < retryRefusedMs) {
       // The route table that still serves must go on losing the keys and credentials that are withdrawn.
-      const sameIssuer = keys?.issuer === loader.good.keys?.issuer
+      const sameIssuer = keys[0]?.issuer === loader.good.keys?.[0]?.issuer
       if (!confirmed || !this.serving || !sameIssuer) return loader.observe()
       return void (await this.#load(confirmed, keys, signal))
     }
@@ -75,7 +80,7 @@ export class ConfigKeeper {
     if (outcome === 'served' && !expected) this.confirmed = wanted
   }
 
-  async #load(current: CurrentTable, keys: KeySet | undefined, signal: AbortSignal): Promise<Outcome> {
+  async #load(current: CurrentTable, keys: KeySet[], signal: AbortSignal): Promise<Outcome> {
     const { loader, credentials } = this
     const supplies = await credentials.suppliesFor(current.table)
     // Only the proxy knows every certificate that it refuses, and it would not start on a file that holds one.
@@ -96,11 +101,7 @@ export class ConfigKeeper {
     return outcome
   }
 
-  #fileFor(
-    { pointer, table }: CurrentTable,
-    keys: KeySet | undefined,
-    { paths, texts }: Supplies,
-  ): ConfigFile {
+  #fileFor({ pointer, table }: CurrentTable, keys: KeySet[], { paths, texts }: Supplies): ConfigFile {
     const site = { ...this.siteWith(keys), credentialFiles: paths }
     // The site names the keys and credentials, so a rotation is confirmed like any other change.
     const marker = `${pointer.digest}.${shortHash(JSON.stringify(site))}`

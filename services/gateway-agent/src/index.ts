@@ -1,7 +1,7 @@
 import { Bus } from '@toolplane/events'
 import { agentProbes } from '@toolplane/events/probes'
 import type { KeySet } from '@toolplane/identity/key-keeper'
-import { KeyKeeper } from '@toolplane/identity/key-keeper'
+import { KeyRing } from '@toolplane/identity/key-ring'
 import { serveProbes } from '@toolplane/probe'
 import type { ProxySite } from '@toolplane/proxy-config'
 import { defineService, formatAddress, replicaName, startWorker } from '@toolplane/service-kit'
@@ -29,13 +29,13 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const directory = new ProxyDirectory(given.TOOLPLANE_PROXY_DIR)
   const bridgeAddress = formatAddress(given.TOOLPLANE_BRIDGE_ADDRESS)
   const bridgeTimeoutSeconds = given.TOOLPLANE_BRIDGE_TIMEOUT_SECONDS
-  const siteWith = (keys?: KeySet): ProxySite => ({
+  const siteWith = (keys: KeySet[] = []): ProxySite => ({
     port: given.TOOLPLANE_PROXY_PORT,
     markerPort: given.TOOLPLANE_PROXY_MARKER_PORT,
     bridgeAddress,
     bridgeTimeoutSeconds,
     toolsetAddress: given.TOOLPLANE_TOOLSET_ADDRESS && formatAddress(given.TOOLPLANE_TOOLSET_ADDRESS),
-    jwksFile: directory.jwksFile(keys),
+    ...directory.keyFiles(keys),
     statsAddress: formatAddress(given.TOOLPLANE_PROXY_STATS_ADDRESS),
     readinessAddress: formatAddress(given.TOOLPLANE_PROXY_READINESS_ADDRESS),
   })
@@ -60,8 +60,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const bus = new Bus(given, log)
   const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
-  const refreshMs = given.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000
-  const keys = new KeyKeeper({ log, refreshMs, saved: found.config.keys, changed: () => worker.wake() })
+  const keys = new KeyRing({ log, settings: given, saved: found.config.keys, changed: () => worker.wake() })
   const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile)
   const keeper = new ConfigKeeper(
     (set) => ({ ...siteWith(set), relay: relay.site }),
@@ -87,7 +86,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
     keeper.wanted = current
     const { revision, traceparent } = current.pointer
     if (current !== saved) traced.begin({ revision, gateway }, traceparent)
-    keys.follow(current.table)
+    keys.follow(current.table.access?.auth)
     worker.wake()
   }
   if (saved) take(saved)

@@ -4,17 +4,24 @@ import { resolve } from 'node:path'
 import type { TablePointer } from '@toolplane/events'
 import type { KeySet } from '@toolplane/identity/key-keeper'
 import { type RouteTable, routeTable, shortHash, tableDigest } from '@toolplane/model'
-import { credentialFilesOf, jwtAuthOf, markerOf, proxyConfig, relayAddressOf } from '@toolplane/proxy-config'
+import {
+  credentialFilesOf,
+  markerOf,
+  type ProxySite,
+  providersOf,
+  proxyConfig,
+  relayAddressOf,
+} from '@toolplane/proxy-config'
 import { setting } from '@toolplane/service-kit'
 import writeFileAtomic from 'write-file-atomic'
 import { z } from 'zod'
 
-/** A JWKS that says whose it is. The proxy ignores the extra member. */
 export interface ConfigFile {
   text: string
   /** Unknown in a file that something else rendered. */
   marker?: string
-  keys?: KeySet
+  /** Each is a JWKS that says whose it is. The proxy ignores the extra member. */
+  keys?: KeySet[]
   /** The text of each token and certificate that it names, by path. */
   credentials?: ReadonlyMap<string, string>
   /** Known only of a file that an earlier run left. */
@@ -28,7 +35,7 @@ export interface CurrentTable {
 
 const secretMode = 0o600
 
-const keySet = z.object({ issuer: z.string(), keys: z.array(z.looseObject({})) })
+const keySet = z.object({ issuer: z.string(), keys: z.array(z.looseObject({ kid: z.unknown() })) })
 // As on NATS, what is stored calls a route table a plan.
 const savedTable = z.object({ revision: z.int(), revisionId: z.string().optional(), plan: routeTable })
 const anyConfig = z.object({ binds: z.array(z.unknown()) })
@@ -54,6 +61,13 @@ export class ProxyDirectory {
   jwksFile = (keys?: KeySet): string =>
     resolve(this.path, `jwks-${shortHash(JSON.stringify(keys ?? null))}.json`)
 
+  keyFiles = ([main, ...further]: KeySet[]): Pick<ProxySite, 'jwksFile' | 'furtherJwksFiles'> => ({
+    jwksFile: this.jwksFile(main),
+    ...(further.length > 0 && {
+      furtherJwksFiles: Object.fromEntries(further.map((set) => [set.issuer, this.jwksFile(set)])),
+    }),
+  })
+
   /** Named by content too, but salted: the name shows in the proxy's log, where it must not help to guess a token. */
   credentialFile = (text: string): string => resolve(this.path, `credential-${this.#salted(text)}`)
 
@@ -76,9 +90,11 @@ export class ProxyDirectory {
     return { config, saved: { table, pointer: { gateway: table.gateway, digest, revision, revisionId } } }
   }
 
-  async writeConfig({ text, keys, credentials }: ConfigFile): Promise<void> {
-    const jwksFile = this.jwksFile(keys)
-    if (keys && !(await this.#read(jwksFile))) await this.#write(jwksFile, JSON.stringify(keys))
+  async writeConfig({ text, keys = [], credentials }: ConfigFile): Promise<void> {
+    for (const set of keys) {
+      const file = this.jwksFile(set)
+      if (!(await this.#read(file))) await this.#write(file, JSON.stringify(set))
+    }
     for (const [file, value] of credentials ?? []) {
       if (!(await this.#read(file))) await this.#write(file, value, secretMode)
     }
@@ -92,10 +108,11 @@ export class ProxyDirectory {
       JSON.stringify({ revision: pointer.revision, revisionId: pointer.revisionId, plan: table }),
     )
 
-  async removeFilesUnusedBy({ keys, credentials }: ConfigFile): Promise<void> {
+  async removeFilesUnusedBy({ keys = [], credentials }: ConfigFile): Promise<void> {
+    const jwksFiles = keys.map(this.jwksFile)
     const names = (await readdir(this.path)).filter((name) => /^(jwks|credential)-[0-9a-f]{32}/.test(name))
     for (const file of names.map((name) => resolve(this.path, name))) {
-      if (file !== this.jwksFile(keys) && !credentials?.has(file)) await rm(file, { force: true })
+      if (!jwksFiles.includes(file) && !credentials?.has(file)) await rm(file, { force: true })
     }
   }
 
@@ -108,9 +125,9 @@ export class ProxyDirectory {
     if (!text || !parse(anyConfig, text)) return undefined
     const ours = parse(proxyConfig, text)
     if (!ours) return { text }
-    const jwksFile = jwtAuthOf(ours)?.jwks.file
-    const jwks = jwksFile && (await this.#read(jwksFile))
-    if (jwksFile && !jwks) return undefined
+    const sets = await Promise.all(providersOf(ours).map(({ jwks }) => this.#read(jwks.file)))
+    if (!sets.every(Boolean)) return undefined
+    const keys = sets.flatMap((set) => parse(keySet, set) ?? [])
     const credentials = new Map<string, string>()
     for (const file of credentialFilesOf(ours)) {
       const value = await this.#read(file)
@@ -118,7 +135,7 @@ export class ProxyDirectory {
       credentials.set(file, value)
     }
     const relayPort = setting.address.safeParse(relayAddressOf(ours)).data?.port
-    return { text, marker: markerOf(ours), keys: parse(keySet, jwks), credentials, relayPort }
+    return { text, marker: markerOf(ours), keys, credentials, relayPort }
   }
 
   #read(name: string): Promise<string | undefined> {

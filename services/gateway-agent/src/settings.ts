@@ -1,5 +1,6 @@
 import { isIP } from 'node:net'
 import { natsSettings } from '@toolplane/events'
+import { keySettings } from '@toolplane/identity/issuer-fetch'
 import { defaultCredentialsDirectory } from '@toolplane/model'
 import { bridgeTimeoutSeconds } from '@toolplane/proxy-config'
 import { setting } from '@toolplane/service-kit'
@@ -56,10 +57,7 @@ export const settings = z
     TOOLPLANE_GATEWAY_URL: setting.url
       .optional()
       .describe("Where clients reach this replica, when that is not the gateway's Service."),
-    TOOLPLANE_JWKS_REFRESH_SECONDS: setting.seconds
-      .max(86_400)
-      .prefault('30')
-      .describe("How often the issuer's keys are fetched."),
+    ...keySettings,
   })
   .refine((given) => given.TOOLPLANE_PROXY_PORT !== given.TOOLPLANE_PROXY_MARKER_PORT, {
     path: ['TOOLPLANE_PROXY_MARKER_PORT'],

@@ -18,6 +18,7 @@ import { followCaipe } from './discovery/follow-caipe.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { watchDecisionLog } from './health/storage.ts'
 import { endLinks } from './links/end-links.ts'
+import { apiAudiencesOf } from './http/api-issuers.ts'
 import { startRelay } from './relay/relay.ts'
 import { tidyRequests } from './requests/tidy-requests.ts'
 import { createApi } from './server.ts'
@@ -37,7 +38,7 @@ async function prepareDatabase(context: Context): Promise<void> {
   const { database, writer, settings, log } = context
   await migrate(database)
   const consoleUrl = settings.TOOLPLANE_CONSOLE_URL
-  const apiAudiences = [settings.TOOLPLANE_API_AUDIENCE].flat()
+  const apiAudiences = apiAudiencesOf(settings)
   const spec = {
     ...settings.TOOLPLANE_GATEWAY_DEFAULTS,
     ...(consoleUrl && { consoleUrl }),

@@ -1,12 +1,20 @@
 import { natsSettings } from '@toolplane/events'
 import { fgaSettings } from '@toolplane/fga/settings'
-import { defaultApiAudience, defaultClaimNames, gatewayPolicySpec } from '@toolplane/model'
+import { clusterKeySettings } from '@toolplane/identity/issuer-fetch'
+import {
+  defaultApiAudience,
+  defaultClaimNames,
+  furtherIssuers,
+  gatewayPolicySpec,
+  issuerFields,
+} from '@toolplane/model'
 import * as fields from '@toolplane/model/fields'
 import { serviceSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
 import { z } from 'zod'
 import { signInSettings } from './console/settings.ts'
 import { discoverySettings } from './discovery/settings.ts'
+import { apiIssuerConflict } from './http/api-issuers.ts'
 
 export const routeServiceSettings = z
   .object({
@@ -22,6 +30,13 @@ export const routeServiceSettings = z
       .string()
       .default(defaultApiAudience)
       .describe("The API's own audience. No gateway may share it."),
+    TOOLPLANE_API_CLIENT_IDS: setting.list
+      .optional()
+      .describe('For Cognito: the clients, separated by commas, whose access tokens need no audience.'),
+    TOOLPLANE_API_REQUIRED_CLAIMS: setting
+      .json(issuerFields.requiredClaims)
+      .optional()
+      .describe('Claims that an API token must have, as JSON: `{"hd": ["example.com"]}`.'),
     TOOLPLANE_API_JWKS_URL: setting.url
       .optional()
       .describe("Default: found by the issuer's discovery document."),
@@ -33,6 +48,11 @@ export const routeServiceSettings = z
       .string()
       .default(defaultClaimNames.groupsClaim)
       .describe('Lists their groups.'),
+    TOOLPLANE_API_ISSUERS: setting
+      .json(furtherIssuers)
+      .prefault('[]')
+      .describe("Further issuers of API tokens, as JSON in the form of a GatewayPolicy's `auth.issuers`."),
+    ...clusterKeySettings,
     TOOLPLANE_CONSOLE_CLIENT_ID: z
       .string()
       .optional()
@@ -69,9 +89,17 @@ export const routeServiceSettings = z
       .optional()
       .describe('Their lifetime. Default: 8 hours.'),
   })
-  .refine((settings) => settings.TOOLPLANE_API_ISSUER ?? settings.TOOLPLANE_SERVICE_SECRET, {
-    path: ['TOOLPLANE_API_ISSUER'],
-    error: 'must be set, or TOOLPLANE_SERVICE_SECRET; otherwise no one could use the API',
+  .refine(
+    (settings) =>
+      settings.TOOLPLANE_API_ISSUER ?? settings.TOOLPLANE_API_ISSUERS[0] ?? settings.TOOLPLANE_SERVICE_SECRET,
+    {
+      path: ['TOOLPLANE_API_ISSUER'],
+      error: 'must be set, or TOOLPLANE_SERVICE_SECRET; otherwise no one could use the API',
+    },
+  )
+  .superRefine((settings, context) => {
+    const message = apiIssuerConflict(settings, settings.TOOLPLANE_GATEWAY_DEFAULTS.auth?.issuers)
+    if (message) context.addIssue({ code: 'custom', path: ['TOOLPLANE_API_ISSUERS'], message })
   })
 
 export type RouteServiceSettings = z.output<typeof routeServiceSettings>

@@ -1,5 +1,6 @@
 import { natsSettings } from '@toolplane/events'
 import { agentContextSettings } from '@toolplane/identity/agent-context'
+import { keySettings } from '@toolplane/identity/issuer-fetch'
 import { setting } from '@toolplane/service-kit'
 import { z } from 'zod'
 
@@ -31,10 +32,7 @@ export const settings = z.object({
     .max(3600)
     .prefault('20')
     .describe('How long calls in progress may go on once it stops listening.'),
-  TOOLPLANE_JWKS_REFRESH_SECONDS: setting.seconds
-    .max(86_400)
-    .prefault('30')
-    .describe("How often the issuer's keys are fetched."),
+  ...keySettings,
 })
 
 export type Settings = z.output<typeof settings>

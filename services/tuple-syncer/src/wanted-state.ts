@@ -5,11 +5,13 @@ import {
   type Effect,
   type GrantSummary,
   type IndexedRoute,
+  type IndexedToolset,
   type IndexUpdate,
   mcpObject,
   type Scope,
   scopesOf,
   scopesOfTeamGroups,
+  scopesOfToolsets,
   type Tuple,
   type World,
 } from '@toolplane/model'
@@ -22,6 +24,7 @@ export class WantedState {
   readonly #routes = new Map<string, IndexedRoute>()
   readonly #agents = new Map<string, GrantSummary>()
   #blocked: string[] = []
+  #toolsets: IndexedToolset[] = []
   /** Scopes whose tuples OpenFGA refused, with its message. They hold nothing until they change. */
   readonly rejected = new Map<string, string>()
 
@@ -31,7 +34,11 @@ export class WantedState {
 
   /** Gives the scopes that a revision touches. */
   note(effect: Effect): string[] {
-    const scopes = new Map([...scopesOf(effect), ...scopesOfTeamGroups(this.#world, effect)])
+    const scopes = new Map([
+      ...scopesOf(effect),
+      ...scopesOfTeamGroups(this.#world, effect),
+      ...scopesOfToolsets(effect),
+    ])
     for (const [id, scope] of scopes) {
       this.#owners.set(id, scope)
       this.rejected.delete(id)
@@ -52,7 +59,7 @@ export class WantedState {
   /** Records derived scopes as told to the bridges, and gives what is news to them. */
   publish(derived: Map<string, Omit<Derived, 'tuples'>>): IndexUpdate {
     const update: Required<Pick<IndexUpdate, 'routes' | 'agents'>> & IndexUpdate = { routes: [], agents: [] }
-    for (const [id, { route, agent, blocked }] of derived) {
+    for (const [id, { route, agent, blocked, toolsets }] of derived) {
       const owner = this.#owners.get(id)
       if (owner?.type === 'route' && replace(this.#routes, owner.id, route))
         update.routes.push([owner.id, route ?? null])
@@ -61,6 +68,10 @@ export class WantedState {
       if (blocked && !isEqual(blocked, this.#blocked)) {
         this.#blocked = blocked
         update.blocked = blocked
+      }
+      if (toolsets && !isEqual(toolsets, this.#toolsets)) {
+        this.#toolsets = toolsets
+        update.toolsets = toolsets
       }
     }
     return update
@@ -80,6 +91,7 @@ export class WantedState {
     routes: [...this.#routes],
     agents: [...this.#agents],
     blocked: this.#blocked,
+    toolsets: this.#toolsets,
   })
 }
 

@@ -30,9 +30,14 @@ export interface IndexedRoute extends GrantSummary {
   older?: true
   apps?: Apps
   traffic?: TrafficPolicy
+  /** Its gateway, where the URLs of the Toolsets that hold it are audiences. */
+  heldOn?: string
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }
+
+/** A Toolset whose URL is an audience. Its globs are on whole keys. */
+export type IndexedToolset = [key: string, gateway: string, routes: string[]]
 
 /** A change to the bridges' index, or all of it. `null` removes an item. */
 export interface IndexUpdate {
@@ -40,6 +45,8 @@ export interface IndexUpdate {
   agents?: [agent: string, grants: GrantSummary | null][]
   /** Every blocked subject, as an OpenFGA object. It replaces the previous list. */
   blocked?: string[]
+  /** It replaces the previous list. */
+  toolsets?: IndexedToolset[]
   /** Scopes and callers whose tuples changed (see `touchedBy`), or `all`. */
   touched?: string[] | 'all'
 }

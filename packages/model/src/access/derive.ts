@@ -4,7 +4,9 @@ import { pagedToolsOf } from '../catalog/paging.ts'
 import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
+import { keyOf } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
+import { inFull, takesCallerHeader } from '../routing/resolve-toolset.ts'
 import { groupsBehind } from '../state/team-groups.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
@@ -13,6 +15,7 @@ import {
   compileExposure,
   type GrantSummary,
   type IndexedRoute,
+  type IndexedToolset,
   wholeRouteEntry,
 } from './access-index.ts'
 import {
@@ -96,6 +99,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),
     ...(route.traffic && { traffic: route.traffic }),
+    ...(route.gateway.access.publicUrl && !takesCallerHeader(route) && { heldOn: route.gateway.key }),
     entries,
     ...summarise(world, grants),
   }
@@ -155,6 +159,13 @@ export const deriveTeam = (world: World, name: string): Tuple[] =>
     relation: 'member',
     object: teamObject(name),
   }))
+
+export const deriveToolsets = (world: World): IndexedToolset[] =>
+  world.objects.all('Toolset').flatMap((toolset): IndexedToolset[] => {
+    const { key, gateway } = world.toolset(keyOf(toolset))?.served ?? {}
+    if (!key || !gateway?.access.publicUrl) return []
+    return [[key, gateway.key, (toolset.spec?.routes ?? []).map((glob) => inFull(toolset, glob))]]
+  })
 
 export const deriveBlocks = (world: World): Tuple[] =>
   uniq(world.objects.all('Block').flatMap((block) => block.spec?.subjects ?? [])).map((subject) => ({

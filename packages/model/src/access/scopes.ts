@@ -1,10 +1,11 @@
 import { xor } from 'es-toolkit'
 import { routeKeyOf } from '../resources/read-spec.ts'
 import type { Stored } from '../resources/stored.ts'
+import { traitsOf } from '../resources/traits.ts'
 import { groupsOfTeam } from '../state/team-groups.ts'
 import type { Effect, World } from '../state/world.ts'
-import type { GrantSummary, IndexedRoute } from './access-index.ts'
-import { deriveAgent, deriveBlocks, deriveRoute, deriveTeam, teamObject } from './derive.ts'
+import type { GrantSummary, IndexedRoute, IndexedToolset } from './access-index.ts'
+import { deriveAgent, deriveBlocks, deriveRoute, deriveTeam, deriveToolsets, teamObject } from './derive.ts'
 import { agentObject, mcpObject, platformObject } from './ids.ts'
 import type { Tuple } from './tuple.ts'
 
@@ -20,6 +21,7 @@ export interface Derived {
   route?: IndexedRoute
   agent?: GrantSummary
   blocked?: string[]
+  toolsets?: IndexedToolset[]
 }
 
 /** The scope of an object that is no part of a route, under the name that `scopeOf` gives its tuples. */
@@ -38,6 +40,12 @@ export function scopesOf({ changes, serverIds }: Effect): Map<string, Scope> {
   for (const id of serverIds) scopes.set(mcpObject(id), { type: 'route', id })
   return scopes
 }
+
+/** The platform's scope, where a revision may have changed which Toolsets hold which routes. No tuple says that. */
+export const scopesOfToolsets = ({ changes }: Effect): [string, Scope][] =>
+  changes.some(({ kind }) => kind === 'Toolset' || traitsOf(kind).defines === 'gateway')
+    ? [[platformObject, { type: 'platform', id: '' }]]
+    : []
 
 /** The routes and agents whose tuples stay, but for which other groups count, since a team that they grant has changed. */
 export function scopesOfTeamGroups(world: World, { changes }: Effect): Map<string, Scope> {
@@ -68,7 +76,7 @@ export function deriveScope(world: World, { type, id }: Scope): Derived {
       return { tuples: deriveTeam(world, id) }
     case 'platform': {
       const tuples = deriveBlocks(world)
-      return { tuples, blocked: tuples.map(({ user }) => user) }
+      return { tuples, blocked: tuples.map(({ user }) => user), toolsets: deriveToolsets(world) }
     }
   }
 }

@@ -57,5 +57,5 @@ export function gatewayMarkOf(world: World, claims: Claims): string | undefined 
   return undefined
 }
 
-/** Left to itself, the proxy accepts a token that has no issuer or audience. */
-export const requiredClaims = ['exp', 'iss', 'aud', 'sub']
+/** Left to itself, the proxy accepts a token that has no issuer. */
+export const requiredClaims = ['exp', 'iss', 'sub']

@@ -1,4 +1,5 @@
 import ipaddr from 'ipaddr.js'
+import { issuersOf, type TrustedIssuer } from '../issuers.ts'
 import { hostOf } from './hosts.ts'
 import type { GatewayAccess, RouteConfig } from './route-table.ts'
 
@@ -8,12 +9,15 @@ const longest = { host: 256, path: 1024, issuer: 256 }
 const unsupported = (lack: string | undefined) =>
   lack ? { refusal: { reason: 'UnsupportedInMode', message: `routingMode gateway-api ${lack}` } } : undefined
 
-function gatewayLack({ auth }: GatewayAccess): string | undefined {
-  if (auth.mode === 'none') return undefined
-  if (!auth.jwksUrl) return "cannot find an issuer's keys by itself; set auth.jwksUrl"
-  if (auth.issuer.length > longest.issuer) return `takes an issuer of up to ${longest.issuer} characters`
-  return undefined
+function issuerLack({ name, issuer, jwksUrl, ca, inCluster }: TrustedIssuer): string | undefined {
+  if (ca || inCluster)
+    return `cannot fetch keys with a CA or a pod's token; give issuer ${name} a public jwksUrl`
+  if (!jwksUrl)
+    return `cannot find an issuer's keys by itself; set ${name ? `the jwksUrl of issuer ${name}` : 'auth.jwksUrl'}`
+  return issuer.length > longest.issuer ? `takes an issuer of up to ${longest.issuer} characters` : undefined
 }
+
+const gatewayLack = ({ auth }: GatewayAccess): string | undefined => issuersOf(auth).map(issuerLack).find(Boolean)
 
 function routeLack({
   credential,

@@ -19,7 +19,9 @@ export function ownAudiencesOf(objects: ObjectIndex): OwnAudiences {
   return {
     names: sorted([
       ...(defaults?.apiAudiences ?? [defaultApiAudience]),
-      ...policies.flatMap((policy) => policy?.auth?.audiences ?? []),
+      ...policies
+        .flatMap((policy) => [policy?.auth, ...(policy?.auth?.issuers ?? [])])
+        .flatMap((one) => one?.audiences ?? []),
     ]),
     origins: sorted(
       policies.flatMap((policy) => (policy?.publicUrl ? new URL(policy.publicUrl).origin : [])),

@@ -1,4 +1,5 @@
-import { type GatewayAccess, shortHash } from '@toolplane/model'
+import { type GatewayAccess, issuersOf, shortHash } from '@toolplane/model'
+import { proxyAudiences } from '../render-jwt-auth.ts'
 import { frontendPolicies, renderCors } from '../render-listener.ts'
 import {
   backendRef,
@@ -14,18 +15,26 @@ import { renderDiscovery } from './render-discovery.ts'
 const keysName = (site: GatewayApiSite, jwksUrl: string): string =>
   `${site.gateway}-jwks-${shortHash(jwksUrl).slice(0, 16)}`
 
-function renderJwtAuthentication({ auth }: GatewayAccess, site: GatewayApiSite) {
-  if (auth.mode === 'none' || !auth.jwksUrl) return undefined
-  const { issuer, audiences, jwksUrl } = auth
-  const remote = {
-    backendRef: backendRef(keysName(site, jwksUrl)),
-    jwksPath: endpointOf(jwksUrl).path,
-    cacheDuration: '5m',
-  }
-  return {
-    mode: auth.mode === 'jwt' ? 'Strict' : 'Optional',
-    providers: [{ issuer, audiences, jwks: { remote } }],
-  }
+function renderJwtAuthentication(access: GatewayAccess, site: GatewayApiSite) {
+  const providers = issuersOf(access.auth).flatMap((trusted) => {
+    const { issuer, jwksUrl } = trusted
+    if (!jwksUrl) return []
+    const remote = {
+      backendRef: backendRef(keysName(site, jwksUrl)),
+      jwksPath: endpointOf(jwksUrl).path,
+      cacheDuration: '5m',
+    }
+    const audiences = proxyAudiences(trusted, access)
+    return { issuer, ...(audiences && { audiences }), jwks: { remote } }
+  })
+  return providers.length > 0 && { mode: access.auth.mode === 'jwt' ? 'Strict' : 'Optional', providers }
+}
+
+function renderKeyBackends({ auth }: GatewayAccess, site: GatewayApiSite): GatewayApiObject[] {
+  return Array.from(new Set(issuersOf(auth).flatMap(({ jwksUrl }) => jwksUrl ?? [])), (jwksUrl) => {
+    const { address, tls } = endpointOf(jwksUrl)
+    return { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } }
+  })
 }
 
 const corsOf = ({ corsOrigins }: GatewayAccess) =>
@@ -67,13 +76,7 @@ export function renderGatewayObjects(
       traffic: { extAuth: refuseAll(site) },
     },
   }
-  const jwksUrl = access?.auth.mode === 'none' ? undefined : access?.auth.jwksUrl
-  if (!access || !jwksUrl) return [guard]
-  const { address, tls } = endpointOf(jwksUrl)
+  if (!access || access.auth.mode === 'none') return [guard]
   const open = { ...corsOf(access), extAuth: skipBridge(site) }
-  return [
-    guard,
-    ...renderDiscovery(access, site, open),
-    { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } },
-  ]
+  return [guard, ...renderDiscovery(access, site, open), ...renderKeyBackends(access, site)]
 }

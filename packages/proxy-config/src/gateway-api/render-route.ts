@@ -1,5 +1,5 @@
 import { authzMetadataKey } from '@toolplane/gateway-protocol'
-import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
+import { type GatewayAccess, issuersOf, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
 import { guardAnswer } from '../render-listener.ts'
 import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
@@ -16,6 +16,12 @@ import { renderAdmission } from './render-gateway.ts'
 
 /** The CRD cannot require claims, so the proxy accepts a token with no issuer or audience. The bridge gets no caller from it. */
 export const completeClaims = 'jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null'
+
+/** Where a token may have no audience, the bridge judges that itself. */
+const claimsFor = ({ auth }: GatewayAccess): string =>
+  issuersOf(auth).some(({ clientIds }) => clientIds)
+    ? 'jwt.iss != null && jwt.sub != null ? jwt : null'
+    : completeClaims
 
 function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site: GatewayApiSite) {
   const { address, path, tls } = endpointOf(upstream.url)
@@ -44,7 +50,7 @@ function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site
 function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSite) {
   const { bearerFrom, upstream } = route
   const set = { ...guardAnswer.set, ...(upstream.transport === 'sse' && sseAnswer.set) }
-  const { context, metadata } = toldToBridge(route, access, completeClaims)
+  const { context, metadata } = toldToBridge(route, access, claimsFor(access))
   const usual = {
     ...(bearerFrom && {
       request: {

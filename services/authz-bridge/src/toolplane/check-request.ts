@@ -41,6 +41,8 @@ export interface CheckOptions {
   routeName(server: string): string
   /** Whether its upstream is known to be from before `server/discover`. */
   isOlder(server: string): boolean
+  /** Whether the Toolset at this path holds the route. Unknown without a lease. */
+  isHeldAt?(server: string, path: string): boolean | undefined
   record(decision: DecisionRecord): void
 }
 
@@ -67,6 +69,7 @@ export function requestChecker({
   verify,
   routeName,
   isOlder,
+  isHeldAt,
   record,
 }: CheckOptions) {
   async function judge(
@@ -77,7 +80,12 @@ export function requestChecker({
     toolset: string | undefined,
   ): Promise<Outcome> {
     if (!route) return { reason: 'unknown_route' }
-    const caller = readCaller(request, route, (path) => !!toolset && toolsetAt(path, toolset) === toolset)
+    // Without a lease it takes the word of toolset-server, which seals only the calls to routes that a Toolset holds.
+    const caller = readCaller(
+      request,
+      route,
+      (path) => isHeldAt?.(route.server, path) ?? (!!toolset && toolsetAt(path, toolset) === toolset),
+    )
     if ('problem' in caller)
       return {
         reason: caller.invalid ? 'invalid_token' : 'no_identity',

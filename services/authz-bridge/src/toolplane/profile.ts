@@ -96,6 +96,7 @@ export const toolplaneProfile = defineService(
         deadlineSeconds,
         verify,
         routeName,
+        isHeldAt: (server, path) => lease.current()?.index.isHeldAt(server, path),
         isOlder: (server) => indexed(server)?.older === true,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)

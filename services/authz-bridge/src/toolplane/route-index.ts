@@ -1,5 +1,6 @@
 import {
   agentObject,
+  compileEntries,
   compileExposure,
   compileLinks,
   type GrantSummary,
@@ -7,8 +8,9 @@ import {
   type IndexUpdate,
   mcpObject,
   type TrafficPolicy,
+  toolsetAt,
 } from '@toolplane/model'
-import { xor } from 'es-toolkit'
+import { once, xor } from 'es-toolkit'
 
 export interface Grants {
   groups: ReadonlySet<string>
@@ -63,8 +65,9 @@ export class RouteIndex {
   tick = 0
   readonly #stamps = new Map<string, number>()
   #everythingAt = 0
+  #toolsets = new Map<string, { gateway: string; matcher(): (route: string) => string[] }>()
 
-  apply({ routes = [], agents = [], blocked, touched = [] }: IndexUpdate): void {
+  apply({ routes = [], agents = [], blocked, toolsets, touched = [] }: IndexUpdate): void {
     this.tick++
     for (const [serverId, indexed] of routes) {
       const scope = this.#touch(mcpObject(serverId))
@@ -82,6 +85,14 @@ export class RouteIndex {
       for (const subject of xor([...this.blocked], blocked)) this.#touch(subject)
       this.blocked = new Set(blocked)
     }
+    if (toolsets) {
+      this.#toolsets = new Map(
+        toolsets.map(([key, gateway, globs]) => [
+          key,
+          { gateway, matcher: once(() => compileEntries(globs)) },
+        ]),
+      )
+    }
     if (touched !== 'all') for (const name of touched) this.#touch(name)
     if (touched === 'all' || this.#stamps.size > mostStamps) {
       this.#stamps.clear()
@@ -92,6 +103,13 @@ export class RouteIndex {
   /** Whether a push since `tick` concerned any of these scopes and subjects. */
   touchedSince(tick: number, ...names: string[]): boolean {
     return tick !== this.tick && names.some((name) => (this.#stamps.get(name) ?? this.#everythingAt) > tick)
+  }
+
+  /** Whether the Toolset at this path of a route's gateway holds that route. */
+  isHeldAt(server: string, path: string): boolean {
+    const { route = '', heldOn } = this.routes.get(mcpObject(server))?.indexed ?? {}
+    const toolset = heldOn && this.#toolsets.get(toolsetAt(path, heldOn) ?? '')
+    return !!toolset && toolset.gateway === heldOn && toolset.matcher()(route).length > 0
   }
 
   /** The first moment after `now` at which a grant in this scope ends. */

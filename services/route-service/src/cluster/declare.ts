@@ -17,7 +17,7 @@ const invalid = (faults: Fault[]): Refusal => ({
 })
 
 /** A cluster cannot take a refusal, so an unusable object is withdrawn rather than left at its older, wider spec. */
-export function declare(given: ClusterObject, apiAudience: string): Declared {
+export function declare(given: ClusterObject): Declared {
   const { kind, namespace, name, source, specJson, url } = given
   const withdraw = ({ reason, message }: Refusal) =>
     ({ kind, namespace, name, source, withdrawn: { reason, message: fitted(message) } }) as Declared
@@ -27,10 +27,5 @@ export function declare(given: ClusterObject, apiAudience: string): Declared {
   const metadata = { name, namespace: namespace || undefined }
   const checked = checkManifest({ apiVersion: kinds[kind].apiVersion, kind, metadata, spec, status: { url } })
   if (!('object' in checked)) return withdraw(invalid('faults' in checked ? checked.faults : []))
-  const { object } = checked
-  if (object.kind === 'GatewayPolicy' && object.spec?.auth?.audiences?.includes(apiAudience)) {
-    const message = `"${apiAudience}" is the API's audience; a gateway needs one of its own`
-    return withdraw(invalid([{ path: ['spec', 'auth', 'audiences'], message }]))
-  }
-  return { ...object, source }
+  return { ...checked.object, source }
 }

@@ -35,7 +35,7 @@ function actorOf(world: World, object: ClusterObject): string | undefined {
 }
 
 export function clusterEndpoints(api: Api, context: Context): void {
-  const { follower, settings } = context
+  const { follower } = context
 
   const listing = { hide: true, response: { 200: clusterInventory, ...problems } }
   api.get('/v1/cluster', { schema: listing, preParsing: operatorOnly }, async () => {
@@ -68,7 +68,7 @@ export function clusterEndpoints(api: Api, context: Context): void {
     }
     const stated = body.objects.map((one) => ({
       ref: refOf(one),
-      object: declare(one, settings.TOOLPLANE_API_AUDIENCE),
+      object: declare(one),
     }))
     const request = { principal: { ...principal, actor }, query: writeQuery.parse({}) }
     const { revision } = await write(context, request, { stated, edits, unread: true })

@@ -1,16 +1,25 @@
+import { keySourceOf } from '@toolplane/identity/issuer-fetch'
 import {
+  audiencesOf,
   type Caller,
-  callerFromClaims,
   formatSubject,
-  gatewayAudiences,
+  gatewayIssuers,
+  gatewayMarkOf,
+  groupSubjects,
+  limits,
   type Manager,
   managers,
+  nameClash,
+  readToken,
+  type TrustedIssuer,
   type World,
 } from '@toolplane/model'
-import { discoverJwksUrl, serviceTokenIssuer } from '@toolplane/service-kit'
-import { createRemoteJWKSet, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
+import { serviceTokenIssuer } from '@toolplane/service-kit'
+import getStream from 'get-stream'
+import { createRemoteJWKSet, customFetch, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
 import { z } from 'zod'
 import type { RouteServiceSettings } from '../settings.ts'
+import { apiIssuersOf } from './api-issuers.ts'
 import { ApiProblem } from './problems.ts'
 
 /** Who is using the API. */
@@ -22,6 +31,8 @@ export interface Principal {
   manager: Manager
   /** Absent for Toolplane's own writers. */
   caller?: Caller
+  /** Whose token it is. */
+  issuer?: TrustedIssuer
   audiences: string[]
   /** When they last gave the identity provider their credentials, in seconds since the epoch. */
   signedInAt?: number
@@ -33,18 +44,28 @@ export interface Principal {
 
 const unauthorized = (detail: string) => new ApiProblem(401, 'unauthorized', detail)
 
-export function createAuthenticator(settings: RouteServiceSettings, world: World) {
-  const {
-    TOOLPLANE_API_ISSUER: issuer,
-    TOOLPLANE_API_AUDIENCE: audience,
-    TOOLPLANE_SERVICE_SECRET: secret,
-  } = settings
-  const claimNames = {
-    identityClaim: settings.TOOLPLANE_API_IDENTITY_CLAIM,
-    groupsClaim: settings.TOOLPLANE_API_GROUPS_CLAIM,
+/** No issuer may fill the memory that all callers share. */
+const bounded =
+  (get: typeof fetch): typeof fetch =>
+  async (url, init) => {
+    const { body, status } = await get(url, init)
+    return new Response(body && (await getStream(body, { maxBuffer: limits.issuerAnswerBytes })), { status })
   }
+
+export function createAuthenticator(settings: RouteServiceSettings, world: World) {
+  const secret = settings.TOOLPLANE_SERVICE_SECRET
+  const issuers = apiIssuersOf(settings)
   const admins = new Set(settings.TOOLPLANE_ADMINS)
-  let keys: JWTVerifyGetKey | undefined
+  const keySets = new Map<TrustedIssuer, JWTVerifyGetKey>()
+
+  async function keysOf(issuer: TrustedIssuer): Promise<JWTVerifyGetKey> {
+    const known = keySets.get(issuer)
+    if (known) return known
+    const { url, get } = await keySourceOf(issuer, settings)
+    const keys = createRemoteJWKSet(new URL(url), { cooldownDuration: 2000, [customFetch]: bounded(get) })
+    keySets.set(issuer, keys)
+    return keys
+  }
 
   async function verifyService(token: string, key: string): Promise<Principal> {
     const options = {
@@ -59,30 +80,25 @@ export function createAuthenticator(settings: RouteServiceSettings, world: World
     return { actor: `system:${payload.sub}`, administrator: true, manager, audiences: [] }
   }
 
-  async function verifyPerson(token: string, by: string): Promise<Principal> {
-    keys ??= createRemoteJWKSet(new URL(settings.TOOLPLANE_API_JWKS_URL ?? (await discoverJwksUrl(by))), {
-      cooldownDuration: 2000,
-    })
-    const { payload } = await jwtVerify(token, keys, {
-      issuer: by,
-      audience,
+  async function verifyPerson(token: string, issuer: TrustedIssuer): Promise<Principal> {
+    const { payload } = await jwtVerify(token, await keysOf(issuer), {
       requiredClaims: ['exp'],
       clockTolerance: 5,
     })
-    // A gateway hands its tokens to upstreams, which could otherwise spend them here.
-    const audiences = [payload.aud ?? []].flat()
-    const shared = gatewayAudiences(world).find((name) => audiences.includes(name))
-    if (shared)
-      throw unauthorized(
-        `the token also carries "${shared}", a gateway's audience; use one for the API alone`,
-      )
-    const caller = callerFromClaims(payload, claimNames)
+    const caller = readToken(payload, [issuer])
     if ('problem' in caller) throw unauthorized(caller.problem)
+    // A gateway hands its tokens to upstreams, which could otherwise spend them here.
+    const mark = gatewayMarkOf(world, payload)
+    if (mark) throw unauthorized(`the token ${mark}; use one for the API alone`)
+    // The setting may have come after a policy that took the name.
+    const clash = nameClash(issuer, gatewayIssuers(world))
+    if (clash) throw unauthorized(`TOOLPLANE_API_ISSUERS differs from a GatewayPolicy, where ${clash}`)
     const actor = formatSubject(caller)
-    const administrator = admins.has(actor) || caller.groups.some((group) => admins.has(`group:${group}`))
+    const administrator = [actor, ...groupSubjects(actor, caller.groups)].some((one) => admins.has(one))
     const signedInAt = typeof payload.auth_time === 'number' ? payload.auth_time : undefined
     const delegated = payload.act !== undefined
-    return { actor, administrator, manager: 'api', caller, audiences, signedInAt, delegated }
+    const audiences = audiencesOf(payload)
+    return { actor, administrator, manager: 'api', caller, issuer, audiences, signedInAt, delegated }
   }
 
   return async (authorization: string | undefined): Promise<Principal> => {
@@ -91,7 +107,8 @@ export function createAuthenticator(settings: RouteServiceSettings, world: World
     try {
       const { iss } = decodeJwt(token)
       if (secret && iss === serviceTokenIssuer) return await verifyService(token, secret)
-      if (issuer && iss === issuer) return await verifyPerson(token, issuer)
+      const issuer = issuers.find((one) => one.issuer === iss)
+      if (issuer) return await verifyPerson(token, issuer)
       throw unauthorized("the token is not from the API's issuer")
     } catch (error) {
       if (error instanceof ApiProblem) throw error

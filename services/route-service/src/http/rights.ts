@@ -1,5 +1,6 @@
 import {
   formatSubject,
+  groupsOverflowedHint,
   isBlocked,
   keyOf,
   type Role,
@@ -68,7 +69,9 @@ export class Rights {
   refusal(role: Role, namespace = '', purpose = 'this'): string | undefined {
     if (this.can(role, namespace)) return undefined
     const where = namespace ? `in namespace ${namespace}` : 'across the cluster'
-    return `${purpose} takes the ${role} role ${where}, which ${this.#principal.actor} lacks`
+    const { actor, caller } = this.#principal
+    const hint = caller?.groupsOverflowed ? `. ${groupsOverflowedHint}` : ''
+    return `${purpose} takes the ${role} role ${where}, which ${actor} lacks${hint}`
   }
 
   /** Call it before looking anything up, so that the refusal is the same whether or not the thing exists. */

@@ -10,11 +10,11 @@ import { confirm } from './confirm.ts'
 import { refuseStalePlan, withConflictsAsProblems } from './conflicts.ts'
 import { keepAgents } from './keep-agents.ts'
 import { keepHeaders } from './keep-headers.ts'
-import { refuseLockOut } from './lock-out.ts'
 import { refuseMistyped } from './mistyped.ts'
 import type { Decided, RequestedEdit, WriteRequest } from './requested.ts'
 import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
+import { withSoundIssuers } from './sound-issuers.ts'
 import { withoutNewKeys } from './url-keys.ts'
 import { requireChanges, requireReach } from './write-rights.ts'
 import type { Author } from './writer.ts'
@@ -67,12 +67,12 @@ export async function write(context: Context, request: WriteRequest, intent: Int
     const own = intent.ownChanges?.(world, now) ?? []
     if (wanted !== stated) requireRights(wanted)
     refuseStalePlan(world, [...wanted.map(({ ref }) => ref), ...own], query.plannedAt)
-    const edits = withinRouteBudgets(world, wanted, manager, now)
+    const affordable = withinRouteBudgets(world, wanted, manager, now)
+    const edits = withSoundIssuers(world, affordable, settings, principal)
     function changesFor(edits: RequestedEdit[]): Change[] {
       const asking = { edits, manager, takeOver: query.takeOver }
       const asked = withConflictsAsProblems(() => changesOfWrite(world, asking, now))
       requireChanges(rights, world, asked, edits)
-      refuseLockOut(edits, [settings.TOOLPLANE_API_AUDIENCE, ...principal.audiences])
       return keepAgents(world, asking, asked, now)
     }
     const changes = [...keepHeaders(world, rights, { edits, manager }, changesFor), ...own]

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
-import { expiryOf, GatewayTokens } from '@toolplane/identity/gateway-tokens'
+import { expiryOf, GatewayTokens, KeysUnavailable } from '@toolplane/identity/gateway-tokens'
 import type { KeySet } from '@toolplane/identity/key-keeper'
 import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import { bearerOf } from '@toolplane/identity/verify-token'
@@ -12,13 +12,14 @@ import {
   type GatewayAccess,
   gatewayHeader,
   issuersOf,
+  pathOfAudience,
   type ResolvedGateway,
   type ResolvedToolset,
   readToken,
   toolsetAt,
 } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
-import { attempt, memoize } from 'es-toolkit'
+import { attempt, attemptAsync, memoize } from 'es-toolkit'
 import type { Directory } from '../directory/directory.ts'
 import type { Offer } from '../directory/offers.ts'
 import { savedFile } from '../saved-file.ts'
@@ -68,7 +69,7 @@ export async function openAdmission(
 ): Promise<{ admit: Admit; stop(): void }> {
   const file = savedFile(settings.TOOLPLANE_TOOLSET_DIR, 'keys.json', log)
   const text = await file.read()
-  const saved: Record<string, KeySet> = attempt(() => JSON.parse(text ?? ''))[1] ?? {}
+  const saved: Record<string, KeySet[]> = attempt(() => JSON.parse(text ?? ''))[1] ?? {}
   const verifiers = new Map<string, GatewayTokens>()
 
   function tokensOf(gateway: string): GatewayTokens {
@@ -76,26 +77,29 @@ export async function openAdmission(
       verifiers.get(gateway) ??
       new GatewayTokens({
         log,
-        refreshMs: settings.TOOLPLANE_JWKS_REFRESH_SECONDS * 1000,
-        saved: saved[gateway],
+        settings,
+        saved: [saved[gateway] ?? []].flat(),
         onKeys: (keys) => void file.write(JSON.stringify(Object.assign(saved, { [gateway]: keys }))),
       })
     verifiers.set(gateway, tokens)
     return tokens
   }
 
-  async function identify({ key, access }: ResolvedGateway, headers: Record<string, string>) {
+  async function identify({ key, access }: ResolvedGateway, headers: Record<string, string>, asked: string) {
     const { auth } = access
     const token = bearerOf(headers.authorization)
     if (auth.mode === 'none' || (auth.mode === 'optional' && token === undefined))
       return { caller: anonymousCaller, expiresAt: Infinity }
     if (token === undefined) return { status: 401, message: 'Send a bearer token.' } as const
-    const tokens = tokensOf(key)
-    const claims = await tokens.verify(access, token).catch(() => undefined)
-    if (!claims && tokens.problem())
+    const [error, claims] = await attemptAsync(() => tokensOf(key).verify(access, token))
+    if (error instanceof KeysUnavailable)
       return { status: 503, message: "The identity provider's keys cannot be fetched." } as const
     if (!claims) return { status: 401, message: 'The token is not valid for this gateway.' } as const
-    const caller = readToken(claims, issuersOf(auth))
+    const caller = readToken(
+      claims,
+      issuersOf(auth),
+      (audience) => toolsetAt(pathOfAudience(audience, access.publicUrl) ?? '', key) === asked,
+    )
     if ('invalid' in caller) return { status: 401, message: `No caller: ${caller.problem}.` } as const
     if ('problem' in caller) return forbidden('no_identity', `No caller: ${caller.problem}.`)
     return { caller, expiresAt: expiryOf(claims) }
@@ -106,7 +110,8 @@ export async function openAdmission(
     const headers = given as Record<string, string>
     const gateway = directory.gateway(headers[gatewayHeader] ?? '')
     if (!gateway) return notFound
-    const identified = await identify(gateway, headers)
+    const asked = toolsetAt(url.split('?', 1)[0] ?? '', gateway.key) ?? ''
+    const identified = await identify(gateway, headers, asked)
     if ('status' in identified) return identified as TurnedAway
     const { origin } = headers
     if (origin !== undefined && !gateway.access.corsOrigins?.includes(origin))
@@ -126,7 +131,7 @@ export async function openAdmission(
       owner: JSON.stringify([gateway.key, subject, tokenAgentOf(caller, rules)]),
       key: JSON.stringify([subject, caller.alias?.id, agent, problem, caller.groups]),
     }
-    const toolset = directory.toolset(toolsetAt(url.split('?', 1)[0] ?? '', gateway.key) ?? '')
+    const toolset = directory.toolset(asked)
     const offer = toolset?.gateway.accessPrint === gateway.accessPrint && directory.offer(toolset, visitor)
     if (!toolset || !offer) return notFound
     const admitted = { toolset, visitor, offer }
