@@ -26,7 +26,7 @@ export async function bothWays(stack: Stack) {
   return (way: (typeof ways)[number], route: string, subject?: string, options: CallerOptions = {}) => {
     const url = gateways[way] + routePath(named(route))
     async function post(body) {
-      const token = subject && (await stack.token(subject, options))
+      const token = options.token ?? (subject && (await stack.token(subject, options)))
       const opened = await postMcp(url, initialize, { token, headers: options.headers })
       if (!body || opened.status !== 200) return opened
       const session = opened.headers.get('mcp-session-id')

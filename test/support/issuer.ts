@@ -11,8 +11,10 @@ export async function startIssuer() {
     url: identity.issuer,
     jwksUrl: server.jwksUrl,
     token: (subject: string, options?: TokenOptions) => mintToken(identity, subject, options),
-    async rotateKey() {
-      identity.key = await createKey()
+    keyId: () => identity.key.kid,
+    /** `kid` names the new key, in place of its thumbprint. */
+    async rotateKey(kid?: string) {
+      identity.key = { ...(await createKey()), ...(kid && { kid }) }
     },
     stop: () => server.stop(),
     async start() {

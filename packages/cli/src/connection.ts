@@ -47,7 +47,8 @@ export function namedApi(given?: string): string | undefined {
 
 async function connectSignedIn(url: string): Promise<Connection> {
   const { currentToken } = await import('./login/current-token.ts')
-  const token = () => currentToken(url)
+  const { workloadToken } = await import('./login/workload-token.ts')
+  const token = (await workloadToken(url)) ?? (() => currentToken(url))
   return { client: createClient({ url, token }), url, token: await token() }
 }
 

@@ -56,7 +56,7 @@ export async function fetchKeys(
   url: string,
   signal: AbortSignal,
   get: typeof fetch = fetch,
-): Promise<JsonWebKey[]> {
+): Promise<(JsonWebKey & { kid: string })[]> {
   // A timeout that only AbortSignal.any refers to can be collected before it fires.
   const deadline = new AbortController()
   const timer = setTimeout(() => deadline.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs)

@@ -47,7 +47,7 @@ export class KeyKeeper {
     this.#worker = startWorker({ task: 'fetch the keys', log, everyMs }, async (signal) => {
       try {
         const { url, get } = await keySourceOf(trusted, settings)
-        const keys: KeySet['keys'] = await fetchKeys(url, signal, get)
+        const keys = await fetchKeys(url, signal, get)
         if (signal.aborted) return
         // The proxy may read them once for each route, and all callers wait while it does.
         if (name && keys.length > limits.keysPerFurtherIssuer)

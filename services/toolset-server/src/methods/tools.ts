@@ -1,5 +1,5 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server'
-import { readToolsetToolName, refusalMetaKey } from '@toolplane/model'
+import { groupsOverflowedHint, readToolsetToolName, refusalMetaKey } from '@toolplane/model'
 import { Failure, MemberError } from '../members/failure.ts'
 import { type Fields, json } from '../protocol/json-text.ts'
 import { requiredString, textContent } from '../protocol/messages.ts'
@@ -24,9 +24,10 @@ export class ToolError extends Error {
   }
 }
 
-function unknownTool({ toolset }: Visit, name: string): ToolError {
+function unknownTool({ toolset, visitor }: Visit, name: string): ToolError {
+  const hint = visitor.caller.groupsOverflowed ? ` ${groupsOverflowedHint}` : ''
   const known = toolset.search ? 'a name that search_tools returned' : 'one of the listed tools'
-  return new ToolError(`Unknown tool: ${name}. Use ${known}, or ask an administrator for access.`)
+  return new ToolError(`Unknown tool: ${name}. Use ${known}, or ask an administrator for access.${hint}`)
 }
 
 async function locate(visit: Visit, name: string): Promise<{ serverId: string; own: string } | undefined> {
