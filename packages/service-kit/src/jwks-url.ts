@@ -22,5 +22,5 @@ export async function discoverIssuer(issuer: string, get: typeof fetch = fetch) 
   return document
 }
 
-export const discoverJwksUrl = async (issuer: string): Promise<string> =>
-  (await discoverIssuer(issuer)).jwks_uri
+export const discoverJwksUrl = async (issuer: string, get?: typeof fetch): Promise<string> =>
+  (await discoverIssuer(issuer, get)).jwks_uri

@@ -1,4 +1,5 @@
 import { natsSettings } from '@toolplane/events'
+import { keySettings } from '@toolplane/identity/issuer-fetch'
 import { defaultCredentialsDirectory } from '@toolplane/model'
 import { brokerRootSecret, setting } from '@toolplane/service-kit'
 import { databaseSettings } from '@toolplane/store'
@@ -7,6 +8,7 @@ import { z } from 'zod'
 export const brokerSettings = z.object({
   ...databaseSettings,
   ...natsSettings,
+  ...keySettings,
   TOOLPLANE_BROKER_BIND: setting.address
     .prefault('0.0.0.0:8090')
     .describe('Where gateways ask for tokens. Browsers never come here.'),

@@ -1,6 +1,6 @@
 import { timingSafeEqual } from 'node:crypto'
 import { unescape as decode } from 'node:querystring'
-import { GatewayTokens } from '@toolplane/identity/gateway-tokens'
+import { GatewayTokens, KeysUnavailable } from '@toolplane/identity/gateway-tokens'
 import {
   formatSubject,
   isBlocked,
@@ -17,7 +17,7 @@ import {
 import { gatewayBrokerSecret } from '@toolplane/service-kit'
 import { maxHeaderSize } from '@toolplane/service-kit/forward'
 import { markDead } from '@toolplane/store/queries/account-tokens'
-import { clamp, memoize } from 'es-toolkit'
+import { attemptAsync, clamp, memoize } from 'es-toolkit'
 import fastify from 'fastify'
 import { z } from 'zod'
 import { meaningOf } from './account.ts'
@@ -25,8 +25,6 @@ import type { Context } from './context.ts'
 import { Problem } from './problem.ts'
 import { tokenFault } from './token-fault.ts'
 import type { TokenKeeper } from './token-keeper.ts'
-
-const keysRefreshMs = 300_000
 
 const exchangeForm = z.object({
   grant_type: z.literal('urn:ietf:params:oauth:grant-type:token-exchange'),
@@ -62,17 +60,12 @@ function gatewayOf(rootSecret: string, authorization = ''): string {
 export function tokenEndpoint(context: Context, keeper: TokenKeeper) {
   const { settings, follower, db, log, metrics } = context
   const verifiers = new Map<string, GatewayTokens>()
-  const tokensOf = memoize(
-    (_gateway: string) => new GatewayTokens({ log, refreshMs: keysRefreshMs, onKeys: () => {} }),
-    { cache: verifiers },
-  )
+  const tokensOf = memoize((_gateway: string) => new GatewayTokens({ log, settings }), { cache: verifiers })
 
   async function identify(world: World, route: ResolvedRoute, token: string): Promise<string> {
     const { key, access } = route.gateway
-    const tokens = tokensOf(key)
-    const claims = await tokens.verify(access, token).catch(() => undefined)
-    const keysProblem = !claims && tokens.problem()
-    if (keysProblem) throw new Problem('upstream', keysProblem)
+    const [error, claims] = await attemptAsync(() => tokensOf(key).verify(access, token))
+    if (error instanceof KeysUnavailable) throw new Problem('upstream', error.message)
     const caller = claims && readToken(claims, issuersOf(access.auth), isUrlOfRoute(world, route))
     if (!caller || 'problem' in caller || caller.type !== 'user')
       throw new Refusal('invalid_request', "the subject token is not a person's at this gateway")

@@ -17,7 +17,8 @@ function issuerLack({ name, issuer, jwksUrl, ca, inCluster }: TrustedIssuer): st
   return issuer.length > longest.issuer ? `takes an issuer of up to ${longest.issuer} characters` : undefined
 }
 
-const gatewayLack = ({ auth }: GatewayAccess): string | undefined => issuersOf(auth).map(issuerLack).find(Boolean)
+const gatewayLack = ({ auth }: GatewayAccess): string | undefined =>
+  issuersOf(auth).map(issuerLack).find(Boolean)
 
 function routeLack({
   credential,

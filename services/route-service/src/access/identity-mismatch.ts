@@ -1,4 +1,5 @@
 import { identityDifference, parseSubject, type ResolvedGateway } from '@toolplane/model'
+import { apiIssuersOf } from '../http/api-issuers.ts'
 import type { RouteServiceSettings } from '../settings.ts'
 
 /** Why a subject at the API may be someone else at this gateway, with the remedy. */
@@ -8,7 +9,6 @@ export function identityMismatch(
   subject: string,
 ): string | undefined {
   if (auth.mode === 'none') return undefined
-  const { TOOLPLANE_API_ISSUER: issuer, TOOLPLANE_API_IDENTITY_CLAIM: identityClaim } = settings
-  if (!issuer || parseSubject(subject)?.issuer) return `the API no longer trusts the issuer of ${subject}`
-  return identityDifference(auth, { issuer, identityClaim, groupsClaim: '', audiences: [] })
+  const issuer = apiIssuersOf(settings).find(({ name }) => name === parseSubject(subject)?.issuer)
+  return issuer ? identityDifference(auth, issuer) : `the API no longer trusts the issuer of ${subject}`
 }
