@@ -88,7 +88,6 @@
             providers: [
               {
                 issuer: {{ toJson .issuer }},
-                audiences: {{ toJson .audiences }},
                 jwks: {
                   remote: {
                     backendRef: {
@@ -100,6 +99,9 @@
                     cacheDuration: "5m",
                   },
                 },
+                {{- if not .public.host }}
+                audiences: {{ toJson .audiences }},
+                {{- end }}
               },
             ],
           },

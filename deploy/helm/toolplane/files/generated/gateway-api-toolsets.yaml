@@ -38,7 +38,6 @@
             providers: [
               {
                 issuer: {{ toJson .issuer }},
-                audiences: {{ toJson .audiences }},
                 jwks: {
                   remote: {
                     backendRef: {
@@ -50,6 +49,9 @@
                     cacheDuration: "5m",
                   },
                 },
+                {{- if not .public.host }}
+                audiences: {{ toJson .audiences }},
+                {{- end }}
               },
             ],
           },

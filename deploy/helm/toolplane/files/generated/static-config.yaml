@@ -126,9 +126,8 @@
                   mode: "strict",
                   {{- end }}
                   issuer: {{ toJson .issuer }},
-                  audiences: {{ toJson .audiences }},
                   jwks: {url: {{ toJson .jwksUrl }}},
-                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "sub"]},
                 },
                 {{- end }}
                 {{- end }}
@@ -170,9 +169,8 @@
                   mode: "strict",
                   {{- end }}
                   issuer: {{ toJson .issuer }},
-                  audiences: {{ toJson .audiences }},
                   jwks: {url: {{ toJson .jwksUrl }}},
-                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "sub"]},
                 },
                 {{- end }}
                 directResponse: {status: 404, body: "route not found"},

@@ -16,9 +16,8 @@
       mode: "strict",
       {{- end }}
       issuer: {{ toJson .issuer }},
-      audiences: {{ toJson .audiences }},
       jwks: {url: {{ toJson .jwksUrl }}},
-      jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+      jwtValidationOptions: {requiredClaims: ["exp", "iss", "sub"]},
     },
     {{- end }}
     {{- end }}
