@@ -55,8 +55,70 @@ spec:
                   maxLength: 253
                 tools:
                   type: array
-                  description: "Names or globs. Absent: the whole route, with its prompts and
-                    resources."
+                  description: Names or globs. With none of this and the next four fields, the
+                    grant is of the whole route.
+                  minItems: 1
+                  maxItems: 1000
+                  nullable: true
+                  items:
+                    type: string
+                    maxLength: 1024
+                readOnly:
+                  type: boolean
+                  description: Only those tools whose catalogued definition has readOnlyHint.
+                  nullable: true
+                arguments:
+                  type: object
+                  description: Rules by argument, which must all hold. Only tools that declare
+                    these arguments are covered.
+                  nullable: true
+                  additionalProperties:
+                    type: object
+                    nullable: true
+                    properties:
+                      under:
+                        type: array
+                        description: It is an absolute path, and one of these directories or below one.
+                        minItems: 1
+                        maxItems: 1000
+                        nullable: true
+                        items:
+                          type: string
+                          maxLength: 1024
+                      oneOf:
+                        type: array
+                        description: It is text that matches one of these names or globs.
+                        minItems: 1
+                        maxItems: 1000
+                        nullable: true
+                        items:
+                          type: string
+                          maxLength: 1024
+                      min:
+                        type: number
+                        description: It is a number, and at least this.
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                        nullable: true
+                      max:
+                        type: number
+                        description: It is a number, and at most this.
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                        nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
+                prompts:
+                  type: array
+                  description: Names or globs of prompts.
+                  minItems: 1
+                  maxItems: 1000
+                  nullable: true
+                  items:
+                    type: string
+                    maxLength: 1024
+                resources:
+                  type: array
+                  description: URIs or globs of resources.
                   minItems: 1
                   maxItems: 1000
                   nullable: true

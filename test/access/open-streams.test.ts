@@ -154,7 +154,7 @@ test("a client cannot skip the relay, and the relay's headers reach neither side
   expect(response.status).toBe(403)
 })
 
-test('log messages and updates of resources are for the whole route, and news of tasks for no one', async () => {
+test("log messages are for the whole route, a resource's updates for its grantees, and news of tasks for no one", async () => {
   const stream = await openStream('narrowed')
   const heard = async () => {
     stream.say('notifications/message', { level: 'info', data: 'private' })
@@ -165,4 +165,11 @@ test('log messages and updates of resources are for the whole route, and news of
   expect(await heard()).toBe(2)
   await stack.apply(grant('narrowed', 'narrowed', ['user:narrowed'], { tools: ['get_doc'] }))
   expect(await heard()).toBe(0)
+  for (const [resource, count] of [
+    ['docs://priv*', 1],
+    ['docs://public', 0],
+  ]) {
+    await stack.apply(grant('narrowed', 'narrowed', ['user:narrowed'], { resources: [resource] }))
+    expect(await heard()).toBe(count)
+  }
 })

@@ -99,7 +99,12 @@ const commit = (world, changes) => world.apply(world.revision + 1, changes)
 function catalogue(world, key) {
   const route = world.route(key)?.served
   if (!route || world.catalog(route)) return
-  const tools = knownTools.map((name) => ({ name, digest: name }))
+  const tools = knownTools.map((name) => ({
+    name,
+    digest: name,
+    readOnly: name.startsWith('get') || undefined,
+    arguments: name.endsWith('a') ? ['path', 'limit'] : ['path'],
+  }))
   const approved = route.pinTools ? tools.slice(0, 2) : undefined
   const spec = { upstream: route.config.upstream.url, tools, approved }
   const after = storedCatalog(world, splitKey(key), spec, new Date(now))
@@ -111,6 +116,12 @@ const needs = [
   'list',
   'other',
   ...[...knownTools, 'get_z', 'get_new', 'new_a'].map((tool) => ({ tool })),
+  ...[{}, { path: '/a/b' }, { path: '/a', limit: 9 }, { path: '/c', limit: 1 }].map((given) => ({
+    tool: 'get_a',
+    arguments: given,
+  })),
+  ...['p1', 'p2'].map((name) => ({ content: 'prompts', names: [name] })),
+  ...['d://a/1', 'd://b'].map((uri) => ({ content: 'resources', names: [uri] })),
 ]
 const times = [now, hours(2), hours(4)]
 
@@ -149,17 +160,22 @@ function howTold(plan, gain) {
   const own = [...identitiesOf(after.objects, subject, is.caller.groups)]
   const who = new Set([...own, ...through, ...own.map((one) => `${one} through ${through}`)])
   const connects = need === 'session' || need === 'list'
-  const covers = (entry) => connects || (need.tool && compileGlob(entry)(need.tool))
+  const covers = (entry) => connects || (need !== 'other' && compileGlob(entry)(need.tool ?? need.names[0]))
   const route = after.route(key).served
   const catalogued = after.catalog(route)?.some(({ name }) => name === need.tool)
 
-  const isListed = ({ subject, route, tool, agent = is.agent, client = is.caller.client }) =>
+  const isNamed = ({ tool, kind }) => {
+    if (kind) return connects || (need.content === `${kind}s` && covers(tool.slice(kind.length + 1)))
+    return !need.content && (catalogued ? tool === need.tool : covers(tool))
+  }
+  const isListed = ({ subject, route, tool, kind, agent = is.agent, client = is.caller.client }) =>
     route === key &&
     who.has(subject) &&
     agent === is.agent &&
     client === is.caller.client &&
-    (catalogued ? tool === need.tool : covers(tool))
-  if (plan.gained.some(isListed)) return 'listed'
+    isNamed({ tool, kind })
+  const item = plan.gained.find(isListed)
+  if (item) return item.kind ?? (item.except ? 'looser rule' : 'listed')
   for (const [cause, words] of Object.entries(readingChanges(gain)))
     if (words && says(plan, key, words)) return cause
 
@@ -167,9 +183,11 @@ function howTold(plan, gain) {
     const [, on, holders = '', what] = /^on (\S+), (.*) will also have (.*)$/.exec(sentence) ?? []
     if (on === key && names(holders, who)) {
       const whole = what.startsWith('the whole route')
-      const fits = whole || quoted(what).some(covers)
+      const sort = /^the (prompts|resources) /.exec(what)?.[1]
+      const entries = what.startsWith('all ') ? ['*'] : quoted(what)
+      const fits = whole || ((connects || sort === need.content) && entries.some(covers))
       if (what.includes(' after ')) {
-        if (fits && time > now) return 'for longer'
+        if (fits && time > now) return sort || what.includes('tools') ? 'terms for longer' : 'for longer'
       } else if (fits && !catalogued) return whole ? 'whole route' : 'glob'
       if (what === 'the right to connect' && connects) return 'connect'
     }
@@ -412,6 +430,17 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
     ...trialPolicies.flatMap((spec) =>
       Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
     ),
+    { kind: 'RoutePolicy', key: routes[0] },
+    ...[
+      ['arguments', { path: { under: ['/a/b'] } }],
+      ['arguments', { path: { under: ['/a'] } }],
+      ['prompts', ['p*']],
+      ['resources', ['d://a/*']],
+      ['expiresAt', new Date(hours(1)).toISOString()],
+      ['expiresAt', undefined],
+    ].map(([path, value]) => ({ kind: 'ToolGrant', key: 'a/people', path, value })),
+    { kind: 'ToolGrant', key: 'b/people', path: 'arguments', value: { unknown: { max: 1 } } },
+    { kind: 'ToolGrant', key: 'b/people', path: 'subjects', value: ['user:*'] },
     { kind: 'AgentGrant', key: 'use', path: 'subjects', value: ['user:*'] },
     { kind: 'ToolGrant', key: 'a/agents', path: 'subjects', value: ['agent:aide'] },
     { kind: 'AgentGrant', key: 'more', path: 'agent', value: 'aide' },
@@ -424,7 +453,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, mode, origin, other certificates, rate, role, take, through gateway, unblocked, whole route, will reach, will reach this route",
+    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, whole route, will reach, will reach this route",
   )
 })
 

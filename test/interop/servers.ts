@@ -44,7 +44,7 @@ const serving =
     return { url: loopbackUrl(port) + path, stop: child.stop }
   }
 
-const wrapped = (prepare: (dir: string) => Promise<string[]>) =>
+export const wrapped = (prepare: (dir: string) => Promise<string[]>) =>
   serving('/mcp', async (listen, dir) => [builtCommand, 'wrap', ...listen, '--', ...(await prepare(dir))])
 
 const behindMcpProxy = (path: string, flags: string[], command: string, args: string[]) =>

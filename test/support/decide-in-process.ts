@@ -7,6 +7,7 @@ import { ChangedTools } from '../../services/authz-bridge/src/toolplane/changed-
 import { leasedSource } from '../../services/authz-bridge/src/toolplane/leased-source.ts'
 import { readCaller } from '../../services/authz-bridge/src/toolplane/question.ts'
 import { RouteIndex } from '../../services/authz-bridge/src/toolplane/route-index.ts'
+import { withinBounds } from '../../services/authz-bridge/src/toolplane/within-bounds.ts'
 import { secret, signed } from '../../services/authz-bridge/test/support/gateway.ts'
 
 const verify = contextVerifier({
@@ -72,6 +73,6 @@ export function bridgeOf(world) {
     const question = { server: context.server, fingerprint: context.fingerprint, caller, ...acting }
     const known = (check) => holds(check, `${check.object}#${check.relation}`, time)
     const source = leasedSource({ index, answers: { known }, held: () => true }, new ChangedTools())
-    return { ...question, reasons: (await source(question, actions)).reasons }
+    return { ...question, reasons: withinBounds(await source(question, actions), actions).reasons }
   }
 }

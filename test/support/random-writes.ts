@@ -26,6 +26,13 @@ const signedIn = [...members, 'user:*', 'team:t', 'group:dev', 'group:ops']
 const agentSubjects = agents.map((agent) => `agent:${agent}`)
 const entries = some([...knownTools, 'get_z', 'get_*', 'get_?', '*_a', '*'])
 const expiresAt = perhaps(one(-1, 1, 3).map((count) => new Date(hours(count)).toISOString()))
+const rules = one(
+  ...[['/a'], ['/a/b'], ['/a/b', '/c']].map((under) => ({ path: { under } })),
+  { path: { oneOf: ['/a/*'] } },
+  { path: { under: ['/a'] }, limit: { max: 5 } },
+  { limit: { max: 5 } },
+  { limit: { max: 9 } },
+)
 const namespaces = some(['a', 'b'])
 const reason = perhaps(one('why not'))
 const url = one(...hosts).map((host) => `https://${host}/mcp`)
@@ -190,11 +197,15 @@ export const writable = {
       tools: ['get_*'],
       expiresAt: key.startsWith('b/') ? new Date(hours(3)).toISOString() : undefined,
     }),
-    weight: 14,
+    weight: 22,
     fields: {
       subjects: some([...signedIn, 'anonymous', ...agentSubjects]),
       route: one('docs', 'code'),
       tools: perhaps(entries),
+      readOnly: perhaps(fc.boolean()),
+      arguments: perhaps(rules),
+      prompts: perhaps(some(['p*', 'p1', '*2'])),
+      resources: perhaps(some(['d://a/*', 'd://a/1', 'd://*'])),
       expiresAt,
       reason,
     },

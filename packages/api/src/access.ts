@@ -1,4 +1,13 @@
-import { limits, managers, roles, splitKey, subjectTypes, toolStates } from '@toolplane/model'
+import {
+  argumentRules,
+  isRecord,
+  limits,
+  managers,
+  roles,
+  splitKey,
+  subjectTypes,
+  toolStates,
+} from '@toolplane/model'
 import { agentId, namespaceName, objectName, subject, timestamp } from '@toolplane/model/fields'
 import { z } from 'zod'
 import { decision } from './decisions.ts'
@@ -43,10 +52,25 @@ export const reportQuery = z.strictObject({
 
 export const gridQuery = z.strictObject({ route: routeKey, asOf, ...pageQuery.shape })
 
+function isJsonObject(text: string): boolean {
+  try {
+    return isRecord(JSON.parse(text))
+  } catch {
+    return false
+  }
+}
+
 export const explainQuery = z.strictObject({
   subject: anySubject,
   route: routeKey,
   tool: tool.optional().describe('Absent: whether the subject may connect.'),
+  arguments: z
+    .string()
+    .refine(isJsonObject, 'must be a JSON object')
+    .optional()
+    .describe("The call's arguments, as JSON. Default: none."),
+  prompt: tool.optional().describe('In place of a tool.'),
+  resource: z.string().max(limits.pathLength).optional().describe('A URI, in place of a tool.'),
   group,
   agent,
   asOf,
@@ -58,6 +82,8 @@ const via = z
     holder: z.string().describe('The subject that it names: this one, its team or group, or `user:*`.'),
     entry: z.string().optional().describe('The name or glob that matched. Absent for a whole route.'),
     expiresAt: z.string().optional(),
+    readOnly: z.boolean().optional().describe('The grant gives the tool only while that is read-only.'),
+    arguments: argumentRules.optional().describe("The grant's rules."),
   })
   .meta({ id: 'Via' })
 
@@ -65,11 +91,20 @@ export const accessItem = z.object({
   subject: z.string(),
   route: z.string(),
   tool: z.string().describe("A granted name or glob stands in for tools that the route's catalog lacks."),
+  kind: z
+    .enum(['prompt', 'resource'])
+    .optional()
+    .describe('Set when this is no tool. `tool` is then the kind, a colon and the granted name or glob.'),
+  only: z.string().optional().describe('Set when it is allowed only under rules, which this puts in words.'),
+  except: z
+    .string()
+    .optional()
+    .describe('In a plan, the rules under which the tool is allowed both before and after.'),
   agent: z.string().optional().describe('Set when this is about calls through that agent.'),
   client: z.string().optional().describe('Set when this is about tokens of that OAuth client.'),
 })
 
-export const accessRow = accessItem.omit({ client: true }).extend({ via: z.array(via) })
+export const accessRow = accessItem.omit({ client: true, except: true }).extend({ via: z.array(via) })
 
 export const accessSpan = accessRow.extend({ from: z.string(), until: z.string() })
 
@@ -83,6 +118,9 @@ export const note = z
       'route-not-served',
       'unlisted-gain',
       'unmatched-entry',
+      'left-out',
+      'unruled-argument',
+      'unpinned-read-only',
       'unknown-team',
       'unseen-subject',
       'unrecognised-agent',
@@ -112,6 +150,10 @@ export const accessGrid = pageOf(
     holders: z.array(z.string()).describe('The subjects in grants that it has access through.'),
     blocked: z.boolean(),
     allowed: z.array(z.int()).describe('Positions in `tools`.'),
+    narrow: z
+      .array(accessItem.pick({ tool: true, kind: true, only: true }))
+      .optional()
+      .describe('Those of them that are allowed only under rules, and the granted prompts and resources.'),
   }),
 ).extend({
   ...answerFields,
@@ -134,7 +176,9 @@ export const explanation = z.object({
   remedy: z
     .array(z.looseObject({ apiVersion: z.string(), kind: z.string() }))
     .optional()
-    .describe('The smallest grants that would allow it, as manifests. Absent when no grant would.'),
+    .describe(
+      'The smallest grants that would allow it, as manifests. Absent when no grant would, or a narrow one is in the way.',
+    ),
   openFga: z
     .object({ status: z.enum(['agrees', 'disagrees', 'unavailable', 'not-asked']), message: z.string() })
     .optional()

@@ -10,10 +10,12 @@ export const defaultToolset = z.object({
   routes: z.array(z.string()).describe('Of its routes, those that you may read.'),
 })
 
-export const explainListedQuery = explainQuery.pick({ subject: true, group: true, agent: true }).extend({
-  toolset: routeKey.optional().describe("NAMESPACE/NAME. Default: the default gateway's own."),
-  name: z.string().max(limits.toolNameLength).describe('The name under which a Toolset lists the tool.'),
-})
+export const explainListedQuery = explainQuery
+  .pick({ subject: true, group: true, agent: true, arguments: true })
+  .extend({
+    toolset: routeKey.optional().describe("NAMESPACE/NAME. Default: the default gateway's own."),
+    name: z.string().max(limits.toolNameLength).describe('The name under which a Toolset lists the tool.'),
+  })
 
 export const listedExplanation = explanation.extend({
   route: z.string().describe('The route that the name stands for.'),

@@ -1,7 +1,9 @@
 import type { AccessItem, PlanResult } from '@toolplane/api'
 import type { Effect, World } from '@toolplane/model'
 import { limits, matchingCost, subjectsOf, unmatchedEntries } from '@toolplane/model'
-import { difference, isEqual, memoize, union, uniq, xor } from 'es-toolkit'
+import { differenceBy, memoize, sumBy, union, uniq } from 'es-toolkit'
+import { beyond, type Possession, type Standing } from './differences.ts'
+import { type Held, termsIn } from './holdings.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
 import { changedClients, mayUseClient } from './token-gains.ts'
@@ -12,16 +14,20 @@ export type Sides = [before: RouteAccess, after: RouteAccess]
 /** One subject's gains and losses on one route. */
 interface Comparison extends Asker {
   client?: string
-  gained: string[]
-  lost: string[]
+  gained: Possession[]
+  lost: Possession[]
 }
 
 /** Both sides are asked about the same names, or a catalog that becomes unknown would look like a loss. */
 const comparedTools = ([before, after]: Sides): string[] =>
   uniq(after.catalog() ?? before.catalog() ?? [...before.patterns(), ...after.patterns()]).sort()
 
-const without = (tools: string[], others: string[]): string[] =>
-  tools.length > 0 && others.length > 0 ? difference(tools, others) : tools
+/** Each of an asker's terms may be compared with each, for every tool, and each name of a prompt or a resource is a row. */
+function termsCost({ own, agents = [] }: Held, tools: string[]): number {
+  const held = termsIn([...own, ...agents])
+  const named = sumBy(held, ({ prompts = [], resources = [] }) => prompts.length + resources.length)
+  return held.length * (held.length + tools.length + named)
+}
 
 class OutOfComparisons extends Error {}
 
@@ -36,31 +42,30 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
     spend(others.length)
     const isHeld = (entry: string) => before.holdsEntry(earlier, entry) || after.holdsEntry(asker, entry)
     const names = tools.concat(others.filter(isHeld))
-    const toolsOf = (side: RouteAccess, who: Asker) => {
-      spend(1 + names.length * Math.max(side.holdings(who).length, 1))
-      return side.allowed(who, names)
+    const standingOf = (access: RouteAccess, who: Asker): Standing => {
+      spend(1 + names.length * Math.max(access.holdings(who).length, 1))
+      const held = access.standing(who)
+      if (held && access.hasTerms) spend(termsCost(held, names))
+      return { access, held, tools: access.allowed(who, names) }
     }
-    return [toolsOf(before, earlier), toolsOf(after, asker)] as const
+    const [had, has] = [standingOf(before, earlier), standingOf(after, asker)]
+    return { gained: beyond(has, had), lost: beyond(had, has) }
   }
 
   // Holders first, so that a team whose tools stay the same costs one comparison, whatever its size.
   const holders = union(before.holders(), after.holders())
   const direct = memoize((subject: string) => both({ subject }))
+  const differs = ({ gained, lost }: ReturnType<typeof both>) => gained.length + lost.length > 0
   const mayDiffer = (holder: string) => reach.edited.has(after.key) || reach.moved.get(holder).has(holder)
   const changed = new Set(
-    holders.filter(
-      (holder) => mayDiffer(holder) && (before.open !== after.open || !isEqual(...direct(holder))),
-    ),
+    holders.filter((holder) => mayDiffer(holder) && (before.open !== after.open || differs(direct(holder)))),
   )
   const members = [...changed].flatMap((holder) =>
     sides.flatMap(({ moment }) => expand(moment.world, holder)),
   )
   const movedIn = (named: string[]) => named.flatMap((holder) => [...reach.moved.get(holder)])
   const subjects = union(members, movedIn(holders)).sort()
-  for (const subject of subjects) {
-    const [had, has] = direct(subject)
-    yield { subject, gained: without(has, had), lost: without(had, has) }
-  }
+  for (const subject of subjects) yield { subject, ...direct(subject) }
 
   for (const holder of holders) {
     const agent = idOf('agent', holder)
@@ -73,11 +78,12 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
     // Whoever comes to the route or leaves it gains or loses all outright.
     const stays = (subject: string) => sides.every((side) => side.standing({ subject }))
     for (const subject of users.filter((user) => stays(user) && idOf('agent', user) === undefined).sort()) {
-      const [had, has] = both({ subject, agent })
-      // A tool that the subject gains or loses outright is listed already.
-      const outright = had.length + has.length > 0 ? xor(...direct(subject)) : []
-      const only = (one: string[], other: string[]) => difference(one, [...other, ...outright])
-      yield { subject, agent, gained: only(has, had), lost: only(had, has) }
+      const through = both({ subject, agent })
+      if (!differs(through)) continue
+      // What the subject gains or loses outright is listed already. Under other rules it may be more.
+      const news = (way: 'gained' | 'lost') =>
+        differenceBy(through[way], direct(subject)[way], ({ tool, except }) => `${except} ${tool}`)
+      yield { subject, agent, gained: news('gained'), lost: news('lost') }
     }
   }
 
@@ -89,10 +95,8 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
     if (from === undefined) continue
     const candidates = after.candidates(to)
     spend(candidates.length)
-    for (const subject of candidates.filter((one) => mayUseClient(one, client))) {
-      const [had, has] = both({ subject, agent: to }, { subject, agent: from })
-      yield { subject, agent: to, client, gained: without(has, had), lost: without(had, has) }
-    }
+    for (const subject of candidates.filter((one) => mayUseClient(one, client)))
+      yield { subject, agent: to, client, ...both({ subject, agent: to }, { subject, agent: from }) }
   }
 }
 
@@ -144,8 +148,8 @@ export function accessChange(trial: Trial): PlanResult['access'] {
         for (const way of ['gained', 'lost'] as const) {
           const room = limits.accessChangesPerAnswer - found[way].length
           cut[way] ||= tools[way].length > room
-          for (const tool of tools[way].slice(0, room))
-            found[way].push({ subject, route, tool, agent, client })
+          for (const item of tools[way].slice(0, room))
+            found[way].push({ subject, route, ...item, agent, client })
         }
       }
     }

@@ -1,23 +1,34 @@
 import type { Explanation, Via } from '@toolplane/api'
-import type { DecisionReason } from '@toolplane/model'
+import type { ContentAction, DecisionReason } from '@toolplane/model'
 import {
+  boundsFault,
   type Condition,
   conditionsFor,
   isBlocked,
   kinds,
+  lackedArguments,
+  namesTool,
   refusalFor,
   shortHash,
   splitKey,
 } from '@toolplane/model'
+import { describeBounds, type Held, type Holding } from './holdings.ts'
 import { groupsNote } from './notes.ts'
-import { type Asker, type Held, type Holding, idOf, type RouteAccess } from './route-access.ts'
+import { type Asker, idOf, type RouteAccess } from './route-access.ts'
 
 export interface ExplainQuestion extends Asker {
   /** With neither this nor `wholeRoute`, the question is whether the subject may connect. */
   tool?: string
-  /** For a method, such as `resources/read`, that takes a grant of the whole route. */
+  /** For a method, such as `logging/setLevel`, that takes a grant of the whole route. */
   wholeRoute?: boolean
+  /** Absent: whether some call of the tool would pass. */
+  arguments?: unknown
+  /** In place of a tool. */
+  about?: ContentAction
 }
+
+export const actionOf = ({ tool, arguments: given, about }: ExplainQuestion) =>
+  tool === undefined ? about : { tool, arguments: given }
 
 type Remedy = NonNullable<Explanation['remedy']>[number]
 type ExplainedStep = Explanation['steps'][number] & { remedy?: Remedy }
@@ -50,6 +61,28 @@ function exposureWording(access: RouteAccess, tool: string): Wording {
   return { step: 'filter', entry, message: `the route ${does} ${tool}: ${because}` }
 }
 
+/** Why grants that name a tool do not give it. */
+function leftOutBy(access: RouteAccess, holdings: Holding[], name: string): string[] {
+  const tool = access.factsOf(name)
+  return holdings.flatMap(({ grant, terms }) => {
+    if (!terms || !namesTool(terms, name)) return []
+    if (!tool) return `${grant} covers only catalogued tools`
+    if (terms.readOnly && !tool.readOnly) return `${grant} covers only read-only tools`
+    return `${grant} has a rule on ${lackedArguments(terms, tool).join(' and ')}, which the tool does not declare`
+  })
+}
+
+/** Nothing unless narrow grants alone give what is asked for. */
+function boundsWording(access: RouteAccess, question: ExplainQuestion, held: Held): Wording | undefined {
+  const action = actionOf(question)
+  const bounds = action && access.bounds(held, action)
+  if (!bounds) return undefined
+  const fault = boundsFault(bounds, action)?.replace(/^T(.*)\.$/s, 't$1')
+  return 'tool' in action
+    ? { step: 'arguments', message: fault ?? `it is allowed only with ${describeBounds(bounds)}` }
+    : { step: action.content, message: fault ?? `it is among the granted ${action.content}` }
+}
+
 /** Says what settles a condition. Nothing for one that only a bridge can judge. */
 function wordingOf(
   condition: Condition,
@@ -57,19 +90,25 @@ function wordingOf(
   question: ExplainQuestion,
   held: Held,
 ): Wording | undefined {
-  const { subject, agent, tool } = question
+  const { subject, agent, tool, about } = question
   const { key, moment } = access
   const actor = `agent:${agent}`
   const { namespace, name } = splitKey(key)
   // A grant cannot escape a star, and `?` is the narrowest entry that matches one.
-  const tools = tool === undefined ? undefined : [tool.replaceAll('*', '?')]
-  const grantTo = (who: string) => manifestOf('ToolGrant', namespace, { route: name, subjects: [who], tools })
+  const asEntry = (text: string) => text.replaceAll('*', '?')
+  const tools = tool === undefined ? undefined : [asEntry(tool)]
+  const scope = about?.names ? { [about.content]: about.names.map(asEntry) } : { tools }
+  const grantTo = (who: string) =>
+    manifestOf('ToolGrant', namespace, { route: name, subjects: [who], ...scope })
   const toolGrant = (step: string, who: string, holdings: Holding[] = []) => {
+    const action = actionOf(question)
     const via = access.covering(
-      holdings.filter(({ entries }) => tools || !entries),
-      tool,
+      holdings.filter(({ entries }) => action || !entries),
+      action,
     )
-    return grantWording(step, `${who} ${tool ?? 'the whole route'}`, via, grantTo(who))
+    const causes = tool !== undefined && via.length === 0 ? leftOutBy(access, holdings, tool) : []
+    const what = [`${who} ${tool ?? about?.content ?? 'the whole route'}`, ...causes].join('; ')
+    return grantWording(step, what, via, grantTo(who))
   }
   switch (condition) {
     case 'served': {
@@ -104,6 +143,9 @@ function wordingOf(
     case 'agentWholeRouteGranted':
     case 'agentToolGranted':
       return toolGrant('agent-tool-grant', actor, held.agents)
+    case 'argumentsAllowed':
+    case 'contentNamed':
+      return boundsWording(access, question, held)
     case 'pinsKnown':
     case 'contextValid':
     case 'contextGiven':
@@ -112,15 +154,15 @@ function wordingOf(
 }
 
 function* stepsOf(access: RouteAccess, question: ExplainQuestion): Generator<ExplainedStep> {
-  const { subject, tool, wholeRoute } = question
+  const { subject, tool, wholeRoute, about } = question
   // An agent never connects by itself, so a question about one is about its own grants alone.
   const isAgent = idOf('agent', subject) !== undefined
-  const withoutTool = wholeRoute || isAgent ? 'other' : 'session'
+  const withoutTool = wholeRoute || about || isAgent ? 'other' : 'session'
   const held = access.held(question)
   for (const condition of conditionsFor(tool === undefined ? withoutTool : 'call', !!held.agents)) {
     const wording = wordingOf(condition, access, question, held)
     if (!wording || (isAgent && condition === 'routeGranted')) continue
-    const passed = access.meets(condition, question, held, tool)
+    const passed = access.meets(condition, question, held, actionOf(question))
     const reason = refusalFor[isAgent && condition === 'toolGranted' ? 'agentToolGranted' : condition]
     yield { passed, reason, ...wording }
     if (!passed && (condition === 'served' || condition === 'toolExposed')) return

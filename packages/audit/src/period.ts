@@ -1,7 +1,7 @@
 import type { AccessRow, AccessSpan, Note, Via } from '@toolplane/api'
 import type { Change } from '@toolplane/model'
-import { expiryOf, MultiMap, ObjectIndex, World } from '@toolplane/model'
-import { intersection, sortBy, unionBy } from 'es-toolkit'
+import { describeRules, expiryOf, MultiMap, ObjectIndex, shortHash, World } from '@toolplane/model'
+import { groupBy, intersection, sortBy, unionBy } from 'es-toolkit'
 import { isInert } from './inert.ts'
 import { notesOn } from './notes.ts'
 import { reachOf } from './reach.ts'
@@ -24,6 +24,17 @@ const isSameWay = (one: Via[], other: Via[]): boolean =>
   one.length === other.length &&
   one.every(({ grant, holder }, at) => grant === other[at]?.grant && holder === other[at].holder)
 
+/** Grants with different rules end at different times, so each set of rules has spans of its own. */
+function byRules(row: AccessRow): AccessRow[] {
+  if (!row.via.some((via) => via.arguments)) return [row]
+  const groups = groupBy(row.via, (via) => (via.arguments ? describeRules(via.arguments) : ''))
+  return Object.entries(groups).map(([rules, via]) => ({ ...row, only: rules || undefined, via }))
+}
+
+/** What orders the spans of one subject and tool. */
+export const spanOrder = ({ from = '', only }: Partial<AccessSpan>): string =>
+  only === undefined ? from : `${from} ${shortHash(only)}`
+
 /** Some subjects' access to one route over time. Between revisions it can only end, and each grant says when. */
 class Timeline {
   readonly subjects: string[] = []
@@ -34,8 +45,8 @@ class Timeline {
     const { now } = access.moment
     const running = new Map<string, Span>()
     const named = intersection(this.subjects, access.subjects())
-    for (const row of named.flatMap((subject) => access.rows({ subject }))) {
-      const id = `${row.subject.length} ${row.subject}${row.tool}`
+    for (const row of named.flatMap((subject) => access.rows({ subject }).flatMap(byRules))) {
+      const id = `${row.subject.length} ${row.tool.length} ${row.subject}${row.tool}${row.only}`
       const until = Math.min(end, Math.max(...row.via.map((via) => expiryOf(via) ?? Infinity)))
       let span = this.#running.get(id)
       if (span && span.until >= now) {
@@ -95,9 +106,10 @@ function spansOf(period: Period, timelines: Map<string, Timeline>): AccessSpan[]
     timelines.get(access.key)?.observe(access, latest, period.to),
   )
   const iso = (time: number) => new Date(time).toISOString()
-  return [...timelines.values()]
-    .flatMap((timeline) => sortBy(timeline.spans, ['subject', 'tool', 'from']))
-    .map((span) => ({ ...span, from: iso(span.from), until: iso(span.until) }))
+  return [...timelines.values()].flatMap(({ spans }) => {
+    const dated = spans.map((span) => ({ ...span, from: iso(span.from), until: iso(span.until) }))
+    return sortBy(dated, ['subject', 'tool', spanOrder])
+  })
 }
 
 // A large team on a large route has millions of rows, so the period is replayed for some subjects at a time.

@@ -19,6 +19,7 @@ import { requestGains } from './request-gains.ts'
 import { idOf, RouteAccess } from './route-access.ts'
 import { routeGains } from './route-gains.ts'
 import { subjectGains } from './subject-gains.ts'
+import { termsNotes } from './terms-notes.ts'
 import { unlistedGains } from './unlisted-gains.ts'
 import { waysOf } from './ways.ts'
 
@@ -118,6 +119,7 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
     ...(mayGain ? unlisted(trial, routes, access, reach) : []),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
     ...idleEntries(trial, written),
+    ...termsNotes(moment, written),
     ...routes.filter(needsNote).flatMap((route) => notesOn(new RouteAccess(moment, route))),
   ]
 }

@@ -1,22 +1,29 @@
 import type { AccessRow, Via } from '@toolplane/api'
-import type { ResolvedRoute, World } from '@toolplane/model'
+import type { Bounds, ContentAction, ResolvedRoute, ToolAction, ToolFacts, World } from '@toolplane/model'
 import {
   anonymous,
+  boundsFault,
   type Condition,
+  compiledTerms,
   compileExposure,
   compileRouteExposure,
   conditionsFor,
+  coversTool,
   describeRef,
   type Exposure,
   everyUser,
   globCovers,
+  grantTermsOf,
   groupsBehind,
   limits,
   type MethodClass,
   parseSubject,
+  plainToolsOf,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { memoize, once, uniq } from 'es-toolkit'
+import { memoize, once, sortBy, uniq } from 'es-toolkit'
+import { contentRows } from './content-rows.ts'
+import { describeBounds, entriesOf, type Held, type Holding, isWhole, termsIn } from './holdings.ts'
 import { factsAt, inForce, type Moment } from './moment.ts'
 
 export interface Asker {
@@ -25,25 +32,15 @@ export interface Asker {
   agent?: string
 }
 
-export interface Holding extends Omit<Via, 'entry'> {
-  /** Absent for the whole route. */
-  entries?: Set<string>
-}
-
-export interface Held {
-  own: Holding[]
-  /** The grants by which the subject may act through its agent. */
-  use: Via[]
-  /** Absent when there is no agent, or it needs no grants. */
-  agents?: Holding[]
-}
+/** A tool by its name, a call of it, or some prompts or resources. */
+export type Target = string | ToolAction | ContentAction
 
 const servesNothing = { filter: { deny: ['*'] } }
 
-export const entriesOf = (holdings: Holding[]): string[] =>
-  uniq(uniq(holdings.map(({ entries }) => entries)).flatMap((entries) => [...(entries ?? [wholeRouteEntry])]))
+const isContent = (target?: Target): target is ContentAction =>
+  typeof target === 'object' && 'content' in target
 
-export const isWhole = (holdings: Holding[] = []): boolean => holdings.some(({ entries }) => !entries)
+const nameIn = (target: string | ToolAction): string => (typeof target === 'string' ? target : target.tool)
 
 export function coversEntry(access: RouteAccess, holdings: Holding[]): (entry: string) => boolean {
   const held = new Set(entriesOf(holdings))
@@ -70,6 +67,8 @@ export class RouteAccess {
   readonly route?: ResolvedRoute
   /** Its gateway asks for no token, so every caller is anonymous, and has the whole route. */
   readonly open: boolean
+  /** Some grant has `readOnly`, `arguments`, `prompts` or `resources`. */
+  readonly hasTerms: boolean = false
   readonly #facts
   readonly #granted = new Set<string>()
   readonly #holdings = new Map<string, Holding[]>()
@@ -88,11 +87,14 @@ export class RouteAccess {
       return
     }
     for (const grant of inForce(moment.world.objects.grantsOfRoute(key), moment.now)) {
-      const { subjects = [], tools, expiresAt } = grant.spec ?? {}
+      if (!grant.spec) continue
+      const { subjects, expiresAt } = grant.spec
+      const [tools, terms] = [plainToolsOf(grant.spec), grantTermsOf(grant.spec)]
+      if (terms) this.hasTerms = true
       const [name, entries] = [describeRef(grant), tools && new Set(tools)]
       for (const entry of tools ?? [wholeRouteEntry]) this.#granted.add(entry)
       for (const holder of new Set(subjects)) {
-        const holding = { grant: name, expiresAt, entries, holder }
+        const holding = { grant: name, expiresAt, entries, terms, holder }
         if (!this.#holdings.get(holder)?.push(holding)) this.#holdings.set(holder, [holding])
       }
     }
@@ -110,6 +112,15 @@ export class RouteAccess {
 
   catalog = (): string[] | undefined =>
     this.route && this.moment.world.catalog(this.route)?.map(({ name }) => name)
+
+  readonly #catalogued = once(
+    () => new Map(this.route && this.moment.world.catalog(this.route)?.map((tool) => [tool.name, tool])),
+  )
+
+  factsOf = (tool: string): ToolFacts | undefined => this.#catalogued().get(tool)
+
+  exposedTools = (): ToolFacts[] =>
+    [...this.#catalogued().values()].filter(({ name }) => this.#compiled().entries(name))
 
   /** What stands in for the tools while they are unknown: each entry of a grant or the filter, and `*`. */
   patterns(): string[] {
@@ -158,17 +169,45 @@ export class RouteAccess {
     return identities.flatMap((holder) => this.#holdings.get(holder) ?? [])
   }
 
-  /** Those of the holdings that cover a tool. With no tool, all of them. */
-  covering(holdings: Holding[], tool?: string): Via[] {
-    if (tool === undefined) return holdings.map(({ entries: _, ...via }) => via)
-    const links = holdings.length > 0 ? this.#compiled().entries(tool) : undefined
-    if (!links) return []
-    const found: Via[] = []
-    for (const { grant, holder, expiresAt, entries } of holdings) {
-      const entry = entries && links.find((link) => entries.has(link))
-      if (!entries || entry !== undefined) found.push({ grant, holder, entry, expiresAt })
-    }
-    return found
+  #gives({ entries, terms }: Holding, target: Target): boolean {
+    if (isContent(target)) return !entries || !!terms?.[target.content]
+    const tool = nameIn(target)
+    const links = this.#compiled().entries(tool)
+    if (!links) return false
+    if (!entries || links.some((link) => entries.has(link))) return true
+    const facts = terms && this.factsOf(tool)
+    return !!facts && coversTool(terms, facts)
+  }
+
+  /** Those of the holdings that cover a target, for some arguments or names at least. With none, all of them. */
+  covering(holdings: Holding[], target?: Target): Via[] {
+    return holdings.flatMap((holding) => {
+      const { grant, holder, expiresAt, entries, terms } = holding
+      if (target !== undefined && !this.#gives(holding, target)) return []
+      if (target === undefined || isContent(target)) return { grant, holder, expiresAt }
+      const tool = nameIn(target)
+      if (!terms?.tools)
+        return {
+          grant,
+          holder,
+          entry: entries && this.matching(tool).find((link) => entries.has(link)),
+          expiresAt,
+        }
+      const [entry] = compiledTerms(terms).matching(tool)
+      return { grant, holder, entry, expiresAt, readOnly: terms.readOnly, arguments: terms.arguments }
+    })
+  }
+
+  /** What a request for the target must fit, where only narrow grants give it. */
+  bounds(held: Held, target: Target): Bounds | undefined {
+    if (!this.hasTerms) return undefined
+    const isFree = ({ entries, terms }: Holding) => (isContent(target) ? !entries : !terms?.arguments)
+    const [own, agent] = [held.own, held.agents].map((holdings) => {
+      const giving = holdings?.filter((holding) => this.#gives(holding, target))
+      return giving?.length && !giving.some(isFree) ? termsIn(giving) : undefined
+    })
+    const declared = isContent(target) ? undefined : this.factsOf(nameIn(target))?.arguments
+    return (own ?? agent) && { own, agent, declared }
   }
 
   /** Whether the subject, or its agent, is granted this very entry. */
@@ -189,13 +228,9 @@ export class RouteAccess {
     return { own, use, agents: this.holdings({ subject: `agent:${agent}` }) }
   }
 
-  /** Evaluates one condition of the access rule. With no tool, one about a tool holds. */
-  meets(
-    condition: Condition,
-    { subject, agent }: Asker,
-    { own, use, agents = [] }: Held,
-    tool?: string,
-  ): boolean {
+  /** Evaluates one condition of the access rule. With no target, one about a tool holds. */
+  meets(condition: Condition, { subject, agent }: Asker, held: Held, target?: Target): boolean {
+    const { own, use, agents = [] } = held
     switch (condition) {
       case 'served':
         return !!this.route
@@ -204,17 +239,20 @@ export class RouteAccess {
       case 'routeGranted':
         return own.length > 0
       case 'wholeRouteGranted':
-        return isWhole(own)
+        return target === undefined ? isWhole(own) : this.#covers(own, target)
       case 'toolExposed':
-        return tool === undefined || !!this.#compiled().entries(tool)
+        return target === undefined || isContent(target) || !!this.#compiled().entries(nameIn(target))
       case 'toolGranted':
-        return tool === undefined || this.#covers(own, tool)
+        return target === undefined || this.#covers(own, target)
       case 'agentUsable':
         return use.length > 0
       case 'agentWholeRouteGranted':
-        return isWhole(agents)
+        return target === undefined ? isWhole(agents) : this.#covers(agents, target)
       case 'agentToolGranted':
-        return tool === undefined || this.#covers(agents, tool)
+        return target === undefined || this.#covers(agents, target)
+      case 'argumentsAllowed':
+      case 'contentNamed':
+        return typeof target !== 'object' || !boundsFault(this.bounds(held, target) ?? {}, target)
       // These depend on a request and a bridge, and not on what is declared.
       case 'pinsKnown':
       case 'contextValid':
@@ -223,8 +261,8 @@ export class RouteAccess {
     }
   }
 
-  passes = (methodClass: MethodClass, asker: Asker, held: Held, tool?: string): boolean =>
-    conditionsFor(methodClass, !!held.agents).every((condition) => this.meets(condition, asker, held, tool))
+  passes = (methodClass: MethodClass, asker: Asker, held: Held, target?: Target): boolean =>
+    conditionsFor(methodClass, !!held.agents).every((condition) => this.meets(condition, asker, held, target))
 
   /** What is held. Nothing, if every call would be refused whatever the tool. */
   standing(asker: Asker): Held | undefined {
@@ -232,30 +270,45 @@ export class RouteAccess {
     return this.admits(asker.subject) && this.passes('call', asker, held) ? held : undefined
   }
 
-  #covers(holdings: Holding[], tool: string): boolean {
-    const links = this.#compiled().entries(tool)
-    return !!links && holdings.some(({ entries }) => !entries || links.some((link) => entries.has(link)))
+  #covers(holdings: Holding[], target: Target): boolean {
+    return holdings.some((holding) => this.#gives(holding, target))
   }
 
-  /** Those of the tools that the subject, with its agent if it has one, may call. */
+  /** Those of the tools that the subject, with its agent if it has one, may call with some arguments at least. */
   allowed(asker: Asker, tools: string[]): string[] {
     const held = this.standing(asker)
     return held ? tools.filter((tool) => this.passes('call', asker, held, tool)) : []
   }
 
-  /** A row for each. By default: of the known tools, and of granted entries that match none, which open names too. */
+  /**
+   * A row for each. By default: of the known tools, of granted entries that match none, which open names too, and of
+   * granted prompts and resources.
+   */
   rows(asker: Asker, tools?: string[]): AccessRow[] {
     const standing = this.standing(asker)
     if (!standing) return []
     const { own, use, agents = [] } = standing
     const unmatched = () => entriesOf([...own, ...agents]).filter((entry) => !this.#matched().has(entry))
-    return this.allowed(asker, tools ?? [...this.tools(), ...unmatched()].sort()).map((tool) => ({
-      subject: asker.subject,
+    const { subject, agent } = asker
+    const calls = this.allowed(asker, tools ?? [...this.tools(), ...unmatched()].sort()).map((tool) => ({
+      subject,
       route: this.key,
       tool,
-      agent: asker.agent,
+      agent,
+      only: describeBounds(this.bounds(standing, tool)),
       via: [...this.covering(own, tool), ...use, ...this.covering(agents, tool)],
     }))
+    if (tools || !this.hasTerms) return calls
+    const content = contentRows(standing).map(({ tool, kind, only, via }) => ({
+      subject,
+      route: this.key,
+      tool,
+      kind,
+      agent,
+      only,
+      via,
+    }))
+    return sortBy<AccessRow>([...calls, ...content], ['tool'])
   }
 
   /** Everyone who may have something, in order. Through an agent, its users count too, for they may share a wider grant. */

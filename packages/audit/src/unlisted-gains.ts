@@ -1,18 +1,11 @@
 import type { ToolFilter } from '@toolplane/model'
-import { isGlob, MultiMap, matchingCost, someOf, subjectsOf } from '@toolplane/model'
+import { describeTools, isGlob, MultiMap, matchingCost, someOf, subjectsOf } from '@toolplane/model'
 import { difference, uniq } from 'es-toolkit'
 import type { Sides } from './access-change.ts'
 import { extensions } from './extensions.ts'
+import { coverTools, entriesOf, type Holding, isWhole, termsIn } from './holdings.ts'
 import type { Afford, Reach } from './reach.ts'
-import {
-  type Asker,
-  coversEntry,
-  entriesOf,
-  type Holding,
-  idOf,
-  isWhole,
-  type RouteAccess,
-} from './route-access.ts'
+import { type Asker, coversEntry, idOf, type RouteAccess } from './route-access.ts'
 
 function unlistedGlobs([before, after]: Sides, asker: Asker, had: Holding[], has: Holding[]): string[] {
   // Pins hide every tool that is not known.
@@ -22,6 +15,19 @@ function unlistedGlobs([before, after]: Sides, asker: Asker, had: Holding[], has
   if (after.catalog() ?? before.catalog()) return globs
   // Without a catalog a glob is listed as a gain, if it passes for a name that is newly allowed.
   return difference(globs, difference(after.allowed(asker, globs), before.allowed(asker, globs)))
+}
+
+/** Terms cover what the catalog holds, and that changes with no plan. */
+function* unlistedTerms(
+  { route }: RouteAccess,
+  had: Holding[],
+  has: Holding[],
+  afford: Afford,
+): Generator<string> {
+  for (const terms of route?.pinTools ? [] : termsIn(has)) {
+    if (terms.tools && afford(had.length) && !coverTools(had, terms))
+      yield `${describeTools(terms)}, whichever the server comes to offer`
+  }
 }
 
 function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string> {
@@ -37,6 +43,7 @@ function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string>
   }
   const narrowest = has.agents && !isWhole(has.agents) ? has.agents : has.own
   const globs = unlistedGlobs(sides, asker, had?.own ?? [], narrowest)
+  yield* unlistedTerms(after, had?.own ?? [], narrowest, afford)
   if (globs.length > 0) yield `any other tool that matches ${someOf(globs.map((glob) => `"${glob}"`))}`
   else if (
     !had &&
@@ -47,7 +54,8 @@ function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string>
     const hasTool = [entriesOf(has.own), after.tools()].some(
       (names) => after.allowed(asker, names).length > 0,
     )
-    if (!hasTool) yield 'the right to connect'
+    if (!hasTool && termsIn(has.own).every(({ prompts, resources }) => !prompts && !resources))
+      yield 'the right to connect'
   }
 }
 

@@ -3,7 +3,7 @@ import { isEqual, isSubset, union } from 'es-toolkit'
 import { isInert } from './inert.ts'
 
 /** The lists in which a further item only adds to what the object does. */
-const lists = new Set(['subjects', 'members', 'tools'])
+const lists = new Set(['subjects', 'members', 'tools', 'prompts', 'resources'])
 
 /** Whether one version of an object lists no more than another, and is otherwise the same. */
 function isWithin(narrow?: Stored, wide?: Stored): boolean {

@@ -1,4 +1,4 @@
-import { isAppUri, limits } from '@toolplane/model'
+import { isAppUri, isArgumentName, limits } from '@toolplane/model'
 import { toolDigest } from '@toolplane/model/fields'
 import { z } from 'zod'
 import type { Channel } from './bus.ts'
@@ -15,6 +15,8 @@ const sighting = z.object({
         name: z.string().min(1).max(limits.toolNameLength),
         digest: toolDigest.optional(),
         app: z.string().refine(isAppUri).optional(),
+        readOnly: z.literal(true).optional(),
+        arguments: z.array(z.string().refine(isArgumentName)).max(limits.argumentsPerTool).optional(),
       }),
     )
     .max(limits.toolsPerRoute),

@@ -3,12 +3,17 @@ import {
   agentObject,
   type Caller,
   type Condition,
+  type ContentAction,
   classOfAction,
   conditionsFor,
   type DecisionReason,
   entryObject,
+  type IndexedTerms,
   mcpObject,
   refusalFor,
+  type Terms,
+  type ToolAction,
+  toolOf,
   wholeRouteEntry,
 } from '@toolplane/model'
 import { checksOf, type KeyedCheck, type Requirement } from './requirements.ts'
@@ -35,20 +40,57 @@ export interface Lookups extends Record<'served' | 'unblocked' | 'pinsKnown', Te
   onAgent?: ReturnType<typeof checksOf>
   /** The checks of which the caller, and its agent, must pass one; or why the tool is hidden. */
   tool(name: string): { caller: KeyedCheck[]; agent: KeyedCheck[] } | 'tool_filtered' | 'tool_not_approved'
+  /** The narrow grants that may give a tool or some content, and the arguments that the tool declares. */
+  narrow?(action: ToolAction | ContentAction): { grants: IndexedTerms[]; declared?: string[] }
+}
+
+/** The checks by which a caller, or its agent, may have something. */
+export interface Ways {
+  plain: KeyedCheck[]
+  narrow: { check: KeyedCheck; terms: Terms }[]
+}
+
+const anyWay = ({ plain, narrow }: Ways): KeyedCheck[] =>
+  narrow.length === 0 ? plain : [...plain, ...narrow.map(({ check }) => check)]
+
+/** `agent` is absent when there is none, or it needs no grants. A reason says why the tool is hidden. */
+export function waysOf(
+  { server, agent, exempt }: Question,
+  lookups: Lookups,
+  action: ToolAction | ContentAction | 'other',
+): { own: Ways; agent?: Ways; declared?: string[] } | DecisionReason {
+  const asAgent = agent === undefined || exempt ? undefined : checksOf(agentObject(agent))
+  const tool = toolOf(action)
+  const plain =
+    tool === undefined
+      ? {
+          caller: [lookups.onRoute('caller', mcpObject(server))],
+          agent: asAgent ? [asAgent('caller', entryObject(server, wholeRouteEntry))] : [],
+        }
+      : lookups.tool(tool)
+  if (typeof plain === 'string') return plain
+  const { grants = [], declared } = (action !== 'other' && lookups.narrow?.(action)) || {}
+  const narrow = (ask: Lookups['onRoute']) =>
+    grants.map(({ object, terms }) => ({ check: ask('holder', object), terms }))
+  return {
+    own: { plain: plain.caller, narrow: narrow(lookups.onRoute) },
+    agent: asAgent && { plain: plain.agent, narrow: narrow(asAgent) },
+    declared,
+  }
 }
 
 /** Puts the access rule's conditions as checks for OpenFGA. */
 export function requirementsFor(
-  { server, agent, exempt, problem }: Question,
+  question: Question,
   lookups: Lookups,
 ): (action: Action) => Requirement<DecisionReason>[] {
+  const { server, agent, exempt, problem } = question
   const { onRoute, onAgent } = lookups
-  const wholeRoute = onRoute('caller', mcpObject(server))
-  const anyGrant = [wholeRoute, onRoute('tool_caller', mcpObject(server))]
+  const anyGrant = [onRoute('caller', mcpObject(server)), onRoute('tool_caller', mcpObject(server))]
   const actor = agentObject(agent ?? '')
 
-  function testOf(condition: Condition, tool: ReturnType<Lookups['tool']> | undefined): Test {
-    const links = typeof tool === 'object' ? tool : undefined
+  function testOf(condition: Condition, ways: ReturnType<typeof waysOf> | undefined): Test {
+    const links = typeof ways === 'object' ? ways : undefined
     switch (condition) {
       case 'served':
       case 'unblocked':
@@ -56,30 +98,33 @@ export function requirementsFor(
         return lookups[condition]
       case 'routeGranted':
         // A grant of the tool is a grant on the route, so the rest is asked only to name a refusal.
-        return links ? { anyOf: links.caller, fallback: anyGrant } : { anyOf: anyGrant }
-      case 'wholeRouteGranted':
-        return { anyOf: [wholeRoute] }
+        return links ? { anyOf: links.own.plain, fallback: anyGrant } : { anyOf: anyGrant }
       case 'toolExposed':
-        return typeof tool === 'string' ? tool : true
+        return typeof ways === 'string' ? ways : true
+      case 'wholeRouteGranted':
       case 'toolGranted':
-        return { anyOf: links?.caller }
+        return { anyOf: links && anyWay(links.own) }
       case 'contextValid':
       case 'contextGiven':
         return problem !== refusalFor[condition]
       case 'agentUsable':
         return { anyOf: onAgent && [onAgent('user', actor)] }
       case 'agentWholeRouteGranted':
-        return { anyOf: [checksOf(actor)('caller', entryObject(server, wholeRouteEntry))] }
       case 'agentToolGranted':
-        return { anyOf: links?.agent }
+        return { anyOf: links?.agent && anyWay(links.agent) }
+      // These are no questions for OpenFGA: see `Judgement`.
+      case 'argumentsAllowed':
+      case 'contentNamed':
+        return true
     }
   }
 
   return (action) => {
-    const tool = typeof action === 'string' ? undefined : lookups.tool(action.tool)
+    const ways =
+      typeof action === 'object' || action === 'other' ? waysOf(question, lookups, action) : undefined
     const required: Requirement<DecisionReason>[] = []
     for (const condition of conditionsFor(classOfAction(action), agent !== undefined && !exempt)) {
-      const test = testOf(condition, tool)
+      const test = testOf(condition, ways)
       if (test === true) continue
       const {
         reason = refusalFor[condition],

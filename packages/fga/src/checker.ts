@@ -109,13 +109,19 @@ export class Checker {
     return (await this.readUsers(storeId, { object: registerObject(name) })).join(' ')
   }
 
-  /** Of the first hundred such tuples. */
+  /** The users of an object's stored tuples. */
   async readUsers(storeId: string, tuple_key: { object: string; relation?: string }): Promise<string[]> {
-    const { tuples } = await this.#request<{ tuples: { key: { user: string } }[] }>(
-      `/${storeId}/read`,
-      JSON.stringify({ tuple_key, page_size: 100, consistency }),
-    )
-    return tuples.map(({ key }) => key.user)
+    const users: string[] = []
+    let next = ''
+    do {
+      const page = await this.#request<{ tuples: { key: { user: string } }[]; continuation_token?: string }>(
+        `/${storeId}/read`,
+        JSON.stringify({ tuple_key, page_size: 100, continuation_token: next, consistency }),
+      )
+      users.push(...page.tuples.map(({ key }) => key.user))
+      next = page.continuation_token ?? ''
+    } while (next)
+    return users
   }
 
   close(): Promise<void> {

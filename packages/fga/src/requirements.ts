@@ -37,12 +37,15 @@ export interface Answers {
   ask(checks: KeyedCheck[]): Promise<boolean[]>
 }
 
+/** The answers that one decision has had, by key. */
+export type Found = Map<string, boolean | undefined>
+
 /** Gives each list's first unmet requirement. Only what can still matter is asked, all of it at once. */
 export async function firstUnmet<Listed extends Requirement<unknown>>(
   lists: readonly (readonly Listed[])[],
   answers: Answers,
+  found: Found = new Map(),
 ): Promise<(Listed | undefined)[]> {
-  const found = new Map<string, boolean | undefined>()
   const wanted = new Map<string, KeyedCheck>()
 
   function anyHolds(checks: readonly KeyedCheck[]): boolean | undefined {
@@ -72,4 +75,10 @@ export async function firstUnmet<Listed extends Requirement<unknown>>(
     const given = await answers.ask(checks)
     for (const [position, { key }] of checks.entries()) found.set(key, given[position] === true)
   }
+}
+
+/** Says of each list whether one of its checks holds. */
+export async function whichHold(lists: KeyedCheck[][], answers: Answers, found: Found): Promise<boolean[]> {
+  const required = lists.map((anyOf) => [{ reason: undefined, anyOf }])
+  return (await firstUnmet(required, answers, found)).map((unmet) => !unmet)
 }

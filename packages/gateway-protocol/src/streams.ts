@@ -10,5 +10,8 @@ export const streamTicketHeader = 'x-toolplane-stream'
  */
 export const streamCheckMethod = 'toolplane/stream'
 
+/** In that question's metadata: the resource that the next message is about. */
+export const streamResourceKey = 'resource'
+
 /** The proxy accepts a token for this long after it has expired. */
 export const tokenLeewaySeconds = 60

@@ -47,6 +47,24 @@ export const limits = {
   nameCharactersPerRoute: 250_000,
   /** Each grant's subjects times its entries, summed. Each pair is a tuple. */
   grantedPairsPerRoute: 100_000,
+  /** The grants of one route that have readOnly, arguments, prompts or resources. */
+  narrowGrantsPerRoute: 1000,
+  /** Those fields of those grants and their tools, as JSON. */
+  termCharactersPerRoute: 100_000,
+  rulesPerGrant: 32,
+  /** A path under a rule, or the URI of a granted resource. */
+  pathLength: 4096,
+  /** Of one call's ruled arguments and its keys, counted again for each grant that is tried. */
+  ruledCharactersPerCall: 65_536,
+  /** Of a dotted name. */
+  argumentNameBytes: 128,
+  argumentDepth: 4,
+  /** That a catalog keeps of a tool's schema, outermost first. */
+  argumentsPerTool: 256,
+  /** That are read to find them. */
+  schemaPartsPerTool: 2000,
+  /** The names of a catalog's arguments, together. Tools past it are covered by no grant with rules. */
+  argumentBytesPerRoute: 64 * KiB,
   /** What a toolset-server remembers of who is offered what. The oldest are worked out again. */
   cachedOffers: 10_000,
   cachedShares: 20_000,

@@ -16,7 +16,7 @@ const value = fc.jsonValue({
 test('any honest call is read as the tool that it names', () => {
   fc.assert(
     fc.property(name, value, (tool, args) => {
-      expect(read(call(tool, args))).toEqual({ kind: 'call', method: 'tools/call', tool, idJson: '1' })
+      expect(read(call(tool, args))).toMatchObject({ kind: 'call', method: 'tools/call', tool, idJson: '1' })
     }),
     seeded,
   )

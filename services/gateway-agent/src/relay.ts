@@ -12,6 +12,7 @@ import {
   type McpResponseResult,
   mcpErrorCodes,
   streamCheckMethod,
+  streamResourceKey,
   streamTicketHeader,
 } from '@toolplane/gateway-protocol'
 import { limits, relayHeader } from '@toolplane/model'
@@ -78,6 +79,7 @@ export async function startRelay({
   async function verdictOn(
     ticket: string,
     next = '',
+    uri?: string,
   ): Promise<'allowed' | 'withheld' | 'refused' | 'unknown'> {
     const { pass, mutated, error } = await callUnary(
       bridge,
@@ -85,7 +87,7 @@ export async function startRelay({
       {
         serviceNames: [],
         method: streamCheckMethod,
-        metadata: { [authzMetadataKey]: ticket },
+        metadata: { [authzMetadataKey]: ticket, [streamResourceKey]: uri },
         result: Buffer.from(next),
       },
       bridgeTimeoutSeconds * 1000,
@@ -102,8 +104,8 @@ export async function startRelay({
       idleCheckMs,
     )
     try {
-      for await (const { method, frame } of eventsOf(answer)) {
-        const verdict = await verdictOn(ticket, method)
+      for await (const { method, uri, frame } of eventsOf(answer)) {
+        const verdict = await verdictOn(ticket, method, uri)
         if (verdict === 'withheld') continue
         if (verdict !== 'allowed') return
         await new Promise((written) => response.write(frame, written))

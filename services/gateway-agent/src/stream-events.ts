@@ -5,6 +5,8 @@ import { createParser } from 'eventsource-parser'
 interface StreamEvent {
   /** Absent from an answer, and from a comment that keeps the connection alive. */
   method?: string
+  /** The resource that it is about. */
+  uri?: string
   frame: string
 }
 
@@ -14,9 +16,13 @@ export async function* eventsOf(stream: Readable): AsyncGenerator<StreamEvent> {
   const parser = createParser({
     onComment: () => events.push({ frame: ':\n\n' }),
     onEvent({ data }) {
-      const [, method] = attempt(() => String(JSON.parse(data).method ?? ''))
+      const [, about] = attempt(() => {
+        const { method, params } = JSON.parse(data)
+        const uri = params?.uri
+        return { method: String(method ?? ''), ...(typeof uri === 'string' && { uri }) }
+      })
       const frame = `event: message\ndata: ${data.replaceAll('\n', '')}\n\n`
-      if (method !== null) events.push({ method, frame })
+      if (about) events.push({ ...about, frame })
     },
   })
   for await (const text of stream.setEncoding('utf8')) {

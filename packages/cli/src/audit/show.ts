@@ -1,6 +1,6 @@
 import type { AccessItem, AccessRow, FieldChange, Note, PlanResult, Via } from '@toolplane/api'
 import type { Page } from '@toolplane/client'
-import { limits } from '@toolplane/model/schemaless'
+import { describeTool, limits } from '@toolplane/model/schemaless'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 import { pipeExport } from '../terminal/pipe-export.ts'
 import { describe, warnOfSkipped } from '../writing.ts'
@@ -20,8 +20,14 @@ function describeField({ field, before, after, added, removed }: FieldChange): s
 export const diffLines = (diff: FieldChange[] = []): string[] =>
   diff.map((one) => `    ${describeField(one)}`)
 
-const describeVia = ({ grant, holder, entry, expiresAt }: Via, subject: string): string =>
-  [grant, holder !== subject && `as ${holder}`, entry && `by ${entry}`, expiresAt && `until ${expiresAt}`]
+const describeVia = ({ grant, holder, entry, expiresAt, readOnly }: Via, subject: string): string =>
+  [
+    grant,
+    holder !== subject && `as ${holder}`,
+    entry && `by ${entry}`,
+    readOnly && 'while read-only',
+    expiresAt && `until ${expiresAt}`,
+  ]
     .filter(Boolean)
     .join(' ')
 
@@ -31,14 +37,16 @@ export const viaCell = ({ via, subject }: AccessRow): string =>
 export const accessTable = (rows: AccessRow[]): string[] =>
   columns([
     ['SUBJECT', 'ROUTE', 'TOOL', 'VIA'],
-    ...rows.map((row) => [row.subject, row.route, row.tool, viaCell(row)]),
+    ...rows.map((row) => [row.subject, row.route, describeTool(row), viaCell(row)]),
   ])
 
 function accessLines(heading: string, items: AccessItem[], others: Note[] = []): string[] {
   const tools = new Map<string, string[]>()
-  for (const { subject, agent, client, route, tool } of items) {
+  for (const { subject, agent, client, route, tool, only, except } of items) {
     const how = [client && `with a token of client ${client}`, agent && `through agent:${agent}`]
-    const key = [subject, ...how, `on ${route}`].filter(Boolean).join(' ')
+    const key = [subject, ...how, describeTool({ tool: `on ${route}`, only, except })]
+      .filter(Boolean)
+      .join(' ')
     tools.set(key, [...(tools.get(key) ?? []), tool])
   }
   const lines = [

@@ -1,4 +1,4 @@
-import type { Explanation } from '@toolplane/api'
+import type { ExplainQuery, Explanation } from '@toolplane/api'
 import type { Client } from '@toolplane/client'
 import { keyOf, parseSubject } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
@@ -11,7 +11,11 @@ import { endpointHelp, isListedName, locateEndpoint } from '../gateway/endpoint.
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 
-type Flags = ClientFlags & NamespaceFlag & AskerFlags & AsOfFlag
+type Flags = ClientFlags &
+  NamespaceFlag &
+  AskerFlags &
+  AsOfFlag &
+  Pick<ExplainQuery, 'arguments' | 'prompt' | 'resource'>
 
 async function show({
   allowed,
@@ -42,10 +46,21 @@ async function explainCall(
   tool: string | undefined,
   flags: Flags,
 ) {
-  const { agent, group, asOf } = flags
+  const { agent, group, asOf, prompt, resource } = flags
   const named = isListedName(text) && tool === undefined ? undefined : locateEndpoint(text, flags)
   if (named?.kind === 'ToolRoute')
-    return client.explain({ subject, route: keyOf(named), tool, agent, group, asOf })
+    return client.explain({
+      subject,
+      route: keyOf(named),
+      tool,
+      agent,
+      group,
+      asOf,
+      prompt,
+      resource,
+      arguments: flags.arguments,
+    })
+  if ((prompt ?? resource) !== undefined) throw new Failure('--prompt and --resource take a route')
   const name = named ? tool : text
   if (name === undefined)
     throw new Failure('give a tool as the Toolset lists it, such as github__create_issue')
@@ -56,6 +71,7 @@ async function explainCall(
     name,
     agent,
     group,
+    arguments: flags.arguments,
   })
   if (!flags.output) print(`${name} is ${explanation.tool} of route ${explanation.route}.`)
   return explanation
@@ -68,7 +84,10 @@ async function run(
   flags: Flags,
 ): Promise<void> {
   const { agent, group, asOf } = flags
-  if (route === undefined && (parseSubject(first) || agent || group || asOf))
+  if (
+    route === undefined &&
+    (parseSubject(first) || agent || group || asOf || flags.arguments || flags.prompt || flags.resource)
+  )
     throw new Failure('give a subject and a route, or a decision id alone')
   const { client } = await connect(flags)
   const explanation = await (route === undefined
@@ -88,6 +107,9 @@ export const explain = (program: Command) =>
       .argument('<subject>', 'as for grant; or, alone, the decisionId of a refusal')
       .argument('[route]', `${endpointHelp}; or, with no tool after it, a tool as /mcp lists it`)
       .argument('[tool]', 'without one: whether the subject may connect')
+      .option('--arguments <json>', "the call's arguments (default: none)")
+      .option('--prompt <name>', 'ask about this prompt, in place of a tool')
+      .option('--resource <uri>', 'ask about this resource, in place of a tool')
       .addOption(groupOption())
       .addOption(agentOption())
       .addOption(asOfOption())
@@ -97,6 +119,7 @@ export const explain = (program: Command) =>
       'after',
       examples(
         'explain user:alice team-a/github delete_repo',
+        `explain user:alice files read_file --arguments '{"path": "/srv/docs/a.md"}'`,
         'explain user:alice github__create_issue',
         'explain 0b6f1c0e-5d0a-4c57-9a52-3e0f6f1f7a11',
       ),

@@ -1,6 +1,7 @@
 import type { Client } from '@toolplane/client'
-import { compileGlob } from '@toolplane/model/schemaless'
-import { type Command, Option } from 'commander'
+import { compileGlob, grantTermsOf } from '@toolplane/model/schemaless'
+import type { Command } from 'commander'
+import { type ScopeFlags, scopeOf, withScopeFlags } from '../access/scope-flags.ts'
 import { type Target, type TargetFlags, targetOf } from '../access/target.ts'
 import { checkSubject, namespaceOption, parseSeconds } from '../arguments.ts'
 import { connect } from '../connection.ts'
@@ -9,8 +10,7 @@ import { examples } from '../terminal/help.ts'
 import { print, warn } from '../terminal/output.ts'
 import { printWrite, type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
-interface Flags extends WriteFlags, TargetFlags {
-  tools?: string[]
+interface Flags extends WriteFlags, TargetFlags, ScopeFlags {
   for?: number
 }
 
@@ -24,9 +24,10 @@ function grantManifest(subject: string, target: Target, flags: Flags) {
       { ...terms, ...target },
     )
   }
-  const tools = flags.tools && [...new Set(flags.tools)].sort()
-  const metadata = { namespace: target.namespace, name: generatedName([target.name, subject], tools) }
-  return buildManifest('ToolGrant', metadata, { ...terms, route: target.name, tools })
+  const scope = scopeOf(flags)
+  const details = grantTermsOf(scope) ? [JSON.stringify(scope)] : scope.tools
+  const metadata = { namespace: target.namespace, name: generatedName([target.name, subject], details) }
+  return buildManifest('ToolGrant', metadata, { ...terms, route: target.name, ...scope })
 }
 
 /** The globs that match no exposed tool. A grant on a misspelt route would wait for whoever takes that name, so it must exist. */
@@ -38,21 +39,20 @@ async function idleGlobs(client: Client, target: Target, globs: string[] = []): 
 
 export const grant = (program: Command) =>
   withWriteFlags(
-    program
-      .command('grant')
-      .summary('let a subject use a route or an agent')
-      .description(
-        'Let a subject use a route or an agent. Grants add up. Granting the same tools again replaces the expiry.',
-      )
-      .argument(
-        '<subject>',
-        'user:ID, service_account:ID, team:NAME, group:NAME, agent:ID or anonymous',
-        checkSubject,
-      )
-      .argument('[route]', 'NAME or NAMESPACE/NAME')
-      .addOption(
-        new Option('--tools <glob...>', 'only these tools (default: the whole route)').conflicts('agent'),
-      )
+    withScopeFlags(
+      program
+        .command('grant')
+        .summary('let a subject use a route or an agent')
+        .description(
+          'Let a subject use a route or an agent. Grants add up. Granting the same tools again replaces the expiry.',
+        )
+        .argument(
+          '<subject>',
+          'user:ID, service_account:ID, team:NAME, group:NAME, agent:ID or anonymous',
+          checkSubject,
+        )
+        .argument('[route]', 'NAME or NAMESPACE/NAME'),
+    )
       .option('--agent <id>', 'grant this agent, in place of a route')
       .option('--for <duration>', 'end the grant after this long, such as 2h or 7d', parseSeconds)
       .addOption(namespaceOption()),
@@ -61,6 +61,7 @@ export const grant = (program: Command) =>
       'after',
       examples(
         "grant team:sre github --tools 'get_*' 'list_*'",
+        'grant group:developers files --read-only --under path=/srv/docs',
         'grant user:alice team-a/db --for 2h -m "Incident 512"',
         'grant user:alice --agent triage-bot',
       ),

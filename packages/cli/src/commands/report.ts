@@ -1,4 +1,5 @@
 import type { AccessSpan } from '@toolplane/api'
+import { describeTool } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
 import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { type ListFlags, withListFlags } from '../audit/flags.ts'
@@ -11,7 +12,14 @@ import { columns } from '../terminal/output.ts'
 const lines = (spans: AccessSpan[]): string[] =>
   columns([
     ['SUBJECT', 'ROUTE', 'TOOL', 'FROM', 'UNTIL', 'VIA'],
-    ...spans.map((span) => [span.subject, span.route, span.tool, span.from, span.until, viaCell(span)]),
+    ...spans.map((span) => [
+      span.subject,
+      span.route,
+      describeTool(span),
+      span.from,
+      span.until,
+      viaCell(span),
+    ]),
   ])
 
 export const report = (program: Command) =>

@@ -8,6 +8,7 @@ import { Facts } from '../ui/page.tsx'
 import { counted, linesOf, Names } from '../ui/text.tsx'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { useExpiry } from './expiry.tsx'
+import { useGrantTerms } from './grant-terms.tsx'
 import { newName } from './new-name.ts'
 
 export function GrantAccess({ route = '' }: PanelArguments) {
@@ -16,14 +17,23 @@ export function GrantAccess({ route = '' }: PanelArguments) {
   const [toolLines, setToolLines] = useState('')
   const [whole, setWhole] = useState(false)
   const expiry = useExpiry()
-  const tools = whole ? undefined : linesOf(toolLines)
-  const entriesFor = compileEntries(tools ?? ['*'])
+  const terms = useGrantTerms()
+  const tools = whole || (terms.given && !toolLines.trim()) ? undefined : linesOf(toolLines)
+  const narrowsTools = !whole && terms.narrowsTools
+  const entriesFor = compileEntries(tools ?? (whole || narrowsTools ? ['*'] : []))
   const covered = (useCatalog(route).data?.items ?? []).flatMap((tool) =>
     tool.state === 'exposed' && entriesFor(tool.name).length > 0 ? tool.name : [],
   )
   function prepare(reason?: string) {
     const subjects = linesOf(subjectLines)
-    const spec = { route: name, subjects, tools, expiresAt: expiry.expiresAt(), reason }
+    const spec = {
+      route: name,
+      subjects,
+      tools,
+      ...(!whole && terms.scope()),
+      expiresAt: expiry.expiresAt(),
+      reason,
+    }
     return applying(buildManifest('ToolGrant', { namespace, name: newName(name, ...subjects) }, spec))
   }
   return (
@@ -42,19 +52,23 @@ export function GrantAccess({ route = '' }: PanelArguments) {
       </Field>
       <Field label="Tools" hint="One name or glob a line, such as get_*.">
         <textarea
-          required
+          required={!terms.given}
           rows={3}
           disabled={whole}
           value={toolLines}
           onChange={({ target }) => setToolLines(target.value)}
         />
       </Field>
+      {!whole && terms.fields}
       <label className="row">
         <input type="checkbox" checked={whole} onChange={({ target }) => setWhole(target.checked)} />
         The whole route, with its prompts and resources
       </label>
       <div className="notice" role="status">
-        <p>Covers {counted(covered.length, 'exposed tool')}.</p>
+        <p>
+          Covers {narrowsTools && 'at most '}
+          {counted(covered.length, 'exposed tool')}.{narrowsTools && ' The plan lists those that qualify.'}
+        </p>
         <Names names={covered} most={20} />
       </div>
       {expiry.field}

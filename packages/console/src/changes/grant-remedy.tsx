@@ -2,6 +2,7 @@ import type { Manifest } from '@toolplane/client'
 import type { GrantKind } from '@toolplane/model/schemaless'
 import type { PanelArguments } from '../data/address.ts'
 import { explain } from '../decisions/explanation.ts'
+import { Scope } from '../routes/grant-scope.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Names } from '../ui/text.tsx'
@@ -16,7 +17,7 @@ function factsOf({ metadata, spec }: Grant) {
   if (!spec) return {}
   const Subject = <Names names={spec.subjects} />
   if ('agent' in spec) return { Subject, Agent: spec.agent }
-  const Tools = spec.tools ? <Names names={spec.tools} /> : 'The whole route'
+  const Tools = <Scope scope={spec} />
   return { Subject, Route: `${metadata.namespace}/${spec.route}`, Tools }
 }
 

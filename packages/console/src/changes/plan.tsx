@@ -1,4 +1,5 @@
 import type { AccessItem, PlanResult } from '@toolplane/client'
+import { describeTool } from '@toolplane/model/schemaless'
 import { groupBy, partition } from 'es-toolkit'
 import { type ObjectChange, ObjectChanges } from '../history/object-changes.tsx'
 import { Section } from '../ui/page.tsx'
@@ -32,7 +33,7 @@ function Access({ title, tone, items }: { title: string; tone: string; items: Ac
                     {agent && `, through agent ${agent}`}
                   </small>
                 </div>
-                <Names names={group.map(({ tool }) => tool)} most={Infinity} />
+                <Names names={group.map(describeTool)} most={Infinity} />
               </li>
             )
           })}

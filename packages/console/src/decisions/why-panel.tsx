@@ -1,5 +1,5 @@
 import type { Explanation } from '@toolplane/client'
-import { isCaller, splitKey } from '@toolplane/model/schemaless'
+import { describeRules, isCaller, splitKey } from '@toolplane/model/schemaless'
 import { upperFirst } from 'es-toolkit'
 import { Check, X } from 'lucide-react'
 import type { PanelArguments } from '../data/address.ts'
@@ -20,12 +20,18 @@ const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
         {passed ? <Check role="img" aria-label="Passed" /> : <X role="img" aria-label="Failed" />}
         <div>
           {message}
-          {via.map(({ grant, holder, entry, expiresAt }) => (
+          {via.map(({ grant, holder, entry, expiresAt, readOnly, arguments: rules }) => (
             <small key={JSON.stringify([grant, holder, entry])}>
               {grant}, held by <Name>{holder}</Name>
               {entry && (
                 <>
                   , entry <Name>{entry}</Name>
+                </>
+              )}
+              {readOnly && ', while read-only'}
+              {rules && (
+                <>
+                  , only with <Name>{describeRules(rules)}</Name>
                 </>
               )}
               {expiresAt && (

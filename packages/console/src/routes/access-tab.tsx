@@ -2,8 +2,9 @@ import type { AccessGrid } from '@toolplane/client'
 import { useParam } from '../data/address.ts'
 import { allPages, useRead } from '../data/queries.ts'
 import { SearchParam } from '../ui/field.tsx'
+import { Section } from '../ui/page.tsx'
 import { Empty, Loaded, Notes } from '../ui/states.tsx'
-import { counted, includesText } from '../ui/text.tsx'
+import { counted, includesText, Name, Names } from '../ui/text.tsx'
 import { Grid } from './grid.tsx'
 
 /** Positions mean nothing in another catalog, so every page is read as of the first one's revision. */
@@ -16,6 +17,30 @@ const useGrid = (route: string) =>
       return answer
     })
   })
+
+const mostListed = 100
+
+function ContentGrants({ subjects }: { subjects: AccessGrid['items'] }) {
+  const holders = subjects.flatMap(({ subject, narrow = [] }) => {
+    const names = narrow.flatMap(({ tool, kind }) => (kind ? tool : []))
+    return names.length > 0 ? { subject, names } : []
+  })
+  const about =
+    holders.length > mostListed ? `The first ${mostListed} subjects. Search to find others.` : undefined
+  return (
+    holders.length > 0 && (
+      <Section title="Granted prompts and resources" about={about}>
+        <ul>
+          {holders.slice(0, mostListed).map(({ subject, names }) => (
+            <li key={subject}>
+              <Name>{subject}</Name> <Names names={names} most={20} />
+            </li>
+          ))}
+        </ul>
+      </Section>
+    )
+  )
+}
 
 function Access({ route, grid }: { route: string; grid: AccessGrid }) {
   const [subjectSearch] = useParam('subject')
@@ -37,6 +62,9 @@ function Access({ route, grid }: { route: string; grid: AccessGrid }) {
         <div className="end row legend muted">
           <span>
             <i className="mark allowed" /> Allowed
+          </span>
+          <span>
+            <i className="mark ruled" /> With some arguments
           </span>
           <span>
             <i className="mark refused" /> Not allowed
@@ -62,6 +90,7 @@ function Access({ route, grid }: { route: string; grid: AccessGrid }) {
           )}
         </div>
       )}
+      <ContentGrants subjects={subjects} />
       <Notes notes={grid.notes} />
     </>
   )

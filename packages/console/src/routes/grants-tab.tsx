@@ -3,11 +3,11 @@ import { splitKey } from '@toolplane/model/schemaless'
 import { useObjects } from '../data/queries.ts'
 import { Empty, Loaded } from '../ui/states.tsx'
 import type { Column } from '../ui/table.tsx'
-import { Names } from '../ui/text.tsx'
+import { Scope } from './grant-scope.tsx'
 import { GrantTable } from './grant-table.tsx'
 
 const columns: Column<Resource<'ToolGrant'>>[] = [
-  { title: 'Tools', cell: ({ spec }) => (spec?.tools ? <Names names={spec.tools} /> : 'The whole route') },
+  { title: 'Tools', cell: ({ spec }) => spec && <Scope scope={spec} /> },
 ]
 
 export function GrantsTab({ route }: { route: string }) {

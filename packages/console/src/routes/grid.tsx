@@ -3,6 +3,7 @@
 // biome-ignore-all lint/a11y/useKeyWithClickEvents: the grid takes the keys
 import { defaultRangeExtractor, type Range, useVirtualizer } from '@tanstack/react-virtual'
 import type { AccessGrid } from '@toolplane/client'
+import { describeTool } from '@toolplane/model/schemaless'
 import { clamp } from 'es-toolkit'
 import { type KeyboardEvent, useId, useRef, useState } from 'react'
 import { navigate } from 'wouter/use-browser-location'
@@ -15,6 +16,7 @@ type Tool = AccessGrid['tools'][number] & { position: number }
 const size = { cell: 32, subjects: 264, tools: 144 }
 const labels = {
   allowed: 'Allowed',
+  ruled: 'Allowed with some arguments',
   refused: 'Not allowed',
   filtered: 'Filtered',
   awaiting_approval: 'Awaiting approval',
@@ -109,7 +111,7 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
           ))}
         </div>
         {rows.getVirtualItems().map(({ index: row, start: top }) => {
-          const { subject, holders, blocked, allowed } = subjects[row] as Subject
+          const { subject, holders, blocked, allowed, narrow = [] } = subjects[row] as Subject
           const through = holders
             .filter((holder) => holder !== subject)
             .map(reveal)
@@ -131,7 +133,9 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
                 )}
               </div>
               {shownTools.map(({ name, state, position, index: column, start: left }) => {
-                const mark = state !== 'exposed' ? state : allowed.includes(position) ? 'allowed' : 'refused'
+                const only = narrow.find(({ tool, kind }) => tool === name && !kind)?.only
+                const granted = only ? 'ruled' : 'allowed'
+                const mark = state !== 'exposed' ? state : allowed.includes(position) ? granted : 'refused'
                 return (
                   <div
                     key={name}
@@ -139,7 +143,7 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
                     role="gridcell"
                     aria-colindex={column + 2}
                     aria-label={labels[mark]}
-                    title={`${reveal(subject)}, ${reveal(name)}`}
+                    title={`${reveal(subject)}, ${reveal(describeTool({ tool: name, only }))}`}
                     className={`mark ${mark}`}
                     style={{ left }}
                     onClick={() => open(row, column)}

@@ -5,6 +5,7 @@ import { compileEntries } from '../glob.ts'
 import type { TrafficPolicy } from '../resources/traffic.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
+import type { NarrowIndex } from '../terms/terms-tuples.ts'
 
 /** What a bridge must know about the grants on a route or an agent, short of who holds them. */
 export interface GrantSummary {
@@ -32,6 +33,8 @@ export interface IndexedRoute extends GrantSummary {
   traffic?: TrafficPolicy
   /** Its gateway, where the URLs of the Toolsets that hold it are audiences. */
   heldOn?: string
+  /** Only where some grant has terms. */
+  narrow?: NarrowIndex
   /** The names and globs granted to people, and to agents. Each is a `tool` object in OpenFGA. */
   entries: { people: string[]; agents: string[] }
 }

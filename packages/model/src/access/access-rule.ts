@@ -1,5 +1,7 @@
 // The access rule: what a request needs. The bridge, with a lease or without, and every audit answer evaluate this.
 import { difference } from 'es-toolkit'
+import type { ContentAction, ToolAction } from '../terms/bounds.ts'
+import type { Content } from '../terms/terms.ts'
 import type { DecisionReason } from './decision-reasons.ts'
 
 /**
@@ -9,7 +11,7 @@ import type { DecisionReason } from './decision-reasons.ts'
 export type MethodClass = 'session' | 'startup' | 'list' | 'call' | 'other'
 
 /** A request, as far as the rule looks at it. */
-export type Action = Exclude<MethodClass, 'call'> | { tool: string }
+export type Action = Exclude<MethodClass, 'call'> | ToolAction | ContentAction
 
 export const notificationPrefix = 'notifications/'
 
@@ -31,9 +33,12 @@ export const startupMethods: ReadonlyMap<string, string | undefined> = new Map([
 
 const listChanges = ['toolsListChanged', 'promptsListChanged', 'resourcesListChanged']
 
+export const asksForListChanges = (asked: string[]): boolean =>
+  asked.every((name) => listChanges.includes(name))
+
 /** A `subscriptions/listen` that asks for more than list changes is judged, and logged, as the method that it replaced. */
 export const methodOfListen = (asked: string[]): string =>
-  asked.every((name) => listChanges.includes(name)) ? 'subscriptions/listen' : 'resources/subscribe'
+  asksForListChanges(asked) ? 'subscriptions/listen' : 'resources/subscribe'
 
 /** Each is judged as a call of the tool that started the task, and only the task's own caller can name it. */
 export const taskMethods = ['tasks/get', 'tasks/result', 'tasks/update', 'tasks/cancel']
@@ -54,11 +59,25 @@ export const classOfMethod = (method: string): MethodClass =>
 export const usesGrant = (methodClass: MethodClass): boolean =>
   methodClass === 'call' || methodClass === 'other'
 
+/** The methods that a grant of prompts, or of resources, opens. `completion/complete` can be about either. */
+export function contentOfMethod(method: string): Content | undefined {
+  if (/^prompts\/(list|get)$/.test(method)) return 'prompts'
+  return /^resources\/(list|templates\/list|read|subscribe|unsubscribe)$/.test(method)
+    ? 'resources'
+    : undefined
+}
+
 /** The upstream's answer to a `startup` request is for those who may do this. Anyone else gets an empty one. */
-export const toSeeStartupAnswer: Action = 'other'
+export function toSeeStartupAnswer(method: string): Action {
+  const content = contentOfMethod(method)
+  return content ? { content } : 'other'
+}
 
 /** Reading a resource that is the MCP App of some tools takes any one of these. The first that passes is the use. */
-export const toReadApp = (tools: string[]): Action[] => [...tools.map((tool) => ({ tool })), 'other']
+export const toReadApp = (tools: string[], uri: string): Action[] => [
+  ...tools.map((tool) => ({ tool })),
+  { content: 'resources', names: [uri] },
+]
 
 const heardByAll = [
   ...['tools', 'prompts', 'resources'].map((listed) => `${listed}/list_changed`),
@@ -69,12 +88,20 @@ const heardByAll = [
  * What it takes to be sent a message on an open stream. An upstream may tell all sessions what one has asked for.
  * News of a task does not say whose it is, so no one is sent that.
  */
-export function toHear(method: string): Action | undefined {
+export function toHear(method: string, uri?: string): Action | undefined {
+  if (method === `${notificationPrefix}resources/updated` && uri !== undefined)
+    return { content: 'resources', names: [uri] }
   if (method.startsWith(`${notificationPrefix}tasks`)) return undefined
   return method.startsWith(notificationPrefix) && !heardByAll.includes(method) ? 'other' : 'session'
 }
 
-export const classOfAction = (action: Action): MethodClass => (typeof action === 'string' ? action : 'call')
+export function classOfAction(action: Action): MethodClass {
+  if (typeof action === 'string') return action
+  return 'tool' in action ? 'call' : 'other'
+}
+
+export const toolOf = (action: Action): string | undefined =>
+  typeof action === 'object' && 'tool' in action ? action.tool : undefined
 
 /** Each condition, with the reason for a refusal by it. One that can fail in two ways may name the other. */
 export const refusalFor = {
@@ -84,6 +111,7 @@ export const refusalFor = {
   unblocked: 'blocked',
   /** The caller has some grant on the route. */
   routeGranted: 'no_route_grant',
+  /** Or, for a request about prompts or resources, some of those. */
   wholeRouteGranted: 'whole_route_needed',
   /** The route's filter passes the tool, and on a pinned route it is approved. */
   toolExposed: 'tool_filtered',
@@ -98,6 +126,10 @@ export const refusalFor = {
   agentUsable: 'no_agent_grant',
   agentWholeRouteGranted: 'whole_route_needed',
   agentToolGranted: 'no_agent_tool_grant',
+  /** One of the caller's grants of the tool has no rule that the arguments break, and so has one of its agent's. */
+  argumentsAllowed: 'argument_not_allowed',
+  /** The same for the prompt or the resources that the request names. */
+  contentNamed: 'whole_route_needed',
 } as const satisfies Record<string, DecisionReason>
 
 export type Condition = keyof typeof refusalFor
@@ -114,19 +146,22 @@ const pastConnecting = new Set<DecisionReason>([
 /** Whether a caller who is refused for this reason is known to be allowed to connect. */
 export const mayStillConnect = (reason: DecisionReason): boolean => pastConnecting.has(reason)
 
+const toCall: Condition[] = [...toConnect, 'toolExposed', 'toolGranted', 'contextValid', 'contextGiven']
+const toDoOther: Condition[] = [...toConnect, 'wholeRouteGranted', 'contextValid']
+
 const ofCaller: Record<MethodClass, Condition[]> = {
   session: toConnect,
   startup: toConnect,
   list: [...toConnect, 'contextValid', 'pinsKnown'],
-  call: [...toConnect, 'toolExposed', 'toolGranted', 'contextValid', 'contextGiven'],
-  other: [...toConnect, 'wholeRouteGranted', 'contextValid'],
+  call: [...toCall, 'argumentsAllowed'],
+  other: [...toDoOther, 'contentNamed'],
 }
 
 /** An agent gets only what both it and its caller may do. */
 const ofCallerAndAgent: Record<MethodClass, Condition[]> = {
   ...ofCaller,
-  call: [...ofCaller.call, 'agentUsable', 'agentToolGranted'],
-  other: [...ofCaller.other, 'agentUsable', 'agentWholeRouteGranted'],
+  call: [...toCall, 'agentUsable', 'agentToolGranted', 'argumentsAllowed'],
+  other: [...toDoOther, 'agentUsable', 'agentWholeRouteGranted', 'contentNamed'],
 }
 
 /** All must hold, and the first that fails is the refusal. A list then shows the tools whose `call` would pass. */

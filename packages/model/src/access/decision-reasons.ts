@@ -18,7 +18,9 @@ export const decisionReasons = {
   pins_unavailable: 'The route is pinned, and a bridge without a lease cannot verify its tool list.',
   too_many_matches: "The route's granted globs match the upstream's tool list too many times over.",
   no_tool_grant: "None of the caller's grants covers this tool.",
-  whole_route_needed: 'This method takes a grant of the whole route, for the caller and for its agent.',
+  argument_not_allowed: 'Each grant that covers this tool has a rule that these arguments break.',
+  whole_route_needed:
+    'This takes a grant of the whole route, or of this prompt or resource, for the caller and for its agent.',
   agent_context_missing: 'The gateway requires a signed agent context.',
   agent_context_invalid: 'The agent context is forged, expired, malformed or bound to someone else.',
   no_agent_grant: 'The caller may not use this agent.',

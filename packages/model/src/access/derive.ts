@@ -10,6 +10,8 @@ import { inFull, takesCallerHeader } from '../routing/resolve-toolset.ts'
 import { groupsBehind } from '../state/team-groups.ts'
 import type { World } from '../state/world.ts'
 import { anonymous, everyUser, parseSubject } from '../subjects.ts'
+import { plainToolsOf } from '../terms/terms.ts'
+import { deriveTerms } from '../terms/terms-tuples.ts'
 import {
   type Apps,
   compileExposure,
@@ -84,8 +86,12 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   if (route.gateway.access.auth.mode === 'none')
     grants.push({ route: route.config.name, subjects: [anonymous, everyUser] })
   const entries = {
-    people: uniq(grants.flatMap((grant) => (grant.subjects.every(isAgent) ? [] : (grant.tools ?? [])))),
-    agents: uniq(grants.flatMap((grant) => (grant.subjects.some(isAgent) ? agentEntries(grant.tools) : []))),
+    people: uniq(
+      grants.flatMap((grant) => (grant.subjects.every(isAgent) ? [] : (plainToolsOf(grant) ?? []))),
+    ),
+    agents: uniq(
+      grants.flatMap((grant) => (grant.subjects.some(isAgent) ? agentEntries(plainToolsOf(grant)) : [])),
+    ),
   }
   const pins = pinsOf(world, route)
   const paged = pagedToolsOf(world, route)
@@ -112,13 +118,13 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   if (pins) tuples.push(pinnedTuple(serverId))
   if (route.traffic) tuples.push(...trafficTuples(serverId, route.traffic))
   for (const grant of grants) {
-    const expiresAt = expiryOf(grant)
+    const [tools, expiresAt] = [plainToolsOf(grant), expiryOf(grant)]
     for (const subject of grant.subjects) {
       const user = granteeOf(subject)
       if (!isAgent(subject)) {
-        tuples.push({ user, relation: grant.tools ? 'tool_caller' : 'caller', object: mcp, expiresAt })
+        tuples.push({ user, relation: tools ? 'tool_caller' : 'caller', object: mcp, expiresAt })
       }
-      for (const entry of isAgent(subject) ? agentEntries(grant.tools) : (grant.tools ?? [])) {
+      for (const entry of isAgent(subject) ? agentEntries(tools) : (tools ?? [])) {
         if (!isGlob(entry) && !isExposed(entry)) continue
         tuples.push({ user, relation: 'caller', object: objectOf(entry), expiresAt })
       }
@@ -135,7 +141,9 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     if (room < 0) continue
     for (const glob of globs) tuples.push({ user: objectOf(glob), relation: 'pattern', object })
   }
-  return { tuples: merged(tuples), route: indexed }
+  const exposed = () => (world.catalog(route) ?? []).filter(({ name }) => isExposed(name))
+  const { narrow, tuples: ofTerms } = deriveTerms(serverId, grants, exposed)
+  return { tuples: merged(tuples.concat(ofTerms)), route: narrow ? { ...indexed, narrow } : indexed }
 }
 
 export function deriveAgent(world: World, agent: string): { tuples: Tuple[]; agent?: GrantSummary } {

@@ -36,6 +36,9 @@ export const entryObject = (serverId: string, entry: string): string =>
     ? `tool:${encode(serverId, serverBytes)}/${encode(entry, toolBytes, unsafeInGlob)}`
     : toolObject(serverId, entry)
 
+export const termsObject = (serverId: string, id: string): string =>
+  `terms:${encode(serverId, serverBytes)}/${id}`
+
 export const configObject = (fingerprint: string): string => `config:${encode(fingerprint, idBytes)}`
 
 /** One caller, agent, team or group. An id of `*` is escaped, so a token cannot claim to be everyone. */

@@ -1,4 +1,4 @@
-import { partition, sumBy, uniq } from 'es-toolkit'
+import { partition, uniq } from 'es-toolkit'
 import { isGlob, lengthOf } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { MultiMap } from '../multi-map.ts'
@@ -6,30 +6,40 @@ import { endOf, routeNameOf, toolEntriesOf } from '../resources/read-spec.ts'
 import { type Declared, describeRef, keyOf } from '../resources/stored.ts'
 import type { World } from '../state/world.ts'
 import type { Edit } from '../state/write.ts'
+import { grantTermsOf } from '../terms/terms.ts'
 
 /** What a filter or a grant adds to the work that its route takes. */
 interface Load {
   entries: string[]
   pairs: number
+  /** The length of its terms. */
+  terms: number
 }
 
-const nothing: Load = { entries: [], pairs: 0 }
+const nothing: Load = { entries: [], pairs: 0, terms: 0 }
 
 const budgets = [
   [limits.globCharactersPerRoute, 'characters of distinct globs in its filter and grants'],
   [limits.nameCharactersPerRoute, 'characters of distinct tool names in its filter and grants'],
   [limits.grantedPairsPerRoute, 'pairs of subject and entry in its grants; grant to a Team, or by glob'],
+  [limits.narrowGrantsPerRoute, 'grants with readOnly, arguments, prompts or resources'],
+  [limits.termCharactersPerRoute, 'characters in its grants with readOnly, arguments, prompts or resources'],
 ] as const
 
 function loadOf(object: Declared | undefined, now: Date): Load {
   const entries = toolEntriesOf(object)
-  if (object?.kind !== 'ToolGrant' || !object.spec) return { entries, pairs: 0 }
+  if (object?.kind !== 'ToolGrant' || !object.spec) return { ...nothing, entries }
   if (endOf(object) <= now.getTime()) return nothing
-  return { entries, pairs: object.spec.subjects.length * Math.max(entries.length, 1) }
+  const pairs = object.spec.subjects.length * Math.max(entries.length, 1)
+  const terms = grantTermsOf(object.spec)
+  if (!terms) return { entries, pairs, terms: 0 }
+  const { arguments: rules = {}, prompts = [], resources = [] } = terms
+  const globs = [...Object.values(rules).flatMap(({ oneOf = [] }) => oneOf), ...prompts, ...resources]
+  return { entries: [...entries, ...globs.filter(isGlob)], pairs, terms: JSON.stringify(terms).length }
 }
 
 function isWithin(load: Load, other: Load): boolean {
-  if (load.pairs > other.pairs) return false
+  if (load.pairs > other.pairs || load.terms > other.terms) return false
   const had = new Set(other.entries)
   return load.entries.every((entry) => had.has(entry))
 }
@@ -37,10 +47,10 @@ function isWithin(load: Load, other: Load): boolean {
 /** Starts with the loads that stay, and gives a function that adds one more, or says why it does not fit. */
 function routeBudget(staying: Load[]): (load: Load) => string | undefined {
   const known = new Set<string>()
-  let spent = [0, 0, 0]
-  function add({ entries, pairs }: Load, checked: boolean): string | undefined {
+  let spent = budgets.map(() => 0)
+  function add({ entries, pairs, terms }: Load, checked: boolean): string | undefined {
     const fresh = uniq(entries.filter((entry) => !known.has(entry)))
-    const costs = [...partition(fresh, isGlob).map(lengthOf), pairs]
+    const costs = [...partition(fresh, isGlob).map(lengthOf), pairs, Math.sign(terms), terms]
     const sums = costs.map((cost, at) => cost + (spent[at] ?? 0))
     const passed = checked && budgets.find(([most], at) => costs[at] && (sums[at] ?? 0) > most)
     if (passed) return passed.join(' ')
@@ -48,10 +58,7 @@ function routeBudget(staying: Load[]): (load: Load) => string | undefined {
     spent = sums
     return undefined
   }
-  add(
-    { entries: staying.flatMap(({ entries }) => entries), pairs: sumBy(staying, ({ pairs }) => pairs) },
-    false,
-  )
+  for (const load of staying) add(load, false)
   return (load) => add(load, true)
 }
 

@@ -19,7 +19,9 @@ export function parseTupleId(id: string): TupleKey {
 
 /** The unit in which tuples are derived and compared: a route with its tools, a team, an agent or the platform. */
 export const scopeOf = (object: string): string =>
-  object.startsWith('tool:') ? `mcp:${object.slice('tool:'.length).split('/', 1)[0]}` : object
+  object.startsWith('tool:') || object.startsWith('terms:')
+    ? `mcp:${object.slice(object.indexOf(':') + 1).split('/', 1)[0]}`
+    : object
 
 /** Writing this tuple takes access away, and deleting it gives access back. */
 export const isBlock = (tuple: TupleKey): boolean =>

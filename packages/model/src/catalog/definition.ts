@@ -2,8 +2,10 @@ import { hash } from 'node:crypto'
 import stringify from 'safe-stable-stringify'
 import { isRecord } from '../field-path.ts'
 import { limits } from '../limits.ts'
+import type { CatalogTool } from '../resources/catalog.ts'
+import { declaredArguments } from './declared-arguments.ts'
 
-export interface Definition {
+export interface Definition extends Pick<CatalogTool, 'readOnly' | 'arguments'> {
   name: string
   /** All that the digest covers, and so all that a pinned route may pass on. */
   json: string
@@ -50,6 +52,14 @@ function appIn(meta: unknown): Pick<Definition, 'app'> {
   return isAppUri(app) ? { app } : {}
 }
 
+function factsIn({ annotations, inputSchema }: Record<string, unknown>) {
+  const declared = declaredArguments(inputSchema)
+  return {
+    ...(isRecord(annotations) && annotations.readOnlyHint === true && { readOnly: true as const }),
+    ...(declared.length > 0 && { arguments: declared }),
+  }
+}
+
 /**
  * Reads one item of a parsed `tools/list`, alike whether it came straight from the upstream or through a proxy.
  * The digest is a whole SHA-256, because an upstream chooses both the text that is approved and the text that follows.
@@ -67,5 +77,6 @@ export function readDefinition(listed: unknown): Definition | undefined {
   )
   const json = JSON.stringify(tool)
   if (Buffer.byteLength(json) > limits.toolDefinitionBytes) return { name, json }
-  return { name, json, digest: hash('sha256', stringify(tool, roundFloats) ?? ''), ...appIn(listed._meta) }
+  const digest = hash('sha256', stringify(tool, roundFloats) ?? '')
+  return { name, json, digest, ...appIn(listed._meta), ...factsIn(listed) }
 }

@@ -2,7 +2,16 @@ import { groupBy, omit, sortBy, sumBy } from 'es-toolkit'
 import { limits } from '../limits.ts'
 import type { Approval, CatalogTool } from '../resources/catalog.ts'
 
-export type ListedTool = Pick<CatalogTool, 'name' | 'digest' | 'app'>
+export type ListedTool = Pick<CatalogTool, 'name' | 'digest' | 'app' | 'readOnly' | 'arguments'>
+
+/** What a catalog keeps of a definition. */
+export const listedOf = ({ name, digest, app, readOnly, arguments: declared }: ListedTool): ListedTool => ({
+  name,
+  digest,
+  ...(app && { app }),
+  ...(readOnly && { readOnly }),
+  ...(declared && { arguments: declared }),
+})
 
 export interface Known {
   tools: CatalogTool[]
@@ -33,17 +42,17 @@ function withinAllowance(listed: ListedTool[], known: Known): ListedTool[] {
 function oneOfEach(listed: ListedTool[], known: Known): Map<string, ListedTool> {
   const { approved } = known
   const chosen = new Map<string, ListedTool>()
-  for (const { name, digest, app } of withinAllowance(listed, known)) {
+  for (const tool of withinAllowance(listed, known)) {
+    const { name } = tool
     const held = chosen.get(name)
-    if (!held || (approved.has(name) && held.digest === approved.get(name)))
-      chosen.set(name, { name, digest, ...(app && { app }) })
+    if (!held || (approved.has(name) && held.digest === approved.get(name))) chosen.set(name, listedOf(tool))
   }
   return chosen
 }
 
-/** A digest covers its app, so this adds only one that was left out before. */
-const withApp = (was: CatalogTool, { digest, app }: ListedTool): CatalogTool =>
-  app && digest === was.digest ? { ...was, app } : was
+/** A digest covers the rest, so this adds only what was left out before. */
+const filledIn = (was: CatalogTool, tool: ListedTool): CatalogTool =>
+  tool.digest && tool.digest === was.digest ? { ...was, ...tool } : was
 
 /**
  * A probe's list replaces what probes found before. What callers saw stands until probes are shown
@@ -55,7 +64,7 @@ export function afterProbe(known: Known, listed: ListedTool[]): CatalogTool[] {
   const probed = Array.from(found.values(), (tool): CatalogTool => {
     const was = before.get(tool.name)
     if (!was) return tool
-    if (!was.sighted && lastProbed(was) === (tool.digest ?? '')) return withApp(was, tool)
+    if (!was.sighted && lastProbed(was) === (tool.digest ?? '')) return filledIn(was, tool)
     const changed = was.digest === tool.digest ? was.changed : { at: known.now.toISOString(), bySightings: 0 }
     return { ...tool, ...(changed && { changed }) }
   })
@@ -79,7 +88,7 @@ export function afterSighting(
     const tool = seen.get(name)
     seen.delete(name)
     if (!tool) return was
-    if (tool.digest === digest) return withApp(was, tool)
+    if (tool.digest === digest) return filledIn(was, tool)
     const today = changed?.at.slice(0, 10) === at.slice(0, 10) ? changed.bySightings : 0
     const stale = changed && seenAt < new Date(changed.at)
     const endsApproval = digest !== undefined && digest === known.approved.get(name)
@@ -134,6 +143,15 @@ export function withinAppLimit(tools: CatalogTool[]): CatalogTool[] {
   return tools.map((tool) => {
     if (tool.app) room -= nameBytes({ name: tool.app })
     return room < 0 ? omit(tool, ['app']) : tool
+  })
+}
+
+/** And their arguments. */
+export function withinArgumentLimit<Tool extends ListedTool>(tools: Tool[]): Tool[] {
+  let room: number = limits.argumentBytesPerRoute
+  return tools.map((tool) => {
+    if (tool.arguments) room -= Buffer.byteLength(JSON.stringify(tool.arguments))
+    return room < 0 ? (omit(tool, ['arguments']) as Tool) : tool
   })
 }
 

@@ -4,6 +4,10 @@ export interface CatalogTool {
   digest?: string
   /** The resource that this definition names as its MCP App. */
   app?: string
+  /** Its `readOnlyHint` is true. */
+  readOnly?: true
+  /** The dotted names that its input schema declares. */
+  arguments?: string[]
   /** Known only from a list that passed through the bridge. A probe that lacks it does not remove it. */
   sighted?: true
   /** What probes are shown, while callers are shown something else. */

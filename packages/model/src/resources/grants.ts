@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { limits } from '../limits.ts'
 import { isGroup, type SubjectType } from '../subjects.ts'
+import { argumentRules } from './argument-rule.ts'
 import { agentId, globs, objectName, reason, subject, timestamp } from './fields.ts'
 import { roles } from './names.ts'
 
@@ -11,16 +12,34 @@ const subjects = (item: z.ZodString) =>
 
 const expiresAt = timestamp.optional().describe('When it ends, with a time zone. Absent: never.')
 
-export const toolGrantSpec = z.strictObject({
-  subjects: subjects(subject([...people, 'agent'], { allowEveryUser: true })),
-  route: objectName.describe('A ToolRoute in the same namespace.'),
-  tools: globs
-    .min(1, 'must not be empty; leave it out to grant the whole route')
-    .optional()
-    .describe('Names or globs. Absent: the whole route, with its prompts and resources.'),
-  expiresAt,
-  reason: reason.optional(),
-})
+export const toolGrantSpec = z
+  .strictObject({
+    subjects: subjects(subject([...people, 'agent'], { allowEveryUser: true })),
+    route: objectName.describe('A ToolRoute in the same namespace.'),
+    tools: globs
+      .min(1, 'must not be empty; leave it out to grant the whole route')
+      .optional()
+      .describe(
+        'Names or globs. With none of this and the next four fields, the grant is of the whole route.',
+      ),
+    readOnly: z
+      .boolean()
+      .optional()
+      .describe('Only those tools whose catalogued definition has readOnlyHint.'),
+    arguments: argumentRules
+      .optional()
+      .describe(
+        'Rules by argument, which must all hold. Only tools that declare these arguments are covered.',
+      ),
+    prompts: globs.min(1).optional().describe('Names or globs of prompts.'),
+    resources: globs.min(1).optional().describe('URIs or globs of resources.'),
+    expiresAt,
+    reason: reason.optional(),
+  })
+  .refine(({ readOnly, tools, arguments: rules }) => readOnly !== false || tools || rules, {
+    path: ['readOnly'],
+    error: 'can be false only beside tools or arguments; leave it out, or name the tools',
+  })
 
 export const agentGrantSpec = z.strictObject({
   subjects: subjects(subject(people, { allowEveryUser: true })),

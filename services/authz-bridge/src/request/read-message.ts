@@ -7,6 +7,7 @@ import {
   sourceOf,
 } from '@toolplane/gateway-protocol'
 import {
+  type ContentAction,
   classOfMethod,
   isAppUri,
   isRecord,
@@ -19,6 +20,7 @@ import {
   replyMethod,
   taskMethods,
 } from '@toolplane/model'
+import { followedResources, hasLookalike, namedContent } from './named-content.ts'
 
 export type Message = {
   /** As it is judged and logged. */
@@ -29,9 +31,11 @@ export type Message = {
   streams?: true
   /** For the log. */
   params?: Record<string, unknown>
+  /** The prompt or the resources that it names. */
+  about?: ContentAction
 } & (
   | { kind: Exclude<MethodClass, 'call'> }
-  | { kind: 'call'; tool: string }
+  | { kind: 'call'; tool: string; arguments: unknown }
   | { kind: 'app'; uri: string }
   | TaskRequest
 )
@@ -60,16 +64,6 @@ const classified = (method: string, idJson?: string) =>
 /** The proxy takes a request with any other id for a notification, and forwards it past its hooks. */
 const isSafeId = (id: string): boolean =>
   id.startsWith('"') || (/^(0|-?[1-9]\d{0,18})$/.test(id) && BigInt.asIntN(64, BigInt(id)) === BigInt(id))
-
-/** Some upstreams match keys whatever their case, Go's by Unicode's rules. */
-function hasLookalike({ members }: JsonNode, names: string[]): boolean {
-  for (const key of members?.keys() ?? []) {
-    if (names.includes(key)) continue
-    const folded = key.replaceAll('İ', 'i').toUpperCase().toLowerCase()
-    if (names.some((name) => name.toLowerCase() === folded)) return true
-  }
-  return false
-}
 
 /** The kinds of notification that a `subscriptions/listen` asks for. */
 const askedFor = (filter: object): string[] =>
@@ -104,7 +98,7 @@ function classify(
 ): Message | Unreadable {
   const { members } = root
   if (!members) return unreadable('The body must be one JSON-RPC message, not a batch.')
-  if (hasLookalike(root, ['id', 'method', 'params'])) return unreadable('A key is in the wrong case.')
+  if (hasLookalike(members, ['id', 'method', 'params'])) return unreadable('A key is in the wrong case.')
 
   const { method } = parsed
   const isReply = members.has('result') || members.has('error')
@@ -122,31 +116,39 @@ function classify(
     // The proxy goes by this header when it sends a stream through the gateway agent.
     if (headers['mcp-method'] !== listenMethod)
       return unreadable(`${listenMethod} must be named in Mcp-Method too.`, id)
-    if (params && hasLookalike(params, ['notifications']))
+    if (params && hasLookalike(params.members, ['notifications']))
       return unreadable('A key is in the wrong case.', id)
     // The proxy takes a list's items for the filter's fields, in order.
     const filter = parsed.params?.notifications ?? {}
     if (Array.isArray(parsed.params) || !isRecord(filter))
       return unreadable('params and params.notifications must be objects.', id)
-    return { ...classified(methodOfListen(askedFor(filter)), id), streams: true }
+    const asked = askedFor(filter)
+    return {
+      ...classified(methodOfListen(asked), id),
+      streams: true,
+      about: followedResources(filter, asked),
+    }
   }
   const uri = parsed.params?.uri
-  if (method === 'resources/read' && params && isAppUri(uri) && !hasLookalike(params, ['uri']))
+  if (method === 'resources/read' && params && isAppUri(uri) && !hasLookalike(params.members, ['uri']))
     return { kind: 'app', method, idJson: id, uri }
   if (taskMethods.includes(method)) {
     const [node, taskId] = [params?.members?.get('taskId'), parsed.params?.taskId]
-    if (!params || !node || hasLookalike(params, ['taskId']) || typeof taskId !== 'string')
+    if (!params || !node || hasLookalike(params.members, ['taskId']) || typeof taskId !== 'string')
       return unreadable('A request about a task needs one params.taskId.', id)
     const naming = (other: string) => text.slice(0, node.start) + JSON.stringify(other) + text.slice(node.end)
     return { kind: 'task', method, idJson: id, taskId, naming }
   }
+  if (classOfMethod(method) === 'other')
+    return { ...classified(method, id), about: namedContent(method, parsed.params) }
   if (classOfMethod(method) !== 'call') return classified(method, id)
 
   const tool = parsed.params?.name
-  if (!params || hasLookalike(params, ['name']) || !isToolName(tool)) {
+  if (!params || hasLookalike(params.members, ['name']) || !isToolName(tool)) {
     return unreadable(`A call needs one params.name of 1 to ${limits.toolNameLength} characters.`, id)
   }
-  return { kind: 'call', method, tool, idJson: id }
+  if (hasLookalike(params.members, ['arguments'])) return unreadable('A key is in the wrong case.', id)
+  return { kind: 'call', method, tool, arguments: parsed.params?.arguments ?? {}, idJson: id }
 }
 
 /** Reads a request only if the proxy and every upstream must read it the same way. */

@@ -113,7 +113,7 @@ export function requestChecker({
     const { reason, verdicts, tool, empty } = await judgeMessage(message, owned.task, (actions) =>
       decide(question, actions, deadline),
     )
-    if (reason !== 'allowed') return { reason, question, verdicts, tool }
+    if (reason !== 'allowed') return { reason, problem: verdicts.problem, question, verdicts, tool }
     if (message.method === 'server/discover' && isOlder(server))
       return { reason, question, verdicts, allowed: answerNoSuchMethod(message) }
     const allowed = empty ? answerEmpty(request, message) : allow(request, route, message, question, owned)

@@ -1,8 +1,9 @@
 import { type McpResponseResult, mcpErrorCodes, tokenLeewaySeconds } from '@toolplane/gateway-protocol'
-import { classOfMethod, toHear } from '@toolplane/model'
+import { type Action, classOfMethod, contents, toHear } from '@toolplane/model'
 import { attempt, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import { Deadline } from '../decision/deadline.ts'
+import type { Message } from '../request/read-message.ts'
 import { carriedQuestion, toCarried } from './carried-question.ts'
 import type { Decide } from './decide.ts'
 import type { Question } from './question.ts'
@@ -10,26 +11,33 @@ import type { Question } from './question.ts'
 const ticket = z.strictObject({
   question: carriedQuestion,
   method: z.string(),
+  /** Which resources is left out, since a ticket travels in a header. Each update is decided by itself. */
+  about: z.strictObject({ content: z.enum(contents) }).optional(),
   /** The token's `exp`. */
   expires: z.number().optional(),
 })
 
 /** What the gateway agent shows, to have an open stream decided again. */
-export const streamTicket = (question: Question, method: string, expires: unknown): string =>
-  Buffer.from(JSON.stringify({ question: toCarried(question), method, expires })).toString('base64url')
+export function streamTicket(question: Question, { method, about }: Message, expires: unknown): string {
+  const held = { question: toCarried(question), method, about: about && { content: about.content }, expires }
+  return Buffer.from(JSON.stringify(held)).toString('base64url')
+}
 
-/** A stream goes on while the request that opened it would still be allowed. `next` is its next message's method. */
+/**
+ * A stream goes on while the request that opened it would still be allowed.
+ * `next` is its next message's method, and `uri` the resource that this is about.
+ */
 export const streamChecker =
   (decide: Decide, deadlineSeconds: number) =>
-  async (shown: unknown, next: string): Promise<McpResponseResult> => {
+  async (shown: unknown, next: string, uri: unknown): Promise<McpResponseResult> => {
     const refuse = (reason: string) => ({ error: { code: mcpErrorCodes.permissionDenied, reason } })
     const [, read] = attempt(() =>
       ticket.parse(JSON.parse(Buffer.from(String(shown), 'base64url').toString())),
     )
     if (!read || (read.expires ?? Infinity) + tokenLeewaySeconds < Date.now() / 1000)
       return refuse('no_identity')
-    const action = classOfMethod(read.method) === 'session' ? 'session' : 'other'
-    const hearing = toHear(next)
+    const action: Action = classOfMethod(read.method) === 'session' ? 'session' : (read.about ?? 'other')
+    const hearing = toHear(next, typeof uri === 'string' ? uri : undefined)
     const { reasons } = await decide(
       read.question,
       uniq([action, hearing ?? action]),

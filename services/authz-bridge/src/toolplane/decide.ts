@@ -6,6 +6,7 @@ import type { Lease } from './lease.ts'
 import { type Leased, leasedSource } from './leased-source.ts'
 import type { Question } from './question.ts'
 import type { Source, Verdicts } from './source.ts'
+import { withinBounds } from './within-bounds.ts'
 
 export type Decide = (question: Question, actions: Action[], deadline: Deadline) => Promise<Verdicts>
 
@@ -27,7 +28,7 @@ export const decider =
       for (;;) {
         const leased = lease.current()
         const verdicts = await (leased ? sourceOf(leased, changed) : stored)(question, actions, deadline)
-        if (verdicts) return verdicts
+        if (verdicts) return withinBounds(verdicts, actions)
       }
     } catch (error) {
       metrics.failed(error)

@@ -24,10 +24,10 @@ const toolsOfApp = ({ apps = [] }: Verdicts, uri: string): string[] =>
   apps.flatMap(([tool, app]) => (app === uri ? tool : []))
 
 async function judgeApp(uri: string, ask: Ask): Promise<Ruling> {
-  const asResource = await ask(toReadApp([]))
+  const asResource = await ask(toReadApp([], uri))
   const tools = toolsOfApp(asResource, uri)
   if (tools.length === 0) return ruling(asResource)
-  const verdicts = await ask(toReadApp(tools))
+  const verdicts = await ask(toReadApp(tools, uri))
   // The catalog may have changed between the two decisions.
   const still = new Set(toolsOfApp(verdicts, uri))
   const tool = tools.find((name, position) => verdicts.reasons[position] === 'allowed' && still.has(name))
@@ -47,10 +47,10 @@ export async function judgeMessage(message: Message, task: Task | undefined, ask
     case 'app':
       return judgeApp(message.uri, ask)
     case 'startup': {
-      const verdicts = await ask(['startup', toSeeStartupAnswer])
+      const verdicts = await ask(['startup', toSeeStartupAnswer(message.method)])
       return { ...ruling(verdicts), empty: verdicts.reasons[1] !== 'allowed' }
     }
     default:
-      return ruling(await ask([message.kind]))
+      return ruling(await ask([message.about ?? message.kind]))
   }
 }

@@ -1,5 +1,6 @@
-import { requirementsFor } from '@toolplane/fga/access-checks'
-import { type Answers, checksOf, firstUnmet } from '@toolplane/fga/requirements'
+import type { Lookups } from '@toolplane/fga/access-checks'
+import { judge, narrowLookup } from '@toolplane/fga/judge'
+import { type Answers, checksOf } from '@toolplane/fga/requirements'
 import { groupObjects } from '@toolplane/fga/stored-lookups'
 import { agentObject, entryObject, limits } from '@toolplane/model'
 import { memoize, union } from 'es-toolkit'
@@ -41,7 +42,11 @@ export const leasedSource =
     const agentEntry =
       agent && memoize((entry: string) => checksOf(agent)('caller', entryObject(server, entry)))
     let matchesLeft: number = limits.matchesPerList
-    const requirements = requirementsFor(question, {
+    const mayHold = route?.indexed.narrow?.grants.filter(
+      ({ holders }) => holders?.some((holder) => parties.includes(holder)) ?? true,
+    )
+    const narrow = route && mayHold?.length ? narrowLookup(mayHold, route.facts()) : undefined
+    const lookups: Lookups = {
       served: !!route && (route.indexed.fingerprint === question.fingerprint || 'stale_config'),
       unblocked: !parties.some((party) => index.blocked.has(party)),
       pinsKnown: true,
@@ -62,10 +67,17 @@ export const leasedSource =
           agent: agentEntry ? links.agents.map(agentEntry) : [],
         }
       },
-    })
-    const required = actions.map(requirements)
+      narrow:
+        narrow &&
+        ((action) => {
+          const found = narrow(action)
+          matchesLeft -= found.grants.length
+          return found
+        }),
+    }
+    const ask = judge(question, lookups, actions)
     if (matchesLeft < 0) return { reasons: actions.map(() => 'too_many_matches'), groups: [], revision }
-    const unmet = await firstUnmet(required, {
+    const { reasons, bounds } = await ask({
       known: answers.known,
       ask: (checks) => deadline.within(() => answers.ask(checks)),
     })
@@ -73,7 +85,8 @@ export const leasedSource =
     // Pushes are acknowledged without waiting for decisions, so this one must not outlive what it read.
     if (!lease.held() || index.touchedSince(tick, mcp, ...parties)) return undefined
     return {
-      reasons: unmet.map((rule) => rule?.reason ?? 'allowed'),
+      reasons,
+      bounds,
       groups: union(routeGroups, agentGroups),
       revision,
       pins: route?.pins(),

@@ -27,8 +27,10 @@ import { sessionKeys } from './session-keys.ts'
 import { sightingReporter } from './sightings.ts'
 import { storedSource, toolplaneStore } from './stored-source.ts'
 import { taskSealer } from './task-ids.ts'
+import { contentTrimmer } from './trim-content.ts'
 import { listTrimmer } from './trim-list.ts'
 import { verdictCache } from './verdict-cache.ts'
+import { listWithholder } from './withhold-list.ts'
 
 const settingsSchema = z.object({
   ...grpcSettings,
@@ -87,6 +89,10 @@ export const toolplaneProfile = defineService(
       deadlineSeconds,
       onFailure: metrics.failed,
     })
+    const withhold = listWithholder(routeName, (decision) => {
+      listRefusals.inc({ reason: decision.reason })
+      decisionLog.add(decision)
+    })
 
     const served = await serveGrpc(settings, log, {
       check: requestChecker({
@@ -110,15 +116,12 @@ export const toolplaneProfile = defineService(
           changed,
           laterPages: laterPages(lease.lastIndex, definitionReader(bus), log),
           reportSighting: sightingReporter(bus, changed, log),
-          routeName,
-          onRefused(decision) {
-            listRefusals.inc({ reason: decision.reason })
-            decisionLog.add(decision)
-          },
+          withhold,
         }),
         streamChecker(decide, deadlineSeconds),
         taskSealer(sessionKey, deadlineSeconds),
         decisionLog.addResult,
+        contentTrimmer(decide, deadlineSeconds, withhold),
       ),
       unready: () => (leased() ? undefined : readiness.unready()),
       async release() {

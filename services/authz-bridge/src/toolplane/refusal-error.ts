@@ -34,6 +34,7 @@ const remedies: Record<DecisionReason, string> = {
   pins_unavailable: tryAgain,
   too_many_matches: tellAdministrator,
   no_tool_grant: anotherTool,
+  argument_not_allowed: 'Call it with arguments that are allowed, or ask an administrator for wider access.',
   whole_route_needed: askForAccess,
   agent_context_missing: "Call through an agent's runtime that signs one, or ask an administrator.",
   agent_context_invalid: "Have the agent's runtime sign a new one.",

@@ -50,7 +50,7 @@ export function allow(
   )
   if (withheld.length > 0) answer.headersToRemove = withheld
   if (id) answer.headers = { [sessionHeader]: id }
-  if (kind === 'list') answer.metadata = toCarried(question)
+  if (kind === 'list' || startupMethods.get(method)) answer.metadata = toCarried(question)
   if (kind === 'call') answer.metadata = carryOrigin([owner, question.fingerprint, message.tool])
   if (kind === 'task' && task) {
     answer.metadata = {
@@ -67,7 +67,7 @@ export function allow(
   if (method === 'initialize') answer.metadata = { [sessionKeyField]: key }
   if (relayHeader in headers && streams)
     answer.responseHeaders = {
-      [streamTicketHeader]: streamTicket(question, method, metadata[claimsMetadataKey]?.exp),
+      [streamTicketHeader]: streamTicket(question, message, metadata[claimsMetadataKey]?.exp),
     }
   return answer
 }

@@ -5,8 +5,9 @@ import {
   mcpErrorCodes,
   outlineJson,
   streamCheckMethod,
+  streamResourceKey,
 } from '@toolplane/gateway-protocol'
-import { type CallResult, limits } from '@toolplane/model'
+import { type CallResult, limits, startupMethods } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
 import { callResultOf } from '../traffic/call-results.ts'
 import type { SealTasks } from './task-ids.ts'
@@ -26,17 +27,24 @@ function mayHoldToolList(result: Buffer): boolean {
 export const resultHook =
   (
     trimList: Hook<McpResponse>,
-    checkStream: (ticket: unknown, next: string) => Promise<McpResponseResult>,
+    checkStream: (ticket: unknown, next: string, uri: unknown) => Promise<McpResponseResult>,
     sealTasks: SealTasks,
     onResult: (result: CallResult) => void,
+    trimContent: Hook<McpResponse>,
   ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
     if (response.method === streamCheckMethod)
-      return checkStream(response.metadata[authzMetadataKey], response.result.toString())
+      return checkStream(
+        response.metadata[authzMetadataKey],
+        response.result.toString(),
+        response.metadata[streamResourceKey],
+      )
     const withheld = mayHoldToolList(response.result)
     const result = callResultOf(response, withheld)
     if (result) onResult(result)
-    if (!withheld) return sealTasks(response.result, response.metadata[authzMetadataKey])
-    return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
+    if (withheld)
+      return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
+    if (startupMethods.get(response.method)) return trimContent(response)
+    return sealTasks(response.result, response.metadata[authzMetadataKey])
   }

@@ -7,6 +7,7 @@ import {
   type IndexedRoute,
   type IndexUpdate,
   mcpObject,
+  type ToolFacts,
   type TrafficPolicy,
   toolsetAt,
 } from '@toolplane/model'
@@ -29,6 +30,7 @@ class Route {
   readonly grants: Grants
   #links?: ReturnType<typeof compileLinks>
   #exposure?: ReturnType<typeof compileExposure>
+  #facts?: ReadonlyMap<string, ToolFacts>
   #pins?: ReadonlyMap<string, string>
 
   constructor(readonly indexed: IndexedRoute) {
@@ -43,6 +45,11 @@ class Route {
   exposure(tool: string) {
     this.#exposure ??= compileExposure(this.indexed)
     return this.#exposure(tool)
+  }
+
+  facts(): ReadonlyMap<string, ToolFacts> {
+    this.#facts ??= new Map(this.indexed.narrow?.tools.map((tool) => [tool.name, tool]))
+    return this.#facts
   }
 
   pins(): ReadonlyMap<string, string> | undefined {

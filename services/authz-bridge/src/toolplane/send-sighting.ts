@@ -1,6 +1,6 @@
 import { type Bus, type Sighting, sightingChannel } from '@toolplane/events'
 import type { Definition } from '@toolplane/model'
-import { limits } from '@toolplane/model'
+import { limits, listedOf, withinArgumentLimit } from '@toolplane/model'
 import { takeWhile, uniqBy } from 'es-toolkit'
 
 const timeoutMs = 5000
@@ -23,7 +23,7 @@ export async function sendSighting(
   seenAt: number,
 ): Promise<boolean> {
   const distinct = uniqBy(listed, ({ name, digest }) => digest ?? ` ${name}`).slice(0, limits.toolsPerRoute)
-  const tools = fitting(distinct.map(({ name, digest, app }) => ({ name, digest, app })))
+  const tools = fitting(withinArgumentLimit(distinct.map(listedOf)))
   const unsent = new Map(distinct.map(({ digest, json }) => [digest, json]))
   let definitions: string[] = []
   for (;;) {

@@ -1,10 +1,11 @@
-import type { Action, Apps, DecisionReason, DecisionRecord } from '@toolplane/model'
+import type { Judgement } from '@toolplane/fga/judge'
+import type { Action, Apps, DecisionRecord } from '@toolplane/model'
 import type { Deadline } from '../decision/deadline.ts'
 import type { Question } from './question.ts'
 
-export interface Verdicts extends Pick<DecisionRecord, 'groups' | 'revision'> {
-  /** One for each action. */
-  reasons: DecisionReason[]
+export interface Verdicts extends Judgement, Pick<DecisionRecord, 'groups' | 'revision'> {
+  /** Why an action is out of its bounds. */
+  problem?: string
   /** On a pinned route, the approved digests that these verdicts went by. */
   pins?: ReadonlyMap<string, string>
   /** The tools that name each MCP App, as of these verdicts. Only the index has them. */

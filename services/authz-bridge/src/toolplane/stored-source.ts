@@ -1,10 +1,12 @@
-import { requirementsFor } from '@toolplane/fga/access-checks'
+import type { Lookups } from '@toolplane/fga/access-checks'
 import type { Checker } from '@toolplane/fga/checker'
 import { barrierRegister } from '@toolplane/fga/registers'
-import { firstUnmet } from '@toolplane/fga/requirements'
 import type { StoreRef } from '@toolplane/fga/settings'
 import { storedLookups } from '@toolplane/fga/stored-lookups'
+import { judgeStored } from '@toolplane/fga/stored-terms'
+import type { Terms } from '@toolplane/model'
 import { union } from 'es-toolkit'
+import { LRUCache } from 'lru-cache'
 import { type StoreFinder, storeFinder } from '../decision/store-finder.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import { grantedGroups } from './granted-groups.ts'
@@ -24,6 +26,11 @@ export const toolplaneStore = (checker: Checker, storeName: string): StoreFinder
     return { storeId, modelId, barrier: await checker.readRegister(storeId, barrierRegister) }
   })
 
+const spelt = new LRUCache<string, Terms>({
+  maxSize: 4 * 1024 * 1024,
+  sizeCalculation: (terms) => 1000 + JSON.stringify(terms).length,
+})
+
 /** Decides with no lease, from OpenFGA alone. */
 export const storedSource =
   (
@@ -38,25 +45,23 @@ export const storedSource =
       if (!store) throw new Error("OpenFGA does not have Toolplane's store yet")
       const { storeId, barrier } = store
       const stored = storedLookups(question)
-      const required = requirementsFor(question, {
+      const lookups: Lookups = {
         ...stored,
         tool: (name) => (changed.on(question.server)?.has(name) ? 'tool_not_approved' : stored.tool(name)),
-      })
-      const [unmet, exists] = await Promise.all([
-        firstUnmet(actions.map(required), {
-          ask: (checks) => checker.check(store, checks, Date.now()),
-        }),
+      }
+      const [judgement, exists] = await Promise.all([
+        judgeStored(question, lookups, actions, { checker, store, now: Date.now, spelt }),
         checker.storeExists(storeId),
       ])
       if (!exists) {
         stores.forget(store)
         return undefined
       }
-      if (unmet.includes(undefined)) {
+      if (judgement.reasons.includes('allowed')) {
         store.barrier = await checker.readRegister(storeId, barrierRegister)
         if (store.barrier !== barrier) return undefined
       }
       // Not all of the token's groups, which are no business of whoever reads this route's log.
       const groups = union(...grantedGroups(question, lastIndex()))
-      return { reasons: unmet.map((rule) => rule?.reason ?? 'allowed'), groups }
+      return { ...judgement, groups }
     })

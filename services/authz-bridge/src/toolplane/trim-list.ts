@@ -4,19 +4,19 @@ import {
   type McpResponseResult,
   mcpErrorCodes,
 } from '@toolplane/gateway-protocol'
-import { type DecisionReason, type DecisionRecord, formatSubject, limits } from '@toolplane/model'
+import { type DecisionReason, limits } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
 import pTimeout from 'p-timeout'
-import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
 import { toolListReader } from '../request/tool-list.ts'
 import { carriedQuestion } from './carried-question.ts'
 import type { ChangedTools } from './changed-tools.ts'
 import type { Decide } from './decide.ts'
 import type { LaterPages } from './later-pages.ts'
-import { refusalError, tellAdministrator } from './refusal-error.ts'
+import { tellAdministrator } from './refusal-error.ts'
 import type { ReportSighting } from './sightings.ts'
 import type { Verdicts } from './source.ts'
+import type { WithholdList } from './withhold-list.ts'
 
 export interface TrimOptions {
   decide: Decide
@@ -24,8 +24,7 @@ export interface TrimOptions {
   changed: ChangedTools
   laterPages: LaterPages
   reportSighting: ReportSighting
-  routeName(server: string): string
-  onRefused(decision: DecisionRecord): void
+  withhold: WithholdList
 }
 
 // The proxy gives this hook ten seconds.
@@ -38,8 +37,7 @@ export function listTrimmer({
   changed,
   laterPages,
   reportSighting,
-  routeName,
-  onRefused,
+  withhold,
 }: TrimOptions) {
   const readList = toolListReader()
 
@@ -48,25 +46,8 @@ export function listTrimmer({
     const question = carriedQuestion.safeParse(metadata[authzMetadataKey]).data
     let verdicts: Verdicts | undefined
 
-    /** The request was logged as allowed, so this is a decision of its own. */
-    function refuse(reason: DecisionReason, problem?: string, remedy?: string): McpResponseResult {
-      const id = uuidv7()
-      onRefused({
-        id,
-        time: Date.now(),
-        caller: question && formatSubject(question.caller),
-        agent: question?.agent,
-        route: question && routeName(question.server),
-        method: 'tools/list',
-        allowed: false,
-        reason,
-        groups: verdicts?.groups ?? [],
-        revision: verdicts?.revision,
-        durationMs: performance.now() - started,
-      })
-      const { message, data } = refusalError({ reason, decisionId: id, problem, remedy })
-      return { error: { code: mcpErrorCodes.permissionDenied, reason: message, data } }
-    }
+    const refuse = (reason: DecisionReason, problem?: string, remedy?: string) =>
+      withhold({ method: 'tools/list', started, question, verdicts }, { reason, problem, remedy })
     const unreadable = (problem = "The upstream's list cannot be read.") =>
       refuse('unreadable_request', problem, tellAdministrator)
 

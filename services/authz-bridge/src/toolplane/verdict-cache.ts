@@ -20,9 +20,15 @@ const entryBytes = 500
 // No one asks again with an old fingerprint, so such entries would pile up. The checks behind the rest stay cached.
 const emptyEveryMs = 60_000
 
+/** Arguments and names are left out: what is kept is the bounds that each request is then held against. */
+function actionKey(action: Action) {
+  if (typeof action === 'string') return action
+  return 'tool' in action ? [action.tool, action.arguments === undefined] : action.content
+}
+
 /** The whole question is in it, so that a new field cannot be forgotten. */
 const verdictKey = (question: Question, action: Action): string =>
-  JSON.stringify([question, typeof action === 'string' ? action : [action.tool]])
+  JSON.stringify([question, actionKey(action)])
 
 /** Keeps whole decisions, since putting one together from cached checks costs more than the rest of a request. */
 export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: CacheCounts): VerdictCache {
@@ -54,8 +60,8 @@ export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: C
     ) {
       known.tick = tick
       counts.hit++
-      const { reasons, groups, pins, apps } = known.verdicts
-      return { reasons, groups, revision, pins, apps }
+      const { reasons, bounds, groups, pins, apps } = known.verdicts
+      return { reasons, bounds, groups, revision, pins, apps }
     }
     const until = Math.min(...namesIn(question).map((name) => index.nextExpiry(name, now)))
     const verdicts = await source(question, actions, deadline)

@@ -7,7 +7,14 @@ import {
   listedExplanation,
 } from '@toolplane/api'
 import { explain, findListed, RouteAccess, throughToolset } from '@toolplane/audit'
-import { classOfMethod, type DecisionReason, decisionReasons, splitKey } from '@toolplane/model'
+import {
+  type ContentAction,
+  classOfMethod,
+  contentOfMethod,
+  type DecisionReason,
+  decisionReasons,
+  splitKey,
+} from '@toolplane/model'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
@@ -20,6 +27,17 @@ import { defaultToolsetKey } from './default-toolset.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
 
+function contentNamed({
+  prompt,
+  resource,
+}: {
+  prompt?: string
+  resource?: string
+}): ContentAction | undefined {
+  if (prompt !== undefined) return { content: 'prompts', names: [prompt] }
+  return resource === undefined ? undefined : { content: 'resources', names: [resource] }
+}
+
 /** What the grants of the time say about a logged request. */
 async function replay(context: Context, rights: Rights, decision: Decision): Promise<Explanation> {
   const { caller: subject, route, tool, agent, groups, method = 'ping' } = decision
@@ -28,7 +46,9 @@ async function replay(context: Context, rights: Rights, decision: Decision): Pro
   if (!subject || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
   const wholeRoute = classOfMethod(method) === 'other'
   const access = await accessTo(context, rights, { revision, now }, route, agent)
-  return explain(access, { subject, tool, agent, groups, wholeRoute })
+  const content = contentOfMethod(method)
+  const about = wholeRoute ? (contentNamed(decision) ?? (content && { content })) : undefined
+  return explain(access, { subject, tool, agent, groups, wholeRoute, about })
 }
 
 /** The log has the last word: a bridge also refuses for what the request lacked, or for a failure. */
@@ -54,8 +74,17 @@ export function explainEndpoints(api: Api, context: Context): void {
     response,
   }
   api.get('/v1/access/explain', { schema, config: forRoleHolders }, async ({ query, rights }) => {
-    const { route, asOf, group: groups, ...rest } = query
-    const question = { ...rest, groups }
+    const { route, asOf, group: groups, prompt, resource, ...rest } = query
+    if ([rest.tool, prompt, resource].filter((one) => one !== undefined).length > 1)
+      throw new ApiProblem(400, 'invalid-request', 'give only one of tool, prompt and resource')
+    if (rest.arguments && rest.tool === undefined)
+      throw new ApiProblem(400, 'invalid-request', 'arguments need a tool')
+    const question = {
+      ...rest,
+      groups,
+      arguments: JSON.parse(rest.arguments ?? '{}'),
+      about: contentNamed({ prompt, resource }),
+    }
     const access = await accessTo(context, rights, await pointInHistory(context, asOf), route, query.agent)
     const explained = explain(access, question)
     return asOf ? explained : { ...explained, openFga: await openFga.ask(access, question, explained) }
@@ -79,7 +108,7 @@ export function explainEndpoints(api: Api, context: Context): void {
       const found = findListed(world, name, (namespace) => rights.can('viewer', namespace))
       if (!found)
         throw new ApiProblem(404, 'not-found', `no route that you may read has a tool listed as ${name}`)
-      const question = { ...asker, groups, tool: found.tool }
+      const question = { ...asker, groups, tool: found.tool, arguments: JSON.parse(asker.arguments ?? '{}') }
       const access = new RouteAccess({ world, now: Date.now() }, found.route)
       const direct = explain(access, question)
       const explained = throughToolset(world, toolset, found.route, direct)

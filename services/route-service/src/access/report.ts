@@ -19,7 +19,7 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
     query: reportQuery,
     page: reportPage,
     position: rowPosition,
-    columns: ['subject', 'route', 'tool', 'from', 'until', 'via'],
+    columns: ['subject', 'route', 'tool', 'from', 'until', 'via', 'only'],
     async open({ rights, query, after }) {
       const { namespace } = query
       rights.readable(namespace)

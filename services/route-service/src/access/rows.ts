@@ -1,5 +1,5 @@
 import type { AccessRow, Note } from '@toolplane/api'
-import { type Asker, openGateways, routesLeadingTo } from '@toolplane/audit'
+import { type Asker, openGateways, routesLeadingTo, spanOrder } from '@toolplane/audit'
 import { groupSubjects, identitiesOf, type Stored, splitKey, term, World } from '@toolplane/model'
 import { readObjectsAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
@@ -17,7 +17,7 @@ function isAfter(position: string[], cursor: string[]): boolean {
 
 export function* positioned<Row extends AccessRow & { from?: string }>(rows: Row[], after?: string[]) {
   for (const item of rows) {
-    const position = [item.route, item.subject, item.tool, item.from ?? '']
+    const position = [item.route, item.subject, item.tool, spanOrder(item)]
     if (!after || isAfter(position, after)) yield { item, position }
   }
 }

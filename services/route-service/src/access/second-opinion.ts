@@ -1,12 +1,12 @@
 import type { Explanation } from '@toolplane/api'
-import type { ExplainQuestion, RouteAccess } from '@toolplane/audit'
-import { requirementsFor } from '@toolplane/fga/access-checks'
+import { actionOf, type ExplainQuestion, type RouteAccess } from '@toolplane/audit'
 import { Checker } from '@toolplane/fga/checker'
-import { firstUnmet } from '@toolplane/fga/requirements'
 import { storedLookups } from '@toolplane/fga/stored-lookups'
+import { judgeStored } from '@toolplane/fga/stored-terms'
 import {
   anonymous,
   anonymousCaller,
+  boundsFault,
   type Caller,
   isCaller,
   parseSubject,
@@ -19,14 +19,13 @@ type Opinion = NonNullable<Explanation['openFga']>
 const timeoutMs = 10_000
 
 /** The question as a bridge would have it. */
-function requirementsOf(
+function asBridge(
   { config }: ResolvedRoute,
   open: boolean,
-  { subject, groups = [], agent, tool }: ExplainQuestion,
+  { subject, groups = [], agent }: ExplainQuestion,
 ) {
   const caller = open ? anonymousCaller : ({ ...parseSubject(subject), groups } as Caller)
-  const asked = { server: config.serverId, fingerprint: config.fingerprint, caller, agent, exempt: open }
-  return requirementsFor(asked, storedLookups(asked))(tool === undefined ? 'session' : { tool })
+  return { server: config.serverId, fingerprint: config.fingerprint, caller, agent, exempt: open }
 }
 
 function whyNotAsk(access: RouteAccess, { subject, tool }: ExplainQuestion): string | undefined {
@@ -54,17 +53,17 @@ export function createSecondOpinion({ settings, rollout, log }: Context) {
     if (!access.route) return notAsked('the route has no tuples')
     const why = whyNotAsk(access, question)
     if (why) return notAsked(why)
-    const required = requirementsOf(access.route, access.open, question)
+    const asked = asBridge(access.route, access.open, question)
+    const action = actionOf(question)
     const pending = rollout.writtenThrough(expected.revision)
       ? ''
       : `; revision ${expected.revision} is still being written`
     try {
       const storeId = await checker.findStore(storeName)
       if (!storeId) throw new Error(`it has no store named ${storeName}`)
-      const [unmet] = await firstUnmet([required], {
-        ask: (checks) => checker.check({ storeId }, checks, access.moment.now),
-      })
-      const allowed = !unmet
+      const site = { checker, store: { storeId }, now: () => access.moment.now }
+      const { reasons, bounds } = await judgeStored(asked, storedLookups(asked), [action ?? 'session'], site)
+      const allowed = reasons[0] === 'allowed' && !(action && boundsFault(bounds?.[0] ?? {}, action))
       const verdict = `OpenFGA ${allowed ? 'allows' : 'refuses'} it`
       return allowed === expected.allowed
         ? { status: 'agrees', message: `${verdict} too` }

@@ -1,4 +1,4 @@
-import { accessGrid, accessPage, gridQuery, whatCanQuery, whoCanQuery } from '@toolplane/api'
+import { type AccessRow, accessGrid, accessPage, gridQuery, whatCanQuery, whoCanQuery } from '@toolplane/api'
 import { fewNotes, groupsNote, notesOn, RouteAccess } from '@toolplane/audit'
 import { everyUser, isCaller, splitKey } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
@@ -41,7 +41,7 @@ export function whoCanEndpoints(api: Api, context: Context): void {
     name: 'WhoCan',
     summary: "Who may call a route's tools, with teams expanded",
     query: whoCanQuery,
-    columns: ['subject', 'route', 'tool', 'agent', 'via'],
+    columns: ['subject', 'route', 'tool', 'agent', 'via', 'only'],
     async open({ rights, query: { route, tool, agent, asOf }, after, limit }) {
       const access = await accessTo(context, rights, await vantageFor(context, asOf, limit), route, agent)
       const tools = tool === undefined ? undefined : [tool]
@@ -62,7 +62,7 @@ export function whatCanEndpoints(api: Api, context: Context): void {
     name: 'WhatCan',
     summary: 'The tools that a subject may call',
     query: whatCanQuery,
-    columns: ['subject', 'route', 'tool', 'agent', 'via'],
+    columns: ['subject', 'route', 'tool', 'agent', 'via', 'only'],
     async open({ rights, query: { subject, group: groups, agent, asOf }, after, limit }) {
       const asker = { subject, groups, agent }
       const point = await vantageFor(context, asOf, limit)
@@ -82,6 +82,9 @@ export function whatCanEndpoints(api: Api, context: Context): void {
     },
   })
 }
+
+const narrowCells = (rows: AccessRow[]) =>
+  rows.flatMap(({ tool, kind, only }) => (kind || only ? { tool, kind, only } : []))
 
 export function gridEndpoint(api: Api, context: Context): void {
   const schema = {
@@ -103,6 +106,7 @@ export function gridEndpoint(api: Api, context: Context): void {
       holders: uniq(access.holdings({ subject }).map(({ holder }) => holder)),
       blocked: access.blocked(subject),
       allowed: access.allowed({ subject }, names).flatMap((tool) => positions.get(tool) ?? []),
+      narrow: access.hasTerms ? narrowCells(access.rows({ subject })) : undefined,
     }))
     return { tools, items, next, revision: access.moment.world.revision, notes: notesOn(access) }
   })

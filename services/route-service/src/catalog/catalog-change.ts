@@ -15,6 +15,7 @@ import {
   type World,
   withApprovals,
   withinAppLimit,
+  withinArgumentLimit,
   withinLimits,
 } from '@toolplane/model'
 import { isEqual, omit } from 'es-toolkit'
@@ -39,7 +40,7 @@ export function catalogChange(
     now,
     definitionsLeft,
   }
-  const tools = withinAppLimit(withinLimits(revise(known)))
+  const tools = withinArgumentLimit(withinAppLimit(withinLimits(revise(known))))
   const held = heldDigests(known)
   const fresh = tools.filter(({ digest }) => !held.has(digest)).length
   const earlier = before?.spec?.approved

@@ -1,5 +1,17 @@
 import type { UnusedGrant } from '@toolplane/api'
-import { compileEntries, isGlob, keyOf, kinds, limits, type Stored, specs } from '@toolplane/model'
+import {
+  compileEntries,
+  coversTool,
+  grantTermsOf,
+  isGlob,
+  keyOf,
+  kinds,
+  limits,
+  plainToolsOf,
+  type Stored,
+  specs,
+  type ToolFacts,
+} from '@toolplane/model'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
 import { difference, isEqual, uniq } from 'es-toolkit'
 
@@ -31,28 +43,38 @@ function narrowEntries(entries: string[], called: string[], offered: string[]) {
 export function narrowGrant(
   grant: Grant,
   usesOf: (subject: string) => Use[],
-  offered: string[],
+  exposed: ToolFacts[],
   now: Date,
 ): UnusedGrant | undefined {
   const { kind, name, labels, annotations, manager, revision, spec } = grant
-  const entries = 'tools' in spec ? spec.tools : undefined
+  const terms = 'route' in spec ? grantTermsOf(spec) : undefined
+  const entries = 'route' in spec ? (terms?.tools ?? plainToolsOf(spec)) : undefined
+  const hasContent = !!(terms?.prompts ?? terms?.resources)
+  const leftOut = new Set(
+    exposed.flatMap((tool) => (terms?.tools && !coversTool(terms, tool) ? tool.name : [])),
+  )
+  const offered = exposed.flatMap(({ name }) => (leftOut.has(name) ? [] : name))
   const matching = entries && compileEntries(entries)
-  const covers = (tool: string) => !matching || matching(tool).length > 0
+  const covers = (tool: string) => !leftOut.has(tool) && (!matching || matching(tool).length > 0)
   const uses = new Map(spec.subjects.map((subject) => [subject, usesOf(subject)]))
   const subjects = spec.subjects.filter((subject) =>
-    uses.get(subject)?.some(({ tools }) => !entries || tools.some(covers)),
+    uses
+      .get(subject)
+      ?.some(({ tools, wholeRoute }) => !entries || tools.some(covers) || (hasContent && wholeRoute)),
   )
   const unusedSubjects = difference(spec.subjects, subjects)
   const all = uniq([...uses.values()].flat())
   const called = uniq(all.flatMap(({ tools }) => tools)).filter(covers)
   const { kept, unused } = narrowEntries(kind === 'ToolGrant' ? (entries ?? ['*']) : [], called, offered)
-  const unusedTools = entries ? unused : difference(unused, ['*'])
+  const unusedTools = 'tools' in spec ? unused : difference(unused, ['*'])
   if (unusedSubjects.length === 0 && unusedTools.length === 0) return undefined
 
   const needsWholeRoute = !entries && all.some(({ wholeRoute }) => wholeRoute)
   const used = subjects.length > 0
+  const noTools = { tools: undefined, readOnly: undefined, arguments: undefined }
+  const fewerTools = hasContent && kept.length === 0 ? noTools : { tools: kept }
   const candidates = used
-    ? [...(unusedTools.length > 0 && !needsWholeRoute ? [{ subjects, tools: kept }] : []), { subjects }]
+    ? [...(unusedTools.length > 0 && !needsWholeRoute ? [{ subjects, ...fewerTools }] : []), { subjects }]
     : [{ expiresAt: now.toISOString() }]
   const namespace = grant.namespace || undefined
   // The revision makes the manifest fail rather than undo a later edit.

@@ -1,5 +1,5 @@
 import { logTime, type UnusedGrant, unusedPage, unusedQuery } from '@toolplane/api'
-import { compileRouteExposure, MultiMap, parseSubject, type World } from '@toolplane/model'
+import { compileRouteExposure, MultiMap, parseSubject, type ToolFacts, type World } from '@toolplane/model'
 import { firstRevisionSince, readClock } from '@toolplane/store'
 import {
   readAgentUses,
@@ -21,13 +21,11 @@ import { coverageFor, namespacesAsked } from './visibility.ts'
 const dayMs = 86_400_000
 const cursorSchema = z.object({ since: logTime, after: grantPlace })
 
-function offeredTools(world: World, key: string): string[] {
+function offeredTools(world: World, key: string): ToolFacts[] {
   const route = world.route(key)?.served
   if (!route) return []
   const exposureOf = compileRouteExposure(world, route)
-  return (world.catalog(route) ?? []).flatMap(({ name }) =>
-    exposureOf(name).state === 'exposed' ? name : [],
-  )
+  return (world.catalog(route) ?? []).filter(({ name }) => exposureOf(name).state === 'exposed')
 }
 
 export function unusedEndpoint(api: Api, { database: { db }, follower }: Context): void {

@@ -26,7 +26,10 @@ export function planOf(world: World, request: AccessRequest, now: Date): Approva
   const until = endIfApproved(request, now)
   const atTheEnd = new RouteAccess({ world, now: Date.parse(until) - 1 }, routeOf(request))
   const { known } = toolsMatching(atTheEnd, entries)
-  const kept = new Set(atTheEnd.allowed({ subject, groups }, known))
+  // A tool that is held only under rules is a gain too.
+  const kept = new Set(
+    atTheEnd.rows({ subject, groups }, known).flatMap(({ tool, only }) => (only ? [] : tool)),
+  )
   const tools = known.filter((tool) => !kept.has(tool)).sort()
   const listed = new Set(known)
   const others = entries.filter((entry) => isGlob(entry) || !listed.has(entry))

@@ -1,6 +1,14 @@
-import { entriesOf, type Held, isWhole, type RouteAccess } from '@toolplane/audit'
+import { entriesOf, type Held, isWhole, type RouteAccess, termsIn } from '@toolplane/audit'
 import type { DefinitionReader } from '@toolplane/events/definitions'
-import { type CatalogTool, type ResolvedRoute, shortHash, toolsetToolName } from '@toolplane/model'
+import {
+  type CatalogTool,
+  type Content,
+  contents,
+  type ResolvedRoute,
+  shortHash,
+  termsId,
+  toolsetToolName,
+} from '@toolplane/model'
 import { once } from 'es-toolkit'
 import type { Visitor } from '../identity/visitor.ts'
 
@@ -27,8 +35,8 @@ export interface Share {
   member: Member
   /** Differs when the visitor's list of it may differ. It keys what has been listed as the caller. */
   digest: string
-  /** It includes prompts and resources. */
-  whole: boolean
+  /** For prompts and for resources, if the visitor has any: what differs when they have others. */
+  content: Partial<Record<Content, string>>
   /** The catalogued tool that has this listed name, whether or not the visitor may call it. */
   toolNamed(name: string): string | undefined
   /** Nothing when they must be listed as the caller. */
@@ -43,7 +51,12 @@ export const memberOf = ({ key, config: { serverId, fingerprint } }: ResolvedRou
 
 /** All that a share depends on, besides the route. */
 export const grantsKey = ({ own, agents }: Held, { problem }: Visitor): string =>
-  JSON.stringify([problem, ...[own, agents].map((held) => held && [isWhole(held), entriesOf(held).sort()])])
+  JSON.stringify([
+    problem,
+    ...[own, agents].map(
+      (held) => held && [isWhole(held), entriesOf(held).sort(), termsIn(held).map(termsId)],
+    ),
+  ])
 
 /** Only a probe lists with no person's identity. */
 const isProbed = ({ sighted, probed, digest }: CatalogTool) => !sighted && probed === undefined && !!digest
@@ -92,17 +105,22 @@ export function shareOf(
   const callable = visitor.problem
     ? []
     : (catalog ?? []).filter(({ name }) => access.passes('call', visitor, held, name))
-  const whole = visitor.problem !== 'agent_context_invalid' && access.passes('other', visitor, held)
+  const content: Share['content'] = {}
+  for (const kind of visitor.problem === 'agent_context_invalid' ? [] : contents) {
+    if (!access.passes('other', visitor, held, { content: kind })) continue
+    const { own, agent } = access.bounds(held, { content: kind }) ?? {}
+    content[kind] = JSON.stringify([own?.map(termsId), agent?.map(termsId)])
+  }
   const catalogued = !!visitor.problem || !!catalog?.every(isProbed)
-  const content = [
+  const shown = [
     ...callable.map(({ name, digest }) => [name, digest]),
-    ...(whole ? ['whole'] : []),
+    ...Object.entries(content),
     ...(catalogued ? [] : [member.fingerprint, route.filter, route.pinTools, grantsKey(held, visitor)]),
   ]
   return {
     member,
-    whole,
-    digest: content.length > 0 ? shortHash(JSON.stringify([member.serverId, content])) : '',
+    content,
+    digest: shown.length > 0 ? shortHash(JSON.stringify([member.serverId, shown])) : '',
     ...lookups(member, catalog, catalogued ? callable : undefined, read),
   }
 }

@@ -2,7 +2,7 @@ import { isSpecType } from '@modelcontextprotocol/server'
 import { shortHash, toolsetToolName } from '@toolplane/model'
 import { attempt, isPlainObject, once } from 'es-toolkit'
 import type { OfferedTool, Share } from '../directory/share.ts'
-import type { ListName } from '../members/listings.ts'
+import { type ListName, lists } from '../members/listings.ts'
 import { editAt, editStringAt, fieldsOf, objectText, stringOf } from '../protocol/json-text.ts'
 import { withAppUris, withToolsetUris } from '../protocol/member-names.ts'
 import type { Visit } from '../visit.ts'
@@ -120,7 +120,8 @@ export async function partOfShare({ context, member }: Visit, name: ListName, sh
 export async function mergedList(visit: Visit, name: ListName): Promise<Part[]> {
   // The visit's own offer is from before its body came, and perhaps from before the lease.
   const offer = visit.context.directory.offer(visit.toolset, visit.visitor)
-  const shares = offer?.shares.filter(({ whole }) => whole || name === 'tools') ?? []
+  const { capability } = lists[name]
+  const shares = offer?.shares.filter(({ content }) => capability === 'tools' || content[capability]) ?? []
   const all = await Promise.all(shares.map((share) => partOfShare(visit, name, share)))
   return all.filter(({ items }) => items.size > 0)
 }

@@ -19,15 +19,15 @@ const changeKinds = ['tools', 'prompts', 'resources'] as const
 /** A client that opens a stream this long after its session had one before, on some replica. */
 const reconnectMs = 30_000
 
-const wholeRoutes = ({ shares }: Visit['offer']) =>
-  shares.flatMap(({ whole, member }) => (whole ? member.key : [])).join()
+const contentIn = ({ shares }: Visit['offer']) =>
+  shares.flatMap(({ content, member }) => Object.entries(content).map((held) => [member.key, held])).join()
 
 /** Passes on what concerns the client, until it leaves, is blocked or its token expires. */
 function follow(visit: Visit, pass: (message: Message) => void): void {
   const { context, toolset, visitor, offer, client, reply } = visit
   const { directory, mailbox } = context
   const tell = (kinds: readonly string[]) => kinds.map((kind) => pass(messageOf(listChanged(kind))))
-  let whole = wholeRoutes(offer)
+  let content = contentIn(offer)
   const end = () => reply.end()
   const undo = [
     atExpiry(visitor.expiresAt, end),
@@ -35,9 +35,9 @@ function follow(visit: Visit, pass: (message: Message) => void): void {
     directory.watch(toolset, visitor, offer, {
       onEnd: end,
       onChange() {
-        const before = whole
-        whole = wholeRoutes(directory.offer(toolset, visitor) ?? offer)
-        tell(whole === before ? ['tools'] : changeKinds)
+        const before = content
+        content = contentIn(directory.offer(toolset, visitor) ?? offer)
+        tell(content === before ? ['tools'] : changeKinds)
       },
     }),
   ]
