@@ -13,6 +13,7 @@ import { history } from './history.ts'
 import { kubernetes } from './kubernetes.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
+import { myTools } from './my-tools.ts'
 import { rebuild } from './rebuild.ts'
 import { scan } from './scan.ts'
 import type { Figure, Run, Section } from './section.ts'
@@ -34,6 +35,7 @@ const sections: Section[] = [
   lists,
   changes,
   calls,
+  myTools,
   toolsetLists,
   memory,
   endpoints,

@@ -117,6 +117,15 @@ const table = () => ({
   explainDecision: { ...read(`/v1/access/explain/${decisions['a/x']}`), absent: true },
   explainListed: { ...read('/v1/access/explain-listed?name=a_x__get&subject=user:someone'), absent: true },
   getDefaultToolset: read('/v1/me/toolset', 'anyone'),
+  listOwnTools: read('/v1/me/tools', 'anyone'),
+  listOwnAccess: read('/v1/me/access', 'anyone'),
+  listOwnRequestPolicies: read('/v1/me/request-policies', 'anyone'),
+  listOwnAgents: read('/v1/me/agents', 'anyone'),
+  listOwnDecisions: read('/v1/me/decisions', 'anyone'),
+  explainOwn: read('/v1/me/explain?route=a/x', 'anyone'),
+  explainOwnDecision: read(`/v1/me/explain/${decisions['a/x']}`, 'its parties'),
+  getOwnRoute: read('/v1/me/routes/a/x', 'its parties'),
+  offboard: send('POST', '/v1/offboard?dryRun=true', 'all-admin', () => ({ subject: 'user:someone' })),
   listRequests: read('/v1/requests', 'anyone'),
   // No role helps with these.
   askForAccess: send('POST', '/v1/requests', 'no one', () => ({

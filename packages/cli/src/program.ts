@@ -22,8 +22,11 @@ import { link, unlink } from './commands/link.ts'
 import { login, logout } from './commands/login.ts'
 import { makeSecrets } from './commands/make-secrets.ts'
 import { migrate } from './commands/migrate.ts'
+import { offboard } from './commands/offboard.ts'
 import { plan } from './commands/plan.ts'
 import { report } from './commands/report.ts'
+import { request } from './commands/request.ts'
+import { approve, cancel, deny, requests } from './commands/requests.ts'
 import { revoke } from './commands/revoke.ts'
 import { rollback } from './commands/rollback.ts'
 import { serve } from './commands/serve.ts'
@@ -40,7 +43,8 @@ const commandGroups = {
   'Run it:': [dev, serve, wrap, migrate, makeSecrets, doctor],
   'Sign in:': [login, logout],
   'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
-  'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock],
+  'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock, offboard],
+  'Ask for access:': [request, requests, approve, deny, cancel],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],
   'The decision log:': [decisions, unused],
   'Use a route:': [connectClient, link, unlink, tools, call],

@@ -11,6 +11,7 @@ import type {
   ListedExplanation,
   Manifest,
   Note,
+  OffboardResult,
   Page,
   PlanOptions,
   PlanResult,
@@ -71,6 +72,10 @@ export function audit(request: ApiRequest) {
 
     rollback: (body: RollbackRequest, options: PlanOptions & CallOptions = {}) =>
       request<PlanResult>('POST', ['rollback'], { ...optionsOf(options), body }),
+
+    /** Blocks a subject and takes away all that it has, in one revision. */
+    offboard: (subject: string, options: Omit<PlanOptions, 'takeOver'> & CallOptions = {}) =>
+      request<OffboardResult>('POST', ['offboard'], { ...optionsOf(options), body: { subject } }),
 
     /** Manifests that apply with no change. */
     exportState: ask<{ namespace?: string } & AsOf, { revision: number; items: Manifest[]; notes: Note[] }>(

@@ -5,6 +5,7 @@ import { events } from './events.ts'
 import { health } from './health.ts'
 import { links } from './links.ts'
 import { localContext } from './local-context.ts'
+import { me } from './me.ts'
 import { objects } from './objects.ts'
 import { replicas } from './replicas.ts'
 import { type ClientOptions, createRequest } from './request.ts'
@@ -42,6 +43,7 @@ export type * from './audit.ts'
 export type * from './decisions.ts'
 export type * from './events.ts'
 export type { FollowOptions } from './follow.ts'
+export { hasRole } from './me.ts'
 export type { ApplyOptions, DeleteOptions, GetOptions, ListOptions, PutOptions } from './objects.ts'
 export { allItems, type PageOptions } from './pages.ts'
 export type { ClientOptions } from './request.ts'
@@ -60,6 +62,7 @@ export function createClient(options: ClientOptions) {
     ...audit(request),
     ...localContext(request),
     ...requests(request),
+    ...me(request),
     ...links(request),
   }
 }

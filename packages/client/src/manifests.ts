@@ -3,6 +3,9 @@ import type { GrantKind } from '@toolplane/model/schemaless'
 
 export { buildManifest, readableName } from '@toolplane/manifests/build-manifest'
 
+/** Whether the API can take a subject out of it. An approved request's grant has only one, and may be deleted. */
+export const isRevocable = ({ metadata }: Resource): boolean => ['api', 'request'].includes(metadata.manager)
+
 /** Both forms carry the revision that was read, so a change or a deletion since then refuses the apply. */
 export function withoutSubjects(removed: string[], object: Resource<GrantKind | 'Block'>) {
   const { kind, metadata, spec } = object

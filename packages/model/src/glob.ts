@@ -25,6 +25,15 @@ export function compileEntries(entries: Iterable<string>): (name: string) => str
   return (name) => (plain.has(name) ? [name, ...matching(name)] : matching(name))
 }
 
+/** Those of the names and globs that may match a tool which the offered ones do not. */
+export function entriesBeyond(offered: string[], asked: string[]): string[] {
+  const matching = compileEntries(offered)
+  const same = new Set(offered)
+  return asked.filter(
+    (entry) => !same.has(entry) && !matching(entry).some((wider) => globCovers(wider, entry)),
+  )
+}
+
 /** The entries that none of these names matches. */
 export function unmatchedEntries(
   entries: Iterable<string>,

@@ -15,8 +15,11 @@ import { historyEndpoints } from './history/endpoint.ts'
 import { exportEndpoint } from './history/export-state.ts'
 import { rollbackEndpoint } from './history/rollback.ts'
 import { linkEndpoints } from './links/endpoints.ts'
+import { ownAccessEndpoints } from './me/access-endpoints.ts'
+import { ownExplainEndpoints } from './me/explain-endpoints.ts'
 import { applyEndpoint } from './objects/apply.ts'
 import { objectEndpoints } from './objects/endpoints.ts'
+import { offboardEndpoint } from './objects/offboard.ts'
 import { requestEndpoints } from './requests/endpoints.ts'
 import { replicasEndpoint } from './rollout/replicas-endpoint.ts'
 import { revisionEndpoints } from './rollout/revision-endpoints.ts'
@@ -42,6 +45,9 @@ export const endpoints = [
   gridEndpoint,
   reportEndpoints,
   requestEndpoints,
+  offboardEndpoint,
+  ownAccessEndpoints,
+  ownExplainEndpoints,
   identityEndpoint,
   defaultToolsetEndpoint,
   agentContextEndpoint,

@@ -1,4 +1,5 @@
 import type { Client } from '@toolplane/client'
+import { isRevocable } from '@toolplane/client/manifests'
 import { everyUser, isGroup, keyOf, limits, parseSubject } from '@toolplane/model/schemaless'
 import { describe } from '../writing.ts'
 import type { SubjectList } from './remove-subject.ts'
@@ -19,7 +20,7 @@ function pathThrough(grant: SubjectList, holder: string, subject: string, { team
   const { manager } = grant.metadata
   const where = describe({ kind: grant.kind, ...grant.metadata })
   const through = `${subject} still has access through`
-  if (holder === subject) return manager === 'api' ? [] : `${through} ${where}, which ${manager} manages.`
+  if (holder === subject) return isRevocable(grant) ? [] : `${through} ${where}, which ${manager} manages.`
   const { type, issuer } = parseSubject(subject) ?? {}
   if (holder === everyUser && !issuer && ['user', 'team', 'group'].includes(type ?? '')) {
     return `${through} ${everyUser}, in ${where}.`

@@ -1,5 +1,5 @@
 import type { Client, Resource, WriteOptions, WriteResult } from '@toolplane/client'
-import { withoutSubjects } from '@toolplane/client/manifests'
+import { isRevocable, withoutSubjects } from '@toolplane/client/manifests'
 import { type GrantKind, limits } from '@toolplane/model/schemaless'
 import pRetry from 'p-retry'
 import { hasStatus } from '../failure.ts'
@@ -36,7 +36,7 @@ export function removeSubject(
   const attempt = async () => {
     const before = await select(client, selection)
     const edits = before
-      .filter((object) => object.metadata.manager === 'api' && names(object, subject))
+      .filter((object) => isRevocable(object) && names(object, subject))
       .map((object) => withoutSubjects([subject], object))
     const nothing = { revision: 0, changes: [], skipped: [] }
     return { result: edits.length > 0 ? await client.apply(edits, options) : nothing, before }

@@ -6,8 +6,10 @@ import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { type AskerFlags, type AsOfFlag, agentOption, asOfOption, groupOption } from '../audit/flags.ts'
 import { warnOf } from '../audit/show.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
-import { Failure } from '../failure.ts'
+import { Failure, hasStatus } from '../failure.ts'
 import { endpointHelp, isListedName, locateEndpoint } from '../gateway/endpoint.ts'
+import { askingAdvice, explainOwn } from '../requests/explain-own.ts'
+import { orAboutOneself } from '../requests/own.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 
@@ -25,7 +27,7 @@ async function show({
   remedy,
   openFga,
   notes,
-}: Explanation): Promise<void> {
+}: Omit<Explanation, 'decision'>): Promise<void> {
   print(`${allowed ? 'Allowed' : `Refused (${reason})`} at revision ${revision}.`)
   print(columns(steps.map(({ passed, step, message }) => [passed ? '  ok' : '  NO', step, message])))
   if (openFga?.status === 'disagrees') warn(`warning: ${openFga.message}`)
@@ -91,9 +93,19 @@ async function run(
     throw new Failure('give a subject and a route, or a decision id alone')
   const { client } = await connect(flags)
   const explanation = await (route === undefined
-    ? client.explainDecision(first)
-    : explainCall(client, first, route, tool, flags))
-  await (flags.output ? printData(explanation, flags.output) : show(explanation))
+    ? client.explainDecision(first).catch((error) => {
+        if (hasStatus(error, 403, 404)) return client.me.explainDecision(first)
+        throw error
+      })
+    : orAboutOneself(
+        client,
+        first,
+        () => explainCall(client, first, route, tool, flags),
+        () => explainOwn(client, route, tool, flags),
+      ))
+  if (flags.output) return printData(explanation, flags.output)
+  await show(explanation)
+  if ('ask' in explanation) print(askingAdvice(explanation))
 }
 
 export const explain = (program: Command) =>
@@ -104,7 +116,7 @@ export const explain = (program: Command) =>
       .description(
         'Show each step of a decision and what settled it, and for a refusal the smallest grant that would allow it.',
       )
-      .argument('<subject>', 'as for grant; or, alone, the decisionId of a refusal')
+      .argument('<subject>', 'as for grant, or me; or, alone, the decisionId of a refusal')
       .argument('[route]', `${endpointHelp}; or, with no tool after it, a tool as /mcp lists it`)
       .argument('[tool]', 'without one: whether the subject may connect')
       .option('--arguments <json>', "the call's arguments (default: none)")

@@ -2,12 +2,11 @@ import type { Command } from 'commander'
 import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { parseWhole, routeKey } from '../audit/flags.ts'
 import { printPlan } from '../audit/show.ts'
+import { carryOutPlan } from '../carry-out-plan.ts'
 import { connect, devDirectoryOf } from '../connection.ts'
-import { exitCodes } from '../failure.ts'
-import { confirmed } from '../terminal/confirm.ts'
 import { examples } from '../terminal/help.ts'
-import { printData, warn } from '../terminal/output.ts'
-import { printWrite, type WriteFlags, withWriteFlags, write } from '../writing.ts'
+import { warn } from '../terminal/output.ts'
+import { type WriteFlags, withWriteFlags } from '../writing.ts'
 
 interface Flags extends WriteFlags, NamespaceFlag {
   yes?: boolean
@@ -24,19 +23,11 @@ async function run(toRevision: number, route: string | undefined, flags: Flags):
     ? await (await import('../upstreams/dev-rollback.ts')).planInDev(client, dir, toRevision, plan)
     : undefined
   warn(inDev?.warnings ?? [])
-  if (plan.changes.length > 0 && (flags.yes || (!flags.output && (await confirmed('Roll back?'))))) {
-    const result = await write(flags, (options) => {
-      const rollBack = (plannedAt: number) =>
-        client.rollback({ toRevision, ...scope }, { ...options, plannedAt })
-      return inDev ? inDev.carryOut(rollBack, options) : rollBack(plan.revision)
-    })
-    // The plan has shown the warnings.
-    return printWrite(flags.output ? result : { ...result, warnings: [] }, flags)
-  }
-  if (flags.output) await printData(plan, flags.output)
-  if (plan.changes.length === 0) return
-  warn('Nothing was changed; --yes carries the plan out.')
-  process.exitCode = exitCodes.changes.code
+  await carryOutPlan(plan, flags, { question: 'Roll back?' }, (options) => {
+    const rollBack = (plannedAt: number) =>
+      client.rollback({ toRevision, ...scope }, { ...options, plannedAt })
+    return inDev ? inDev.carryOut(rollBack, options) : rollBack(plan.revision)
+  })
 }
 
 export const rollback = (program: Command) =>

@@ -18,6 +18,7 @@ const usual: Column[] = [
 
 const occasional: Column[] = [
   ['TOOLSET', ({ toolset }) => toolset],
+  ['BREAK-GLASS', ({ breakGlass }) => breakGlass],
   ['OUTCOME', ({ outcome, callMs }) => (callMs === undefined ? outcome : `${outcome} in ${callMs} ms`)],
   ['ARGUMENTS', (decision) => decision.arguments && JSON.stringify(decision.arguments)],
 ]

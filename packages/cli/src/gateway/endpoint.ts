@@ -1,7 +1,7 @@
 import type { Client, Resource } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
 import { locate, type NamespaceFlag } from '../arguments.ts'
-import { Failure } from '../failure.ts'
+import { Failure, hasStatus, ignoreMissing } from '../failure.ts'
 import { whyNotReady } from '../readiness.ts'
 
 const toolsetPrefix = 'toolset:'
@@ -36,7 +36,13 @@ export async function findEndpoint(
     return { kind: 'Toolset', key, status: { conditions: [], gateway: key, ...status } }
   }
   const { kind, ...named } = locateEndpoint(text, flags)
-  const { status } = await client.get(kind, named.name, named)
+  const { status } = await client.get(kind, named.name, named).catch(async (error) => {
+    if (kind !== 'ToolRoute' || !hasStatus(error, 403)) throw error
+    // Those who may call a route may know its address.
+    const own = await client.me.route(named.name, named).catch(ignoreMissing)
+    if (!own) throw error
+    return { status: { conditions: [], ...own } }
+  })
   return { kind, key: keyOf(named), status }
 }
 

@@ -1,5 +1,5 @@
 import type { Manifest, Resource } from '@toolplane/client'
-import { withoutSubjects } from '@toolplane/client/manifests'
+import { isRevocable, withoutSubjects } from '@toolplane/client/manifests'
 import { type GrantKind, splitKey } from '@toolplane/model/schemaless'
 import { xor } from 'es-toolkit'
 import { useState } from 'react'
@@ -10,7 +10,7 @@ import { Loaded } from '../ui/states.tsx'
 import { Name } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
-import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+import { ManagedElsewhere } from './managed-elsewhere.tsx'
 
 function Form({ object }: { object: Resource<GrantKind | 'Block'> }) {
   const subjects = [...new Set(object.spec?.subjects)]
@@ -34,7 +34,7 @@ function Form({ object }: { object: Resource<GrantKind | 'Block'> }) {
       </fieldset>
     </>
   )
-  if (isOurs(object)) return <ChangeFlow prepare={() => applying(edit)}>{choice}</ChangeFlow>
+  if (isRevocable(object)) return <ChangeFlow prepare={() => applying(edit)}>{choice}</ChangeFlow>
   return (
     <ManagedElsewhere
       manager={object.metadata.manager}

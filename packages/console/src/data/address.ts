@@ -4,6 +4,7 @@ import { navigate, useSearch } from 'wouter/use-browser-location'
 
 export type PanelName =
   | 'why'
+  | 'why-mine'
   | 'tool'
   | 'grant'
   | 'allow'

@@ -9,16 +9,17 @@ import { ExactParam, SelectParam } from '../ui/field.tsx'
 import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
-import { Badge, Name, reveal, Time } from '../ui/text.tsx'
+import { Name, reveal, Time } from '../ui/text.tsx'
 import { describeArguments, describeOutcome, outcomeLabels } from './call-details.ts'
 import { describeReason } from './reasons.ts'
+import { Verdict } from './verdict.tsx'
 
 const columns: Column<Decision>[] = [
   { title: 'Time', width: 180, cell: ({ time }) => <Time>{time}</Time> },
   {
     title: 'Verdict',
     width: 110,
-    cell: ({ allowed }) => <Badge tone={allowed ? 'good' : 'bad'}>{allowed ? 'Allowed' : 'Refused'}</Badge>,
+    cell: (decision) => <Verdict {...decision} />,
   },
   {
     title: 'Caller',

@@ -13,7 +13,7 @@ import { describeArguments, describeOutcome } from './call-details.ts'
 import { explain } from './explanation.ts'
 import { describeReason } from './reasons.ts'
 
-const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
+export const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
   <ol className="card list checks">
     {steps.map(({ step, passed, message, via = [] }) => (
       <li key={step} className={passed ? 'good' : 'bad'}>
@@ -47,6 +47,13 @@ const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
   </ol>
 )
 
+export const Outcome = ({ allowed, reason }: Pick<Explanation, 'allowed' | 'reason'>) => (
+  <div className={`notice ${allowed ? 'good' : 'bad'}`} role="status">
+    <strong>{allowed ? 'Allowed' : 'Refused'}</strong>
+    <p>{describeReason(reason)}</p>
+  </div>
+)
+
 function Why({ explanation, args }: { explanation: Explanation; args: PanelArguments }) {
   const { decision, steps, notes, remedy, openFga, revision } = explanation
   const { subject, route, tool, agent } = decision ? { ...decision, subject: decision.caller } : args
@@ -55,10 +62,7 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
   const mayBlock = useMayChange() && !!subject && (isCaller(subject) || subject.startsWith('agent:'))
   return (
     <>
-      <div className={`notice ${allowed ? 'good' : 'bad'}`} role="status">
-        <strong>{allowed ? 'Allowed' : 'Refused'}</strong>
-        <p>{describeReason(reason)}</p>
-      </div>
+      <Outcome allowed={allowed} reason={reason} />
       <Facts
         facts={{
           Subject: subject && <Name>{subject}</Name>,

@@ -4,6 +4,7 @@ export interface Credentials {
   token(): Promise<string>
   /** Absent when there is no identity provider to go to. */
   signIn?(): Promise<void>
+  signInAgain?(): Promise<void>
   signOut(): Promise<void>
   /** Why the sign-in that has just ended failed. */
   failure?: Error

@@ -46,6 +46,9 @@ export async function oidcCredentials(oidc: ConsoleSignIn): Promise<Credentials>
     failure,
     token,
     signIn: () => users.signinRedirect({ state: location.pathname + location.search }),
+    // With `max_age`, a provider must say when the sign-in took place.
+    signInAgain: () =>
+      users.signinRedirect({ state: location.pathname + location.search, prompt: 'login', max_age: 0 }),
     async signOut() {
       // Cognito has names of its own for these.
       const extraQueryParams = { client_id: oidc.clientId, logout_uri: `${location.origin}/` }

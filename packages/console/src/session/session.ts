@@ -8,6 +8,8 @@ export interface Session {
   client: Client
   identity: Identity
   signOut(): void
+  /** Has the identity provider ask for credentials anew. Absent when there is none. */
+  signInAgain?(): Promise<void>
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined)

@@ -30,7 +30,7 @@ export function SignIn({ credentials: { signIn, signOut, failure }, refusal, ret
   }
   return (
     <Gate>
-      <p className="muted">Sign in to see who may call which tools.</p>
+      <p className="muted">Sign in to see your tools, and who may call which.</p>
       {error && <Failure title="You are not signed in" error={error} />}
       {signIn ? (
         <button type="button" className="primary" onClick={() => leaving.mutate()}>

@@ -21,28 +21,19 @@ function WithCredentials({ credentials, children }: { credentials: Credentials; 
     queryKey: identityKey,
     queryFn: async () => ((await credentials.token()) ? client.whoAmI() : null),
   })
-  const { signOut } = credentials
-  const session = useMemo(() => identity && { client, identity, signOut }, [client, identity, signOut])
+  const { signOut, signInAgain } = credentials
+  const session = useMemo(
+    () => identity && { client, identity, signOut, signInAgain },
+    [client, identity, signOut, signInAgain],
+  )
   const refused = (error instanceof ApiError && error.status < 500) || error instanceof TypeError
 
   if (session === null || refused) return <SignIn credentials={credentials} refusal={error} retry={refetch} />
   if (!session) return <Gate>{error ? <Failure error={error} retry={refetch} /> : <Loading />}</Gate>
-  if (session.identity.clusterRole || session.identity.namespaces.length > 0)
-    return <SessionContext value={session}>{children}</SessionContext>
-  return (
-    <Gate>
-      <p>
-        You are signed in as <code>{session.identity.subject}</code>, who has no role yet. Ask an
-        administrator for a RoleGrant.
-      </p>
-      <button type="button" onClick={signOut}>
-        Sign out
-      </button>
-    </Gate>
-  )
+  return <SessionContext value={session}>{children}</SessionContext>
 }
 
-/** Shows its children to someone who is signed in and holds a role. */
+/** Shows its children to someone who is signed in. */
 export function SignedIn({ children }: { children: ReactNode }) {
   const { data, error, refetch } = useQuery({
     queryKey: ['credentials'],

@@ -14,10 +14,12 @@ import { RollBack } from '../changes/roll-back.tsx'
 import { SyncTargets } from '../changes/sync-targets.tsx'
 import { type PanelName, panelAddress, useAsOf, usePanel } from '../data/address.ts'
 import { WhyPanel } from '../decisions/why-panel.tsx'
+import { OwnWhyPanel } from '../me/recent-calls.tsx'
 import { ToolPanel } from '../routes/tool-panel.tsx'
 
 const panels = {
   why: { title: 'Explanation', Body: WhyPanel },
+  'why-mine': { title: 'Explanation', Body: OwnWhyPanel },
   tool: { title: 'Tool', Body: ToolPanel },
   grant: { title: 'Grant access', Body: GrantAccess },
   allow: { title: 'Allow this call', Body: GrantRemedy },
@@ -34,7 +36,7 @@ const panels = {
 } satisfies Record<PanelName, unknown>
 
 // The others would change the present from a view of the past.
-const openInThePast: string[] = ['why', 'tool', 'rollback'] satisfies PanelName[]
+const openInThePast: string[] = ['why', 'why-mine', 'tool', 'rollback'] satisfies PanelName[]
 
 /** The panel that the address names, over the page. */
 export function Panels() {

@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react'
 import { setParams, useAsOf } from '../data/address.ts'
+import { useLiveUpdates } from '../data/live-updates.ts'
 import { useLatestRevision, useViewedRevision } from '../data/queries.ts'
 import { useCan, useSession } from '../session/session.ts'
 import { ExactParam } from '../ui/field.tsx'
@@ -7,7 +8,8 @@ import { PanelLink } from '../ui/links.tsx'
 import { Badge, Time } from '../ui/text.tsx'
 
 /** Says which moment the console shows, and moves it. */
-export function RevisionBar({ connected }: { connected: boolean }) {
+export function RevisionBar() {
+  const connected = useLiveUpdates(useSession().client)
   const asOf = useAsOf()
   const { data: latest = 0 } = useLatestRevision()
   const { data: viewed } = useViewedRevision()

@@ -1,8 +1,21 @@
-import { Activity, Ban, Bot, Clock, Layers, LogOut, Scissors, Server, Waypoints } from 'lucide-react'
+import { hasRole } from '@toolplane/client'
+import {
+  Activity,
+  Ban,
+  Bot,
+  Clock,
+  Inbox,
+  Layers,
+  LogOut,
+  Scissors,
+  Server,
+  Waypoints,
+  Wrench,
+} from 'lucide-react'
 import type { ReactNode } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useLocation } from 'wouter'
-import { useLiveUpdates } from '../data/live-updates.ts'
+import { WaitingCount } from '../requests/requests-page.tsx'
 import { useCan, useSession } from '../session/session.ts'
 import { PageLink } from '../ui/links.tsx'
 import { Failure } from '../ui/states.tsx'
@@ -12,6 +25,8 @@ import { Panels } from './panels.tsx'
 import { RevisionBar } from './revision-bar.tsx'
 
 const pages = [
+  { path: '/my-tools', title: 'My tools', Icon: Wrench, forAnyone: true },
+  { path: '/requests', title: 'Requests', Icon: Inbox, forAnyone: true, Note: WaitingCount },
   { path: '/routes', title: 'Routes', Icon: Waypoints },
   { path: '/toolsets', title: 'Toolsets', Icon: Layers },
   { path: '/decisions', title: 'Decisions', Icon: Activity },
@@ -27,11 +42,11 @@ const crashed = ({ error }: { error: unknown }) => (
 )
 
 export function Shell({ children }: { children: ReactNode }) {
-  const { client, identity, signOut } = useSession()
+  const { identity, signOut } = useSession()
   const { subject, displayName, clusterRole, namespaces } = identity
   const [here] = useLocation()
   const can = useCan()
-  const connected = useLiveUpdates(client)
+  const roles = clusterRole ? `Cluster ${clusterRole}` : counted(namespaces.length, 'namespace')
   return (
     <div className="shell">
       <a className="skip button" href="#content">
@@ -42,23 +57,25 @@ export function Shell({ children }: { children: ReactNode }) {
           <img src={mark} alt="" /> Toolplane
         </div>
         {pages
-          .filter(({ clusterWide }) => !clusterWide || can('viewer'))
-          .map(({ path, title, Icon }) => (
+          .filter(
+            ({ forAnyone, clusterWide }) => forAnyone || (clusterWide ? can('viewer') : hasRole(identity)),
+          )
+          .map(({ path, title, Icon, Note }) => (
             <PageLink key={path} to={path} aria-current={here.startsWith(path) ? 'page' : undefined}>
-              <Icon /> {title}
+              <Icon /> {title} {Note && <Note />}
             </PageLink>
           ))}
         <div className="account spread">
           <div>
             <strong title={subject}>{displayName ?? subject}</strong>
-            <small>{clusterRole ? `Cluster ${clusterRole}` : counted(namespaces.length, 'namespace')}</small>
+            <small>{hasRole(identity) ? roles : 'No role'}</small>
           </div>
           <button type="button" className="quiet" aria-label="Sign out" title="Sign out" onClick={signOut}>
             <LogOut />
           </button>
         </div>
       </nav>
-      <RevisionBar connected={connected} />
+      {hasRole(identity) && <RevisionBar />}
       <main id="content" className="stack" tabIndex={-1}>
         <ErrorBoundary fallbackRender={crashed} resetKeys={[here]}>
           {children}

@@ -2,6 +2,7 @@ import type { PagedTools } from '../catalog/paging.ts'
 import { type Pins, pinsOf } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
+import type { IndexedRequests } from '../requests/indexed-requests.ts'
 import type { TrafficPolicy } from '../resources/traffic.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
@@ -30,6 +31,7 @@ export interface IndexedRoute extends GrantSummary {
   /** Only where the upstream is known to lack `server/discover`. */
   older?: true
   apps?: Apps
+  requests?: IndexedRequests
   traffic?: TrafficPolicy
   /** Its gateway, where the URLs of the Toolsets that hold it are audiences. */
   heldOn?: string

@@ -4,6 +4,7 @@ import { pagedToolsOf } from '../catalog/paging.ts'
 import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
+import { indexedRequestsOf } from '../requests/indexed-requests.ts'
 import { keyOf } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import { inFull, takesCallerHeader } from '../routing/resolve-toolset.ts'
@@ -96,6 +97,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   const pins = pinsOf(world, route)
   const paged = pagedToolsOf(world, route)
   const apps = (world.catalog(route) ?? []).flatMap(({ name, app }): Apps => (app ? [[name, app]] : []))
+  const requests = indexedRequestsOf(world.objects, route.key)
   const indexed = {
     route: route.key,
     fingerprint,
@@ -104,6 +106,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(paged && { paged }),
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),
+    ...(requests && { requests }),
     ...(route.traffic && { traffic: route.traffic }),
     ...(route.gateway.access.publicUrl && !takesCallerHeader(route) && { heldOn: route.gateway.key }),
     entries,

@@ -28,6 +28,9 @@ const budgets = [
 
 function loadOf(object: Declared | undefined, now: Date): Load {
   const entries = toolEntriesOf(object)
+  // Bridges hold a policy's entries and requesters too.
+  if (object?.kind === 'RequestPolicy')
+    return { ...nothing, entries, pairs: object.spec?.requesters.length ?? 0 }
   if (object?.kind !== 'ToolGrant' || !object.spec) return { ...nothing, entries }
   if (endOf(object) <= now.getTime()) return nothing
   const pairs = object.spec.subjects.length * Math.max(entries.length, 1)
@@ -71,7 +74,7 @@ export function overRouteBudgets(world: World, edits: Edit[], now: Date): Map<Ed
   const growing = new MultiMap<[Edit, Load]>()
   for (const edit of edits) {
     const { ref, object } = edit
-    if (ref.kind !== 'ToolRoute' && ref.kind !== 'ToolGrant') continue
+    if (!['ToolRoute', 'ToolGrant', 'RequestPolicy'].includes(ref.kind)) continue
     const before = world.objects.find(ref)
     const load = loadOf(object, now)
     const name = object && routeNameOf(object)
@@ -82,7 +85,11 @@ export function overRouteBudgets(world: World, edits: Edit[], now: Date): Map<Ed
   }
   const refused = new Map<Edit, string>()
   for (const route of growing.keys()) {
-    const parts = [world.objects.get('ToolRoute', route), ...world.objects.grantsOfRoute(route)]
+    const parts = [
+      world.objects.get('ToolRoute', route),
+      ...world.objects.grantsOfRoute(route),
+      ...world.objects.referring('RequestPolicy', 'route', route),
+    ]
     const add = routeBudget(
       parts.map((part) => (part && staying.get(describeRef(part))) ?? loadOf(part, now)),
     )

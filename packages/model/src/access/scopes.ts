@@ -52,8 +52,9 @@ export function scopesOfTeamGroups(world: World, { changes }: Effect): Map<strin
   const scopes = new Map<string, Scope>()
   for (const { name, before, after } of changes) {
     if (xor(groupsOfTeam(before), groupsOfTeam(after)).length === 0) continue
-    for (const grant of world.objects.naming('ToolGrant', `team:${name}`)) {
-      const id = world.route(routeKeyOf(grant) ?? '')?.served?.config.serverId
+    const naming = (kind: 'ToolGrant' | 'RequestPolicy') => world.objects.naming(kind, `team:${name}`)
+    for (const part of [...naming('ToolGrant'), ...naming('RequestPolicy')]) {
+      const id = world.route(routeKeyOf(part) ?? '')?.served?.config.serverId
       if (id) scopes.set(mcpObject(id), { type: 'route', id })
     }
     for (const grant of world.objects.naming('AgentGrant', `team:${name}`)) {

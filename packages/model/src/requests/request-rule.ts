@@ -1,6 +1,6 @@
 // Who may ask for what, and who may approve. The API, plans and the bridges' links all go by this.
 import { durationSeconds } from '../duration.ts'
-import { compileEntries, globCovers } from '../glob.ts'
+import { entriesBeyond } from '../glob.ts'
 import type { AccessRequestSpec } from '../resources/requests.ts'
 import type { Spec } from '../resources/specs.ts'
 import type { Stored } from '../resources/stored.ts'
@@ -31,15 +31,6 @@ export function listsParty(objects: ObjectIndex, { subject, groups }: Party): (l
 export const policiesOpenTo = (objects: ObjectIndex, route: string, party: Party): RequestPolicy[] => {
   const lists = listsParty(objects, party)
   return requestPoliciesOf(objects, route).filter(({ spec }) => lists(spec.requesters))
-}
-
-/** Those of the names and globs that may match a tool which the offered ones do not. */
-export function entriesBeyond(offered: string[], asked: string[]): string[] {
-  const matching = compileEntries(offered)
-  const same = new Set(offered)
-  return asked.filter(
-    (entry) => !same.has(entry) && !matching(entry).some((wider) => globCovers(wider, entry)),
-  )
 }
 
 export type Asked = Pick<AccessRequestSpec, 'tools' | 'duration'>

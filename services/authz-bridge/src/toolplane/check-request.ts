@@ -10,12 +10,14 @@ import {
 import type { ContextVerifier } from '@toolplane/identity/agent-context'
 import { readAgent, tokenAgentOf } from '@toolplane/identity/read-agent'
 import {
+  classOfMethod,
   type DecisionReason,
   type DecisionRecord,
   formatSubject,
   refreshHeader,
   toolsetAt,
   toolsetHeader,
+  usesGrant,
 } from '@toolplane/model'
 import { v7 as uuidv7 } from 'uuid'
 import { Deadline } from '../decision/deadline.ts'
@@ -27,6 +29,7 @@ import type { Decide } from './decide.ts'
 import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
 import { remedyFor } from './refusal-error.ts'
+import type { RequestHints } from './requests.ts'
 import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
@@ -35,6 +38,7 @@ import { unsealTask } from './task-ids.ts'
 export interface CheckOptions {
   decide: Decide
   meter: Meter
+  requests: RequestHints
   sessionKey: SessionKeys
   deadlineSeconds: number
   verify?: ContextVerifier
@@ -64,6 +68,7 @@ const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
 export function requestChecker({
   decide,
   meter,
+  requests,
   sessionKey,
   deadlineSeconds,
   verify,
@@ -145,6 +150,7 @@ export function requestChecker({
     const metered = metering && (await metering)
     const refusal = metered?.refusal
     const named = read && namedBy(read)
+    const called = message.kind === 'call' ? message.tool : tool
     const id = uuidv7()
     record({
       id,
@@ -154,7 +160,7 @@ export function requestChecker({
       agent: question?.agent,
       route: question && routeName(question.server),
       method: read?.method,
-      tool: message.kind === 'call' ? message.tool : tool,
+      tool: called,
       allowed: reason === 'allowed' && !refusal,
       reason: refusal?.reason ?? reason,
       groups: verdicts?.groups ?? [],
@@ -162,6 +168,8 @@ export function requestChecker({
       durationMs: deadline.elapsedMs,
       traceId: traceIdOf(request),
       toolset,
+      breakGlass:
+        allowed && !refusal && question && called ? requests.breakGlass(question, called) : undefined,
       prompt: named?.prompt,
       resource: named?.resource,
       arguments: metered?.arguments,
@@ -169,9 +177,17 @@ export function requestChecker({
     })
     if (refusal) return refuse(message, route, { ...refusal, decisionId: id })
     if (allowed && metered?.awaitsResult) allowed.metadata = { ...allowed.metadata, ...carryDecision(id) }
-    return (
-      allowed ??
-      refuse(message, route, { reason, decisionId: id, problem, remedy: remedyFor(reason, question) })
-    )
+    if (allowed) return allowed
+    // A request is for tools, so it would not lift a refusal of a prompt or a resource.
+    const wantsTools = called !== undefined || (read && !usesGrant(classOfMethod(read.method)))
+    const invitation =
+      question && wantsTools ? await requests.invitation(question, reason, called, deadline) : undefined
+    return refuse(message, route, {
+      reason,
+      decisionId: id,
+      problem,
+      remedy: remedyFor(reason, question),
+      ...invitation,
+    })
   }
 }

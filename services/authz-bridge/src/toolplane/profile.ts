@@ -22,6 +22,7 @@ import { startDecisionLog } from './decision-log.ts'
 import { laterPages } from './later-pages.ts'
 import { startLease } from './lease.ts'
 import { profileMetrics } from './metrics.ts'
+import { requestHints } from './requests.ts'
 import { resultHook } from './result-hook.ts'
 import { sessionKeys } from './session-keys.ts'
 import { sightingReporter } from './sightings.ts'
@@ -103,6 +104,7 @@ export const toolplaneProfile = defineService(
         verify,
         routeName,
         isHeldAt: (server, path) => lease.current()?.index.isHeldAt(server, path),
+        requests: requestHints(lease),
         isOlder: (server) => indexed(server)?.older === true,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)

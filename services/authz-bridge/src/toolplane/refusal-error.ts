@@ -8,6 +8,10 @@ export interface Refusal {
   problem?: string
   /** In place of the reason's usual one. */
   remedy?: string
+  /** Where the caller can do something about it. */
+  url?: string
+  /** A RequestPolicy lets the caller ask for it. */
+  requestable?: true
   /** In seconds. */
   retryAfter?: number
 }
@@ -61,8 +65,10 @@ export const refusalError = ({
   decisionId,
   problem = decisionReasons[reason],
   remedy = remedies[reason],
+  url,
+  requestable,
 }: Refusal) => ({
   code: refusalCode,
   message: `${problem} ${remedy} (${reason}, decision ${decisionId})`,
-  data: { reason, decisionId },
+  data: { reason, decisionId, url, requestable },
 })

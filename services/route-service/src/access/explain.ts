@@ -19,10 +19,9 @@ import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { decisionFor } from '../decision-log/visibility.ts'
-import { pointInHistory } from '../history/point-in-history.ts'
+import { momentFor, pointInHistory } from '../history/point-in-history.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
-import type { Rights } from '../http/rights.ts'
 import { defaultToolsetKey } from './default-toolset.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
@@ -39,13 +38,16 @@ function contentNamed({
 }
 
 /** What the grants of the time say about a logged request. */
-async function replay(context: Context, rights: Rights, decision: Decision): Promise<Explanation> {
+async function replay(context: Context, decision: Decision): Promise<Explanation> {
   const { caller: subject, route, tool, agent, groups, method = 'ping' } = decision
   const now = Date.parse(decision.time)
   const revision = decision.revision ?? (await revisionAt(context.database.db, new Date(now)))
   if (!subject || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
   const wholeRoute = classOfMethod(method) === 'other'
-  const access = await accessTo(context, rights, { revision, now }, route, agent)
+  const access = new RouteAccess(
+    await momentFor(context, { revision, now }, { routes: [route], agent }),
+    route,
+  )
   const content = contentOfMethod(method)
   const about = wholeRoute ? (contentNamed(decision) ?? (content && { content })) : undefined
   return explain(access, { subject, tool, agent, groups, wholeRoute, about })
@@ -61,6 +63,9 @@ function withRecord(replayed: Explanation, decision: Decision): Explanation {
   const steps = [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
   return { ...replayed, allowed, reason, steps, remedy: undefined, decision }
 }
+
+export const explainDecision = async (context: Context, decision: Decision): Promise<Explanation> =>
+  withRecord(await replay(context, decision), decision)
 
 export function explainEndpoints(api: Api, context: Context): void {
   const openFga = createSecondOpinion(context)
@@ -124,6 +129,6 @@ export function explainEndpoints(api: Api, context: Context): void {
   }
   api.get('/v1/access/explain/:id', { schema: byId, config: forRoleHolders }, async ({ params, rights }) => {
     const decision = await decisionFor(context.database.db, rights, params.id)
-    return withRecord(await replay(context, rights, decision), decision)
+    return explainDecision(context, decision)
   })
 }

@@ -20,7 +20,7 @@ import { unusedEndpoint } from './unused.ts'
 import { coverageFor, decisionFor, namespacesAsked, shownTo } from './visibility.ts'
 
 const config = { openTo: 'role holders' } as const
-const cursorSchema = z.object({ time: logTime, id: z.guid() })
+export const decisionCursor = z.object({ time: logTime, id: z.guid() })
 const columns = decision.keyof().options
 
 export function decisionEndpoints(api: Api, context: Context): void {
@@ -34,7 +34,7 @@ export function decisionEndpoints(api: Api, context: Context): void {
   }
   api.get('/v1/decisions', { config, schema: listSchema }, async ({ rights, query }) => {
     const namespaces = namespacesAsked(rights, query)
-    const before = readCursor(cursorSchema, query.cursor)
+    const before = readCursor(decisionCursor, query.cursor)
     const [found, coverage] = await Promise.all([
       searchDecisions(db, { ...query, namespaces, before, limit: query.limit + 1 }),
       coverageFor(db, rights, query),

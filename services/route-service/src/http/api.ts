@@ -28,5 +28,8 @@ const problemAnswer = {
 /** Every endpoint's other answers, for its `response` schema. */
 export const problems = { '4xx': problemAnswer, '5xx': problemAnswer }
 
+/** The `config` of an endpoint that takes no role. */
+export const forAnyone = { openTo: 'anyone signed in' } as const
+
 /** The `config` of an endpoint that checks `rights` itself. */
 export const forRoleHolders = { openTo: 'role holders' } as const

@@ -21,7 +21,7 @@ import {
 import { pick, union, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
-import { type Api, problems } from '../http/api.ts'
+import { type Api, forAnyone as config, problems } from '../http/api.ts'
 import type { Principal } from '../http/authenticate.ts'
 import { readCursor, toPage } from '../http/paging.ts'
 import { ApiProblem, notFound } from '../http/problems.ts'
@@ -32,7 +32,6 @@ import { asking } from './ask.ts'
 import { approving, asRequestManager, closing } from './changes.ts'
 import { judgedBy, refuseAgents, routeOf } from './parties.ts'
 
-const config = { openTo: 'anyone signed in' } as const
 const params = z.object({ id: z.guid() })
 const response = { 200: accessRequest, ...problems }
 

@@ -5,7 +5,7 @@ import { fieldsOf } from '../protocol/json-text.ts'
 interface ErrorBody {
   code?: unknown
   message?: unknown
-  data?: { reason?: unknown; decisionId?: unknown }
+  data?: { reason?: unknown; decisionId?: unknown; requestable?: unknown }
 }
 
 /** A request to a route that brought no answer of the upstream's: a refusal, an HTTP error or a lost connection. */
@@ -24,6 +24,11 @@ export class Failure extends Error {
   get reason(): string | undefined {
     const reason = this.error.data?.reason
     return typeof reason === 'string' ? reason : undefined
+  }
+
+  /** The caller may ask for it, so the route is no secret from them. */
+  get isRequestable(): boolean {
+    return this.error.data?.requestable === true
   }
 
   /** The gateway says this of a hidden tool, as a server does of one that it lacks. */

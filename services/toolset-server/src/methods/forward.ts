@@ -44,7 +44,7 @@ async function sendTo(
   return send({}).catch((error) => {
     // The grant is newer than the offer.
     if (error instanceof Failure && error.isRejection) return inSession()
-    throw new NoSuchMember()
+    throw error instanceof Failure && error.isRequestable ? error : new NoSuchMember()
   })
 }
 

@@ -1,0 +1,24 @@
+import type { Client, OwnExplanation } from '@toolplane/client'
+import { keyOf } from '@toolplane/model/schemaless'
+import type { NamespaceFlag } from '../arguments.ts'
+import type { AskerFlags, AsOfFlag } from '../audit/flags.ts'
+import { Failure } from '../failure.ts'
+import { isListedName, locateEndpoint } from '../gateway/endpoint.ts'
+
+/** The answer that takes no role, to the words that `explain` takes after a subject. */
+export function explainOwn(
+  client: Client,
+  text: string,
+  tool: string | undefined,
+  flags: NamespaceFlag & AskerFlags & AsOfFlag,
+): Promise<OwnExplanation> {
+  const { agent, group, asOf } = flags
+  if (group || asOf) throw new Failure('--group and --as-of take a subject, and the viewer role', 'denied')
+  const named = isListedName(text) && tool === undefined ? undefined : locateEndpoint(text, flags)
+  return client.me.explain(
+    named?.kind === 'ToolRoute' ? { route: keyOf(named), tool, agent } : { name: named ? tool : text, agent },
+  )
+}
+
+export const askingAdvice = ({ ask }: Pick<OwnExplanation, 'ask'>): string[] =>
+  ask ? ['', `You may ask for it: toolplane request ${ask.route} TOOL -m REASON`] : []
