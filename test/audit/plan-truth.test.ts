@@ -427,7 +427,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   })
   // Gains that take several rare edits in a row, which a seed cannot be relied on for.
   const rare = [
-    ...trialPolicies.flatMap((spec) =>
+    ...trialPolicies.toReversed().flatMap((spec) =>
       Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
     ),
     { kind: 'RoutePolicy', key: routes[0] },

@@ -19,8 +19,6 @@ export const modernOnly = { versionNegotiation: { mode: { pin: '2026-07-28' } } 
 
 export const defaultUrl = (stack: Stack) => `${stack.endpoints.gateway}/mcp`
 
-export const firstReplica = (stack: Stack) => [...stack.gateways.replicas.values()][0]
-
 /** A route that these subjects may use whole, once its catalog is there. */
 export async function addRoute(stack: Stack, name: string, url: string, subjects: string[], spec = {}) {
   await stack.apply(route(name, url), grant(name, name, subjects, spec))

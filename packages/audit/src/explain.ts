@@ -5,9 +5,14 @@ import {
   type Condition,
   conditionsFor,
   isBlocked,
+  isCaller,
   kinds,
   lackedArguments,
   namesTool,
+  linkAddress,
+  linkOf,
+  linkRemedy,
+  parseSubject,
   refusalFor,
   shortHash,
   splitKey,
@@ -40,7 +45,7 @@ const manifestOf = (kind: 'ToolGrant' | 'AgentGrant', namespace: string | undefi
   spec,
 })
 
-type Wording = Omit<ExplainedStep, 'passed' | 'reason'> & { reason?: DecisionReason }
+type Wording = Omit<ExplainedStep, 'passed' | 'reason'> & { passed?: boolean; reason?: DecisionReason }
 
 const grantWording = (step: string, what: string, via: Via[], remedy: Remedy): Wording => ({
   step,
@@ -81,6 +86,18 @@ function boundsWording(access: RouteAccess, question: ExplainQuestion, held: Hel
   return 'tool' in action
     ? { step: 'arguments', message: fault ?? `it is allowed only with ${describeBounds(bounds)}` }
     : { step: action.content, message: fault ?? `it is among the granted ${action.content}` }
+}
+
+/** Nothing for a route that takes no linked accounts, or for a subject that stands for many callers. */
+function linkWording({ moment: { world }, route, key }: RouteAccess, subject: string): Wording | undefined {
+  if (!route?.config.oauth || !isCaller(subject)) return undefined
+  const step = 'account'
+  if (linkOf(world, route, subject)) return { step, message: `${subject} has linked an account` }
+  const message =
+    parseSubject(subject)?.type === 'user'
+      ? `${subject} has linked no account. ${linkRemedy(key, linkAddress(world.objects, key))}`
+      : 'the route needs a linked account, which only a person can have'
+  return { step, passed: false, message }
 }
 
 /** Says what settles a condition. Nothing for one that only a bridge can judge. */
@@ -146,6 +163,8 @@ function wordingOf(
     case 'argumentsAllowed':
     case 'contentNamed':
       return boundsWording(access, question, held)
+    case 'accountLinked':
+      return linkWording(access, subject)
     case 'pinsKnown':
     case 'contextValid':
     case 'contextGiven':
@@ -175,8 +194,10 @@ function* stepsOf(access: RouteAccess, question: ExplainQuestion): Generator<Exp
 export function explain(access: RouteAccess, question: ExplainQuestion): Explanation {
   const steps = [...stepsOf(access, question)]
   const failed = steps.filter(({ passed }) => !passed)
-  const remedies = new Map(failed.map(({ remedy }) => [JSON.stringify(remedy), remedy as Remedy]))
-  const curable = failed.length > 0 && failed.every(({ remedy }) => remedy)
+  // Only the person can link, and that need not hold up their grants.
+  const ungranted = failed.filter(({ reason }) => reason !== 'account_not_linked')
+  const remedies = new Map(ungranted.map(({ remedy }) => [JSON.stringify(remedy), remedy as Remedy]))
+  const curable = ungranted.length > 0 && ungranted.every(({ remedy }) => remedy)
   const groupsMayHelp = curable && !question.groups && access.grantsToGroups()
   return {
     allowed: failed.length === 0,

@@ -253,6 +253,9 @@ export class RouteAccess {
       case 'argumentsAllowed':
       case 'contentNamed':
         return typeof target !== 'object' || !boundsFault(this.bounds(held, target) ?? {}, target)
+      // Whoever has a grant can link by themselves, so plans and reports count them.
+      case 'accountLinked':
+        return true
       // These depend on a request and a bridge, and not on what is declared.
       case 'pinsKnown':
       case 'contextValid':

@@ -98,6 +98,7 @@ const accessGains: FieldGains<GatewayAccess, IsGranted> = {
     (was.callerHeaders ?? [])
       .filter((header) => !carriesCredential(header, is.callerHeaders))
       .map((header) => `the upstream will receive callers' header ${header} unasked`),
+  consoleUrl: nothing,
   publicUrl: (_, { auth, publicUrl }) =>
     auth.mode !== 'none' &&
     publicUrl &&

@@ -26,6 +26,8 @@ export interface Question {
   agent?: string
   /** The agent is known, so a Block holds, but it needs no grants. */
   exempt?: boolean
+  /** The route takes linked accounts. The gateway says so, and the fingerprint covers it. */
+  needsLink?: true
   problem?: 'agent_context_missing' | 'agent_context_invalid'
 }
 
@@ -84,7 +86,7 @@ export function requirementsFor(
   question: Question,
   lookups: Lookups,
 ): (action: Action) => Requirement<DecisionReason>[] {
-  const { server, agent, exempt, problem } = question
+  const { server, agent, exempt, problem, needsLink } = question
   const { onRoute, onAgent } = lookups
   const anyGrant = [onRoute('caller', mcpObject(server)), onRoute('tool_caller', mcpObject(server))]
   const actor = agentObject(agent ?? '')
@@ -107,6 +109,8 @@ export function requirementsFor(
       case 'contextValid':
       case 'contextGiven':
         return problem !== refusalFor[condition]
+      case 'accountLinked':
+        return !needsLink || { anyOf: [onRoute('linked', mcpObject(server))] }
       case 'agentUsable':
         return { anyOf: onAgent && [onAgent('user', actor)] }
       case 'agentWholeRouteGranted':

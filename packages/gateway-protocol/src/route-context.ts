@@ -5,6 +5,8 @@ import {
   type ClaimNames,
   defaultClaimNames,
   type GatewayAccess,
+  keyOf,
+  linkAddressAt,
   type RouteConfig,
 } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
@@ -31,6 +33,9 @@ export interface RouteContext extends ClaimNames, Pick<GatewayAccess, 'agentCont
   callerHeaders: string[]
   /** Those credential headers that this route asks for. */
   ownHeaders: string[]
+  /** On a route that takes linked accounts: its key, and where a person links one. */
+  link?: string
+  linkUrl?: string
   /** Absent where the proxy's own check of a token is all that there is. */
   tokens?: TokenRules
 }
@@ -41,6 +46,7 @@ export function routeContextOf(
     fingerprint,
     bearerFrom,
     forwardHeaders = [],
+    oauth,
     namespace = '',
     name = '',
   }: Pick<RouteConfig, 'serverId' | 'fingerprint'> & Partial<RouteConfig>,
@@ -49,6 +55,7 @@ export function routeContextOf(
   const { auth, agentContext, agentClients, refusalStatus, corsOrigins = [], callerHeaders = [] } = access
   const tokens = tokenRulesOf(access, { namespace, name })
   const { identityClaim, groupsClaim } = auth.mode === 'none' ? defaultClaimNames : auth
+  const link = oauth && keyOf({ namespace, name })
   return {
     server: serverId,
     fingerprint,
@@ -61,6 +68,7 @@ export function routeContextOf(
     origins: corsOrigins,
     callerHeaders,
     ownHeaders: uniq(bearerFrom ? [bearerFrom, ...forwardHeaders] : forwardHeaders),
+    ...(link && { link, linkUrl: access.consoleUrl && linkAddressAt(access.consoleUrl, link) }),
     ...(tokens && { tokens }),
   }
 }
@@ -97,6 +105,8 @@ const encoded = z.strictObject({
   origins: words,
   callerHeaders: words,
   ownHeaders: words,
+  link: text.optional(),
+  linkUrl: text.optional(),
   ...encodedTokenRules,
 })
 

@@ -21,7 +21,7 @@ function toUpstream(
   route: ProxyRoute,
   request: IncomingMessage,
   { headersToRemove = [] }: CheckResponse,
-  { files }: LoadedConfig,
+  { files, exchangerOf }: LoadedConfig,
 ): Omit<Call, 'signal'> {
   const { requestHeaderModifier, backendAuth } = route.policies
   const transformations = transformationsOf(route)
@@ -38,6 +38,12 @@ function toUpstream(
       request.headersDistinct[fromLiteral(transformations.request.metadata.bearerFrom)] ?? []
     headers.authorization = moved && repeated === undefined ? `Bearer ${moved}` : undefined
   }
+  const exchange = exchangerOf(route)
+  if (exchange)
+    return {
+      headers,
+      bearer: () => exchange(/^bearer +(.+)/i.exec(request.headers.authorization ?? '')?.[1]),
+    }
   if (backendAuth && 'key' in backendAuth) {
     const { value, location } = backendAuth.key
     const token = files.get(value.file) ?? ''

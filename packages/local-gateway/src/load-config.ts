@@ -9,11 +9,13 @@ import {
   providersOf,
   proxyConfig,
 } from '@toolplane/proxy-config'
+import { memoize } from 'es-toolkit'
 import { z } from 'zod'
 import { type Authenticate, authenticator } from './authenticate.ts'
 import { type DivertToRelay, relayDiverter } from './divert-to-relay.ts'
 import { type Discovery, discoveryOf } from './edge.ts'
 import { type ServeToolsets, toolsetsBackend } from './plain-backend.ts'
+import { type ExchangeToken, tokenExchanger } from './token-exchange.ts'
 
 export interface LoadedConfig {
   file: ProxyConfig
@@ -25,6 +27,7 @@ export interface LoadedConfig {
   serveToolsets?: ServeToolsets
   /** The text of each token and certificate, by path. */
   files: ReadonlyMap<string, string>
+  exchangerOf(route: ProxyRoute): ExchangeToken | undefined
   /** Matches whole segments of the raw path, the longest prefix first. */
   routeAt(url: string): ProxyRoute | undefined
 }
@@ -57,6 +60,11 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     serveToolsets: toolsetsBackend(file),
     jwksFiles: providersOf(file).map(({ jwks }) => jwks.file),
     authenticate: auth && authenticator(auth, await Promise.all(providers)),
+    exchangerOf: memoize(({ policies: { backendAuth } }: ProxyRoute) =>
+      backendAuth && 'oauthTokenExchange' in backendAuth
+        ? tokenExchanger(backendAuth.oauthTokenExchange)
+        : undefined,
+    ),
     routeAt(url) {
       // A route's two paths have three segments and two.
       const [, short = '', third = ''] = /^((?:\/[^/?]*){2})(\/[^/?]*)?/.exec(url) ?? []

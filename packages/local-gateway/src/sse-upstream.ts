@@ -24,10 +24,11 @@ export function sseUpstream(dial: Dial, streamPath: string): Upstream {
   const arrivals = new EventEmitter().setMaxListeners(0)
   let endpoint: Promise<string> | undefined
 
-  async function follow({ headers, query }: Call): Promise<void> {
+  async function follow({ headers, query, bearer }: Call): Promise<void> {
     const stream = await dial({
       method: 'GET',
       query,
+      bearer,
       headers: { ...headers, accept: 'text/event-stream' },
       signal: closing.signal,
     })

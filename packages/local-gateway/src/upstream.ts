@@ -16,6 +16,8 @@ export interface Call {
   headers: IncomingHttpHeaders
   /** Takes the place of any parameter of that name in the target's path. */
   query?: [name: string, value: string]
+  /** Gets the token for Authorization, once the upstream is about to be asked. */
+  bearer?(): Promise<string>
   signal: AbortSignal
 }
 
@@ -61,7 +63,8 @@ const droppedFromFailures = [
 export function dialler(dispatcher: Dispatcher, target: ProxyTarget): Dial {
   const endpoint = 'mcp' in target ? target.mcp : target.sse
   const origin = `${target.policies?.backendTLS ? 'https' : 'http'}://${formatAddress(endpoint)}`
-  return async ({ path = endpoint.path, query, ...options }) => {
+  return async ({ path = endpoint.path, query, bearer, ...options }) => {
+    if (bearer) options.headers = { ...options.headers, authorization: `Bearer ${await bearer()}` }
     const answer = await dispatcher.request({
       ...options,
       origin,

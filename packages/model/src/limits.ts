@@ -228,6 +228,12 @@ export const limits = {
   credentialsPerGateway: 1000,
   /** Asked for with a token for an upstream. */
   scopesPerToken: 64,
+  /** For the issuer or the token broker to give a token for an upstream. */
+  tokenRequestSeconds: 8,
+  /** The longest that a proxy keeps an exchanged token. */
+  cachedTokenSeconds: 300,
+  /** How long a call through a Toolset waits for a person who has agreed to link their account. */
+  linkWaitSeconds: 45,
   /** A credential for an upstream. */
   tokenBytes: 16 * KiB,
   /** For a person to sign in at an upstream's authorization server, when they link an account. */

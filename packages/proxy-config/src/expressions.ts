@@ -33,6 +33,7 @@ export const expressions = {
   claims: 'jwt',
   // Every accepted token has an issuer.
   caller: '{"anonymous": default(jwt.iss, "") == ""}',
+  callersToken: 'jwt.rawToken.unredacted()',
   authz: 'extauthz',
   hasNewBody: `has(extauthz.${newBodyField})`,
   newBody: `extauthz.${newBodyField}`,

@@ -78,6 +78,14 @@ const key = object({
   ]),
 })
 
+const oauthTokenExchange = object({
+  host: z.string(),
+  path: z.string(),
+  audiences: one(z.string()),
+  subjectToken: object({ source: object({ expression: literal(expressions.callersToken) }) }),
+  clientAuth: object({ clientId: z.string(), clientSecret: z.string() }),
+})
+
 const moveBearer = object({
   metadata: object({ bearerFrom: z.string() }),
   set: object({ authorization: literal(expressions.movedBearer) }),
@@ -116,7 +124,9 @@ const route = object({
     jwtAuth: jwtAuth.optional(),
     extAuthz,
     mcpGuardrails: object({ processors: one(resultHook) }),
-    backendAuth: z.union([object({ passthrough: object({}) }), object({ key })]).optional(),
+    backendAuth: z
+      .union([object({ passthrough: object({}) }), object({ key }), object({ oauthTokenExchange })])
+      .optional(),
     transformations: object({ conditional: z.tuple([withNewBody, usualTransformations]) }).optional(),
     urlRewrite: object({ authority: object({ full: z.string() }) }),
     requestHeaderModifier: object({ remove: z.array(z.string()) }),
@@ -236,5 +246,6 @@ export type ProxyListener = z.infer<typeof mcpListener>
 export type ProxyCors = z.infer<typeof cors>
 export type ProxyRoute = z.infer<typeof route>
 export type ProxyToolsetsRoute = z.infer<typeof toolsetsRoute>
+export type ProxyTokenExchange = z.infer<typeof oauthTokenExchange>
 export type ProxyTarget = z.infer<typeof target>
 export type ProxyJwtAuth = z.infer<typeof jwtAuth>

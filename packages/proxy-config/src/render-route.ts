@@ -19,10 +19,12 @@ import {
   secretParameters,
   serverPath,
   shortHash,
+  usesCallersAccount,
 } from '@toolplane/model'
 import { expressions, toLiteral } from './expressions.ts'
 import { bridgeTimeoutSeconds, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
+import { renderTokenExchange } from './render-caller-token.ts'
 import { withOwnAuth } from './render-listener.ts'
 import { withNewBody } from './render-shared-policies.ts'
 
@@ -61,7 +63,10 @@ export const toldToBridge = <Claims extends string>(
 
 export const pathsOf = (route: RouteConfig): string[] => [serverPath(route.serverId), routePath(route)]
 
-function renderAuth({ forwardBearer, credential }: RouteConfig, { token }: Files) {
+function renderAuth(route: RouteConfig, { token }: Files, { relay }: ProxySite) {
+  const { forwardBearer, credential } = route
+  if (usesCallersAccount(route) && relay)
+    return { backendAuth: { oauthTokenExchange: renderTokenExchange(route, relay) } }
   if (forwardBearer) return { backendAuth: { passthrough: {} } }
   if (!credential || !token) return {}
   const location =
@@ -107,16 +112,17 @@ function renderTarget({ fingerprint, upstream }: RouteConfig, url: URL, files: F
   }
 }
 
-/** An error page may quote the request. If that holds a key of the gateway's, the route is reached only through the relay. */
+/** An error page may quote the request. If that holds a key or token that is not the caller's to see, the route is reached only through the relay. */
 function relayedOnly(
-  { credential, upstream }: RouteConfig,
+  route: RouteConfig,
   { relay }: ProxySite,
 ): Pick<ProxyRoute['matches'][number], 'headers'> {
-  const keyed = credential || secretParameters(upstream.url).length > 0
+  const keyed =
+    route.credential || usesCallersAccount(route) || secretParameters(route.upstream.url).length > 0
   return relay && keyed ? { headers: [{ name: relayHeader, value: { exact: relay.token } }] } : {}
 }
 
-/** Gives nothing when the site lacks a file that the route needs. */
+/** Gives nothing when the site lacks a file or the agent that the route needs. */
 export function renderRoute(
   route: RouteConfig,
   access: GatewayAccess,
@@ -125,9 +131,9 @@ export function renderRoute(
   const files: Files = Object.fromEntries(
     requiredFilesOf(route).map(({ type, id }) => [type, site.credentialFiles?.[id]]),
   )
-  const paths = Object.values(files)
-  if (!paths.every(Boolean)) return undefined
-  const version = paths.length > 0 ? `-${shortHash(paths.join())}` : ''
+  const needed = [...Object.values(files), ...(usesCallersAccount(route) ? [site.relay?.address] : [])]
+  if (!needed.every(Boolean)) return undefined
+  const version = needed.length > 0 ? `-${shortHash(needed.join())}` : ''
   const bridge = site.bridgeAddress
   const url = new URL(route.upstream.url)
   const rendered: ProxyRoute = {
@@ -161,7 +167,7 @@ export function renderRoute(
           },
         ],
       },
-      ...renderAuth(route, files),
+      ...renderAuth(route, files, site),
       ...renderTransformations(route),
       // Otherwise an upstream named by address gets the caller's Host, who could so pick another virtual host.
       urlRewrite: { authority: { full: url.host } },

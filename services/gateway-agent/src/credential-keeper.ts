@@ -1,5 +1,11 @@
-import { type RequiredFile, type RouteTable, requiredFilesOf } from '@toolplane/model'
-import { Unusable } from '@toolplane/service-kit/credential-files'
+import {
+  brokerNeed,
+  clientSecretNeed,
+  type RequiredFile,
+  type RouteTable,
+  requiredFilesOf,
+} from '@toolplane/model'
+import { readToken, Unusable } from '@toolplane/service-kit/credential-files'
 import { readCredential } from './read-credential.ts'
 
 const rereadMs = 1000
@@ -26,6 +32,7 @@ export class CredentialKeeper {
   constructor(
     private readonly directory: string,
     private readonly pathFor: (text: string) => string,
+    private readonly hasBroker = false,
   ) {}
 
   async suppliesFor(table: RouteTable): Promise<Supplies> {
@@ -35,12 +42,18 @@ export class CredentialKeeper {
     const requiredFiles = new Map(
       table.routes.flatMap(requiredFilesOf).map((required) => [required.id, required]),
     )
-    for (const required of requiredFiles.values()) {
-      await this.#supply(required, supplies).catch((error) => {
-        if (!(error instanceof Unusable)) throw error
-        supplies.unusable[required.id] = error.message
-      })
+    const noting = (need: string) => (error: unknown) => {
+      if (!(error instanceof Unusable)) throw error
+      supplies.unusable[need] = error.message
     }
+    for (const required of requiredFiles.values())
+      await this.#supply(required, supplies).catch(noting(required.id))
+    // These two stay with the agent. A gateway's routes all have the same client.
+    const client = table.routes.find(({ exchange }) => exchange)?.exchange?.client
+    if (client) await readClientSecret(this.directory, client.secretFile).catch(noting(clientSecretNeed))
+    if (!this.hasBroker && table.routes.some(({ oauth }) => oauth))
+      supplies.unusable[brokerNeed] =
+        "the gateway's agent needs TOOLPLANE_BROKER_ADDRESS and TOOLPLANE_BROKER_SECRET"
     this.#read.set(table, { at: performance.now(), supplies })
     return supplies
   }

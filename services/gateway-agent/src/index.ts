@@ -2,11 +2,13 @@ import { Bus } from '@toolplane/events'
 import { agentProbes } from '@toolplane/events/probes'
 import type { KeySet } from '@toolplane/identity/key-keeper'
 import { KeyRing } from '@toolplane/identity/key-ring'
+import type { RouteTable } from '@toolplane/model'
 import { serveProbes } from '@toolplane/probe'
 import type { ProxySite } from '@toolplane/proxy-config'
 import { defineService, formatAddress, replicaName, startWorker } from '@toolplane/service-kit'
 import { TracedStage } from '@toolplane/service-kit/tracing'
 import { Counter } from 'prom-client'
+import { CallerTokens } from './caller-tokens.ts'
 import { ConfigKeeper, closedConfig } from './config-keeper.ts'
 import { ConfigLoader } from './config-loader.ts'
 import { CredentialKeeper } from './credential-keeper.ts'
@@ -19,6 +21,7 @@ import { startRelay } from './relay.ts'
 import { startReporter } from './reporter.ts'
 import { serveConfig } from './serve-config.ts'
 import { settings } from './settings.ts'
+import { tokenSources } from './token-sources.ts'
 
 const checkEveryMs = 200
 
@@ -50,7 +53,17 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
 
   const { TOOLPLANE_CONFIG_ADDRESS: configAddress, TOOLPLANE_PROXY_PORT: proxyPort } = given
   const configServer = await serveConfig(configAddress, proxyPort, (): ConfigKeeper => keeper)
+  const { TOOLPLANE_BROKER_ADDRESS: brokerAddress, TOOLPLANE_BROKER_SECRET: secret } = given
+  const broker =
+    brokerAddress && secret ? { url: `http://${formatAddress(brokerAddress)}`, gateway, secret } : undefined
+  const source = tokenSources(given.TOOLPLANE_CREDENTIALS_DIR, broker)
   const relay = await startRelay({
+    callerTokens: new CallerTokens(
+      directory.relayToken(),
+      source,
+      (): RouteTable | undefined => keeper.wanted?.table,
+      log,
+    ),
     proxyPort,
     bridgeAddress,
     bridgeTimeoutSeconds,
@@ -61,7 +74,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
   const keys = new KeyRing({ log, settings: given, saved: found.config.keys, changed: () => worker.wake() })
-  const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile)
+  const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile, !!broker)
   const keeper = new ConfigKeeper(
     (set) => ({ ...siteWith(set), relay: relay.site }),
     loader,

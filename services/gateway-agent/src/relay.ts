@@ -20,6 +20,7 @@ import { type ProxySite, redirectNotice } from '@toolplane/proxy-config'
 import { forward, maxHeaderSize } from '@toolplane/service-kit/forward'
 import { attempt, pick } from 'es-toolkit'
 import getStream from 'get-stream'
+import type { CallerTokens } from './caller-tokens.ts'
 import { eventsOf } from './stream-events.ts'
 
 export interface RelayOptions {
@@ -27,11 +28,13 @@ export interface RelayOptions {
   bridgeAddress: string
   bridgeTimeoutSeconds: number
   token: string
+  callerTokens?: CallerTokens
   /** The port that the proxy's file names already. Keeping it saves a reload. */
   lastPort?: number
 }
 
 const host = '127.0.0.1'
+const internalError = -32603
 const idleCheckMs = 10_000
 
 /** An upstream's error page may quote the request, key and all. Only a JSON-RPC error passes, as a bridge's refusal is. */
@@ -39,10 +42,19 @@ async function passOnFailure(
   status: number,
   answer: IncomingMessage,
   response: ServerResponse,
+  cause?: string,
 ): Promise<void> {
   const body = await getStream(answer, { maxBuffer: limits.relayedFailureBytes }).catch(() => '')
   const [, parsed] = attempt(() => JSON.parse(body))
   const kept = parsed?.jsonrpc === '2.0'
+  // The bridge's own refusals say more.
+  if (cause && !parsed?.error?.data?.decisionId) {
+    const error = { code: internalError, message: cause }
+    response.writeHead(status === 404 ? status : 502, { 'content-type': 'application/json' })
+    return void response.write(
+      JSON.stringify({ jsonrpc: '2.0', id: kept ? (parsed.id ?? null) : null, error }),
+    )
+  }
   response.writeHead(status, {
     ...pick(answer.headers, ['allow', 'retry-after']),
     ...(answer.headers['proxy-status'] === redirectNotice && { 'proxy-status': redirectNotice }),
@@ -65,13 +77,14 @@ function pingBeside({ url, headers }: IncomingMessage) {
 /**
  * The proxy cannot end a stream that it has let through. So it sends each one here, and this asks the proxy for it
  * anew, and passes on what arrives for as long as a bridge allows. Nor can it drop a failure's body, so it also
- * sends here each request for an upstream that gets a key.
+ * sends here each request for an upstream that gets a key, or a token in the caller's name.
  */
 export async function startRelay({
   proxyPort,
   bridgeAddress,
   bridgeTimeoutSeconds,
   token,
+  callerTokens,
   lastPort = 0,
 }: RelayOptions): Promise<{ site: ProxySite['relay']; stop(): Promise<void> }> {
   const bridge = bridgeClient(bridgeAddress)
@@ -127,9 +140,12 @@ export async function startRelay({
   }
 
   async function relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (callerTokens?.isFromProxy(request)) return callerTokens.answer(request, response)
+    const since = performance.now()
     const answer = await askProxy(request, response)
     const { statusCode = 502 } = answer
-    if (statusCode >= 300) return passOnFailure(statusCode, answer, response)
+    if (statusCode >= 300)
+      return passOnFailure(statusCode, answer, response, callerTokens?.explain(request, statusCode, since))
     const { [streamTicketHeader]: ticket, ...headers } = answer.headers
     response.writeHead(statusCode, headers).flushHeaders()
     await (ticket ? passOn(answer, response, String(ticket)) : pipeline(answer, response))

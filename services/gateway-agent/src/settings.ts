@@ -36,6 +36,14 @@ export const settings = z
     TOOLPLANE_TOOLSET_ADDRESS: backendAddress
       .optional()
       .describe('Where the proxy reaches toolset-server. Without it, this gateway serves no Toolset.'),
+    TOOLPLANE_BROKER_ADDRESS: setting.address
+      .optional()
+      .describe('Where the token broker listens. Without it, this gateway serves no linked accounts.'),
+    TOOLPLANE_BROKER_SECRET: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('Proves this gateway to the token broker.'),
     TOOLPLANE_BRIDGE_TIMEOUT_SECONDS: setting.count
       .min(1)
       .max(300)

@@ -1,5 +1,5 @@
 // The access rule: what a request needs. The bridge, with a lease or without, and every audit answer evaluate this.
-import { difference } from 'es-toolkit'
+import { difference, mapValues } from 'es-toolkit'
 import type { ContentAction, ToolAction } from '../terms/bounds.ts'
 import type { Content } from '../terms/terms.ts'
 import type { DecisionReason } from './decision-reasons.ts'
@@ -130,6 +130,8 @@ export const refusalFor = {
   argumentsAllowed: 'argument_not_allowed',
   /** The same for the prompt or the resources that the request names. */
   contentNamed: 'whole_route_needed',
+  /** On a route with `mode: oauth`, the caller has linked an account. It comes last, so no one links in vain. */
+  accountLinked: 'account_not_linked',
 } as const satisfies Record<string, DecisionReason>
 
 export type Condition = keyof typeof refusalFor
@@ -164,6 +166,10 @@ const ofCallerAndAgent: Record<MethodClass, Condition[]> = {
   other: [...toDoOther, 'agentUsable', 'agentWholeRouteGranted', 'contentNamed'],
 }
 
+const [alone, withAgent] = [ofCaller, ofCallerAndAgent].map((rule) =>
+  mapValues(rule, (conditions) => [...conditions, 'accountLinked']),
+) as [typeof ofCaller, typeof ofCaller]
+
 /** All must hold, and the first that fails is the refusal. A list then shows the tools whose `call` would pass. */
 export const conditionsFor = (methodClass: MethodClass, throughAgent: boolean): readonly Condition[] =>
-  (throughAgent ? ofCallerAndAgent : ofCaller)[methodClass]
+  (throughAgent ? withAgent : alone)[methodClass]

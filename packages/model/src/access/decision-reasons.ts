@@ -26,6 +26,7 @@ export const decisionReasons = {
   no_agent_grant: 'The caller may not use this agent.',
   no_agent_tool_grant: "None of the agent's grants covers this tool.",
   rate_limited: 'The caller or its agent has made as many calls as a rate limit of this route allows.',
+  account_not_linked: "The route's server needs the caller's own account, which is not linked.",
   check_failed: 'OpenFGA failed or did not answer in time.',
 } as const
 

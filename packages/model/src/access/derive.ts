@@ -6,6 +6,7 @@ import { compileEntries, isGlob } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { indexedRequestsOf } from '../requests/indexed-requests.ts'
 import { keyOf } from '../resources/stored.ts'
+import { linkedSubjects } from '../links/account-link.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import { inFull, takesCallerHeader } from '../routing/resolve-toolset.ts'
 import { groupsBehind } from '../state/team-groups.ts'
@@ -120,6 +121,8 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
   if (route.traffic) tuples.push(...trafficTuples(serverId, route.traffic))
+  for (const person of linkedSubjects(world, route))
+    tuples.push({ user: granteeOf(person), relation: 'linked', object: mcp })
   for (const grant of grants) {
     const [tools, expiresAt] = [plainToolsOf(grant), expiryOf(grant)]
     for (const subject of grant.subjects) {

@@ -90,9 +90,10 @@ export const oauthClientOf = (consoleUrl: string, callbackName: string) => ({
   response_types: ['code'],
   token_endpoint_auth_method: 'none',
 })
+export const linkAddressAt = (consoleUrl: string, route: string): string => `${consoleUrl}/link/${route}`
 
 /** Where anyone links their own account for a route. It holds no secret, and names no one. */
 export function linkAddress(objects: ObjectIndex, route: string): string | undefined {
   const url = consoleUrlOf(objects)
-  return url && `${url}/link/${route}`
+  return url && linkAddressAt(url, route)
 }

@@ -35,6 +35,15 @@ export type RequiredFile = { id: string } & (
   | { type: 'clientCertificate'; file: string; keyFile: string }
 )
 
+export const [clientSecretNeed, brokerNeed] = ['the secret of tokenExchange.client', 'the token broker']
+
+/** The ids of all that a gateway's agent may report unusable for a route. The proxy gets only the files. */
+export const needsOf = (route: RouteConfig): string[] => [
+  ...requiredFilesOf(route).map(({ id }) => id),
+  ...(route.exchange ? [clientSecretNeed] : []),
+  ...(route.oauth ? [brokerNeed] : []),
+]
+
 export function requiredFilesOf({ credential, tls = {} }: RouteConfig): RequiredFile[] {
   const { ca, caCredential, clientCertificate: client } = tls
   const needs: RequiredFile[] = []

@@ -5,7 +5,7 @@ import type { GatewayAccess, RouteConfig, RouteTable } from './route-table.ts'
 /** What changes no one's identity is left out: where keys and clients come from, withheld headers and refusals' status. */
 export const accessFingerprint = (
   gateway: string,
-  { publicUrl, signIn, corsOrigins, callerHeaders, refusalStatus, ...access }: GatewayAccess,
+  { publicUrl, signIn, consoleUrl, corsOrigins, callerHeaders, refusalStatus, ...access }: GatewayAccess,
 ): string =>
   shortHash(stringify({ gateway, ...access, auth: { ...access.auth, jwksUrl: undefined } } as object))
 

@@ -1,3 +1,4 @@
+import { clientOf } from '../program-tokens.ts'
 import { gatewayDefaultsRef } from '../resources/stored.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
 
@@ -8,6 +9,8 @@ export interface OwnAudiences {
   names: string[]
   /** Gateways' public URLs. Each address under one is an audience too. */
   origins: string[]
+  /** The clients whose tokens a gateway takes with no audience. */
+  clients: string[]
 }
 
 const sorted = (texts: string[]) => [...new Set(texts)].sort()
@@ -16,12 +19,14 @@ const sorted = (texts: string[]) => [...new Set(texts)].sort()
 export function ownAudiencesOf(objects: ObjectIndex): OwnAudiences {
   const defaults = objects.get('GatewayDefaults', gatewayDefaultsRef.name)?.spec
   const policies = [defaults, ...objects.all('GatewayPolicy').map(({ spec }) => spec)]
+  const issuers = policies.flatMap((policy) =>
+    policy?.auth ? [policy.auth, ...(policy.auth.issuers ?? [])] : [],
+  )
   return {
+    clients: sorted(issuers.flatMap(({ clientIds }) => clientIds ?? [])),
     names: sorted([
       ...(defaults?.apiAudiences ?? [defaultApiAudience]),
-      ...policies
-        .flatMap((policy) => [policy?.auth, ...(policy?.auth?.issuers ?? [])])
-        .flatMap((one) => one?.audiences ?? []),
+      ...issuers.flatMap(({ audiences }) => audiences ?? []),
     ]),
     origins: sorted(
       policies.flatMap((policy) => (policy?.publicUrl ? new URL(policy.publicUrl).origin : [])),
@@ -51,5 +56,10 @@ export function statedClaims(token: string): Record<string, unknown> | undefined
 }
 
 /** Only a JWT can have one, since nothing else works at Toolplane. */
-export const hasOwnAudience = (own: OwnAudiences, token: string): boolean =>
-  [statedClaims(token)?.aud].flat().some((one) => typeof one === 'string' && isOwnAudience(own, one))
+export function hasOwnAudience(own: OwnAudiences, token: string): boolean {
+  const claims = statedClaims(token) ?? {}
+  return (
+    own.clients.includes(clientOf(claims) ?? '') ||
+    [claims.aud].flat().some((one) => typeof one === 'string' && isOwnAudience(own, one))
+  )
+}

@@ -93,6 +93,7 @@ export function resolveGateway(objects: ObjectIndex, key: string): Resolution<Re
     ...(policy.routingMode === 'gateway-api' && { routingMode: policy.routingMode }),
     ...(policy.publicUrl && { publicUrl: new URL(policy.publicUrl).origin }),
     ...(policy.publicUrl && signIn && { signIn }),
+    ...(policy.authorizationServers && policy.consoleUrl && { consoleUrl: policy.consoleUrl }),
     ...(policy.corsOrigins?.length && { corsOrigins: policy.corsOrigins }),
     ...(callerHeaders.length > 0 && { callerHeaders: [...new Set(callerHeaders.map(({ name }) => name))] }),
   }

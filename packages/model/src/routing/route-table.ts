@@ -43,6 +43,8 @@ export const gatewayAccess = z.object({
   routingMode: z.literal('gateway-api').optional(),
   publicUrl: httpUrl.optional(),
   signIn: signIn.optional(),
+  /** Only where people link accounts, which they do there. */
+  consoleUrl: httpUrl.optional(),
   corsOrigins: z.array(httpUrl).optional(),
   /** The names of the policy's, in lower case. */
   callerHeaders: z.array(movedHeader).optional(),
@@ -103,13 +105,15 @@ export const routeConfig = z.object({
     .optional(),
 })
 
+const texts = z.array(z.string())
+
 /** All of a gateway's static config that is the same on every replica. */
 export const routeTable = z.object({
   gateway: z.string(),
   /** Absent when the gateway is deleted or unusable. It then has no routes. */
   access: gatewayAccess.optional(),
   /** Only where routes may ask for callers' own tokens. */
-  ownAudiences: z.object({ names: z.array(z.string()), origins: z.array(z.string()) }).optional(),
+  ownAudiences: z.object({ names: texts, origins: texts, clients: texts }).optional(),
   routes: z.array(routeConfig),
 })
 

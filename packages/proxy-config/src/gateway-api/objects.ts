@@ -34,9 +34,13 @@ interface Service {
 /** A Gateway, and the Services in its namespace. */
 export interface GatewayApiSite {
   gateway: string
+  /** `namespace/name` of the ToolGateway that it serves. */
+  toolGateway?: string
   bridge: Service
   /** The toolset-server's, if there is one. */
   toolsets?: Service
+  /** The token broker's, with the Secret that proves this gateway to it. */
+  broker?: { address: Service; secret: { name: string; key: string } }
 }
 
 export const serviceRef = ({ host, port }: Service) => ({ group: '', kind: 'Service', name: host, port })

@@ -12,6 +12,7 @@ import {
   type GatewayApiSite,
   refTo,
 } from './objects.ts'
+import { renderCallerToken } from './render-caller-token.ts'
 import { renderAdmission } from './render-gateway.ts'
 
 /** The CRD cannot require claims, so the proxy accepts a token with no issuer or audience. The bridge gets no caller from it. */
@@ -23,7 +24,7 @@ const claimsFor = ({ auth }: GatewayAccess): string =>
     ? 'jwt.iss != null && jwt.sub != null ? jwt : null'
     : completeClaims
 
-function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site: GatewayApiSite) {
+function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site: GatewayApiSite, oauthTokenExchange?: object) {
   const { address, path, tls } = endpointOf(upstream.url)
   const protocol = upstream.transport === 'sse' ? 'SSE' : 'StreamableHTTP'
   const resultHook = {
@@ -43,6 +44,7 @@ function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site
     policies: {
       mcp: { guardrails: { processors: [resultHook] } },
       ...(forwardBearer && { auth: { passthrough: {} } }),
+      ...(oauthTokenExchange && { auth: { oauthTokenExchange } }),
     },
   }
 }
@@ -92,8 +94,10 @@ export function renderRouteObjects(
     matches: pathsOf(route).map((value) => ({ path: { type: 'PathPrefix', value } })),
     backendRefs: [{ ...backendRef(name), weight: 1 }],
   }
+  const { objects = [], oauthTokenExchange } = renderCallerToken(name, route, site) ?? {}
   return [
-    { kind: 'AgentgatewayBackend', name, spec: backendSpec(route, site) },
+    ...objects,
+    { kind: 'AgentgatewayBackend', name, spec: backendSpec(route, site, oauthTokenExchange) },
     {
       kind: 'AgentgatewayPolicy',
       name,

@@ -16,6 +16,7 @@ export const carriedQuestion = z.strictObject({
   agent: z.string().optional(),
   exempt: z.boolean().optional(),
   problem: z.enum(['agent_context_missing', 'agent_context_invalid']).optional(),
+  needsLink: z.literal(true).optional(),
   refresh: z.literal(true).optional(),
 })
 

@@ -25,12 +25,13 @@ import { type Message, readMessage, type Unreadable } from '../request/read-mess
 import { carryDecision } from '../traffic/call-results.ts'
 import { namedBy } from '../traffic/touched.ts'
 import type { Meter } from '../traffic/traffic.ts'
+import { greetsWithUrls, keyForUrls } from './ask-to-link.ts'
 import type { Decide } from './decide.ts'
 import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
 import { remedyFor } from './refusal-error.ts'
 import type { RequestHints } from './requests.ts'
-import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse } from './respond.ts'
+import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse, refuseUnlinked } from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
 import { unsealTask } from './task-ids.ts'
@@ -59,6 +60,8 @@ interface Outcome {
   tool?: string
   /** The answer, when the reason is `allowed`. */
   allowed?: CheckResponse
+  /** The answer, when it is not the usual refusal. */
+  refusing?(decisionId: string): CheckResponse
 }
 
 const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
@@ -100,6 +103,7 @@ export function requestChecker({
     const { agent, exempt, problem } = readAgent(request.headers, route, caller, verify)
     const question: Question = { server, fingerprint, caller, agent, exempt, problem }
     if (request.headers[refreshHeader]) question.refresh = true
+    if (route.link) question.needsLink = true
     // A page whose name is made to resolve to the gateway is of the gateway's own origin, so CORS does not stop it.
     const { origin, [sessionHeader]: sealed } = request.headers
     if (origin !== undefined && !route.origins.includes(origin))
@@ -112,12 +116,20 @@ export function requestChecker({
       owned.key = await sessionKey(owned.owner, deadline)
       if (!owned.key) return { reason: 'check_failed', question }
       owned.id = sealed && unsealSession(owned.key, sealed)
+      if (route.link && !owned.id) {
+        owned.id = sealed && unsealSession(keyForUrls(owned.key), sealed)
+        owned.opensUrls = !!owned.id || (message.method === 'initialize' && greetsWithUrls(message))
+      }
       if (sealed !== undefined && !owned.id) return { reason: 'unknown_session', question }
       if (message.kind === 'task') owned.task = unsealTask(owned.key, fingerprint, message.taskId)
     }
     const { reason, verdicts, tool, empty } = await judgeMessage(message, owned.task, (actions) =>
       decide(question, actions, deadline),
     )
+    if (reason === 'account_not_linked') {
+      const refusing = (id: string) => refuseUnlinked(request, message, route, question, owned, id)
+      return { reason, question, verdicts, tool, refusing }
+    }
     if (reason !== 'allowed') return { reason, problem: verdicts.problem, question, verdicts, tool }
     if (message.method === 'server/discover' && isOlder(server))
       return { reason, question, verdicts, allowed: answerNoSuchMethod(message) }
@@ -138,7 +150,7 @@ export function requestChecker({
     const sealed = request.headers[toolsetHeader]
     // Before the verdict, which must not grow old.
     const toolset = sealed === undefined ? undefined : await toolsetIn(sealed, deadline)
-    const { reason, problem, question, verdicts, tool, allowed } = await judge(
+    const { reason, problem, question, verdicts, tool, allowed, refusing } = await judge(
       request,
       route,
       message,
@@ -178,6 +190,7 @@ export function requestChecker({
     if (refusal) return refuse(message, route, { ...refusal, decisionId: id })
     if (allowed && metered?.awaitsResult) allowed.metadata = { ...allowed.metadata, ...carryDecision(id) }
     if (allowed) return allowed
+    if (refusing) return refusing(id)
     // A request is for tools, so it would not lift a refusal of a prompt or a resource.
     const wantsTools = called !== undefined || (read && !usesGrant(classOfMethod(read.method)))
     const invitation =

@@ -45,6 +45,7 @@ const remedies: Record<DecisionReason, string> = {
   no_agent_grant: askForAccess,
   no_agent_tool_grant: anotherTool,
   rate_limited: 'Try again later.',
+  account_not_linked: 'Link it with "toolplane link", and try again.',
   check_failed: tryAgain,
 }
 

@@ -16,8 +16,10 @@ import {
   mayStillConnect,
   relayHeader,
   startupMethods,
+  toolsetHeader,
 } from '@toolplane/model'
 import type { Message, Unreadable } from '../request/read-message.ts'
+import { elicitLink, howToLink, keyForUrls } from './ask-to-link.ts'
 import { toCarried } from './carried-question.ts'
 import { streamTicket } from './check-stream.ts'
 import type { Question } from './question.ts'
@@ -32,6 +34,8 @@ export interface Owned {
   /** The session, as the proxy knows it. */
   id?: string
   task?: Task
+  /** The session's client takes URL elicitations. It is noted only on a route that needs a link. */
+  opensUrls?: boolean
 }
 
 const nameHeader = 'mcp-name'
@@ -41,7 +45,7 @@ export function allow(
   { callerHeaders, ownHeaders }: RouteContext,
   message: Message,
   question: Question,
-  { owner, key, id, task }: Owned,
+  { owner, key, id, task, opensUrls }: Owned,
 ): CheckResponse {
   const { kind, method, streams } = message
   const answer: CheckResponse = { code: status.OK }
@@ -64,7 +68,8 @@ export function allow(
         [nameHeader]: `=?base64?${Buffer.from(task.id).toString('base64')}?=`,
       }
   }
-  if (method === 'initialize') answer.metadata = { [sessionKeyField]: key }
+  if (method === 'initialize')
+    answer.metadata = { [sessionKeyField]: key && opensUrls ? keyForUrls(key) : key }
   if (relayHeader in headers && streams)
     answer.responseHeaders = {
       [streamTicketHeader]: streamTicket(question, message, metadata[claimsMetadataKey]?.exp),
@@ -108,6 +113,23 @@ export const answerNoSuchMethod = (message: Message): CheckResponse =>
   ownAnswer(200, 'allowed', message, {
     error: { code: -32601, message: `Method not found: ${message.method}` },
   })
+
+/** A client reads an elicitation only in an answer with status 200. */
+export function refuseUnlinked(
+  request: CheckRequest,
+  message: Message,
+  route: RouteContext,
+  { caller }: Question,
+  { opensUrls }: Owned,
+  decisionId: string,
+): CheckResponse {
+  const refusal: Refusal = { reason: 'account_not_linked', decisionId, ...howToLink(route, caller) }
+  // A Toolset asks its own client.
+  const asked =
+    !(toolsetHeader in request.headers) &&
+    elicitLink(request, message, { ...refusal, route: route.link ?? '' }, !!opensUrls)
+  return asked ? ownAnswer(200, refusal.reason, message, asked) : refuse(message, route, refusal)
+}
 
 export function refuse(
   message: Message | Unreadable,

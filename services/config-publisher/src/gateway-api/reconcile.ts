@@ -14,8 +14,13 @@ const concurrency = 16
 export interface Wanted {
   shared: GatewayApiObject[]
   toolsets: GatewayApiObject[]
-  routes: { fingerprint: string; path: string; objects: GatewayApiObject[] }[]
+  routes: { fingerprint: string; path: string; objects: GatewayApiObject[]; lack?: Refusal }[]
 }
+
+const noBroker = because(
+  'UnsupportedInMode',
+  "mode oauth needs `broker` in the config publisher's TOOLPLANE_GATEWAY_API",
+)
 
 export function wantedFor({ gateway, access, routes }: RouteTable, site: GatewayApiSite): Wanted {
   if (!access?.routingMode) return { shared: renderGatewayObjects(undefined, site), toolsets: [], routes: [] }
@@ -25,7 +30,9 @@ export function wantedFor({ gateway, access, routes }: RouteTable, site: Gateway
     routes: routes.map((route) => ({
       fingerprint: route.fingerprint,
       path: serverPath(route.serverId),
-      objects: renderRouteObjects(route, access, site),
+      ...(route.oauth && !site.broker
+        ? { objects: [], lack: noBroker }
+        : { objects: renderRouteObjects(route, access, site) }),
     })),
   }
 }
@@ -78,8 +85,8 @@ export async function reconcile(cluster: ClusterObjects, wanted: Wanted, gateway
   const toolsets = routed && !(await ensureInOrder(cluster, wanted.toolsets, owner)).refusal
   await pMap(
     shared.stored ? wanted.routes : [],
-    async ({ fingerprint, path, objects }) => {
-      const { refusal } = await ensureInOrder(cluster, objects, owner)
+    async ({ fingerprint, path, objects, lack }) => {
+      const { refusal = lack } = await ensureInOrder(cluster, objects, owner)
       const rival = staleByPath.get(path)
       if (rival) {
         const message = `the chart's HTTPRoute ${rival} has the same path; change or remove that target in the chart's values`

@@ -25,7 +25,7 @@ function asBridge(
   { subject, groups = [], agent }: ExplainQuestion,
 ) {
   const caller = open ? anonymousCaller : ({ ...parseSubject(subject), groups } as Caller)
-  return { server: config.serverId, fingerprint: config.fingerprint, caller, agent, exempt: open }
+  return { server: config.serverId, fingerprint: config.fingerprint, caller, agent, exempt: open, needsLink: config.oauth && (true as const) }
 }
 
 function whyNotAsk(access: RouteAccess, { subject, tool }: ExplainQuestion): string | undefined {

@@ -1,5 +1,5 @@
 import type { GatewayReport } from '@toolplane/events'
-import type { ResolvedRoute } from '@toolplane/model'
+import { type ResolvedRoute, usesCallersAccount } from '@toolplane/model'
 
 /** The first to route a client's replies. */
 const leastVersion = '1.5.0'
@@ -22,3 +22,11 @@ export function proxyShortfalls(replicas: GatewayReport[], route?: ResolvedRoute
   }
   return shortfalls
 }
+
+/** What a route that has callers' own tokens lacks in gateway-api mode, where no gateway agent runs. */
+export const withoutAgent = (route?: ResolvedRoute): string[] => [
+  ...(route && usesCallersAccount(route.config)
+    ? ["in this mode an upstream's error page reaches the caller, even one that quotes their token"]
+    : []),
+  ...(route?.config.exchange ? ["the audiences of the issuer's tokens are not checked"] : []),
+]

@@ -6,11 +6,11 @@ import {
   gatewayKeyOf,
   keyOf,
   mcpObject,
+  needsOf,
   platformObject,
   type Refusal,
   type ResolvedRoute,
   type RouteState,
-  requiredFilesOf,
   routePath,
   type Stored,
   serverIdOf,
@@ -18,7 +18,7 @@ import {
   type World,
 } from '@toolplane/model'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
-import { proxyShortfalls } from './proxy-shortfalls.ts'
+import { proxyShortfalls, withoutAgent } from './proxy-shortfalls.ts'
 import type { Rollout } from './rollout.ts'
 
 const unresolvedReasons = ['GatewayNotFound', 'UpstreamUnresolved']
@@ -40,7 +40,10 @@ export function gatewayServes(
   if (serving?.unaccepted) {
     return yes(
       'Serving',
-      `the controller of ToolGateway ${gateway} has accepted it, which is all that is known in gateway-api mode`,
+      [
+        `the controller of ToolGateway ${gateway} has accepted it, which is all that is known in gateway-api mode`,
+        ...withoutAgent(route),
+      ].join('; '),
     )
   }
   if (serving)
@@ -70,7 +73,7 @@ function credentialProblem(
   { config, gateway }: ResolvedRoute,
   since: number,
 ): Finding | undefined {
-  for (const { id } of requiredFilesOf(config)) {
+  for (const id of needsOf(config)) {
     for (const { unusable, through } of rollout.gateways.live(gateway.key)) {
       if (through >= since && unusable?.[id]) return no('CredentialUnusable', `${id}: ${unusable[id]}`)
     }

@@ -6,13 +6,14 @@ import {
   identitiesOf,
   isBlocked,
   limits,
+  linkOf,
   type ResolvedToolset,
   shortHash,
   type World,
 } from '@toolplane/model'
 import { LRUCache } from 'lru-cache'
 import type { Visitor } from '../identity/visitor.ts'
-import { grantsKey, type Share, shareOf } from './share.ts'
+import { grantsKey, type Share, shareOf, unlinkedShare } from './share.ts'
 
 /** What a Toolset has for one visitor. */
 export interface Offer {
@@ -87,11 +88,14 @@ export class Offers {
       const access = this.#accesses.get(key) ?? new RouteAccess(this.#moment, key)
       this.#accesses.set(key, access)
       const held = access.standing(visitor)
-      if (!held) continue
+      const unlinked = route.config.oauth && !linkOf(world, route, subject)
+      if (!held || (unlinked && caller.type !== 'user')) continue
       for (const { expiresAt } of [...held.own, ...held.use, ...(held.agents ?? [])])
         if (expiresAt) until = Math.min(until, Date.parse(expiresAt))
-      const id = `${key} ${this.#versions.get(key)} ${grantsKey(held, visitor)}`
-      const share = this.#shares.get(id) ?? shareOf(route, access, held, visitor, this.#read)
+      const id = `${key} ${this.#versions.get(key)} ${unlinked ? 'unlinked' : grantsKey(held, visitor)}`
+      const share =
+        this.#shares.get(id) ??
+        (unlinked ? unlinkedShare(route) : shareOf(route, access, held, visitor, this.#read))
       this.#shares.set(id, share)
       shares.push(share)
     }

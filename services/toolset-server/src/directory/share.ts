@@ -8,9 +8,11 @@ import {
   shortHash,
   termsId,
   toolsetToolName,
+  usesCallersAccount,
 } from '@toolplane/model'
 import { once } from 'es-toolkit'
 import type { Visitor } from '../identity/visitor.ts'
+import { linkTool, linkToolDefinition } from '../members/link-tool.ts'
 
 /** A route of a Toolset. */
 export interface Member {
@@ -35,6 +37,8 @@ export interface Share {
   member: Member
   /** Differs when the visitor's list of it may differ. It keys what has been listed as the caller. */
   digest: string
+  /** The visitor's own, on a route that takes linked accounts. */
+  account?: 'linked' | 'unlinked'
   /** For prompts and for resources, if the visitor has any: what differs when they have others. */
   content: Partial<Record<Content, string>>
   /** The catalogued tool that has this listed name, whether or not the visitor may call it. */
@@ -92,6 +96,21 @@ function lookups(
   }
 }
 
+/** All that a person has on a route until they link their account: the way to do that. */
+export function unlinkedShare(route: ResolvedRoute): Share {
+  const member = memberOf(route)
+  const name = toolsetToolName(member.serverId, linkTool)
+  const tools = [{ name, member, tool: linkTool, json: linkToolDefinition(member.serverId, name) }]
+  return {
+    member,
+    account: 'unlinked',
+    content: {},
+    digest: shortHash(name),
+    toolNamed: (asked) => (asked === name ? linkTool : undefined),
+    tools: async () => tools,
+  }
+}
+
 export function shareOf(
   route: ResolvedRoute,
   access: RouteAccess,
@@ -111,7 +130,8 @@ export function shareOf(
     const { own, agent } = access.bounds(held, { content: kind }) ?? {}
     content[kind] = JSON.stringify([own?.map(termsId), agent?.map(termsId)])
   }
-  const catalogued = !!visitor.problem || !!catalog?.every(isProbed)
+  // A server that knows who is calling may list more to them than to a probe.
+  const catalogued = !!visitor.problem || (!usesCallersAccount(route.config) && !!catalog?.every(isProbed))
   const shown = [
     ...callable.map(({ name, digest }) => [name, digest]),
     ...Object.entries(content),
@@ -119,6 +139,7 @@ export function shareOf(
   ]
   return {
     member,
+    ...(route.config.oauth && { account: 'linked' }),
     content,
     digest: shown.length > 0 ? shortHash(JSON.stringify([member.serverId, shown])) : '',
     ...lookups(member, catalog, catalogued ? callable : undefined, read),

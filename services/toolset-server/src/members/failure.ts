@@ -5,7 +5,7 @@ import { fieldsOf } from '../protocol/json-text.ts'
 interface ErrorBody {
   code?: unknown
   message?: unknown
-  data?: { reason?: unknown; decisionId?: unknown; requestable?: unknown }
+  data?: { reason?: unknown; decisionId?: unknown; requestable?: unknown; url?: unknown }
 }
 
 /** A request to a route that brought no answer of the upstream's: a refusal, an HTTP error or a lost connection. */

@@ -6,6 +6,7 @@ import { type Mailbox, streamAddress } from '../mailbox.ts'
 import { type Fields, itemsOf, json } from '../protocol/json-text.ts'
 import { messageText } from '../protocol/messages.ts'
 import { Failure, MemberError, noAnswer } from './failure.ts'
+import { linkToolDefinition } from './link-tool.ts'
 import type { Link, Member } from './member.ts'
 import type { Negotiator } from './negotiate.ts'
 
@@ -132,7 +133,10 @@ export class Listings {
     this.#queues.set(owner, limit)
     if (limit.pendingCount >= limits.memberListsWaiting) throw noAnswer(member.serverId)
     const signal = AbortSignal.timeout(limits.memberSetUpSeconds * 1000)
-    return limit(() => this.#fetch(member, names, signal))
+    return limit(() => this.#fetch(member, names, signal)).catch((error) => {
+      if (!(error instanceof Failure && error.reason === 'account_not_linked')) throw error
+      return names.includes('tools') ? { tools: [linkToolDefinition(member.serverId)] } : {}
+    })
   }
 
   /** In a session of its own, since a client's opens only with its first call. */

@@ -1,11 +1,13 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server'
 import { groupsOverflowedHint, readToolsetToolName, refusalMetaKey } from '@toolplane/model'
 import { Failure, MemberError } from '../members/failure.ts'
+import { linkTool } from '../members/link-tool.ts'
 import { type Fields, json } from '../protocol/json-text.ts'
 import { requiredString, textContent } from '../protocol/messages.ts'
 import { argumentHeaders } from '../protocol/routing-headers.ts'
 import { shareOn, type Visit } from '../visit.ts'
 import { forward, NoSuchMember } from './forward.ts'
+import { callLinkTool, withLinking } from './link-account.ts'
 import { findListed, partOfShare } from './merged-lists.ts'
 
 /** A call that failed in a way that the model should read about. */
@@ -47,12 +49,11 @@ export async function callTool(visit: Visit, params: Fields): Promise<Fields> {
     return argumentHeaders(part?.items.get(name)?.json, params.arguments)
   }
   try {
-    return await forward(visit, {
-      serverId,
-      method: 'tools/call',
-      params: { ...params, name: json(own) },
-      headers,
-    })
+    return await withLinking(visit, serverId, params, (sent) =>
+      own === linkTool && shareOn(visit, serverId)?.account
+        ? callLinkTool(visit, serverId)
+        : forward(visit, { serverId, method: 'tools/call', params: { ...sent, name: json(own) }, headers }),
+    )
   } catch (error) {
     if (error instanceof NoSuchMember) throw unknownTool(visit, name)
     if (!(error instanceof Failure)) throw error

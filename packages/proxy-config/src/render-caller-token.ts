@@ -1,0 +1,25 @@
+import type { RouteConfig } from '@toolplane/model'
+import { expressions } from './expressions.ts'
+import type { ProxyTokenExchange } from './proxy-config.ts'
+import type { ProxySite } from './proxy-site.ts'
+
+/** Where the gateway agent gives the proxy a caller's token for an upstream. The proxy shows the relay's token there. */
+export const agentTokenEndpoint = { path: '/_token', clientId: 'proxy' } as const
+
+/** The proxy has removed the header by then. */
+export const subjectToken = { source: { expression: expressions.callersToken } }
+
+/**
+ * The proxy asks its agent, and not the issuer or the broker, since it would pass on any token that it is given. The
+ * agent finds the endpoint, holds the secret, and refuses a token that would work at Toolplane.
+ */
+export const renderTokenExchange = (
+  { fingerprint }: RouteConfig,
+  relay: NonNullable<ProxySite['relay']>,
+): ProxyTokenExchange => ({
+  host: relay.address,
+  path: agentTokenEndpoint.path,
+  audiences: [fingerprint],
+  subjectToken,
+  clientAuth: { clientId: agentTokenEndpoint.clientId, clientSecret: relay.token },
+})
