@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util'
 import { once } from 'es-toolkit'
 import { bulkCommit } from './bulk-commit.ts'
 import { caipe } from './caipe.ts'
+import { callerTokens } from './caller-tokens.ts'
 import { calls } from './calls.ts'
 import { changes } from './changes.ts'
 import { commands } from './commands.ts'
@@ -31,6 +32,7 @@ const sections: Section[] = [
   decisionQueries,
   toolsetPeers,
   toolsetSessions,
+  callerTokens,
   decisions,
   lists,
   changes,

@@ -28,6 +28,11 @@ export async function openSession(url: string, credentials: Record<string, strin
   await text(await send('POST', { method: 'notifications/initialized' }))
   return {
     listen: () => send('GET'),
+    /** Ends the run unless the call has a result. */
+    async call(name: string): Promise<void> {
+      const body = await text(await send('POST', { id: 1, method: 'tools/call', params: { name } }))
+      if (!body.includes('"result"')) throw new Error(`the call failed: ${body}`)
+    },
     /** Ends the run unless the list has this many tools. */
     async list(expected: number): Promise<void> {
       const body = await text(await send('POST', { id: 1, method: 'tools/list' }))

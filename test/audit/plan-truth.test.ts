@@ -431,6 +431,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
       Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
     ),
     { kind: 'RoutePolicy', key: routes[0] },
+    ...['aide', undefined].map((value) => ({ kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.aide-client', value })),
     ...[
       ['arguments', { path: { under: ['/a/b'] } }],
       ['arguments', { path: { under: ['/a'] } }],

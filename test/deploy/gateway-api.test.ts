@@ -91,7 +91,10 @@ beforeAll(async () => {
   const { env } = release.one('Deployment', 'config-publisher').spec.template.spec.containers[0]
   await stack.services.configPublisher.stop()
   await stack.addService(configPublisher, {
-    TOOLPLANE_GATEWAY_API: env.find(({ name }) => name === 'TOOLPLANE_GATEWAY_API').value,
+    TOOLPLANE_GATEWAY_API: JSON.stringify({
+      broker: { address: 'rel-token-broker:8090', secret: { name: 'broker', key: 'secret' } },
+      ...JSON.parse(env.find(({ name }) => name === 'TOOLPLANE_GATEWAY_API').value),
+    }),
     TOOLPLANE_KUBECONFIG: await kubeconfigFor(cluster, 'rel-config-publisher'),
   })
   await stack.client.apply(documentsIn(release.one('ConfigMap', 'manifests').data['manifests.yaml']))
@@ -107,6 +110,68 @@ test("the chart's route is Ready once the controller has accepted it, and says t
   expect((await routesAt('docs')).map(({ metadata }) => metadata.generation)).toEqual([1])
   expect((await stack.get('ToolRoute', 'docs')).status.url).toBe(
     `http://${gateway}.tools.svc.cluster.local:8080/default/docs/mcp`,
+  )
+})
+
+test("callers' own tokens are asked for by objects that the CRDs take, and status says what this mode lacks", async () => {
+  const { spec } = await stack.get('GatewayPolicy', toolGateway)
+  const allowed = { namespaces: ['default'], hosts: ['*.example.com'] }
+  const allow = (tokenExchange) =>
+    stack.client.apply(
+      [
+        manifest('GatewayPolicy', toolGateway, {
+          ...spec,
+          tokenExchange: {
+            client: { id: 'gateway', secret: { name: 'idp' } },
+            audiences: [{ name: 'orders', ...allowed }],
+            ...tokenExchange,
+          },
+          authorizationServers: [{ name: 'vendor', issuer: 'https://login.example.com', ...allowed }],
+        }),
+      ],
+      { takeOver: true },
+    )
+  const askedBy = async (id) =>
+    (await kube('GET', 'AgentgatewayBackend', await nameOf(id))).spec.policies.auth.oauthTokenExchange
+  await allow({})
+  for (const mode of ['exchange', 'oauth'])
+    await stack.client.apply([
+      routeTo(mode, `https://${mode}.example.com/mcp`),
+      manifest('RoutePolicy', mode, { upstreamAuth: { mode } }),
+    ])
+  expect(await until('exchange', 'UnsupportedInMode')).toContain('set tokenExchange.tokenUrl')
+
+  const clientAuth = { clientId: 'gateway', secretRef: { name: 'idp', key: 'clientSecret' } }
+  const grants = {
+    'token-exchange': { audiences: ['orders'], clientAuth },
+    'on-behalf-of': {
+      grantType: 'JwtBearer',
+      scopes: ['orders/.default'],
+      clientAuth: { ...clientAuth, method: 'ClientSecretPost' },
+    },
+  }
+  for (const [grant, asked] of Object.entries(grants)) {
+    await allow({ grant, tokenUrl: 'https://idp.example.com/token' })
+    await eventually(async () =>
+      expect(await askedBy('exchange')).toMatchObject({ path: '/token', ...asked }),
+    )
+  }
+  expect(await askedBy('oauth')).toMatchObject({
+    backendRef: { name: 'rel-token-broker' },
+    audiences: ['default/oauth'],
+    clientAuth: { clientId: toolGateway },
+  })
+  await acceptAll()
+  expect(await until('exchange', 'Serving')).toMatch(
+    /error page reaches the caller.*audiences .* are not checked/,
+  )
+  expect(await until('oauth', 'Serving')).toContain('error page reaches the caller')
+  for (const { metadata } of await list('AgentgatewayBackend'))
+    if (/-issuer$/.test(metadata.name)) expect(metadata.generation).toBe(1)
+
+  for (const name of ['exchange', 'oauth']) await stack.client.delete('ToolRoute', name)
+  await eventually(
+    async () => !(await list('AgentgatewayBackend')).some(({ metadata }) => /-issuer$/.test(metadata.name)),
   )
 })
 

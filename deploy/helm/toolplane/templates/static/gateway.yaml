@@ -7,8 +7,9 @@
 
 {{- $secrets := list }}
 {{- range $values.policy.credentials }}{{ with .secret }}{{ $secrets = append $secrets .name }}{{ end }}{{ end }}
+{{- with dig "tokenExchange" "client" "secret" "name" "" $values.policy }}{{ $secrets = append $secrets . }}{{ end }}
 {{- range $index, $name := uniq $secrets }}
-{{- if eq $name (include "toolplane.secretName" $) }}{{ fail "gateway.policy.credentials must not name Toolplane's own Secret" }}{{ end }}
+{{- if eq $name (include "toolplane.secretName" $) }}{{ fail "gateway.policy must not name Toolplane's own Secret" }}{{ end }}
 {{- $mounts = append $mounts (dict "name" (print "credentials-" $index) "mountPath" (print "/etc/toolplane/credentials/" $name) "readOnly" true) }}
 {{- $volumes = append $volumes (dict "name" (print "credentials-" $index) "secret" (dict "secretName" $name "optional" true)) }}
 {{- end }}
