@@ -69,6 +69,12 @@ export const refreshResult = z.object({
     .string()
     .optional()
     .describe("With `UpstreamRedirects`: the path that the route's URL should have."),
+  authorizationServer: z
+    .string()
+    .optional()
+    .describe(
+      'With `CredentialsRequired`: the issuer that the upstream names, if its route states no `upstreamAuth`.',
+    ),
 })
 
 export type CatalogItem = z.infer<typeof catalogTool>

@@ -50,7 +50,7 @@ export class CredentialKeeper {
       await this.#supply(required, supplies).catch(noting(required.id))
     // These two stay with the agent. A gateway's routes all have the same client.
     const client = table.routes.find(({ exchange }) => exchange)?.exchange?.client
-    if (client) await readClientSecret(this.directory, client.secretFile).catch(noting(clientSecretNeed))
+    if (client) await readToken(this.directory, client.secretFile).catch(noting(clientSecretNeed))
     if (!this.hasBroker && table.routes.some(({ oauth }) => oauth))
       supplies.unusable[brokerNeed] =
         "the gateway's agent needs TOOLPLANE_BROKER_ADDRESS and TOOLPLANE_BROKER_SECRET"

@@ -47,6 +47,3 @@ export async function readCredential(directory: string, required: RequiredFile):
     keyIn(await readInside(directory, required.keyFile, limits.pemBytes), required.keyFile),
   )
 }
-
-export const readClientSecret = (directory: string, file: string): Promise<string> =>
-  readCredential(directory, { type: 'token', id: file, file })

@@ -1,8 +1,8 @@
 import { keyOf, limits, type RouteConfig, statedClaims } from '@toolplane/model'
+import { readToken, Unusable } from '@toolplane/service-kit/credential-files'
 import getStream from 'get-stream'
 import { LRUCache } from 'lru-cache'
 import * as oauth from 'openid-client'
-import { readClientSecret, Unusable } from './read-credential.ts'
 
 /** Its message is for the caller, so it quotes nothing of an answer but an error's code. */
 export class NoToken extends Error {}
@@ -92,7 +92,7 @@ export function tokenSources(credentialsDirectory: string, broker?: Broker) {
     // A further issuer's token is not the main one's to see.
     if (statedClaims(subjectToken)?.iss !== issuer)
       throw new NoToken("Only tokens of the gateway's main issuer can be exchanged.")
-    const secret = await readClientSecret(credentialsDirectory, client.secretFile)
+    const secret = await readToken(credentialsDirectory, client.secretFile)
     const url = tokenUrl ?? (await tokenUrls.forceFetch(issuer))
     const scope = scopes && { scope: scopes.join(' ') }
     const granted = await (type === 'on-behalf-of'

@@ -14,7 +14,7 @@ import { withWriteFlags } from '../writing.ts'
 /** Only the words after `--` are ever run, so a mistyped URL cannot start a program. */
 function targetOf(
   words: string[],
-  { env, keyEnv, keyFile, keyHeader, keyQuery, transport }: AddFlags,
+  { env, keyEnv, keyFile, keyHeader, keyQuery, transport, oauth }: AddFlags,
 ): Target {
   const dashes = process.argv.indexOf('--')
   const keyed = keyEnv !== undefined || keyFile !== undefined
@@ -22,11 +22,13 @@ function targetOf(
   if (dashes > 0 && process.argv.length - dashes - 1 === words.length) {
     if (keyed || keyQuery !== undefined)
       throw new Failure('a command takes its key from its environment; use --env')
-    if (transport) throw new Failure('--transport is for a URL')
+    if (transport ?? oauth) throw new Failure(`--${oauth ? 'oauth' : 'transport'} is for a URL`)
     return { words }
   }
   const [url = '', extra] = words
   if (extra !== undefined) throw new Failure('give one URL, or -- and then a command')
+  if (oauth !== undefined && !/^https?:\/\/\S+$/.test(oauth))
+    throw new Failure("--oauth takes the issuer's URL")
   if (env) throw new Failure('--env is for a command; for a URL use --key-env')
   return { url }
 }
@@ -59,6 +61,12 @@ export const add = (program: Command) =>
           "send the key in this query parameter; a key in the URL's query moves there by itself",
         ).conflicts('keyHeader'),
       )
+      .addOption(
+        new Option(
+          '--oauth <issuer>',
+          'let people link their own accounts at this authorization server',
+        ).conflicts(['keyEnv', 'keyFile', 'keyQuery']),
+      )
       .option('--env <variable...>', "for a command: NAME=VALUE, or NAME to pass on this shell's")
       .option(
         '--gateway <name>',
@@ -79,13 +87,17 @@ export const add = (program: Command) =>
       const target = targetOf(words, flags)
       const { addRoute } = await import('../upstreams/add-route.ts')
       const connection = await connect(flags)
-      const added = await addRoute(connection, metadata, target, flags)
+      const { offerOauth, useOauth } = await import('../upstreams/use-oauth.ts')
+      let added = await addRoute(connection, metadata, target, flags)
+      if (flags.oauth) added = await useOauth(connection, added, flags.oauth, flags)
       const key = keyOf(metadata)
-      const problem = flags.wait && whyNotReady(added)
-      const { route, lines } =
-        flags.wait && !problem
-          ? await fillCatalog(connection.client, added, flags)
-          : { route: added, lines: [] }
+      const filled =
+        flags.wait && !whyNotReady(added) ? await fillCatalog(connection.client, added, flags) : undefined
+      const { lines = [], authorizationServer: issuer } = filled ?? {}
+      let route = filled?.route ?? added
+      const agreed = issuer && (await offerOauth(route, issuer, flags))
+      if (agreed) route = await useOauth(connection, route, issuer, flags)
+      const problem = flags.wait && whyNotReady(agreed ? route : added)
       if (flags.output) await printData(route, flags.output)
       if (problem) throw new Failure(`route ${key} is stored, but not served: ${problem}`)
       if (flags.output) return
@@ -97,7 +109,7 @@ export const add = (program: Command) =>
         'Only those who are granted it can use it. Next:',
         suggestion(['tools', key, '--catalog'], flags),
         suggestion(['grant', 'user:alice', key], flags),
-        suggestion(['get', 'route', key], flags),
+        suggestion(flags.oauth || agreed ? ['link', key] : ['get', 'route', key], flags),
         suggestion(isHeld ? ['connect'] : ['connect', key], flags),
       ])
     })

@@ -31,6 +31,7 @@ export interface AddFlags extends WriteFlags, KeyFlags {
   replace?: boolean
   transport?: Upstream['transport']
   env?: string[]
+  oauth?: string
 }
 
 /** A key, a directory and an environment are given here by `import`, and in flags by `add`. */

@@ -38,7 +38,7 @@ export async function fillCatalog(
   client: Client,
   added: Route,
   flags: WriteFlags,
-): Promise<{ route: Route; lines: string[] }> {
+): Promise<{ route: Route; lines: string[]; authorizationServer?: string }> {
   const ask = () => withProgress('Waiting for its tools', () => probe(client, added))
   const lines: string[] = []
   let found = await ask()
@@ -51,5 +51,5 @@ export async function fillCatalog(
     found = await ask()
   }
   if (found) lines.push(`Its catalog is ${found.listed ? 'filled' : 'not filled'}: ${found.message}.`)
-  return { route: await settled(client, added), lines }
+  return { route: await settled(client, added), lines, authorizationServer: found?.authorizationServer }
 }

@@ -1,4 +1,5 @@
 import type { Bus } from '@toolplane/events'
+import { protectedResourceChannel } from '@toolplane/events/links'
 import { requestAtLength } from '@toolplane/events/long-replies'
 import {
   agentProbes,
@@ -19,6 +20,7 @@ import {
   readDefinition,
   refusedAddress,
 } from '@toolplane/model'
+import { httpUrl } from '@toolplane/model/fields'
 import pTimeout from 'p-timeout'
 import { needsGateway, targetOf } from './probe-target.ts'
 
@@ -41,6 +43,17 @@ const unreadable: ProbeResult = { reason: 'UpstreamNotMcp', message: "the probe'
 export async function requestLookUp(bus: Bus, url: string, allowedUpstreams: string[]) {
   const addresses = await bus.request(lookUpChannel, url, limits.probeSeconds * 1000).catch(() => [])
   return { addresses, refused: refusedAddress(allowedUpstreams, hostOf(url), addresses) }
+}
+
+/** The first authorization server that an upstream names as its own, if the prober finds one. */
+export async function requestIssuer(bus: Bus, route: ResolvedRoute): Promise<string | undefined> {
+  const { upstream, allowedUpstreams } = targetOf(route)
+  const found = await bus
+    .request(protectedResourceChannel, { upstream, allowedUpstreams }, limits.probeSeconds * 1000)
+    .catch(() => undefined)
+  return found && 'authorizationServers' in found
+    ? httpUrl.safeParse(found.authorizationServers?.[0]).data
+    : undefined
 }
 
 /** Names and digests are worked out here, so that no answer can pass one text off under another's digest. */

@@ -9,7 +9,7 @@ import { catalogChange, renewAllowance } from './catalog-change.ts'
 import { targetIdOf } from './probe-target.ts'
 import { routeParams, toolsUrl } from './read-endpoints.ts'
 import { recordProbes } from './record-probes.ts'
-import { type ProbeResult, requestProbe } from './request-probe.ts'
+import { type ProbeResult, requestIssuer, requestProbe } from './request-probe.ts'
 import { servedRoute } from './route-tools.ts'
 
 const mostRefreshes = 16
@@ -94,7 +94,7 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
         { role: ['editor', params.namespace], ownChanges, unread: true },
       )
 
-    async function probe(): Promise<ProbeResult> {
+    async function probe(): Promise<ProbeResult & { authorizationServer?: string }> {
       const route = servedRoute(follower.world, key)
       const target = targetIdOf(route)
       const result = await requestProbe(context.bus, route, closing.signal)
@@ -103,16 +103,22 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
       const learnt =
         result.reason === 'WrongTransport' &&
         targetIdOf(servedRoute(await follower.catchUp(), key)) !== target
-      return learnt ? probe() : result
+      if (learnt) return probe()
+      const undecided = !follower.world.objects.get('RoutePolicy', key)?.spec?.upstreamAuth
+      return result.reason === 'CredentialsRequired' && undecided
+        ? { ...result, authorizationServer: await requestIssuer(context.bus, route) }
+        : result
     }
     probing.add(params.namespace)
-    const { tools, reason, message, path } = await probe().finally(() => probing.delete(params.namespace))
+    const { tools, reason, message, path, authorizationServer } = await probe().finally(() =>
+      probing.delete(params.namespace),
+    )
     const { revision } = await revise((world, now) => {
       const current = servedRoute(world, key)
       return world.catalog(current)
         ? catalogChange(world, current, now, ({ tools }) => tools.map(reopened))
         : []
     }, query.wait)
-    return { revision, listed: tools !== undefined, reason, message, path }
+    return { revision, listed: tools !== undefined, reason, message, path, authorizationServer }
   })
 }
