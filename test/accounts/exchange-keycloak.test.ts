@@ -105,7 +105,7 @@ test("the upstream's token is for it alone, and is refused at the gateway and th
   expect((await openWith(token)).status).toBe(401)
   const headers = { authorization: `Bearer ${token}` }
   expect((await fetch(defaultUrl(stack), { method: 'POST', headers })).status).toBe(401)
-  expect((await fetch(`${stack.endpoints.api}/v1/me`, { headers })).status).toBe(401)
+  expect((await fetch(`${stack.endpoints.api}/v1/whoami`, { headers })).status).toBe(401)
 })
 
 test("a tenant cannot ask for another's audience, though the issuer would give it", async () => {
