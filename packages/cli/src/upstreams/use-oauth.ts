@@ -1,6 +1,5 @@
 import type { Resource } from '@toolplane/client'
 import { type AuthorizationServerSpec, hostOf, shortHash } from '@toolplane/model'
-import { keyOf } from '@toolplane/model/schemaless'
 import { type Connection, devDirectoryOf } from '../connection.ts'
 import { Failure, hasStatus, ignoreMissing } from '../failure.ts'
 import { editGatewayPolicy, locateGateway } from '../gateway/edit-policy.ts'
@@ -12,10 +11,12 @@ import { type WriteFlags, write } from '../writing.ts'
 
 type Route = Resource<'ToolRoute'>
 
+const keyOfRoute = ({ metadata }: Route): string => `${metadata.namespace}/${metadata.name}`
+
 const urlOf = (route: Route): string => route.spec?.upstream.external?.url ?? ''
 
 function entryFor(route: Route, issuer: string): AuthorizationServerSpec {
-  const [{ namespace }, host] = [route.metadata, hostOf(urlOf(route))]
+  const [{ namespace = '' }, host] = [route.metadata, hostOf(urlOf(route))]
   const name = `${namespace}-${shortHash(`${issuer} ${host}`).slice(0, 8)}`
   return { name, issuer, namespaces: [namespace], hosts: [host] }
 }
@@ -71,7 +72,7 @@ export async function useOauth(
   const entry = entryFor(now, issuer)
   if (await allow(connection, now, entry, flags)) return get()
   throw new Failure([
-    `route ${keyOf(route.metadata)} is stored, and will be served once the admin of its gateway has added this`,
+    `route ${keyOfRoute(route)} is stored, and will be served once the admin of its gateway has added this`,
     `to spec.authorizationServers of GatewayPolicy ${now.status.gateway}:`,
     `  ${JSON.stringify(entry)}`,
   ])
@@ -95,7 +96,7 @@ export async function offerOauth(route: Route, issuer: string, flags: WriteFlags
     return true
   warn([
     'If you trust it with those tokens, let people link their accounts with:',
-    suggestion(['add', keyOf(route.metadata), url, '--oauth', issuer, ...repeated(route)], flags),
+    suggestion(['add', keyOfRoute(route), url, '--oauth', issuer, ...repeated(route)], flags),
   ])
   return false
 }
