@@ -121,7 +121,10 @@ test.each([
 })
 
 test("no one's token but the main issuer's is sent there", async () => {
-  const asked = entra.forms.length
+  const [token, asked] = [await partner.token('pat'), entra.forms.length]
+  const opening = () => stack.post('shop/orders', undefined, initialize, { token })
+  await eventually(async () => (await opening()).status !== 401)
+  expect((await opening()).message.error.message).toMatch(/Only tokens of the gateway's main issuer/)
   expect((await stack.post('shop/orders', undefined, initialize)).message.error.message).toMatch(
     /sign in first/,
   )

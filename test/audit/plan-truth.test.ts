@@ -427,11 +427,18 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   })
   // Gains that take several rare edits in a row, which a seed cannot be relied on for.
   const rare = [
-    ...trialPolicies.toReversed().flatMap((spec) =>
-      Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
-    ),
+    ...trialPolicies
+      .toReversed()
+      .flatMap((spec) =>
+        Object.entries(spec).map(([path, value]) => ({ kind: 'RoutePolicy', key: routes[0], path, value })),
+      ),
     { kind: 'RoutePolicy', key: routes[0] },
-    ...['aide', undefined].map((value) => ({ kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.aide-client', value })),
+    ...['aide', undefined].map((value) => ({
+      kind: 'GatewayDefaults',
+      key: 'installation',
+      path: 'agentClients.aide-client',
+      value,
+    })),
     ...[
       ['arguments', { path: { under: ['/a/b'] } }],
       ['arguments', { path: { under: ['/a'] } }],

@@ -74,7 +74,11 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
   const keys = new KeyRing({ log, settings: given, saved: found.config.keys, changed: () => worker.wake() })
-  const credentials = new CredentialKeeper(given.TOOLPLANE_CREDENTIALS_DIR, directory.credentialFile, !!broker)
+  const credentials = new CredentialKeeper(
+    given.TOOLPLANE_CREDENTIALS_DIR,
+    directory.credentialFile,
+    !!broker,
+  )
   const keeper = new ConfigKeeper(
     (set) => ({ ...siteWith(set), relay: relay.site }),
     loader,

@@ -24,7 +24,11 @@ const claimsFor = ({ auth }: GatewayAccess): string =>
     ? 'jwt.iss != null && jwt.sub != null ? jwt : null'
     : completeClaims
 
-function backendSpec({ fingerprint, upstream, forwardBearer }: RouteConfig, site: GatewayApiSite, oauthTokenExchange?: object) {
+function backendSpec(
+  { fingerprint, upstream, forwardBearer }: RouteConfig,
+  site: GatewayApiSite,
+  oauthTokenExchange?: object,
+) {
   const { address, path, tls } = endpointOf(upstream.url)
   const protocol = upstream.transport === 'sse' ? 'SSE' : 'StreamableHTTP'
   const resultHook = {

@@ -25,7 +25,14 @@ function asBridge(
   { subject, groups = [], agent }: ExplainQuestion,
 ) {
   const caller = open ? anonymousCaller : ({ ...parseSubject(subject), groups } as Caller)
-  return { server: config.serverId, fingerprint: config.fingerprint, caller, agent, exempt: open, needsLink: config.oauth && (true as const) }
+  return {
+    server: config.serverId,
+    fingerprint: config.fingerprint,
+    caller,
+    agent,
+    exempt: open,
+    needsLink: config.oauth && (true as const),
+  }
 }
 
 function whyNotAsk(access: RouteAccess, { subject, tool }: ExplainQuestion): string | undefined {
