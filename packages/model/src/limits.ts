@@ -249,6 +249,10 @@ export const limits = {
   /** A file of certificates or keys, which may be a system's whole bundle. */
   pemBytes: 1 * MiB,
   signInScopes: 10,
+  /** Those of a token that `doctor` asks about. */
+  claimsBytes: 128 * KiB,
+  /** The people whom an answer shows as seen with a group. */
+  seenPerGroup: 100,
   /** One that the API passes on to its issuer. */
   tokenRequestBytes: 16 * KiB,
   corsOrigins: 100,

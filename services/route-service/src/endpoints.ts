@@ -11,6 +11,7 @@ import { decisionEndpoints } from './decision-log/endpoints.ts'
 import { discoveryEndpoints } from './discovery/endpoints.ts'
 import { streamEndpoints } from './events/endpoints.ts'
 import { healthEndpoint } from './health/endpoint.ts'
+import { readTokenEndpoint } from './health/read-token.ts'
 import { historyEndpoints } from './history/endpoint.ts'
 import { exportEndpoint } from './history/export-state.ts'
 import { rollbackEndpoint } from './history/rollback.ts'
@@ -30,6 +31,7 @@ export const endpoints = [
   catalogReadEndpoints,
   catalogWriteEndpoints,
   healthEndpoint,
+  readTokenEndpoint,
   decisionEndpoints,
   discoveryEndpoints,
   streamEndpoints,

@@ -1,5 +1,6 @@
 import type { HealthCheck } from '@toolplane/api'
 import { type Command, InvalidArgumentError } from 'commander'
+import type { TokenFindings } from '../doctor/check-token.ts'
 import type { DoctorFlags } from '../doctor/examine.ts'
 import { exitCodes } from '../failure.ts'
 import { withCallerFlags } from '../gateway/caller.ts'
@@ -24,13 +25,33 @@ const table = (heading: string, checks: HealthCheck[]): string[] =>
         '',
       ]
 
+function tokenLines(token: TokenFindings, tried: boolean): string[] {
+  const { issuer, issuerName, subject, groups, agent, problem } = token
+  const untried = !tried && !token.forApi && !problem
+  const rows = Object.entries({
+    'read by': token.reader,
+    issuer: issuerName ? `${issuer}, named ${issuerName}` : issuer,
+    audience: token.audiences && (token.audiences.join(', ') || 'none'),
+    expires: token.expiresAt,
+    subject,
+    kind: token.kind,
+    groups: groups && (groups.join(', ') || 'none'),
+    client: token.client,
+    agent: subject && (agent ? `agent:${agent}` : 'none'),
+    signature: untried ? 'not checked; name a route, or give --url' : undefined,
+    refused: problem,
+    note: token.note,
+  })
+  return [...columns([['TOKEN', 'READING'], ...rows.filter((row): row is [string, string] => !!row[1])]), '']
+}
+
 export const doctor = (program: Command) =>
   withCallerFlags(
     program
       .command('doctor')
       .summary('find what is broken, and how to mend it')
       .description(
-        'Check each dependency, and each hop of a route or a Toolset. Name the first that is broken, with its remedy.',
+        'Check each dependency, and each hop of a route or a Toolset. Name the first that is broken, with its remedy. With a token, also say how it is read.',
       )
       .argument('[route]', endpointHelp)
       .option('--url <url>', 'its URL, when the API is down or gives one that is out of reach', checkUrl),
@@ -39,6 +60,7 @@ export const doctor = (program: Command) =>
       'after',
       examples(
         'doctor',
+        'doctor --token "$JWT"',
         'doctor github --as user:alice',
         'doctor toolset:tool-gateway/default --as user:alice',
       ),
@@ -46,10 +68,10 @@ export const doctor = (program: Command) =>
     .action(async (route: string | undefined, flags: DoctorFlags) => {
       const { examine } = await import('../doctor/examine.ts')
       const findings = await withProgress('Checking', () => examine(route, flags))
-      const { dependencies, hops, firstBroken } = findings
+      const { dependencies, token, hops, firstBroken } = findings
       if (firstBroken) process.exitCode = exitCodes.failed.code
       if (flags.output) return printData(findings, flags.output)
-      print([...table('DEPENDENCY', dependencies), ...table('HOP', hops)])
+      print([...table('DEPENDENCY', dependencies), ...(token ? tokenLines(token, hops.length > 0) : []), ...table('HOP', hops)])
       print(
         firstBroken
           ? [`First broken: ${firstBroken.name}: ${firstBroken.detail}`, firstBroken.remedy ?? '']

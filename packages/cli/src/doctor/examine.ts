@@ -2,12 +2,13 @@ import type { HealthCheck } from '@toolplane/api'
 import { failed } from '@toolplane/api/health-checks'
 import type { Resource } from '@toolplane/client'
 import { keyOf, routePath, toolsetAt, toolsetPath } from '@toolplane/model/schemaless'
-import { type Connection, connect, findDev, sameOrigin } from '../connection.ts'
-import { type CallerFlags, callerUrl } from '../gateway/caller.ts'
+import { type Connection, connect, devDirectoryOf, findDev, sameOrigin } from '../connection.ts'
+import { type CallerFlags, callerUrl, gatewayToken } from '../gateway/caller.ts'
 import { locateEndpoint } from '../gateway/endpoint.ts'
 import { whyNotReady } from '../readiness.ts'
 import { checkDependencies } from './check-dependencies.ts'
 import { checkHops, toRoute, type Way } from './check-hops.ts'
+import { checkToken, type TokenFindings } from './check-token.ts'
 import { checkToolset, toToolset } from './check-toolset.ts'
 
 export interface DoctorFlags extends CallerFlags {
@@ -16,6 +17,7 @@ export interface DoctorFlags extends CallerFlags {
 
 export interface Findings {
   dependencies: HealthCheck[]
+  token?: TokenFindings
   hops: HealthCheck[]
   firstBroken?: HealthCheck
 }
@@ -55,11 +57,23 @@ async function checkNamed(connection: Connection | undefined, named: Named, flag
   }
 }
 
+/** Only a gateway checks a signature. So a token that is given with no name is tried at /mcp, if that is within reach. */
+async function defaultUrl(connection: Connection | undefined, token: TokenFindings | undefined, flags: DoctorFlags) {
+  if (!connection || !flags.token || !token?.subject || token.problem || token.forApi) return undefined
+  const { publicUrl, url } = await connection.client.defaultToolset().catch(() => ({ publicUrl: undefined, url: undefined }))
+  return publicUrl ?? ((await devDirectoryOf(connection, flags)) && url)
+}
+
 export async function examine(name: string | undefined, flags: DoctorFlags): Promise<Findings> {
   const named = name === undefined ? undefined : locateEndpoint(name, flags)
   const connected = await connect(flags).catch((error: Error) => error)
   const connection = connected instanceof Error ? undefined : connected
-  const { url } = flags
+  const given = flags.as ? undefined : gatewayToken(flags)
+  const place = named && { [named.kind === 'Toolset' ? 'toolset' : 'route']: keyOf(named) }
+  // A bare URL may be any gateway's, so the default one's reading could mislead.
+  const reader = flags.url && !named ? undefined : connection
+  const token = given ? await checkToken(reader, given, place ?? {}) : undefined
+  const url = flags.url ?? (named ? undefined : await defaultUrl(connection, token, flags))
   const [shared, checked, atUrl] = await Promise.all([
     checkDependencies(connected, named?.kind === 'ToolRoute' ? keyOf(named) : undefined),
     named && checkNamed(connection, named, flags),
@@ -67,9 +81,13 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
   ])
   const dependencies = [...shared, ...(checked?.own ?? [])]
   const hops = checked?.hops ?? atUrl
+  // A gateway may allow for clocks that differ, or read no tokens at all.
+  const accepted = hops.some(({ name, state }) => name === 'token' && state === 'ok')
+  const verdict = token?.problem && !accepted ? [failed('token', token.problem, token.remedy ?? '')] : []
   return {
     dependencies,
+    token,
     hops,
-    firstBroken: [...dependencies, ...hops].find(({ state }) => state === 'broken'),
+    firstBroken: [...dependencies, ...verdict, ...hops].find(({ state }) => state === 'broken'),
   }
 }

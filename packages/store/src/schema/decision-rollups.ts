@@ -43,7 +43,10 @@ export const decisionUses = pgTable(
     /** Absent for a method that takes a grant of the whole route. */
     tool: text('tool'),
   },
-  (table) => [index('decision_uses_by_route').on(table.route)],
+  (table) => [
+    index('decision_uses_by_route').on(table.route),
+    index('decision_uses_by_group').using('gin', table.groups),
+  ],
 )
 
 /** The last time that each caller was allowed anything through an agent. */

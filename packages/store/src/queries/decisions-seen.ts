@@ -1,0 +1,19 @@
+import { limits, type Subject } from '@toolplane/model'
+import { sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
+import { textArray } from './read-past.ts'
+import { current } from './rollup-sql.ts'
+
+/** The callers who were last allowed something with this group in their token, and how many there are in all. */
+export async function readSeenWith(db: Queries, group: Subject, namespaces: 'all' | string[], since = new Date(0)) {
+  const visible = namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
+  // A use's groups are plain names, of its caller's issuer.
+  const rows = await rowsOf<{ caller: string; total: number }>(
+    db,
+    sql`select caller, (count(*) over ())::int as total from ${current.uses}
+        where groups @> ${textArray([group.id])} and last >= ${since.toISOString()} and ${visible}
+          and coalesce(substring(caller from '^[a-z_]+@([^:]+)'), '') = ${group.issuer ?? ''}
+        group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}`,
+  )
+  return { subjects: rows.map(({ caller }) => caller).sort(), total: rows[0]?.total ?? 0 }
+}
