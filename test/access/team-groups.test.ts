@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { bothWays, type Through, untilCatalogued, ways } from '../support/both-ways.ts'
+import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
+import { runCommand } from '../support/run-command.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -84,4 +86,39 @@ test("answers and roles follow a token's groups into the team, also in the past"
 test('a team holds at most 100 groups', async () => {
   const groups = Array.from({ length: 101 }, (_, n) => `group:g${n}`)
   await expect(developers(...groups)).rejects.toThrow('at most 100 groups')
+})
+
+test('who-can and the report show whom the reader could have seen with a group in the log', async () => {
+  const { url } = stack.keep(await startUpstream())
+  await stack.apply(
+    team('developers', ['group:seen', 'group:unseen']),
+    route('other/wiki', url),
+    grant('other/wiki', 'wiki', ['group:seen']),
+    manifest('RoleGrant', 'default/vera', { role: 'viewer', subjects: ['user:vera'] }),
+  )
+  await through('leased', 'docs', 'bob', { groups: ['seen'] }).call('get_doc')
+  await through('leased', 'other/wiki', 'carol', { groups: ['seen'] }).call('get_doc')
+  const asked = { route: 'default/docs', tool: 'get_doc' }
+  const seenIn = ({ items }) =>
+    Object.fromEntries(
+      items.filter((row) => row.seenWithGroup).map((row) => [row.subject, row.seenWithGroup]),
+    )
+  const both = { 'group:seen': { subjects: ['user:bob', 'user:carol'], total: 2 } }
+  await eventually(async () => expect(seenIn(await stack.client.whoCan(asked))).toEqual(both))
+  expect(seenIn(await stack.client.accessReport({}))).toEqual(both)
+  expect(seenIn(await stack.client.accessReport({ from: new Date().toISOString() }))).toEqual({})
+  expect((await stack.client.whoCan(asked)).items.map(({ subject }) => subject)).not.toContain('user:bob')
+
+  const vera = await stack.clientAs('vera')
+  for (const answer of [await vera.whoCan(asked), await vera.accessReport({})])
+    expect(seenIn(answer)).toEqual({ 'group:seen': { subjects: ['user:bob'], total: 1 } })
+
+  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
+  expect((await runCommand(['who-can', 'docs'], { env })).stdout).toContain(
+    'not lists of members:\n  group:seen: user:bob, user:carol\n',
+  )
+  await stack.apply(grant('direct', 'docs', ['user:bob']))
+  expect((await runCommand(['revoke', 'user:bob', 'docs'], { env })).stderr).toContain(
+    'if their token holds group:seen, of team:developers',
+  )
 })

@@ -11,7 +11,11 @@ let stack: Stack
 beforeAll(async () => {
   stack = await startStack()
   const { url } = stack.keep(await startUpstream())
-  const policy = { publicUrl: stack.endpoints.gateway, agentClients: { 'bot-client': 'bot' }, agentContext: 'optional' }
+  const policy = {
+    publicUrl: stack.endpoints.gateway,
+    agentClients: { 'bot-client': 'bot' },
+    agentContext: 'optional',
+  }
   await stack.apply(
     manifest('GatewayPolicy', defaultGatewayKey, policy),
     route('docs', url),
@@ -27,14 +31,24 @@ const run = (token, words = [], env = {}) =>
   runCommand(['doctor', '--token', token, ...words], {
     env: { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token, ...env },
   })
-const doctor = async (token, words = [], env = {}) => JSON.parse((await run(token, [...words, '-o', 'json'], env)).stdout)
+const doctor = async (token, words = [], env = {}) =>
+  JSON.parse((await run(token, [...words, '-o', 'json'], env)).stdout)
 const read = (claims, place = {}) =>
-  stack.client.readToken({ claims: { iss: stack.identity.issuer, aud: 'tool-gateway', sub: 'alice', ...claims }, ...place })
+  stack.client.readToken({
+    claims: { iss: stack.identity.issuer, aud: 'tool-gateway', sub: 'alice', ...claims },
+    ...place,
+  })
 
 test('it prints how a token is read, and never the token', async () => {
   const token = await stack.token('alice', { groups: ['eng'], claims: { azp: 'bot-client' } })
   const { code, stdout } = await run(token)
-  for (const row of [`issuer +${stack.identity.issuer}`, 'subject +user:alice', 'kind +person', 'groups +group:eng', 'agent +agent:bot'])
+  for (const row of [
+    `issuer +${stack.identity.issuer}`,
+    'subject +user:alice',
+    'kind +person',
+    'groups +group:eng',
+    'agent +agent:bot',
+  ])
     expect(stdout).toMatch(new RegExp(`^${row}$`, 'm'))
   expect([code, stdout.includes(token.split('.')[2])]).toEqual([0, false])
 })
@@ -43,7 +57,10 @@ test("a token with another's signature is found out, be it for the gateway or th
   const [, , signature] = (await stack.token('bob')).split('.')
   for (const api of [false, true]) {
     const forged = (await stack.token('alice', { api })).replace(/[^.]+$/, signature)
-    expect(await doctor(forged)).toMatchObject({ token: { subject: 'user:alice' }, firstBroken: { name: 'token' } })
+    expect(await doctor(forged)).toMatchObject({
+      token: { subject: 'user:alice' },
+      firstBroken: { name: 'token' },
+    })
   }
 })
 
@@ -56,7 +73,9 @@ test("the API's token is read as such, and refused for a route", async () => {
 
 test('an opaque token and an expired one are named, even with no way into the API', async () => {
   expect((await doctor('opaque.token')).firstBroken.detail).toContain('not a signed JWT')
-  const { token } = await doctor(await stack.token('alice', { lifetimeSeconds: -600 }), [], { TOOLPLANE_TOKEN: 'none' })
+  const { token } = await doctor(await stack.token('alice', { lifetimeSeconds: -600 }), [], {
+    TOOLPLANE_TOKEN: 'none',
+  })
   expect(token).toMatchObject({ issuer: stack.identity.issuer, problem: expect.stringContaining('expired') })
 })
 
@@ -67,7 +86,10 @@ test.each([
   [{ iss: { toString: 1 }, aud: { toString: 1 } }, { problem: expect.stringContaining('issuer') }],
   [{ sub: undefined }, { problem: 'the token has no "sub" claim' }],
   [{ _claim_names: { groups: 'src1' } }, { groups: [], note: expect.stringContaining('too many') }],
-  [{ sub: 'ci', client_id: 'ci' }, { subject: 'service_account:ci', kind: 'program' }],
+  [
+    { sub: 'ci', client_id: 'ci' },
+    { subject: 'service_account:ci', kind: 'program' },
+  ],
 ])('the claims %j are explained', async (claims, reading) => {
   expect((await read(claims)).gateway).toMatchObject(reading)
 })

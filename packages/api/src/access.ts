@@ -104,7 +104,15 @@ export const accessItem = z.object({
   client: z.string().optional().describe('Set when this is about tokens of that OAuth client.'),
 })
 
-export const accessRow = accessItem.omit({ client: true, except: true }).extend({ via: z.array(via) })
+export const accessRow = accessItem.omit({ client: true, except: true }).extend({
+  via: z.array(via),
+  seenWithGroup: z
+    .object({ subjects: z.array(z.string()), total: z.int() })
+    .optional()
+    .describe(
+      'For a group: the latest callers that the decision log has seen with it. They are not its members.',
+    ),
+})
 
 export const accessSpan = accessRow.extend({ from: z.string(), until: z.string() })
 

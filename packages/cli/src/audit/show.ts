@@ -34,11 +34,26 @@ const describeVia = ({ grant, holder, entry, expiresAt, readOnly }: Via, subject
 export const viaCell = ({ via, subject }: AccessRow): string =>
   via.map((one) => describeVia(one, subject)).join('; ')
 
-export const accessTable = (rows: AccessRow[]): string[] =>
-  columns([
+/** Once for each group among the rows. */
+export function seenLines(rows: AccessRow[]): string[] {
+  const byGroup = new Map(rows.map(({ subject, seenWithGroup }) => [subject, seenWithGroup]))
+  const lines = [...byGroup].flatMap(([group, seen]) => {
+    if (!seen) return []
+    const more = seen.total - seen.subjects.length
+    return `  ${group}: ${seen.subjects.join(', ')}${more > 0 ? ` and ${more} more` : ''}`
+  })
+  return lines.length === 0
+    ? []
+    : ['', 'Seen with a group in the decision log. These are not lists of members:', ...lines]
+}
+
+export const accessTable = (rows: AccessRow[]): string[] => [
+  ...columns([
     ['SUBJECT', 'ROUTE', 'TOOL', 'VIA'],
     ...rows.map((row) => [row.subject, row.route, describeTool(row), viaCell(row)]),
-  ])
+  ]),
+  ...seenLines(rows),
+]
 
 function accessLines(heading: string, items: AccessItem[], others: Note[] = []): string[] {
   const tools = new Map<string, string[]>()

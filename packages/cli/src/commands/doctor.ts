@@ -71,7 +71,11 @@ export const doctor = (program: Command) =>
       const { dependencies, token, hops, firstBroken } = findings
       if (firstBroken) process.exitCode = exitCodes.failed.code
       if (flags.output) return printData(findings, flags.output)
-      print([...table('DEPENDENCY', dependencies), ...(token ? tokenLines(token, hops.length > 0) : []), ...table('HOP', hops)])
+      print([
+        ...table('DEPENDENCY', dependencies),
+        ...(token ? tokenLines(token, hops.length > 0) : []),
+        ...table('HOP', hops),
+      ])
       print(
         firstBroken
           ? [`First broken: ${firstBroken.name}: ${firstBroken.detail}`, firstBroken.remedy ?? '']

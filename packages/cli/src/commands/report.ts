@@ -3,14 +3,14 @@ import { describeTool } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
 import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { type ListFlags, withListFlags } from '../audit/flags.ts'
-import { showList, viaCell } from '../audit/show.ts'
+import { seenLines, showList, viaCell } from '../audit/show.ts'
 import { connect } from '../connection.ts'
 import { parseMoment } from '../decision-log/flags.ts'
 import { examples } from '../terminal/help.ts'
 import { columns } from '../terminal/output.ts'
 
-const lines = (spans: AccessSpan[]): string[] =>
-  columns([
+const lines = (spans: AccessSpan[]): string[] => [
+  ...columns([
     ['SUBJECT', 'ROUTE', 'TOOL', 'FROM', 'UNTIL', 'VIA'],
     ...spans.map((span) => [
       span.subject,
@@ -20,7 +20,9 @@ const lines = (spans: AccessSpan[]): string[] =>
       span.until,
       viaCell(span),
     ]),
-  ])
+  ]),
+  ...seenLines(spans),
+]
 
 export const report = (program: Command) =>
   withListFlags(

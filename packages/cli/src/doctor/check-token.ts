@@ -35,18 +35,28 @@ const timeOf = (seconds: unknown): string | undefined =>
 /** The API is asked about the claims alone, so it never holds a gateway's token. */
 async function askApi(client: Client, claims: TokenQuestion['claims'], place: Place): Promise<TokenFindings> {
   try {
-    const { gateway, api } = await client.readToken({ claims, ...place }, { signal: AbortSignal.timeout(5000) })
+    const { gateway, api } = await client.readToken(
+      { claims, ...place },
+      { signal: AbortSignal.timeout(5000) },
+    )
     if (!api.problem && !place.route && !place.toolset) return { ...api, forApi: true }
-    if (!api.problem && gateway?.problem) return { ...gateway, remedy: `It is a token for the API. ${gateway.remedy}` }
+    if (!api.problem && gateway?.problem)
+      return { ...gateway, remedy: `It is a token for the API. ${gateway.remedy}` }
     if (!gateway) return { note: 'No gateway is served there, so none can read it.' }
     const isForNeither = gateway.problem && !place.route && !place.toolset
-    return isForNeither ? { ...gateway, note: `The API would refuse it too: ${api.problem}. ${api.remedy}` } : gateway
+    return isForNeither
+      ? { ...gateway, note: `The API would refuse it too: ${api.problem}. ${api.remedy}` }
+      : gateway
   } catch (error) {
     return { note: `The API did not say how it is read: ${(error as Error).message}` }
   }
 }
 
-export async function checkToken(connection: Connection | undefined, token: string, place: Place): Promise<TokenFindings> {
+export async function checkToken(
+  connection: Connection | undefined,
+  token: string,
+  place: Place,
+): Promise<TokenFindings> {
   const claims = claimsOf(token)
   if (!claims) return opaque
   const expiresAt = timeOf(claims.exp)
@@ -54,7 +64,9 @@ export async function checkToken(connection: Connection | undefined, token: stri
     issuer: typeof claims.iss === 'string' ? claims.iss : undefined,
     audiences: [claims.aud].flat().filter((one) => typeof one === 'string'),
     expiresAt,
-    ...(connection ? await askApi(connection.client, claims, place) : { note: 'How it is read is known only with the API, and a name in place of --url.' }),
+    ...(connection
+      ? await askApi(connection.client, claims, place)
+      : { note: 'How it is read is known only with the API, and a name in place of --url.' }),
   }
   if (found.problem) return found
   if (!expiresAt || Date.parse(expiresAt) < Date.now()) {

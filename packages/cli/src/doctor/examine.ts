@@ -58,9 +58,15 @@ async function checkNamed(connection: Connection | undefined, named: Named, flag
 }
 
 /** Only a gateway checks a signature. So a token that is given with no name is tried at /mcp, if that is within reach. */
-async function defaultUrl(connection: Connection | undefined, token: TokenFindings | undefined, flags: DoctorFlags) {
+async function defaultUrl(
+  connection: Connection | undefined,
+  token: TokenFindings | undefined,
+  flags: DoctorFlags,
+) {
   if (!connection || !flags.token || !token?.subject || token.problem || token.forApi) return undefined
-  const { publicUrl, url } = await connection.client.defaultToolset().catch(() => ({ publicUrl: undefined, url: undefined }))
+  const { publicUrl, url } = await connection.client
+    .defaultToolset()
+    .catch(() => ({ publicUrl: undefined, url: undefined }))
   return publicUrl ?? ((await devDirectoryOf(connection, flags)) && url)
 }
 

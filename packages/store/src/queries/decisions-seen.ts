@@ -5,8 +5,14 @@ import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
 /** The callers who were last allowed something with this group in their token, and how many there are in all. */
-export async function readSeenWith(db: Queries, group: Subject, namespaces: 'all' | string[], since = new Date(0)) {
-  const visible = namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
+export async function readSeenWith(
+  db: Queries,
+  group: Subject,
+  namespaces: 'all' | string[],
+  since = new Date(0),
+) {
+  const visible =
+    namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
   // A use's groups are plain names, of its caller's issuer.
   const rows = await rowsOf<{ caller: string; total: number }>(
     db,

@@ -10,6 +10,7 @@ import type { Api } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
 import { listAndExport } from '../objects/list-and-export.ts'
 import { positioned, routeBatches, rowPosition, scopeNotes } from './rows.ts'
+import { withSeen } from './seen-with-groups.ts'
 
 export function reportEndpoints(api: Api, { database: { db } }: Context): void {
   listAndExport(api, {
@@ -19,7 +20,7 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
     query: reportQuery,
     page: reportPage,
     position: rowPosition,
-    columns: ['subject', 'route', 'tool', 'from', 'until', 'via', 'only'],
+    columns: ['subject', 'route', 'tool', 'from', 'until', 'via', 'only', 'seenWithGroup'],
     async open({ rights, query, after }) {
       const { namespace } = query
       rights.readable(namespace)
@@ -56,7 +57,8 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
           }
         }
       }
-      return { rows: rows(), more: () => ({ revision: last, notes: fewNotes(notes) }) }
+      const shown = withSeen(rows(), db, rights, query.from ? new Date(from) : undefined)
+      return { rows: shown, more: () => ({ revision: last, notes: fewNotes(notes) }) }
     },
   })
 }

@@ -10,6 +10,7 @@ import { readCursor, toPage } from '../http/paging.ts'
 import type { Rights } from '../http/rights.ts'
 import { listAndExport } from '../objects/list-and-export.ts'
 import { positioned, routeBatches, routesOpenTo, rowPosition, scopeNotes } from './rows.ts'
+import { withSeen } from './seen-with-groups.ts'
 
 const listing = { page: accessPage, position: rowPosition }
 
@@ -41,7 +42,7 @@ export function whoCanEndpoints(api: Api, context: Context): void {
     name: 'WhoCan',
     summary: "Who may call a route's tools, with teams expanded",
     query: whoCanQuery,
-    columns: ['subject', 'route', 'tool', 'agent', 'via', 'only'],
+    columns: ['subject', 'route', 'tool', 'agent', 'via', 'only', 'seenWithGroup'],
     async open({ rights, query: { route, tool, agent, asOf }, after, limit }) {
       const access = await accessTo(context, rights, await vantageFor(context, asOf, limit), route, agent)
       const tools = tool === undefined ? undefined : [tool]
@@ -50,7 +51,9 @@ export function whoCanEndpoints(api: Api, context: Context): void {
           if (subject >= (after?.[1] ?? '')) yield* positioned(access.rows({ subject, agent }, tools), after)
       }
       const notes = notesOn(access).filter(({ code }) => tool === undefined || code !== 'unknown-catalog')
-      return { rows: rows(), more: () => ({ revision: access.moment.world.revision, notes }) }
+      // The log keeps only when someone was last seen, which says nothing of the past.
+      const shown = asOf === undefined ? withSeen(rows(), context.database.db, rights) : rows()
+      return { rows: shown, more: () => ({ revision: access.moment.world.revision, notes }) }
     },
   })
 }

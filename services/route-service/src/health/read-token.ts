@@ -39,7 +39,7 @@ const entraGraph = /^(00000003-0000-0000-c000-000000000000|https:\/\/graph\.micr
 
 function remedyFor(claims: Claims, trusted: TrustedIssuer | undefined, reader: Reader): string {
   if (audiencesOf(claims).some((audience) => entraGraph.test(audience)))
-    return "It is for Microsoft Graph. Have the client ask for a scope of your own application."
+    return 'It is for Microsoft Graph. Have the client ask for a scope of your own application.'
   const known = someOf(reader.issuers.map(({ issuer }) => maskUrl(issuer))) || 'none'
   if (!trusted && typeof claims.iss === 'string' && claims.iss.startsWith('https://sts.windows.net/'))
     return `It is one of Entra's v1.0 tokens. Set requestedAccessTokenVersion to 2 in the application's manifest, and trust its v2.0 issuer. Trusted now: ${known}.`
@@ -55,12 +55,16 @@ function readingBy(reader: Reader, claims: Claims): TokenReading {
   const { name, issuers, agentClients = {} } = reader
   const trusted = issuers.find(({ issuer }) => issuer === claims.iss)
   const verdict = readToken(claims, issuers, reader.isOwnUrl)
-  const refusal = 'problem' in verdict && { problem: verdict.problem, remedy: remedyFor(claims, trusted, reader) }
+  const refusal = 'problem' in verdict && {
+    problem: verdict.problem,
+    remedy: remedyFor(claims, trusted, reader),
+  }
   const caller = trusted && callerFromClaims(claims, trusted)
   if (!caller || 'problem' in caller) return { reader: name, issuerName: trusted?.name, ...refusal }
   const subject = formatSubject(caller)
   const agentKey = agentClientKeys(caller).find((key) => Object.hasOwn(agentClients, key))
-  const noGroups = caller.groups.length === 0 ? `Groups are read from the claim ${trusted.groupsClaim}.` : undefined
+  const noGroups =
+    caller.groups.length === 0 ? `Groups are read from the claim ${trusted.groupsClaim}.` : undefined
   return {
     reader: name,
     issuerName: trusted.name,
@@ -74,10 +78,18 @@ function readingBy(reader: Reader, claims: Claims): TokenReading {
   }
 }
 
-function readingAt({ key, access }: ResolvedGateway, claims: Claims, isOwnUrl: Reader['isOwnUrl']): TokenReading {
+function readingAt(
+  { key, access }: ResolvedGateway,
+  claims: Claims,
+  isOwnUrl: Reader['isOwnUrl'],
+): TokenReading {
   const name = `gateway ${key}`
-  if (access.auth.mode === 'none') return { reader: name, note: 'It reads no tokens, since its auth.mode is none.' }
-  return readingBy({ name, issuers: issuersOf(access.auth), agentClients: access.agentClients, isOwnUrl }, claims)
+  if (access.auth.mode === 'none')
+    return { reader: name, note: 'It reads no tokens, since its auth.mode is none.' }
+  return readingBy(
+    { name, issuers: issuersOf(access.auth), agentClients: access.agentClients, isOwnUrl },
+    claims,
+  )
 }
 
 /** Nothing where the route, the Toolset or the gateway is not served. */
@@ -86,7 +98,9 @@ function gatewayReading(world: World, { claims, route, toolset }: TokenQuestion)
     const served = world.route(route)?.served
     return served && readingAt(served.gateway, claims, isUrlOfRoute(world, served))
   }
-  const gateway = toolset ? world.toolset(toolset)?.served?.gateway : world.gateway(defaultToolsetKey(world)).served
+  const gateway = toolset
+    ? world.toolset(toolset)?.served?.gateway
+    : world.gateway(defaultToolsetKey(world)).served
   if (!gateway) return undefined
   const { publicUrl } = gateway.access
   return readingAt(gateway, claims, (audience) =>
