@@ -85,7 +85,7 @@ sharedTest("the ConfigMap passes agentgateway's schema", async () => {
   const validate = ajv.compile(readSharedJson('oracles/agentgateway/config.schema.json'))
   for (const values of [
     withIssuer,
-    ...Object.values(staticGateways).map((one) => ({ ...one, ...targets() })),
+    ...Object.values(gateways).map((one) => ({ ...one, ...targets() })),
   ])
     expect(validate(JSON.parse((await render(values)).proxyFile())), ajv.errorsText(validate.errors)).toBe(
       true,
