@@ -176,6 +176,13 @@ describe.each([
     })
   }
 
+  if (standIn === 'cognito') {
+    test("a client signs in at a route's own URL", async () => {
+      const client = await signedInClient({ url: stack.routeUrl('docs'), oauth })
+      expect((await client.callTool({ name: 'get_doc' })).content[0].text).toBe('called get_doc')
+    })
+  }
+
   if (standIn === 'google') {
     test("an MCP client's opaque token is refused", async () => {
       await configure({ signIn: { scopes: ['openid', 'email'] } })

@@ -56,6 +56,8 @@ async function cognito(site) {
     grant({ scopes, resource, client_id }) {
       if (scopes.some((one) => !['openid', 'profile', 'email'].includes(one)))
         refuse('invalid_request', 'invalid_scope')
+      const resourceServers = [`${site.gateway}/mcp`, `${site.gateway}/default/docs/mcp`, site.api.url]
+      if (resource && !resourceServers.includes(resource)) refuse('invalid_target')
       const person = { sub: 'alice', 'cognito:groups': groups }
       return {
         access: {
