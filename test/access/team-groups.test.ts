@@ -101,7 +101,9 @@ test('who-can and the report show whom the reader could have seen with a group i
   const asked = { route: 'default/docs', tool: 'get_doc' }
   const seenIn = ({ items }) =>
     Object.fromEntries(
-      items.filter((row) => row.seenWithGroup).map((row) => [row.subject, row.seenWithGroup]),
+      items
+        .filter((row) => row.seenWithGroup && row.route === asked.route)
+        .map((row) => [row.subject, row.seenWithGroup]),
     )
   const both = { 'group:seen': { subjects: ['user:bob', 'user:carol'], total: 2 } }
   await eventually(async () => expect(seenIn(await stack.client.whoCan(asked))).toEqual(both))

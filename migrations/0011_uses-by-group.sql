@@ -1,0 +1,1 @@
+CREATE INDEX "decision_uses_by_group" ON "decision_uses" USING gin ("groups");
