@@ -83,10 +83,7 @@ test("CAIPE's own servers get the provider token by name, as in an import", asyn
 sharedTest("the ConfigMap passes agentgateway's schema", async () => {
   const ajv = new Ajv({ strict: false, validateFormats: false })
   const validate = ajv.compile(readSharedJson('oracles/agentgateway/config.schema.json'))
-  for (const values of [
-    withIssuer,
-    ...Object.values(gateways).map((one) => ({ ...one, ...targets() })),
-  ])
+  for (const values of [withIssuer, ...Object.values(gateways).map((one) => ({ ...one, ...targets() }))])
     expect(validate(JSON.parse((await render(values)).proxyFile())), ajv.errorsText(validate.errors)).toBe(
       true,
     )
