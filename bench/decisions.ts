@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { freePort, loopback } from '@toolplane/dev-env/ports'
-import { Bus, decisionStream } from '@toolplane/events'
-import { createLogger } from '@toolplane/service-kit'
 import { range } from 'es-toolkit'
 import pMap from 'p-map'
 import type { Section } from './section.ts'
@@ -9,7 +7,7 @@ import { asking, type Question } from './support/check-requests.ts'
 import { connectGrpc } from './support/grpc-driver.ts'
 import { latenciesFromHelper, startHelperProcess } from './support/helper-process.ts'
 import { withHitRate } from './support/hit-rate.ts'
-import type { Installation } from './support/installation.ts'
+import { logStored } from './support/log-stored.ts'
 import { questioner } from './support/questioner.ts'
 import { inTurns, median, percentile, throughput, until } from './support/timing.ts'
 import { againstOpenFga, uncachedInFlight } from './support/uncached.ts'
@@ -34,16 +32,6 @@ async function startIdleServer(questions: Question[]) {
     await server.stop()
   }
   return { address, questions: allAllowed, ask: asking(driver, allAllowed), stop }
-}
-
-/** Storing the log may lag, and must not take the cores from whatever is measured next. */
-async function logStored({ environment }: Installation): Promise<void> {
-  const bus = new Bus({ NATS_URL: [environment.NATS_URL], NATS_REPLICAS: 1 }, createLogger('error'))
-  await until('the decision log is stored', async () => {
-    const { streams } = await bus.manager()
-    return (await streams.info(decisionStream.name)).state.messages === 0
-  })
-  await bus.close()
 }
 
 export const decisions: Section = {

@@ -15,6 +15,7 @@ import { kubernetes } from './kubernetes.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
 import { myTools } from './my-tools.ts'
+import { narrowGrants } from './narrow-grants.ts'
 import { rebuild } from './rebuild.ts'
 import { scan } from './scan.ts'
 import type { Figure, Run, Section } from './section.ts'
@@ -30,6 +31,7 @@ import { toolsetSessions } from './toolset-sessions.ts'
 const sections: Section[] = [
   kubernetes,
   decisionQueries,
+  narrowGrants,
   toolsetPeers,
   toolsetSessions,
   callerTokens,

@@ -136,7 +136,7 @@ spec:
                       per:
                         type: string
                         description: The period, from 1s to 1d.
-                        maxLength: 20
+                        maxLength: 32
                       tools:
                         type: array
                         description: "Names or globs, which share one count. Default: every tool, prompt

@@ -5,6 +5,7 @@ import { collect } from '../support/decisions.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
+import { runCommand } from '../support/run-command.ts'
 import { query } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -97,6 +98,12 @@ test('an outcome says whether the call succeeded and how long it took', async ()
   expect(await stack.client.decision(slow.id)).toEqual(slow)
   expect(await found({ outcome: 'failed' })).toMatchObject([{ tool: 'fails', outcome: 'failed' }])
   expect(await found({ outcome: 'no_result', method: 'tools/call' })).toMatchObject([{ tool: 'throws' }])
+
+  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
+  const { stdout } = await runCommand(['decisions', '--argument', 'limit=4', '--outcome', 'succeeded'], {
+    env,
+  })
+  expect(stdout).toMatch(/OUTCOME +ARGUMENTS\n.* succeeded in \d+ ms +{"limit":"4"}\n$/)
 
   let csv = ''
   for await (const text of stack.client.exportDecisions('csv', { outcome: 'failed' })) csv += text

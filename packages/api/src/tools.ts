@@ -1,4 +1,4 @@
-import { limits, toolStates } from '@toolplane/model'
+import { contentKinds, limits, toolStates } from '@toolplane/model'
 import { toolDigest } from '@toolplane/model/fields'
 import { z } from 'zod'
 import { pageOf } from './objects.ts'
@@ -17,7 +17,10 @@ const version = z.object({
   definition: definition.optional(),
 })
 
+const kind = z.enum(contentKinds).optional().describe('Absent for a tool.')
+
 export const catalogTool = version.extend({
+  kind,
   name: z.string(),
   state: z.enum(toolStates),
   entry: z.string().optional().describe("The filter's entry that settled it, if one did."),
@@ -34,6 +37,7 @@ const summary = {
 export const toolCatalog = pageOf(catalogTool).extend(summary).meta({ id: 'ToolCatalog' })
 
 export const toolChange = z.object({
+  kind,
   name: z.string(),
   before: version.optional().describe('Absent for a new tool.'),
   after: version.optional().describe('Absent for a tool that is gone.'),
@@ -56,7 +60,9 @@ export const approval = z.strictObject({
 
 export const approvalResult = z.object({
   revision: z.int(),
-  approved: z.array(z.string()).describe('The names of the tools that were not approved already.'),
+  approved: z
+    .array(z.string())
+    .describe('The tools, prompts and instructions that were not approved already.'),
   access: planResult.shape.access.optional().describe('In a dry run.'),
 })
 

@@ -13,6 +13,7 @@ import {
   linkRemedy,
   namesTool,
   parseSubject,
+  promptsOf,
   refusalFor,
   shortHash,
   splitKey,
@@ -165,6 +166,12 @@ function wordingOf(
       return boundsWording(access, question, held)
     case 'accountLinked':
       return linkWording(access, subject)
+    case 'promptApproved': {
+      const [prompt] = promptsOf(about) ?? []
+      if (prompt === undefined || !access.route?.pinTools) return undefined
+      const is = access.meets(condition, question, held, about) ? 'is' : 'is not'
+      return { step: 'pins', message: `the route is pinned, and the prompt ${prompt} ${is} approved` }
+    }
     case 'pinsKnown':
     case 'contextValid':
     case 'contextGiven':

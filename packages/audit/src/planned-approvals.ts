@@ -1,6 +1,6 @@
 import type { Note } from '@toolplane/api'
 import type { Approval, Edit, World } from '@toolplane/model'
-import { approvalsOf, type Change, digestsByName, keyOf, someOf } from '@toolplane/model'
+import { approvalsOf, type Change, entryKey, entryLabel, keyOf, someOf } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
 
 /** The names of the tools that a write approves on one pinned route, and of those whose approval it ends. */
@@ -11,8 +11,8 @@ export interface ApprovalChange {
 }
 
 function lacking(approvals: Approval[] = [], others: Approval[] = []): string[] {
-  const digests = digestsByName(others)
-  return approvals.flatMap(({ name, digest }) => (digests.get(name) === digest ? [] : name))
+  const digests = new Map(others.map((other) => [entryKey(other), other.digest]))
+  return approvals.flatMap((one) => (digests.get(entryKey(one)) === one.digest ? [] : entryLabel(one)))
 }
 
 export const approvalChanges = (before: World, after: World, changes: Change[]): ApprovalChange[] =>

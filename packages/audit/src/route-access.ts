@@ -18,7 +18,9 @@ import {
   limits,
   type MethodClass,
   parseSubject,
+  pinsOf,
   plainToolsOf,
+  promptsOf,
   wholeRouteEntry,
 } from '@toolplane/model'
 import { memoize, once, sortBy, uniq } from 'es-toolkit'
@@ -116,6 +118,13 @@ export class RouteAccess {
   readonly #catalogued = once(
     () => new Map(this.route && this.moment.world.catalog(this.route)?.map((tool) => [tool.name, tool])),
   )
+
+  readonly #promptPins = once(() => {
+    const pins = this.route && pinsOf(this.moment.world, this.route, 'prompt')
+    return pins && new Map(pins)
+  })
+
+  readonly #exposesPrompt = (name: string): boolean => this.#promptPins()?.has(name) ?? true
 
   factsOf = (tool: string): ToolFacts | undefined => this.#catalogued().get(tool)
 
@@ -256,6 +265,8 @@ export class RouteAccess {
       // Whoever has a grant can link by themselves, so plans and reports count them.
       case 'accountLinked':
         return true
+      case 'promptApproved':
+        return !isContent(target) || (promptsOf(target) ?? []).every(this.#exposesPrompt)
       // These depend on a request and a bridge, and not on what is declared.
       case 'pinsKnown':
       case 'contextValid':

@@ -58,7 +58,7 @@ const resolvedGains: FieldGains<ResolvedRoute> = {
   gateway: nothing,
   // These open tools, which are compared one by one.
   filter: nothing,
-  pinTools: nothing,
+  pinTools: (was) => was.pinTools && "prompts and the server's instructions will pass without approval",
 }
 
 /** What the settings of routes that stay served open, to their callers or their upstreams. */

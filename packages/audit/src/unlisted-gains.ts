@@ -5,7 +5,7 @@ import type { Sides } from './access-change.ts'
 import { extensions } from './extensions.ts'
 import { coverTools, entriesOf, type Holding, isWhole, termsIn } from './holdings.ts'
 import type { Afford, Reach } from './reach.ts'
-import { type Asker, coversEntry, idOf, type RouteAccess } from './route-access.ts'
+import { type Asker, coversEntry, expand, idOf, type RouteAccess } from './route-access.ts'
 
 function unlistedGlobs([before, after]: Sides, asker: Asker, had: Holding[], has: Holding[]): string[] {
   // Pins hide every tool that is not known.
@@ -88,6 +88,22 @@ function* askersOf(access: RouteAccess, reach: Reach): Generator<Asker> {
   }
 }
 
+/** A team's gains are listed by member, which leaves out a member who has the tool today, but only for a while. */
+function* keptThroughTeams(sides: Sides, afford: Afford): Generator<[gain: string, subject: string]> {
+  const [before, after] = sides
+  const holders = new Set(after.holders())
+  if (![...holders].some((holder) => idOf('team', holder))) return
+  for (const holder of before.holders()) {
+    if (!before.holdings({ subject: holder }).some((one) => one.holder === holder && one.expiresAt)) continue
+    for (const subject of expand(before.moment.world, holder).filter((one) => !holders.has(one))) {
+      if (!afford(1)) return
+      const [had, has] = sides.map((side) => side.standing({ subject })?.own)
+      const teams = has?.filter((one) => one.holder !== holder && idOf('team', one.holder)) ?? []
+      for (const gain of extensions(sides, had ?? [], teams, afford)) yield [gain, subject]
+    }
+  }
+}
+
 /** What a change to one route opens beyond its known tools, which no list of tools can show. */
 export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Generator<string> {
   const [before, after] = sides
@@ -100,6 +116,8 @@ export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Gene
     const who = asker.agent === undefined ? asker.subject : `${asker.subject} through agent:${asker.agent}`
     for (const gain of gainsOf(sides, asker, afford)) gainers.add(gain, who)
   }
+  if (reach.edited.has(after.key))
+    for (const [gain, who] of keptThroughTeams(sides, afford)) gainers.add(gain, who)
   for (const gain of gainers.keys())
     yield `on ${after.key}, ${someOf([...gainers.get(gain)])} will also have ${gain}`
   if (after.holders().length > 0 && admitsMoreNames(before, after))

@@ -39,6 +39,27 @@ test.each([
     [`on a/docs, user:a will also have "get" after ${june}, with no end`],
   ],
   [
+    "a team's grant outlasts a member's own",
+    [granted({ expiresAt: june }), team('t', ['user:a'])],
+    granted({}, ['team:t']),
+    [`on a/docs, user:a will also have "get" after ${june}, with no end`],
+  ],
+  [
+    "a route leaves its gateway's rate limit, and logs an argument",
+    [policy({ rateLimits: [{ calls: 60, per: '1m', tools: ['send_*'], by: 'agent' }] })],
+    manifest('RoutePolicy', 'a/docs', { rateLimits: [], log: { arguments: ['path'] } }),
+    [
+      'on a/docs, each agent will be able to pass the rate limit of 60 per 1m on "send_*"',
+      'on a/docs, viewers of the decision log will see the arguments path',
+    ],
+  ],
+  [
+    'a rate limit allows the same average in larger bursts',
+    [policy({ rateLimits: [{ calls: 1, per: '1s' }] })],
+    policy({ rateLimits: [{ calls: 60, per: '1m' }] }),
+    ['on a/docs, each caller will be able to pass the rate limit of 1 per 1s'],
+  ],
+  [
     'a member joins a team that has a role',
     [editor(['team:t']), team('t', ['user:a'])],
     team('t', ['user:a', 'user:b']),

@@ -17,6 +17,11 @@ export interface ToolsOptions extends PageOptions {
   asOf?: number | string
 }
 
+export interface CatalogOptions extends ToolsOptions {
+  /** Also prompts, resource templates and instructions, each with its `kind`. */
+  all?: boolean
+}
+
 export interface ToolDiffOptions extends ToolsOptions {
   /** Compare with the catalog of this revision or time, and not with what is approved. */
   since?: number | string
@@ -34,13 +39,13 @@ const pathOf = (route: string, namespace = defaultNamespace) => [
 
 export function tools(request: ApiRequest) {
   /** One page of a route's catalog. */
-  const page = (route: string, { namespace, signal, ...query }: ToolsOptions = {}) =>
+  const page = (route: string, { namespace, signal, ...query }: CatalogOptions = {}) =>
     request<ToolCatalog>('GET', pathOf(route, namespace), { query, signal })
 
   return {
     tools: page,
-    allTools: (route: string, options: ToolsOptions = {}) =>
-      allItems((next: ToolsOptions) => page(route, next), options),
+    allTools: (route: string, options: CatalogOptions = {}) =>
+      allItems((next: CatalogOptions) => page(route, next), options),
     /** One page of the tools that await approval, or that have changed. */
     toolDiff: (route: string, { namespace, signal, ...query }: ToolDiffOptions = {}) =>
       request<ToolDiff>('GET', [...pathOf(route, namespace), 'diff'], { query, signal }),

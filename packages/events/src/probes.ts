@@ -1,4 +1,4 @@
-import { hostOf, limits } from '@toolplane/model'
+import { contentKinds, hostOf, limits } from '@toolplane/model'
 import { z } from 'zod'
 import type { Channel } from './bus.ts'
 import { gatewayToken } from './reports.ts'
@@ -12,6 +12,10 @@ export const plainPath = z
 
 /** These come with a list. */
 export const listedReasons = ['Listed', 'PagesMissing', 'ToolUnreadable'] as const
+
+const definitions = z
+  .array(z.union([z.object({ json: z.string() }), z.object({ name: z.string() })]))
+  .max(limits.toolsPerRoute)
 
 /** Those who answer dial what tenants choose, so nothing that they say is trusted. */
 export const probeAnswer = z.object({
@@ -41,10 +45,9 @@ export const probeAnswer = z.object({
   /** Whether it is known to be from before MCP 2026-07-28. */
   older: z.boolean().optional(),
   /** Each tool's JSON, or only its name where that is too large to keep. */
-  tools: z
-    .array(z.union([z.object({ json: z.string() }), z.object({ name: z.string() })]))
-    .max(limits.toolsPerRoute)
-    .optional(),
+  tools: definitions.optional(),
+  /** The same for each other kind that the upstream has listed, or does not offer. */
+  content: z.partialRecord(z.enum(contentKinds), definitions).optional(),
 })
 
 export type ProbeAnswer = z.infer<typeof probeAnswer>

@@ -7,6 +7,8 @@ const sighting = z.object({
   serverId: z.string(),
   /** Of the config that the list came through, so that an old upstream's tools are not taken for the new one's. */
   fingerprint: z.string(),
+  /** What `tools` holds, if not tools. */
+  kind: z.enum(['prompt', 'instructions']).optional(),
   /** How long ago the list passed. */
   ageMs: z.number().min(0),
   tools: z

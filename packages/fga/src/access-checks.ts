@@ -10,6 +10,7 @@ import {
   entryObject,
   type IndexedTerms,
   mcpObject,
+  promptsOf,
   refusalFor,
   type Terms,
   type ToolAction,
@@ -91,7 +92,7 @@ export function requirementsFor(
   const anyGrant = [onRoute('caller', mcpObject(server)), onRoute('tool_caller', mcpObject(server))]
   const actor = agentObject(agent ?? '')
 
-  function testOf(condition: Condition, ways: ReturnType<typeof waysOf> | undefined): Test {
+  function testOf(condition: Condition, action: Action, ways: ReturnType<typeof waysOf> | undefined): Test {
     const links = typeof ways === 'object' ? ways : undefined
     switch (condition) {
       case 'served':
@@ -116,6 +117,10 @@ export function requirementsFor(
       case 'agentWholeRouteGranted':
       case 'agentToolGranted':
         return { anyOf: links?.agent && anyWay(links.agent) }
+      // Which prompts are approved, only the index knows. It is asked after every cache.
+      case 'promptApproved':
+        if (!promptsOf(action) || typeof lookups.pinsKnown !== 'object') return true
+        return { ...lookups.pinsKnown, reason: refusalFor.pinsKnown }
       // These are no questions for OpenFGA: see `Judgement`.
       case 'argumentsAllowed':
       case 'contentNamed':
@@ -128,7 +133,7 @@ export function requirementsFor(
       typeof action === 'object' || action === 'other' ? waysOf(question, lookups, action) : undefined
     const required: Requirement<DecisionReason>[] = []
     for (const condition of conditionsFor(classOfAction(action), agent !== undefined && !exempt)) {
-      const test = testOf(condition, ways)
+      const test = testOf(condition, action, ways)
       if (test === true) continue
       const {
         reason = refusalFor[condition],

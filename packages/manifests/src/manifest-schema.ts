@@ -1,4 +1,13 @@
-import { catalogExcess, type Kind, kindNames, kinds, limits, specs, takesGateway } from '@toolplane/model'
+import {
+  catalogExcess,
+  entryKey,
+  type Kind,
+  kindNames,
+  kinds,
+  limits,
+  specs,
+  takesGateway,
+} from '@toolplane/model'
 import { httpUrl, namespaceName, objectName, stringMap, toolDigest } from '@toolplane/model/fields'
 import { z } from 'zod'
 
@@ -34,10 +43,16 @@ const statedClaim = z
   )
 
 const statedApprovals = z
-  .array(z.strictObject({ name: z.string().min(1).max(limits.toolNameLength), digest: toolDigest }))
+  .array(
+    z.strictObject({
+      kind: z.enum(['prompt', 'instructions']).optional().describe('Absent for a tool.'),
+      name: z.string().min(1).max(limits.toolNameLength),
+      digest: toolDigest,
+    }),
+  )
   .max(limits.toolsPerRoute)
   .refine((all) => !catalogExcess(all), `must hold at most ${limits.toolNameBytesPerRoute} bytes of names`)
-  .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'must name each tool once')
+  .refine((all) => new Set(all.map(entryKey)).size === all.length, 'must name each tool once')
   .describe('The approved tools of an exported route. They count only when pinning starts.')
 
 function manifestSchema(kind: Kind) {

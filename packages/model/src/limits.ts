@@ -71,7 +71,7 @@ export const limits = {
   /** Of the tokens that it has checked, for each gateway. */
   verifiedTokenBytes: 16 * MiB,
   toolNameLength: 1024,
-  /** In a catalog. A probe that finds more is refused. */
+  /** In a catalog. A probe that finds more is refused. Prompts and templates get what room the tools leave. */
   toolsPerRoute: 2000,
   /** The names of those tools, together. */
   toolNameBytesPerRoute: 128 * KiB,

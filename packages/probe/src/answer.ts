@@ -1,6 +1,8 @@
 import type { ProbeAnswer } from '@toolplane/events/probes'
-import { catalogExcess, limits } from '@toolplane/model'
+import { catalogExcess, type Definition, limits } from '@toolplane/model'
+import { mapValues } from 'es-toolkit'
 import type { Listing } from './list-definitions.ts'
+import type { OtherLists } from './other-lists.ts'
 import { echoes, type Token } from './token.ts'
 
 const [namesShown, nameLength] = [3, 80]
@@ -38,7 +40,9 @@ function shortfallOf({ unreadable, later }: Listing, otherPaged: string[]): Prob
   return { reason: 'PagesMissing', message: `callers' lists lack ${lacking.join(', and ')}` }
 }
 
-export function answerWith(listing: Listing, otherPaged: string[], token: Token | undefined): ProbeAnswer {
+const toSent = ({ name, json, digest }: Definition) => (digest ? { json } : { name })
+
+export function answerWith(listing: Listing, others: OtherLists, token: Token | undefined): ProbeAnswer {
   const { tools, later, unreadable } = listing
   const excess = catalogExcess(tools)
   if (excess) return { reason: 'TooManyTools', message: excess }
@@ -51,8 +55,14 @@ export function answerWith(listing: Listing, otherPaged: string[], token: Token 
   return {
     reason: 'Listed',
     message: `the upstream lists ${tools.length} tools`,
-    ...shortfallOf(listing, otherPaged),
-    tools: tools.map(({ name, json, digest }) => (digest ? { json } : { name })),
+    ...shortfallOf(listing, others.paged),
+    tools: tools.map(toSent),
+    content: mapValues(others.content, (items = []) =>
+      items
+        .slice(0, limits.toolsPerRoute)
+        .filter(({ json }) => !(token && echoes(json, token)))
+        .map(toSent),
+    ),
     paged: later.length > 0,
   }
 }

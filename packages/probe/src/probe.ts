@@ -5,7 +5,7 @@ import { diagnose } from './diagnose.ts'
 import { describeFailure } from './failure.ts'
 import type { Link, ProbeTarget } from './link.ts'
 import { type Listing, listDefinitions } from './list-definitions.ts'
-import { otherPagedLists } from './other-lists.ts'
+import { type OtherLists, readOtherLists } from './other-lists.ts'
 import { visit } from './session.ts'
 import { withLink } from './with-link.ts'
 
@@ -15,13 +15,14 @@ const lastWithSessions = '2025-11-25'
 async function list(link: Link, target: ProbeTarget): Promise<ProbeAnswer> {
   let listing: Listing | undefined
   let older = false
-  const { result: otherPaged = [], failure } = await visit(link, target.upstream, async (client) => {
+  const others: OtherLists = { paged: [], content: {} }
+  const { failure } = await visit(link, target.upstream, async (client) => {
     older = (client.getNegotiatedProtocolVersion() ?? lastWithSessions) < lastWithSessions
     listing = await listDefinitions(client)
-    return otherPagedLists(client)
+    await readOtherLists(client, others)
   })
   // The tools stand, whatever the other lists then cost.
-  if (listing) return { ...answerWith(listing, otherPaged, target.token), older: older || undefined }
+  if (listing) return { ...answerWith(listing, others, target.token), older: older || undefined }
   const failed = failure ?? { error: undefined }
   return (await diagnose(link, target, failed)) ?? describeFailure(failed, target.token)
 }

@@ -15,9 +15,10 @@ const marked = (mark: string, text: string): string[] =>
     .map((line) => mark + line)
 
 /** One tool's change. Only the heading starts at the margin, so no text of the upstream's can pose as one. */
-export function diffLines({ name, before, after }: ToolChange): string[] {
+export function diffLines({ kind, name, before, after }: ToolChange): string[] {
   const what = after ? (before ? 'changed' : 'new') : 'gone'
-  const heading = `${what}: ${revealDefinition(name).replaceAll('\n', '')} ${after?.digest ?? ''}`.trim()
+  const heading =
+    `${what}${kind ? ` ${kind}` : ''}: ${revealDefinition(name).replaceAll('\n', '')} ${after?.digest ?? ''}`.trim()
   if (after && !after.definition)
     return [heading, '  Its definition is too large to keep, so it cannot be approved.']
   const [old, current] = [textOf(before), textOf(after)]

@@ -1,5 +1,6 @@
 import type { CatalogItem } from '@toolplane/api'
 import type { Client } from '@toolplane/client'
+import { partition } from 'es-toolkit'
 import { columns, type Format, print, printData, warn } from '../terminal/output.ts'
 
 export const firstLine = (text: unknown): string =>
@@ -31,18 +32,25 @@ export async function printCatalog(
   { namespace, name }: { namespace: string; name: string },
   { asOf, output }: { asOf?: string; output?: Format },
 ): Promise<void> {
-  const catalog = await wholeList((page) => client.tools(name, { namespace, asOf, ...page }))
-  if (output) return printData(catalog, output)
+  const catalog = await wholeList((page) => client.tools(name, { namespace, asOf, all: true, ...page }))
+  const [content, items] = partition(catalog.items, ({ kind }) => !!kind)
+  if (output) return printData({ ...catalog, items, content }, output)
   if (catalog.items.length === 0)
     return warn(
       catalog.catalogued
         ? 'The upstream lists no tools.'
         : 'The upstream has not listed its tools yet. --refresh asks it, and says why not.',
     )
-  const rows = catalog.items.map((tool) => [
-    tool.name,
-    stateOf(tool),
-    firstLine(tool.definition?.description),
-  ])
-  print(columns([['NAME', 'STATE', 'DESCRIPTION'], ...rows]))
+  const cells = (item: CatalogItem) => [
+    item.name,
+    stateOf(item),
+    firstLine(item.definition?.description ?? item.definition?.instructions),
+  ]
+  const headings = ['NAME', 'STATE', 'DESCRIPTION']
+  print(columns([headings, ...items.map(cells)]))
+  if (content.length > 0)
+    print([
+      '',
+      ...columns([['KIND', ...headings], ...content.map((item) => [item.kind ?? '', ...cells(item)])]),
+    ])
 }

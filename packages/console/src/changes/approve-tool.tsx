@@ -1,6 +1,7 @@
 import { splitKey } from '@toolplane/model/schemaless'
 import type { PanelArguments } from '../data/address.ts'
 import { allPages } from '../data/queries.ts'
+import { kindLabels } from '../routes/tool-state.tsx'
 import { useMayChange } from '../session/session.ts'
 import { DefinitionDiff } from '../ui/diff.tsx'
 import { Facts } from '../ui/page.tsx'
@@ -9,7 +10,7 @@ import { Name } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { ChangeFlow, type Write } from './change-flow.tsx'
 
-export function ApproveTool({ route = '', tool = '' }: PanelArguments) {
+export function ApproveTool({ route = '', tool = '', kind }: PanelArguments) {
   const { namespace, name } = splitKey(route)
   const mayApprove = useMayChange(namespace)
   const query = useAsOpened((client) => allPages((page) => client.toolDiff(name, { namespace, ...page })))
@@ -24,13 +25,17 @@ export function ApproveTool({ route = '', tool = '' }: PanelArguments) {
       })
       const diff = [{ field: 'approved', added: approved }]
       const changes = approved.map(() => ({ kind: 'ToolCatalog', namespace, name, action: 'update', diff }))
-      return { revision, changes, access: access ?? { gained: [], lost: [] }, warnings: [] }
+      // Gains are listed for tools alone.
+      const message = `whoever is granted it will get ${approved.join()}`
+      const warnings = kind && approved.length > 0 ? [{ code: 'unlisted-gain' as const, message }] : []
+      return { revision, changes, access: access ?? { gained: [], lost: [] }, warnings }
     }
 
   return (
     <Loaded query={query}>
       {({ items }) => {
-        const { before, after } = items.find((change) => change.name === tool) ?? {}
+        const change = items.find((one) => one.name === tool && one.kind === kind)
+        const { before, after } = change ?? {}
         if (!after) return <Empty title="This tool does not await approval" />
         const { digest, definition } = after
         if (!digest)
@@ -40,7 +45,7 @@ export function ApproveTool({ route = '', tool = '' }: PanelArguments) {
             <Facts
               facts={{
                 Route: route,
-                Tool: <Name>{tool}</Name>,
+                [kindLabels[change?.kind ?? 'tool']]: <Name>{tool}</Name>,
                 Change: before ? 'Its definition' : 'It is new',
               }}
             />

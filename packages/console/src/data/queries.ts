@@ -47,10 +47,11 @@ export function useObject<K extends Kind>(kind: K, key: string) {
   return useRead(['object', kind, key], (client, moment) => client.get(kind, name, { namespace, ...moment }))
 }
 
-export function useCatalog(route: string) {
+/** Its tools, or with `all` its prompts, resource templates and instructions too. */
+export function useCatalog(route: string, all?: true) {
   const { namespace, name } = splitKey(route)
-  return useRead(['tools', route], (client, moment) =>
-    allPages((page) => client.tools(name, { namespace, ...moment, ...page })),
+  return useRead(['tools', route, all], (client, moment) =>
+    allPages((page) => client.tools(name, { namespace, all, ...moment, ...page })),
   )
 }
 

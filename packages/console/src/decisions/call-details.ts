@@ -10,8 +10,5 @@ export const outcomeLabels: Record<NonNullable<Decision['outcome']>, string> = {
 export const describeOutcome = ({ outcome, callMs }: Decision): string | undefined =>
   outcome && outcomeLabels[outcome] + (callMs === undefined ? '' : ` in ${callMs} ms`)
 
-/** Quoted, so that no value can pose as another argument. */
-export const describeArguments = (decision: Decision): string =>
-  Object.entries(decision.arguments ?? {})
-    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
-    .join(' ')
+export const argumentsOf = (decision: Decision): string[] =>
+  Object.entries(decision.arguments ?? {}).map(([name, value]) => `${name}=${value}`)

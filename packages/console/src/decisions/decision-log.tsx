@@ -1,5 +1,6 @@
 import { useInfiniteQuery } from '@tanstack/react-query'
 import type { Decision, DecisionPage, DecisionSearch } from '@toolplane/client'
+import { limits } from '@toolplane/model/schemaless'
 import { Pause, Play } from 'lucide-react'
 import { useState } from 'react'
 import { useParam } from '../data/address.ts'
@@ -9,8 +10,8 @@ import { ExactParam, SelectParam } from '../ui/field.tsx'
 import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
-import { Name, reveal, Time } from '../ui/text.tsx'
-import { describeArguments, describeOutcome, outcomeLabels } from './call-details.ts'
+import { Name, Names, reveal, Time } from '../ui/text.tsx'
+import { argumentsOf, describeOutcome, outcomeLabels } from './call-details.ts'
 import { describeReason } from './reasons.ts'
 import { Verdict } from './verdict.tsx'
 
@@ -38,20 +39,24 @@ const columns: Column<Decision>[] = [
         <Name>{tool}</Name>
       ) : (
         <>
-          <span className="muted">{reveal(method)}</span> {resource && <Name>{resource}</Name>}
+          {resource && <Name>{resource}</Name>} <span className="muted">{reveal(method)}</span>
         </>
       ),
   },
   {
     title: 'Arguments',
-    cell: (decision) => decision.arguments && <Name>{describeArguments(decision)}</Name>,
+    cell: (decision) =>
+      decision.arguments && <Names names={argumentsOf(decision)} most={limits.loggedArguments} />,
   },
-  { title: 'Outcome', width: 170, cell: describeOutcome },
   {
-    title: 'Reason',
-    width: 150,
-    cell: ({ allowed, reason }) =>
-      !allowed && <span title={describeReason(reason)}>{reason.replaceAll('_', ' ')}</span>,
+    title: 'Result',
+    width: 170,
+    cell: (decision) =>
+      decision.allowed ? (
+        describeOutcome(decision)
+      ) : (
+        <span title={describeReason(decision.reason)}>{decision.reason.replaceAll('_', ' ')}</span>
+      ),
   },
   {
     title: 'Explain',
@@ -69,7 +74,6 @@ const columns: Column<Decision>[] = [
 const occasional: Partial<Record<string, keyof Decision>> = {
   Toolset: 'toolset',
   Arguments: 'arguments',
-  Outcome: 'outcome',
 }
 
 const columnsFor = (route: string | undefined, pages: DecisionPage[]) =>

@@ -1,5 +1,5 @@
 import type { Explanation } from '@toolplane/client'
-import { describeRules, isCaller, splitKey } from '@toolplane/model/schemaless'
+import { describeRules, isCaller, limits, splitKey } from '@toolplane/model/schemaless'
 import { upperFirst } from 'es-toolkit'
 import { Check, X } from 'lucide-react'
 import type { PanelArguments } from '../data/address.ts'
@@ -8,8 +8,8 @@ import { useMayChange } from '../session/session.ts'
 import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Facts, Section } from '../ui/page.tsx'
 import { Loaded, Notes } from '../ui/states.tsx'
-import { Name, Time } from '../ui/text.tsx'
-import { describeArguments, describeOutcome } from './call-details.ts'
+import { Name, Names, Time } from '../ui/text.tsx'
+import { argumentsOf, describeOutcome } from './call-details.ts'
 import { explain } from './explanation.ts'
 import { describeReason } from './reasons.ts'
 
@@ -73,7 +73,9 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
           Method: decision?.method && <Name>{decision.method}</Name>,
           Prompt: decision?.prompt && <Name>{decision.prompt}</Name>,
           Resource: decision?.resource && <Name>{decision.resource}</Name>,
-          Arguments: decision?.arguments && <Name>{describeArguments(decision)}</Name>,
+          Arguments: decision?.arguments && (
+            <Names names={argumentsOf(decision)} most={limits.loggedArguments} />
+          ),
           Outcome: decision && describeOutcome(decision),
           Time: decision && <Time>{decision.time}</Time>,
           Code: !allowed && <code>{reason}</code>,

@@ -5,18 +5,18 @@ import { CodeBlock } from '../ui/copy.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Name } from '../ui/text.tsx'
-import { ToolState } from './tool-state.tsx'
+import { kindLabels, ToolState } from './tool-state.tsx'
 
-export const ToolPanel = ({ route = '', tool: name }: PanelArguments) => (
-  <Loaded query={useCatalog(route)}>
+export const ToolPanel = ({ route = '', tool: name, kind }: PanelArguments) => (
+  <Loaded query={useCatalog(route, true)}>
     {({ items }) => {
-      const tool = items.find((one) => one.name === name)
+      const tool = items.find((one) => one.name === name && one.kind === kind)
       if (!tool) return <Empty title="The route has no such tool" />
       return (
         <>
           <Facts
             facts={{
-              Tool: <Name>{tool.name}</Name>,
+              [kindLabels[tool.kind ?? 'tool']]: <Name>{tool.name}</Name>,
               Route: route,
               State: <ToolState tool={tool} />,
               'Known from': tool.source === 'probe' ? 'A probe of the upstream' : "A caller's list",

@@ -6,6 +6,12 @@ export const stateLabels = {
   filtered: 'Filtered',
   awaiting_approval: 'Awaiting approval',
 }
+export const kindLabels = {
+  tool: 'Tool',
+  prompt: 'Prompt',
+  template: 'Resource template',
+  instructions: 'Server text',
+}
 const tones = { exposed: 'good', filtered: 'plain', awaiting_approval: 'warn' } as const
 
 export const ToolState = ({ tool: { state, entry } }: { tool: CatalogItem }) => (

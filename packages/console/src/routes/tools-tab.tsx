@@ -6,7 +6,7 @@ import { PanelLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
 import { counted, includesText, Name } from '../ui/text.tsx'
-import { stateLabels, ToolState } from './tool-state.tsx'
+import { kindLabels, stateLabels, ToolState } from './tool-state.tsx'
 
 const awaitingFirst = (one: CatalogItem, other: CatalogItem) =>
   Number(other.state === 'awaiting_approval') - Number(one.state === 'awaiting_approval')
@@ -16,14 +16,14 @@ export function ToolsTab({ route }: { route: string }) {
   const [state] = useParam('state')
   const isPresent = useAsOf() === undefined
   return (
-    <Loaded query={useCatalog(route)}>
+    <Loaded query={useCatalog(route, true)}>
       {({ items, pinned, catalogued }) => (
         <>
           <div className="toolbar">
             <SearchParam name="search" label="Search tools" />
             <SelectParam name="state" label="State" labels={{ '': 'Any state', ...stateLabels }} />
             <span className="end muted">
-              {counted(items.length, 'tool')}
+              {counted(items.filter(({ kind }) => !kind).length, 'tool')}
               {pinned && ', pinned: a new or changed tool is hidden until it is approved'}
             </span>
           </div>
@@ -32,7 +32,7 @@ export function ToolsTab({ route }: { route: string }) {
             rows={items
               .filter((tool) => (!state || tool.state === state) && includesText(tool.name, search))
               .sort(awaitingFirst)}
-            keyOf={({ name }) => name}
+            keyOf={({ kind = 'tool', name }) => `${kind} ${name}`}
             empty={
               catalogued ? (
                 <Empty title="No tool matches" />
@@ -46,10 +46,13 @@ export function ToolsTab({ route }: { route: string }) {
               {
                 title: 'Tool',
                 width: '24%',
-                cell: ({ name }) => (
-                  <PanelLink panel="tool" args={{ route, tool: name }}>
-                    <Name>{name}</Name>
-                  </PanelLink>
+                cell: ({ kind, name }) => (
+                  <>
+                    {kind && <span className="tag">{kindLabels[kind]}</span>}{' '}
+                    <PanelLink panel="tool" args={{ route, tool: name, kind }}>
+                      <Name>{name}</Name>
+                    </PanelLink>
+                  </>
                 ),
               },
               { title: 'State', width: 260, cell: (tool) => <ToolState tool={tool} /> },
@@ -67,7 +70,7 @@ export function ToolsTab({ route }: { route: string }) {
                 cell: (tool) =>
                   isPresent &&
                   tool.state === 'awaiting_approval' && (
-                    <PanelLink panel="approve" args={{ route, tool: tool.name }}>
+                    <PanelLink panel="approve" args={{ route, tool: tool.name, kind: tool.kind }}>
                       Review change
                     </PanelLink>
                   ),

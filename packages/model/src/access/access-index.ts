@@ -26,6 +26,8 @@ export interface IndexedRoute extends GrantSummary {
   filter: ToolFilter
   /** Only on a pinned route, where every other tool is hidden. */
   pins?: Pins
+  /** The same for its prompts and its instructions. */
+  contentPins?: Record<'prompt' | 'instructions', Pins | undefined>
   /** Only where the upstream's list comes in pages. */
   paged?: PagedTools
   /** Only where the upstream is known to lack `server/discover`. */

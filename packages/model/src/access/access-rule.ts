@@ -103,6 +103,12 @@ export function classOfAction(action: Action): MethodClass {
 export const toolOf = (action: Action): string | undefined =>
   typeof action === 'object' && 'tool' in action ? action.tool : undefined
 
+/** The prompts that it names, which may be none. Nothing if it is not about prompts. */
+export const promptsOf = (action: Action | undefined): string[] | undefined =>
+  typeof action === 'object' && 'content' in action && action.content === 'prompts'
+    ? (action.names ?? [])
+    : undefined
+
 /** Each condition, with the reason for a refusal by it. One that can fail in two ways may name the other. */
 export const refusalFor = {
   /** The route is served, by the config that the gateway has. */
@@ -132,6 +138,8 @@ export const refusalFor = {
   contentNamed: 'whole_route_needed',
   /** On a route with `mode: oauth`, the caller has linked an account. It comes last, so no one links in vain. */
   accountLinked: 'account_not_linked',
+  /** On a pinned route, the prompt that the request names is approved. */
+  promptApproved: 'prompt_not_approved',
 } as const satisfies Record<string, DecisionReason>
 
 export type Condition = keyof typeof refusalFor
@@ -156,14 +164,14 @@ const ofCaller: Record<MethodClass, Condition[]> = {
   startup: toConnect,
   list: [...toConnect, 'contextValid', 'pinsKnown'],
   call: [...toCall, 'argumentsAllowed'],
-  other: [...toDoOther, 'contentNamed'],
+  other: [...toDoOther, 'contentNamed', 'promptApproved'],
 }
 
 /** An agent gets only what both it and its caller may do. */
 const ofCallerAndAgent: Record<MethodClass, Condition[]> = {
   ...ofCaller,
   call: [...toCall, 'agentUsable', 'agentToolGranted', 'argumentsAllowed'],
-  other: [...toDoOther, 'agentUsable', 'agentWholeRouteGranted', 'contentNamed'],
+  other: [...toDoOther, 'agentUsable', 'agentWholeRouteGranted', 'contentNamed', 'promptApproved'],
 }
 
 const [alone, withAgent] = [ofCaller, ofCallerAndAgent].map((rule) =>

@@ -15,7 +15,10 @@ export const decisionReasons = {
   no_route_grant: 'The caller has no grant on this route.',
   tool_filtered: "The route's filter hides this tool.",
   tool_not_approved: 'The route is pinned, and this tool is new or has changed since it was approved.',
-  pins_unavailable: 'The route is pinned, and a bridge without a lease cannot verify its tool list.',
+  prompt_not_approved:
+    'The route is pinned, and this prompt is unknown, new or changed since it was approved.',
+  pins_unavailable:
+    'The route is pinned, and a bridge without a lease cannot verify its tool list or its prompts.',
   too_many_matches: "The route's granted globs match the upstream's tool list too many times over.",
   no_tool_grant: "None of the caller's grants covers this tool.",
   argument_not_allowed: 'Each grant that covers this tool has a rule that these arguments break.',

@@ -103,7 +103,13 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     route: route.key,
     fingerprint,
     filter: route.filter,
-    ...(pins && { pins }),
+    ...(pins && {
+      pins,
+      contentPins: {
+        prompt: pinsOf(world, route, 'prompt'),
+        instructions: pinsOf(world, route, 'instructions'),
+      },
+    }),
     ...(paged && { paged }),
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),

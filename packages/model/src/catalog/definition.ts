@@ -27,15 +27,18 @@ const toolFields = [
   '_meta',
 ]
 const annotationFields = ['title', 'readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint']
-const iconFields = ['src', 'mimeType', 'sizes', 'theme']
+export const iconFields = ['src', 'mimeType', 'sizes', 'theme']
 
-const only = (value: Record<string, unknown>, fields: string[]) =>
+export const only = (value: Record<string, unknown>, fields: string[]) =>
   Object.fromEntries(fields.flatMap((field) => (value[field] == null ? [] : [[field, value[field]]])))
 
 const trimmed = (value: unknown, fields: string[]) => (isRecord(value) ? only(value, fields) : value)
 
+export const eachTrimmed = (list: unknown, fields: string[]) =>
+  Array.isArray(list) ? list.map((item) => trimmed(item, fields)) : list
+
 /** The proxy's parser can miss a float's last bits. */
-const roundFloats = (_key: string, value: unknown) =>
+export const roundFloats = (_key: string, value: unknown) =>
   typeof value === 'number' && !Number.isSafeInteger(value) ? Number(value.toPrecision(12)) : value
 
 export const isToolName = (name: unknown): name is string =>
@@ -71,7 +74,7 @@ export function readDefinition(listed: unknown): Definition | undefined {
     {
       ...listed,
       annotations: trimmed(annotations, annotationFields),
-      icons: Array.isArray(icons) ? icons.map((icon) => trimmed(icon, iconFields)) : icons,
+      icons: eachTrimmed(icons, iconFields),
     },
     toolFields,
   )

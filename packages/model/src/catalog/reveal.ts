@@ -16,3 +16,7 @@ export const revealDefinition = (definition: unknown): string =>
   `${JSON.stringify(definition, sorted, 2)}\n`
     .replace(/\\./g, (escaped) => (escaped === '\\n' ? '\\n\n' : escaped))
     .replace(invisible, codeOf)
+
+/** A catalog's item, as plans and answers name it. */
+export const entryLabel = ({ kind, name }: { kind?: string; name: string }): string =>
+  kind === 'instructions' ? "the server's instructions" : kind ? `${kind} ${name}` : name

@@ -1,6 +1,6 @@
 import { groupBy, omit, sortBy, sumBy } from 'es-toolkit'
 import { limits } from '../limits.ts'
-import type { Approval, CatalogTool } from '../resources/catalog.ts'
+import type { Approval, CatalogTool, ContentKind } from '../resources/catalog.ts'
 
 export type ListedTool = Pick<CatalogTool, 'name' | 'digest' | 'app' | 'readOnly' | 'arguments'>
 
@@ -22,8 +22,20 @@ export interface Known {
   definitionsLeft: number
 }
 
-export const digestsByName = (approvals: Approval[] = []): Map<string, string> =>
-  new Map(approvals.map(({ name, digest }) => [name, digest]))
+/** Of tools, unless a kind is given. */
+export const digestsByName = (approvals: Approval[] = [], of?: ContentKind): Map<string, string> =>
+  new Map(
+    approvals.flatMap(({ kind, name, digest }): [string, string][] => (kind === of ? [[name, digest]] : [])),
+  )
+
+/** A tool, or some other item of a catalog. */
+export type CatalogEntry = ListedTool & Pick<Approval, 'kind'>
+
+/** Unique in a catalog. Tools sort first. */
+export const entryKey = ({ kind, name }: Pick<Approval, 'kind' | 'name'>): string => `${kind ?? ''} ${name}`
+
+/** A template only names resources, whose text is not pinned either. */
+export const isPinnable = ({ kind }: Pick<Approval, 'kind'>): boolean => kind !== 'template'
 
 export const lastProbed = ({ probed, digest = '' }: CatalogTool): string => probed ?? digest
 
@@ -125,7 +137,7 @@ export function catalogExcess(listed: ListedTool[]): string | undefined {
 }
 
 /** The first items that fit, by name. A probe's list fits whole, so only sightings and old approvals are left out. */
-export function withinLimits<Item extends { name: string }>(items: Item[]): Item[] {
+export function withinLimits<Item extends CatalogEntry>(items: Item[]): Item[] {
   let room: number = limits.toolNameBytesPerRoute
   const fitting = items
     .filter(isStorable)
@@ -134,7 +146,7 @@ export function withinLimits<Item extends { name: string }>(items: Item[]): Item
       room -= nameBytes(item)
       return room >= 0
     })
-  return sortBy(fitting, [({ name }) => name])
+  return sortBy(fitting, [entryKey])
 }
 
 /** Tools keep their apps while there is room. */
@@ -157,14 +169,17 @@ export function withinArgumentLimit<Tool extends ListedTool>(tools: Tool[]): Too
 
 /** Adds approvals. When there are too many, those of absent tools make room. */
 export function withApprovals(
-  tools: CatalogTool[],
+  listed: CatalogEntry[],
   earlier: Approval[],
-  approving: ListedTool[],
+  approving: CatalogEntry[],
 ): Approval[] {
-  const digests = digestsByName(earlier)
-  for (const { name, digest } of approving) if (digest) digests.set(name, digest)
-  const present = new Set(tools.map(({ name }) => name))
-  const all = Array.from(digests, ([name, digest]) => ({ name, digest }))
-  const { here = [], absent = [] } = groupBy(all, ({ name }) => (present.has(name) ? 'here' : 'absent'))
+  const all = new Map<string, Approval>()
+  for (const { kind, name, digest } of [...earlier, ...approving].filter(isPinnable))
+    if (digest) all.set(entryKey({ kind, name }), { ...(kind && { kind }), name, digest })
+  const present = new Set(listed.map(entryKey))
+  const inOrder = sortBy([...all.values()], [entryKey])
+  const { here = [], absent = [] } = groupBy(inOrder, (one) =>
+    present.has(entryKey(one)) ? 'here' : 'absent',
+  )
   return withinLimits([...here, ...absent])
 }

@@ -3,15 +3,15 @@ import type { Approval, CatalogSpec } from '../resources/catalog.ts'
 import { keyOf, type ObjectRef } from '../resources/stored.ts'
 import type { Draft } from '../state/draft.ts'
 import type { Write } from '../state/write.ts'
-import { emptyCatalog, storedCatalog } from './pinning.ts'
+import { emptyCatalog, entriesOfCatalog, storedCatalog } from './pinning.ts'
 import { withApprovals } from './revise.ts'
 
 function settled(draft: Draft, ref: ObjectRef, stated?: Approval[]): CatalogSpec | undefined {
   const policy = draft.find({ ...ref, kind: 'RoutePolicy' })
   const spec = draft.find({ ...ref, kind: 'ToolCatalog' })?.spec
   const listed = spec && draft.find({ ...ref, kind: 'ToolRoute' }) ? omit(spec, ['approved']) : emptyCatalog
-  const approving = stated ?? (listed.upstream ? listed.tools : undefined)
-  const begun = () => approving && withApprovals(listed.tools, [], approving)
+  const approving = stated ?? (listed.upstream ? entriesOfCatalog(listed) : undefined)
+  const begun = () => approving && withApprovals(entriesOfCatalog(listed), [], approving)
   // Were a withdrawn policy taken for off, its repair would approve whatever had changed.
   const kept = policy?.withdrawn ? spec?.approved : undefined
   const approved = policy?.spec?.pinTools ? (spec?.approved ?? begun()) : kept

@@ -16,7 +16,19 @@ export interface CatalogTool {
   changed?: { at: string; bySightings: number }
 }
 
+/** What a catalog holds besides tools. */
+export const contentKinds = ['prompt', 'template', 'instructions'] as const
+
+export type ContentKind = (typeof contentKinds)[number]
+
+/** A resource template's name is its URI template, and that of the instructions is `instructions`. */
+export interface CatalogContent extends CatalogTool {
+  kind: ContentKind
+}
+
 export interface Approval {
+  /** Absent for a tool. */
+  kind?: ContentKind
   name: string
   digest: string
 }
@@ -26,6 +38,7 @@ export interface CatalogSpec {
   /** The upstream that said so. Its tools stop counting when the route points elsewhere. */
   upstream: string
   tools: CatalogTool[]
+  content?: CatalogContent[]
   /** The last probe found tools past the first page. */
   paged?: true
   /** The last probe found a server from before MCP 2026-07-28. */

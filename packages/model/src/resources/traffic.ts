@@ -1,18 +1,13 @@
-import parseDuration from 'parse-duration'
 import { z } from 'zod'
+import { durationSeconds } from '../duration.ts'
 import { limits } from '../limits.ts'
-import { globs } from './fields.ts'
+import { duration, globs } from './fields.ts'
 
-export const periodMsOf = ({ per }: { per: string }): number => parseDuration(per) ?? 0
+export const periodMsOf = ({ per }: { per: string }): number => durationSeconds(per) * 1000
 
 const rateLimit = z.strictObject({
   calls: z.int().min(1).max(limits.callsPerRateLimit).describe('How many are allowed in any one period.'),
-  per: z
-    .string()
-    .max(20)
-    .regex(/^([1-9]\d{0,4}[smhd])+$/, 'must be a duration such as 10s, 1m, 1h30m or 1d')
-    .refine((per) => periodMsOf({ per }) <= limits.ratePeriodSeconds * 1000, 'must be a day at most')
-    .describe('The period, from 1s to 1d.'),
+  per: duration(limits.ratePeriodSeconds).describe('The period, from 1s to 1d.'),
   tools: globs
     .min(1)
     .optional()

@@ -1,4 +1,4 @@
-import type { CatalogTool } from '../resources/catalog.ts'
+import type { CatalogContent, CatalogTool } from '../resources/catalog.ts'
 import { routeKeyOf } from '../resources/read-spec.ts'
 import { type Change, keyOf, refOf, type Stored, splitKey } from '../resources/stored.ts'
 import { traitsOf } from '../resources/traits.ts'
@@ -77,6 +77,11 @@ export class World {
   catalog(route: ResolvedRoute): CatalogTool[] | undefined {
     const spec = this.objects.get('ToolCatalog', route.key)?.spec
     return spec?.upstream === route.config.upstream.url ? spec.tools : undefined
+  }
+
+  /** Its prompts, resource templates and instructions. */
+  content(route: ResolvedRoute): CatalogContent[] {
+    return (this.catalog(route) && this.objects.get('ToolCatalog', route.key)?.spec?.content) ?? []
   }
 
   routeTable(gateway: string): { table: RouteTable; digest: string } {

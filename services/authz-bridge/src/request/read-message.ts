@@ -139,8 +139,13 @@ function classify(
     const naming = (other: string) => text.slice(0, node.start) + JSON.stringify(other) + text.slice(node.end)
     return { kind: 'task', method, idJson: id, taskId, naming }
   }
-  if (classOfMethod(method) === 'other')
-    return { ...classified(method, id), about: namedContent(method, parsed.params) }
+  if (classOfMethod(method) === 'other') {
+    const about = namedContent(method, parsed.params)
+    // Even a grant of the whole route does not open a prompt that awaits approval.
+    if (method === 'prompts/get' && !about)
+      return unreadable('A request for a prompt needs one params.name.', id)
+    return { ...classified(method, id), about }
+  }
   if (classOfMethod(method) !== 'call') return classified(method, id)
 
   const tool = parsed.params?.name

@@ -19,7 +19,7 @@ export interface ToolList {
   keepingVerified(keep: Keep, more?: Definition[]): string
 }
 
-const protocolFields = ['resultType', 'ttlMs']
+export const protocolFields = ['resultType', 'ttlMs']
 
 function readToolList(id: string, text: string): ToolList {
   const { members } = outlineJson(text, 3)

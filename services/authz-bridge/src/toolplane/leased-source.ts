@@ -90,6 +90,7 @@ export const leasedSource =
       groups: union(routeGroups, agentGroups),
       revision,
       pins: route?.pins(),
+      promptPins: route?.promptPins(),
       apps: route?.indexed.apps,
     }
   }

@@ -22,6 +22,7 @@ import { startDecisionLog } from './decision-log.ts'
 import { laterPages } from './later-pages.ts'
 import { startLease } from './lease.ts'
 import { profileMetrics } from './metrics.ts'
+import { instructionsScreen } from './pinned-content.ts'
 import { requestHints } from './requests.ts'
 import { resultHook } from './result-hook.ts'
 import { sessionKeys } from './session-keys.ts'
@@ -90,6 +91,7 @@ export const toolplaneProfile = defineService(
       deadlineSeconds,
       onFailure: metrics.failed,
     })
+    const reportSighting = sightingReporter(bus, changed, log)
     const withhold = listWithholder(routeName, (decision) => {
       listRefusals.inc({ reason: decision.reason })
       decisionLog.add(decision)
@@ -117,13 +119,14 @@ export const toolplaneProfile = defineService(
           deadlineSeconds,
           changed,
           laterPages: laterPages(lease.lastIndex, definitionReader(bus), log),
-          reportSighting: sightingReporter(bus, changed, log),
+          reportSighting,
           withhold,
         }),
         streamChecker(decide, deadlineSeconds),
         taskSealer(sessionKey, deadlineSeconds),
         decisionLog.addResult,
-        contentTrimmer(decide, deadlineSeconds, withhold),
+        contentTrimmer(decide, deadlineSeconds, withhold, reportSighting),
+        instructionsScreen({ lease, checker, stores, report: reportSighting, deadlineSeconds }),
       ),
       unready: () => (leased() ? undefined : readiness.unready()),
       async release() {

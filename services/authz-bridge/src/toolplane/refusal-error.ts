@@ -35,6 +35,7 @@ const remedies: Record<DecisionReason, string> = {
   no_route_grant: askForAccess,
   tool_filtered: anotherTool,
   tool_not_approved: anotherTool,
+  prompt_not_approved: 'Use one of the listed prompts, or ask an administrator to approve this one.',
   pins_unavailable: tryAgain,
   too_many_matches: tellAdministrator,
   no_tool_grant: anotherTool,

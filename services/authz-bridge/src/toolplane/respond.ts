@@ -22,6 +22,7 @@ import type { Message, Unreadable } from '../request/read-message.ts'
 import { elicitLink, howToLink, keyForUrls } from './ask-to-link.ts'
 import { toCarried } from './carried-question.ts'
 import { streamTicket } from './check-stream.ts'
+import { carryRoute, greetings } from './pinned-content.ts'
 import type { Question } from './question.ts'
 import { type Refusal, refusalError } from './refusal-error.ts'
 import { carryOrigin, type Task } from './task-ids.ts'
@@ -68,8 +69,9 @@ export function allow(
         [nameHeader]: `=?base64?${Buffer.from(task.id).toString('base64')}?=`,
       }
   }
+  if (greetings.includes(method)) answer.metadata = carryRoute(question)
   if (method === 'initialize')
-    answer.metadata = { [sessionKeyField]: key && opensUrls ? keyForUrls(key) : key }
+    answer.metadata = { ...answer.metadata, [sessionKeyField]: key && opensUrls ? keyForUrls(key) : key }
   if (relayHeader in headers && streams)
     answer.responseHeaders = {
       [streamTicketHeader]: streamTicket(question, message, metadata[claimsMetadataKey]?.exp),

@@ -10,6 +10,7 @@ import {
 import { type CallResult, limits, startupMethods } from '@toolplane/model'
 import { attempt } from 'es-toolkit'
 import { callResultOf } from '../traffic/call-results.ts'
+import { greetings } from './pinned-content.ts'
 import type { SealTasks } from './task-ids.ts'
 
 type Hook<Input> = (input: Input) => Promise<McpResponseResult>
@@ -31,6 +32,7 @@ export const resultHook =
     sealTasks: SealTasks,
     onResult: (result: CallResult) => void,
     trimContent: Hook<McpResponse>,
+    screenInstructions: Hook<McpResponse>,
   ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
@@ -46,5 +48,6 @@ export const resultHook =
     if (withheld)
       return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
     if (startupMethods.get(response.method)) return trimContent(response)
+    if (greetings.includes(response.method)) return screenInstructions(response)
     return sealTasks(response.result, response.metadata[authzMetadataKey])
   }

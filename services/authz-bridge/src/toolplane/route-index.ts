@@ -32,6 +32,7 @@ class Route {
   #exposure?: ReturnType<typeof compileExposure>
   #facts?: ReadonlyMap<string, ToolFacts>
   #pins?: ReadonlyMap<string, string>
+  #promptPins?: ReadonlyMap<string, string>
 
   constructor(readonly indexed: IndexedRoute) {
     this.grants = grantsOf(indexed)
@@ -55,6 +56,11 @@ class Route {
   pins(): ReadonlyMap<string, string> | undefined {
     this.#pins ??= this.indexed.pins && new Map(this.indexed.pins)
     return this.#pins
+  }
+
+  promptPins(): ReadonlyMap<string, string> | undefined {
+    this.#promptPins ??= this.indexed.pins && new Map(this.indexed.contentPins?.prompt)
+    return this.#promptPins
   }
 }
 

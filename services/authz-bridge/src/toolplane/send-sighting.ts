@@ -18,7 +18,7 @@ function fitting<Item>(items: Item[]): Item[] {
 /** Sends the digests, then whichever definitions the route service lacks. Says whether it took the list. */
 export async function sendSighting(
   bus: Bus,
-  route: Pick<Sighting, 'serverId' | 'fingerprint'>,
+  route: Pick<Sighting, 'serverId' | 'fingerprint' | 'kind'>,
   listed: Definition[],
   seenAt: number,
 ): Promise<boolean> {

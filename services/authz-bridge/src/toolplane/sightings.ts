@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Bus } from '@toolplane/events'
+import type { Bus, Sighting } from '@toolplane/events'
 import type { Logger } from '@toolplane/service-kit'
 import { LRUCache } from 'lru-cache'
 import type { ToolList } from '../request/tool-list.ts'
@@ -8,8 +8,15 @@ import type { Question } from './question.ts'
 import { sendSighting } from './send-sighting.ts'
 import type { Verdicts } from './source.ts'
 
+/** Of tools, unless it has a kind. */
+type Sighted = Pick<ToolList, 'id' | 'names' | 'definitions'> & Pick<Sighting, 'kind'>
+
 /** Says whether the catalog took the list. It does not throw. */
-export type ReportSighting = (question: Question, list: ToolList, pins: Verdicts['pins']) => Promise<boolean>
+export type ReportSighting = (
+  question: Pick<Question, 'server' | 'fingerprint' | 'refresh'>,
+  list: Sighted,
+  pins: Verdicts['pins'],
+) => Promise<boolean>
 
 interface Turn {
   /** When the last sighting was sent, or the one that waits will be. */
@@ -28,7 +35,7 @@ export function sightingReporter(bus: Bus, changed: ChangedTools, log: Logger): 
   return async ({ server, fingerprint, refresh }, list, pins) => {
     const seenAt = performance.now()
     // A refresh has turns of its own, so that traffic cannot keep it waiting.
-    const key = refresh ? `${server} refresh` : server
+    const key = refresh ? `${server} refresh` : `${server} ${list.kind}`
     const turn = turns.get(key) ?? { sendAt: -Infinity }
     const { taken } = turn
     const id = fingerprint + list.id
@@ -41,9 +48,10 @@ export function sightingReporter(bus: Bus, changed: ChangedTools, log: Logger): 
     try {
       await sleep(turn.sendAt - seenAt, undefined, { ref: false })
       const listed = list.definitions()
-      if (!(await sendSighting(bus, { serverId: server, fingerprint }, listed, seenAt))) return false
+      if (!(await sendSighting(bus, { serverId: server, fingerprint, kind: list.kind }, listed, seenAt)))
+        return false
       turn.taken = { list: id, pins, until: performance.now() + rememberedMs }
-      changed.settle(server, listed, seenAt)
+      if (!list.kind) changed.settle(server, listed, seenAt)
       return true
     } catch (err) {
       log.debug({ err, server }, 'a sighting was not heard')

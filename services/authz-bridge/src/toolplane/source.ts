@@ -8,6 +8,8 @@ export interface Verdicts extends Judgement, Pick<DecisionRecord, 'groups' | 're
   problem?: string
   /** On a pinned route, the approved digests that these verdicts went by. */
   pins?: ReadonlyMap<string, string>
+  /** The same for prompts. */
+  promptPins?: ReadonlyMap<string, string>
   /** The tools that name each MCP App, as of these verdicts. Only the index has them. */
   apps?: Apps
 }

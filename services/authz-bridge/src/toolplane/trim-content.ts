@@ -20,7 +20,9 @@ import { attempt } from 'es-toolkit'
 import { Deadline } from '../decision/deadline.ts'
 import { carriedQuestion } from './carried-question.ts'
 import type { Decide } from './decide.ts'
+import { pinnedPrompts } from './pinned-content.ts'
 import { tellAdministrator } from './refusal-error.ts'
+import type { ReportSighting } from './sightings.ts'
 import type { WithholdList } from './withhold-list.ts'
 
 /** A template is shown to those whose globs match its own text. */
@@ -59,7 +61,7 @@ function trimmed(result: Buffer, field: string, content: Content, bounds: Bounds
 
 /** Leaves in a list of prompts, resources or templates what the caller may ask for. */
 export const contentTrimmer =
-  (decide: Decide, deadlineSeconds: number, withhold: WithholdList) =>
+  (decide: Decide, deadlineSeconds: number, withhold: WithholdList, report: ReportSighting) =>
   async ({ method, metadata, result }: McpResponse): Promise<McpResponseResult> => {
     const started = performance.now()
     const question = carriedQuestion.safeParse(metadata[authzMetadataKey]).data
@@ -72,8 +74,12 @@ export const contentTrimmer =
     const [reason = 'check_failed'] = verdicts.reasons
     if (reason !== 'allowed') return withhold(list, { reason })
     const bounds = verdicts.bounds?.[0]
-    if (!bounds) return { pass: true }
-    const [error, mutated] = attempt(() => trimmed(result, field, content, bounds))
+    const pins = content === 'prompts' && verdicts.promptPins
+    if (!bounds && !pins) return { pass: true }
+    const [error, mutated] = attempt(() => {
+      const exposed = pins ? pinnedPrompts(report, question, result, pins) : result
+      return bounds ? trimmed(exposed, field, content, bounds) : exposed
+    })
     if (mutated) return { mutated }
     const problem = error instanceof RangeError ? error.message : "The upstream's list cannot be read."
     return withhold(list, { reason: 'unreadable_request', problem, remedy: tellAdministrator })

@@ -60,8 +60,8 @@ export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: C
     ) {
       known.tick = tick
       counts.hit++
-      const { reasons, bounds, groups, pins, apps } = known.verdicts
-      return { reasons, bounds, groups, revision, pins, apps }
+      const { reasons, bounds, groups, pins, promptPins, apps } = known.verdicts
+      return { reasons, bounds, groups, revision, pins, promptPins, apps }
     }
     const until = Math.min(...namesIn(question).map((name) => index.nextExpiry(name, now)))
     const verdicts = await source(question, actions, deadline)

@@ -35,10 +35,12 @@ function asBridge(
   }
 }
 
-function whyNotAsk(access: RouteAccess, { subject, tool }: ExplainQuestion): string | undefined {
+function whyNotAsk(access: RouteAccess, { subject, tool, about }: ExplainQuestion): string | undefined {
   if (!isCaller(subject) && subject !== anonymous) return 'it is asked only about one caller'
   if (!access.admits(subject)) return 'the gateway refuses the request before that'
   if (tool !== undefined && !access.catalog()?.includes(tool)) return 'it holds only catalogued tools'
+  if (about?.content === 'prompts' && access.route?.pinTools)
+    return 'it does not hold which prompts are approved'
   return undefined
 }
 

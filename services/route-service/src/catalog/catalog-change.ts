@@ -1,15 +1,19 @@
 import {
   allowanceRefusal,
   approvedOf,
+  type CatalogContent,
+  type CatalogEntry,
   type CatalogTool,
   type Change,
   definitionsTaken,
+  entriesOfCatalog,
   heldDigests,
   type Known,
-  type ListedTool,
   limits,
   type ResolvedRoute,
+  type ReviseContent,
   refOf,
+  revisedContent,
   splitKey,
   storedCatalog,
   type World,
@@ -23,13 +27,20 @@ import { isEqual, omit } from 'es-toolkit'
 /** Stored JSON has no undefined values, so a catalog must lose its own before it is compared. */
 const asStored = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value))
 
+interface Options {
+  approving?: CatalogEntry[]
+  paged?: boolean
+  older?: boolean
+  reviseContent?: ReviseContent
+}
+
 /** The change, if any, that gives a route the catalog that `revise` makes of its present one. */
 export function catalogChange(
   world: World,
   route: ResolvedRoute,
   now: Date,
   revise: (known: Known) => CatalogTool[],
-  { approving = [], paged, older }: { approving?: ListedTool[]; paged?: boolean; older?: boolean } = {},
+  { approving = [], paged, older, reviseContent = () => undefined }: Options = {},
 ): Change[] {
   const before = world.objects.get('ToolCatalog', route.key)
   const taken = definitionsTaken(world, route.key)
@@ -41,23 +52,39 @@ export function catalogChange(
     definitionsLeft,
   }
   const tools = withinArgumentLimit(withinAppLimit(withinLimits(revise(known))))
-  const held = heldDigests(known)
-  const fresh = tools.filter(({ digest }) => !held.has(digest)).length
   const earlier = before?.spec?.approved
+  const held = new Set([
+    ...heldDigests({ ...known, tools: [...known.tools, ...world.content(route)] }),
+    ...(earlier ?? []).map(({ digest }) => digest),
+  ])
+  const freshIn = (entries: CatalogEntry[]) => entries.filter(({ digest }) => !held.has(digest)).length
+  const revised = revisedContent(
+    {
+      content: world.content(route),
+      approvals: earlier,
+      now,
+      definitionsLeft: definitionsLeft - freshIn(tools),
+    },
+    reviseContent,
+  )
+  // The tools fit already, and come first.
+  const entries = withinLimits<CatalogEntry>([...tools, ...revised])
+  const content = entries.slice(tools.length) as CatalogContent[]
   // With no list of approvals, this is the first catalog that the pinned route has had.
   const approved = route.pinTools
-    ? withApprovals(tools, earlier ?? [], earlier ? approving : tools)
+    ? withApprovals(entries, earlier ?? [], earlier ? approving : entries)
     : undefined
   const { url } = route.config.upstream
   const probed = before?.spec?.upstream === url ? before.spec : undefined
   const spec = asStored({
     upstream: url,
     tools,
+    content: content.length > 0 ? content : undefined,
     paged: (paged ?? probed?.paged) || undefined,
     older: (older ?? probed?.older) || undefined,
     speaks: before?.spec?.speaks?.url === url ? before.spec.speaks : undefined,
     approved,
-    definitionsTaken: taken + fresh || undefined,
+    definitionsTaken: taken + freshIn(entries) || undefined,
   })
   if (isEqual(spec, before?.spec)) return []
   const after = storedCatalog(world, splitKey(route.key), spec, now)
@@ -76,7 +103,7 @@ export function renewAllowance(world: World, key: string, now: Date): Change[] {
 export const newDigests = (changes: Change[]): string[] =>
   changes.flatMap(({ before, after }) => {
     const [had, has] = [before, after].map((side) =>
-      side?.kind === 'ToolCatalog' ? (side.spec?.tools.flatMap(({ digest }) => digest ?? []) ?? []) : [],
+      side?.kind === 'ToolCatalog' ? entriesOfCatalog(side.spec).flatMap(({ digest }) => digest ?? []) : [],
     )
     const known = new Set(had)
     return has?.filter((digest) => !known.has(digest)) ?? []

@@ -1,5 +1,5 @@
 import { asOf, pageQuery, type ToolChange, toolCatalog, toolDiff } from '@toolplane/api'
-import { keyOf } from '@toolplane/model'
+import { type CatalogEntry, entriesOfCatalog, entryKey, keyOf } from '@toolplane/model'
 import * as fields from '@toolplane/model/fields'
 import { readDefinitions } from '@toolplane/store'
 import { z } from 'zod'
@@ -7,20 +7,24 @@ import type { Context } from '../context.ts'
 import { momentFor, pointInHistory } from '../history/point-in-history.ts'
 import { type Api, forRoleHolders as config, problems } from '../http/api.ts'
 import { readCursor, toPage } from '../http/paging.ts'
-import { awaitingApproval, catalogSummary, changesBetween, servedRoute, toolsOf } from './route-tools.ts'
+import {
+  awaitingApproval,
+  catalogSummary,
+  changesBetween,
+  contentOf,
+  servedRoute,
+  toolsOf,
+} from './route-tools.ts'
 
 export const toolsUrl = '/v1/namespaces/:namespace/toolroutes/:name/tools'
 export const routeParams = z.object({ namespace: fields.namespaceName, name: fields.objectName })
 
-function pageByName<Item extends { name: string }>(
-  all: Item[],
-  { cursor, limit }: z.output<typeof pageQuery>,
-) {
+function pageByName<Item extends CatalogEntry>(all: Item[], { cursor, limit }: z.output<typeof pageQuery>) {
   const last = readCursor(z.string(), cursor) ?? ''
   const { rows, next } = toPage(
-    all.filter(({ name }) => name > last),
+    all.filter((item) => entryKey(item) > last),
     limit,
-    ({ name }) => name,
+    entryKey,
   )
   return { items: rows, next }
 }
@@ -46,7 +50,12 @@ export function catalogReadEndpoints(api: Api, context: Context): void {
     ...shared,
     operationId: 'listRouteTools',
     summary: "A route's catalog: each tool's definition, and whether it is exposed",
-    querystring: pageQuery.extend({ asOf }).strict(),
+    querystring: pageQuery
+      .extend({
+        asOf,
+        all: z.stringbool().optional().describe('Also its prompts, resource templates and instructions.'),
+      })
+      .strict(),
     response: { 200: toolCatalog, ...problems },
   }
   api.get(toolsUrl, { schema: listSchema, config }, async ({ params, query, rights }) => {
@@ -54,7 +63,8 @@ export function catalogReadEndpoints(api: Api, context: Context): void {
     const key = keyOf(params)
     const world = await worldOfRoute(context, key, query.asOf)
     const route = servedRoute(world, key)
-    const answer = { ...catalogSummary(world, route), ...pageByName(toolsOf(world, route), query) }
+    const items = [...toolsOf(world, route), ...(query.all ? contentOf(world, route) : [])]
+    const answer = { ...catalogSummary(world, route), ...pageByName(items, query) }
     await addDefinitions(answer.items)
     return answer
   })
@@ -80,12 +90,12 @@ export function catalogReadEndpoints(api: Api, context: Context): void {
     const route = servedRoute(world, key)
     // All that is needed of the present is read before the next wait, during which it may move on.
     const summary = catalogSummary(world, route)
-    const present = world.catalog(route) ?? []
+    const present = [...(world.catalog(route) ?? []), ...world.content(route)]
     const lastChange = world.objects.get('ToolCatalog', key)?.revision ?? world.revision
     const since = query.since ?? (route.pinTools ? undefined : String(lastChange - 1))
     const past = since === undefined ? undefined : await worldOfRoute(context, key, since)
     const changes = past
-      ? changesBetween(past.objects.get('ToolCatalog', key)?.spec?.tools ?? [], present)
+      ? changesBetween(entriesOfCatalog(past.objects.get('ToolCatalog', key)?.spec), present)
       : awaitingApproval(world, route)
     const answer = { ...summary, since: past?.revision, ...pageByName(changes, query) }
     await addDefinitions(answer.items.flatMap(({ before, after }) => [before, after]))

@@ -1,4 +1,4 @@
-import type { Change, ResolvedRoute, World } from '@toolplane/model'
+import type { Change, ResolvedRoute, ReviseContent, World } from '@toolplane/model'
 import { afterProbe, pagedToolsOf } from '@toolplane/model'
 import { saveProbes } from '@toolplane/store'
 import type { Context } from '../context.ts'
@@ -35,9 +35,15 @@ const tellsOfRoute = ({ tools, refusedAddress, reason }: ProbeResult) =>
   tools || refusedAddress || reason === 'WrongTransport' || reason === 'CredentialsRequired'
 
 function changesAfter(probed: ProbeResult, world: World, route: ResolvedRoute, now: Date): Change[] {
-  const { tools, paged = false, older = false, refusedAddress, reason } = probed
+  const { tools, content, paged = false, older = false, refusedAddress, reason } = probed
   if (refusedAddress) return markLocal(world, route, refusedAddress, now)
-  if (tools) return catalogChange(world, route, now, (known) => afterProbe(known, tools), { paged, older })
+  const reviseContent: ReviseContent = (kind, known) => content?.[kind] && afterProbe(known, content[kind])
+  if (tools)
+    return catalogChange(world, route, now, (known) => afterProbe(known, tools), {
+      paged,
+      older,
+      reviseContent,
+    })
   if (reason === 'WrongTransport') return learnTransport(world, route, now)
   // What earlier probes were shown is no longer there for anyone to see.
   return pagedToolsOf(world, route) ? catalogChange(world, route, now, (known) => known.tools, { paged }) : []
@@ -57,7 +63,7 @@ export async function recordProbes(context: Context, batch: Probed[]): Promise<v
         return route && targetIdOf(route) === target ? changesAfter(probed, world, route, now) : []
       })
     await commitCatalogs(context, 'upstreams probed', changesOf, () =>
-      some.flatMap(({ tools = [] }) => tools),
+      some.flatMap(({ tools = [], content = {} }) => [tools, ...Object.values(content)].flat()),
     )
   }
   const outcomes = batch.map(({ target, reason, message }) => ({ target, reason, message }))

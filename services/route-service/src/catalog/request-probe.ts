@@ -10,6 +10,7 @@ import {
   proberProbes,
 } from '@toolplane/events/probes'
 import {
+  type ContentKind,
   catalogExcess,
   type Definition,
   hostOf,
@@ -17,15 +18,17 @@ import {
   limits,
   type Refusal,
   type ResolvedRoute,
-  readDefinition,
+  readEntry,
   refusedAddress,
 } from '@toolplane/model'
 import { httpUrl } from '@toolplane/model/fields'
+import { mapValues } from 'es-toolkit'
 import pTimeout from 'p-timeout'
 import { needsGateway, targetOf } from './probe-target.ts'
 
 export interface ProbeResult extends Refusal {
   tools?: Definition[]
+  content?: Partial<Record<ContentKind, Definition[]>>
   paged?: boolean
   older?: boolean
   /** Where the upstream's redirects end, on its own origin. */
@@ -64,16 +67,19 @@ function readAnswer(text: string): ProbeResult {
     refusedAddress,
     path,
     tools: listed,
+    content: others = {},
     ...traits
   } = probeAnswer.parse(JSON.parse(text))
   if (!listedReasons.some((one) => one === reason)) return { reason, message, refusedAddress, path }
   if (!listed) return unreadable
-  const tools = listed.flatMap((tool): Definition | [] => {
-    if ('json' in tool) return readDefinition(JSON.parse(tool.json)) ?? []
-    return isToolName(tool.name) ? { name: tool.name, json: '' } : []
-  })
+  const read = (items: typeof listed = [], kind?: ContentKind) =>
+    items.flatMap((item): Definition | [] => {
+      if ('json' in item) return readEntry(kind, item.json) ?? []
+      return isToolName(item.name) ? { name: item.name, json: '' } : []
+    })
+  const [tools, content] = [read(listed), mapValues(others, read)]
   const excess = catalogExcess(tools)
-  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools, ...traits }
+  return excess ? { reason: 'TooManyTools', message: excess } : { reason, message, tools, content, ...traits }
 }
 
 async function ask(bus: Bus, route: ResolvedRoute): Promise<ProbeResult> {

@@ -1,12 +1,15 @@
 import type { CatalogItem, ToolChange } from '@toolplane/api'
 import {
+  approvalsOf,
   approvedOf,
-  type CatalogTool,
+  type CatalogEntry,
   compileRouteExposure,
+  entryKey,
+  isPinnable,
   type ResolvedRoute,
   type World,
 } from '@toolplane/model'
-import { union } from 'es-toolkit'
+import { sortBy, unionBy } from 'es-toolkit'
 import { ApiProblem, notFound } from '../http/problems.ts'
 
 export function servedRoute(world: World, key: string): ResolvedRoute {
@@ -36,20 +39,38 @@ export function toolsOf(world: World, route: ResolvedRoute): CatalogItem[] {
   }))
 }
 
+/** The same for its prompts, resource templates and instructions. No filter applies to those. */
+export function contentOf(world: World, route: ResolvedRoute): CatalogItem[] {
+  const approved = new Map(approvalsOf(world, route.key)?.map((one) => [entryKey(one), one.digest]))
+  return world.content(route).map((item) => {
+    const { kind, name, digest, sighted } = item
+    const approvedDigest = approved.get(entryKey(item))
+    const waits = route.pinTools && isPinnable(item) && (!digest || digest !== approvedDigest)
+    const state = waits ? 'awaiting_approval' : 'exposed'
+    return { kind, name, digest, state, approvedDigest, source: sighted ? 'traffic' : 'probe' }
+  })
+}
+
 export const awaitingApproval = (world: World, route: ResolvedRoute): ToolChange[] =>
-  toolsOf(world, route)
+  [...toolsOf(world, route), ...contentOf(world, route)]
     .filter(({ state }) => state === 'awaiting_approval')
-    .map(({ name, digest, approvedDigest }) => ({
+    .map(({ kind, name, digest, approvedDigest }) => ({
+      kind,
       name,
       before: approvedDigest ? { digest: approvedDigest } : undefined,
       after: { digest },
     }))
 
-export function changesBetween(earlier: CatalogTool[], later: CatalogTool[]): ToolChange[] {
-  const byName = (tools: CatalogTool[]) => new Map(tools.map(({ name, digest }) => [name, { digest }]))
-  const [was, is] = [byName(earlier), byName(later)]
-  return union([...was.keys()], [...is.keys()])
-    .sort()
-    .map((name) => ({ name, before: was.get(name), after: is.get(name) }))
+export function changesBetween(earlier: CatalogEntry[], later: CatalogEntry[]): ToolChange[] {
+  const [was, is] = [earlier, later].map(
+    (all) => new Map(all.map((one) => [entryKey(one), { digest: one.digest }])),
+  )
+  return sortBy(unionBy(earlier, later, entryKey), [entryKey])
+    .map((one) => ({
+      kind: one.kind,
+      name: one.name,
+      before: was?.get(entryKey(one)),
+      after: is?.get(entryKey(one)),
+    }))
     .filter(({ before, after }) => !before || !after || before.digest !== after.digest)
 }

@@ -1,6 +1,15 @@
 import { setMaxListeners } from 'node:events'
 import { approval, approvalResult, planQuery, refreshResult, writeQuery } from '@toolplane/api'
-import { approvedOf, keyOf, reopened, type World } from '@toolplane/model'
+import {
+  approvalsOf,
+  type CatalogEntry,
+  entryLabel,
+  isPinnable,
+  type Known,
+  keyOf,
+  reopened,
+  type World,
+} from '@toolplane/model'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders as config, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -19,23 +28,25 @@ function approve(world: World, key: string, digests: Set<string>, now: Date) {
   const route = servedRoute(world, key)
   if (!route.pinTools)
     throw new ApiProblem(409, 'not-pinned', `ToolRoute ${key} is not pinned; set pinTools in its RoutePolicy`)
-  const named = (world.catalog(route) ?? []).filter(({ digest }) => digest && digests.has(digest))
+  const entries: CatalogEntry[] = [
+    ...(world.catalog(route) ?? []),
+    ...world.content(route).filter(isPinnable),
+  ]
+  const named = entries.filter(({ digest }) => digest && digests.has(digest))
   if (named.length < digests.size) {
     const current = new Set(named.map(({ digest }) => digest))
     const gone = [...digests].find((digest) => !current.has(digest))
     const detail = `no tool of ${key} has the digest ${gone} now, so nothing is approved; look at the diff again`
     throw new ApiProblem(409, 'changed-since-read', detail)
   }
-  const earlier = approvedOf(world, route)
-  const approving = new Set(named.filter(({ name, digest }) => earlier.get(name) !== digest))
-  const changes = catalogChange(
-    world,
-    route,
-    now,
-    ({ tools }) => tools.map((tool) => (approving.has(tool) ? reopened(tool) : tool)),
-    { approving: [...approving] },
-  )
-  return { changes, approved: Array.from(approving, ({ name }) => name) }
+  const earlier = new Set(approvalsOf(world, key)?.map(({ digest }) => digest))
+  const approving = new Set(named.filter(({ digest = '' }) => !earlier.has(digest)))
+  const revise = ({ tools }: Known) => tools.map((tool) => (approving.has(tool) ? reopened(tool) : tool))
+  const changes = catalogChange(world, route, now, revise, {
+    approving: [...approving],
+    reviseContent: (_, known) => revise(known),
+  })
+  return { changes, approved: Array.from(approving, entryLabel) }
 }
 
 export function catalogWriteEndpoints(api: Api, context: Context): void {
@@ -116,7 +127,9 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     const { revision } = await revise((world, now) => {
       const current = servedRoute(world, key)
       return world.catalog(current)
-        ? catalogChange(world, current, now, ({ tools }) => tools.map(reopened))
+        ? catalogChange(world, current, now, ({ tools }) => tools.map(reopened), {
+            reviseContent: (_, { tools }) => tools.map(reopened),
+          })
         : []
     }, query.wait)
     return { revision, listed: tools !== undefined, reason, message, path, authorizationServer }
