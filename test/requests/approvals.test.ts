@@ -61,6 +61,40 @@ test('an approval gives what its plan showed, from then on, and history says who
   expect(JSON.stringify(items)).not.toContain('private')
 })
 
+test('who-can and the report say who approved a grant, and who could ask and approve', async () => {
+  const about = { route: 'a/docs', tool: 'delete_doc' }
+  const { items, notes } = await stack.client.whoCan(about)
+  const via = [{ request: { reason: 'INC-1', approvedBy: 'user:sam' } }]
+  expect(items).toMatchObject([{ subject: 'user:ann', via }])
+  expect(notes).toEqual([
+    { code: 'requestable', message: expect.stringMatching(/group:dev may ask .* user:sam, /) },
+  ])
+  expect((await stack.client.accessReport({})).items[0]).toMatchObject({ subject: 'user:ann', via })
+
+  const who = ({ items }) => [...new Set(items.map(({ subject }) => subject))]
+  expect(who(await stack.client.whoCan({ ...about, may: 'ask' }))).toEqual(['group:dev'])
+  const from = new Date().toISOString()
+  await stack.client.apply(team('sre', ['user:stand-in']))
+  await stack.client.apply(sre)
+  const approvers = ['user:both', 'user:sam', 'user:sue']
+  expect(who(await stack.client.whoCan({ ...about, may: 'approve' }))).toEqual(approvers)
+  expect(who(await stack.client.accessReport({ from, may: 'approve' }))).toEqual(
+    [...approvers, 'user:stand-in'].sort(),
+  )
+})
+
+test("a grant that only looks like a request's is not reported as approved", async () => {
+  const [{ metadata, spec }] = await grantsOf('ann')
+  const forged = manifest('ToolGrant', 'a/forged', { ...spec, subjects: ['user:forger'] })
+  await stack.client.apply({
+    ...forged,
+    metadata: { ...forged.metadata, annotations: metadata.annotations, manager: 'request' },
+  })
+  const { items } = await stack.client.whatCan({ subject: 'user:forger' })
+  expect(items.map(({ via }) => via[0].request)).toEqual([undefined, undefined])
+  await stack.client.delete('ToolGrant', 'forged', { namespace: 'a' })
+})
+
 test('prune, rollback and an export leave the grant alone; an editor may delete it, but not change it', async () => {
   const { revision } = await stack.client.apply(sre)
   await sam.requests.approve((await ask('bob')).id)

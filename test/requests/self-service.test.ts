@@ -77,6 +77,30 @@ test("a name that only another person's list has shown is not in My tools", asyn
   expect(items).toEqual([{ route: 'p/own', tool: 'get_*', state: 'granted' }])
 })
 
+test('a tool that is granted only under rules is shown so, and a request gains the rest of it', async () => {
+  const tools = [
+    { name: 'delete_file', inputSchema: { type: 'object', properties: { path: { type: 'string' } } } },
+  ]
+  await addCatalogued(stack, 'n/files', stack.keep(await startUpstream({ tools })).url)
+  await stack.apply(
+    grant('n/files', 'files', ['user:nat'], { arguments: { path: { under: ['/tmp'] } } }),
+    policy('n/ask', 'files', { requesters: ['user:nat'] }),
+  )
+  const nat = await stack.clientAs('nat')
+  const about = { route: 'n/files', tool: 'delete_file' }
+  expect((await nat.me.tools()).items).toEqual([
+    { ...about, state: 'granted', only: expect.stringContaining('/tmp') },
+  ])
+  expect(await nat.me.explain({ ...about, arguments: '{"path":"/srv"}' })).toMatchObject({
+    reason: 'argument_not_allowed',
+    ask: about,
+  })
+  const { data } = await errorOf('n/files', 'nat', toolCall('delete_file', { path: '/srv' }))
+  expect(data.url).toContain('/request/n/files?tool=delete_file')
+  const { id } = await nat.requests.ask({ ...asked, route: 'n/files', tools: ['delete_file'] })
+  expect((await (await stack.clientAs('sam')).requests.get(id)).plan.tools).toEqual(['delete_file'])
+})
+
 describe('a refusal', () => {
   test('of something that the caller may ask for carries the address of a filled-in request', async () => {
     const url = `${stack.endpoints.api}/request/a/docs?tool=delete_a+%26+b`

@@ -35,9 +35,15 @@ const tool = z.string().max(limits.toolNameLength)
 const agent = agentId.refine(storable, noNul).optional().describe('The agent that acts for the subject.')
 const group = repeated(actorName, limits.groupsPerToken).describe("A group in the subject's token.")
 
+const may = z
+  .enum(['call', 'ask', 'approve'])
+  .optional()
+  .describe('With ask or approve: who may do that for the tools, by a RequestPolicy. Default: call.')
+
 export const whoCanQuery = z.strictObject({
   route: routeKey,
   tool: tool.optional().describe('Any name, catalogued or not. Default: every known tool.'),
+  may,
   agent,
   asOf,
 })
@@ -48,6 +54,7 @@ export const reportQuery = z.strictObject({
   from: timestamp.optional().describe('Default: the same as `to`.'),
   to: timestamp.optional().describe('Default: now.'),
   namespace: namespaceName.optional(),
+  may,
 })
 
 export const gridQuery = z.strictObject({ route: routeKey, asOf, ...pageQuery.shape })
@@ -84,6 +91,17 @@ const via = z
     expiresAt: z.string().optional(),
     readOnly: z.boolean().optional().describe('The grant gives the tool only while that is read-only.'),
     arguments: argumentRules.optional().describe("The grant's rules."),
+    request: z
+      .object({
+        id: z.string(),
+        reason: z.string(),
+        approvedBy: z.string(),
+        breakGlass: z.literal(true).optional(),
+      })
+      .optional()
+      .describe("The request by the grant's holder that it was made for."),
+    maxDuration: z.string().optional().describe("A RequestPolicy's."),
+    selfApprove: z.boolean().optional().describe("A RequestPolicy's."),
   })
   .meta({ id: 'Via' })
 
@@ -129,6 +147,7 @@ export const note = z
       'left-out',
       'unruled-argument',
       'unpinned-read-only',
+      'requestable',
       'unknown-team',
       'unseen-subject',
       'unrecognised-agent',
@@ -204,6 +223,7 @@ export const identity = z.object({
   namespaces: z.array(z.object({ namespace: z.string(), role: z.enum(roles) })),
 })
 
+export type Ability = NonNullable<z.infer<typeof may>>
 export type Via = z.infer<typeof via>
 export type Note = z.infer<typeof note>
 export type AccessItem = z.infer<typeof accessItem>

@@ -10,6 +10,7 @@ export const ownTool = z.object({
   route: z.string(),
   tool: accessRow.shape.tool,
   state: z.enum(['granted', 'requestable']),
+  only: accessRow.shape.only,
 })
 
 export const ownRequestPolicy = z.object({
@@ -42,7 +43,7 @@ export const ownDecision = decision
 export const ownDecisionPage = pageOf(ownDecision)
 
 export const ownExplainQuery = explainQuery
-  .pick({ route: true, tool: true, agent: true })
+  .pick({ route: true, tool: true, agent: true, arguments: true, prompt: true, resource: true })
   .extend({
     name: explainListedQuery.shape.name.describe('In place of both: the name that a Toolset lists.'),
   })

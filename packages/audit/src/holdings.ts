@@ -20,6 +20,8 @@ export interface Holding extends Pick<Via, 'grant' | 'holder' | 'expiresAt'> {
   /** The names and globs that it gives without conditions. Absent for the whole route. */
   entries?: Set<string>
   terms?: Terms
+  /** What an answer also says of it. It decides nothing. */
+  told?: Pick<Via, 'request' | 'maxDuration' | 'selfApprove'>
 }
 
 export interface Held {

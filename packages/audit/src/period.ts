@@ -1,10 +1,11 @@
-import type { AccessRow, AccessSpan, Note, Via } from '@toolplane/api'
+import type { Ability, AccessRow, AccessSpan, Note, Via } from '@toolplane/api'
 import type { Change } from '@toolplane/model'
 import { describeRules, expiryOf, MultiMap, ObjectIndex, shortHash, World } from '@toolplane/model'
 import { groupBy, intersection, sortBy, unionBy } from 'es-toolkit'
 import { isInert } from './inert.ts'
 import { notesOn } from './notes.ts'
 import { reachOf } from './reach.ts'
+import { requestNotes } from './request-notes.ts'
 import { RouteAccess } from './route-access.ts'
 
 export interface DatedChanges {
@@ -71,6 +72,7 @@ export interface Period {
   steps: DatedChanges[]
   from: number
   to: number
+  may?: Ability
 }
 
 /** Those steps, and those of their changes, that may bear on access. */
@@ -93,11 +95,12 @@ function replay(
   observe: (access: RouteAccess, latest: number) => void,
 ): void {
   const world = new World(period.world)
-  for (const route of routes) observe(new RouteAccess({ world, now: period.from }, route), period.from)
+  for (const route of routes)
+    observe(new RouteAccess({ world, now: period.from }, route, period.may), period.from)
   for (const { revision, time, latest = time, changes } of period.steps) {
     const reached = reachOf(world, world.apply(revision, changes)).routes
     for (const route of routes)
-      if (reached.has(route)) observe(new RouteAccess({ world, now: time }, route), latest)
+      if (reached.has(route)) observe(new RouteAccess({ world, now: time }, route, period.may), latest)
   }
 }
 
@@ -130,7 +133,10 @@ export function accessDuring(
     for (const subject of access.subjects())
       if (wanted(access.key, subject)) subjects.add(access.key, subject)
     for (const tool of access.tools()) tools.add(access.key, tool)
-    for (const note of access.route ? notesOn(access) : []) notes.set(note.message, note)
+    for (const note of access.route
+      ? [...notesOn(access), ...((period.may ?? 'call') === 'call' ? requestNotes(access) : [])]
+      : [])
+      notes.set(note.message, note)
   })
   function* batches(): Generator<AccessSpan[]> {
     let timelines = new Map<string, Timeline>()

@@ -1,4 +1,4 @@
-import type { AccessRow, Via } from '@toolplane/api'
+import type { Ability, AccessRow, Via } from '@toolplane/api'
 import type { Bounds, ContentAction, ResolvedRoute, ToolAction, ToolFacts, World } from '@toolplane/model'
 import {
   anonymous,
@@ -17,10 +17,12 @@ import {
   groupsBehind,
   limits,
   type MethodClass,
+  originOf,
   parseSubject,
   pinsOf,
   plainToolsOf,
   promptsOf,
+  requestPoliciesOf,
   wholeRouteEntry,
 } from '@toolplane/model'
 import { memoize, once, sortBy, uniq } from 'es-toolkit'
@@ -71,17 +73,32 @@ export class RouteAccess {
   readonly open: boolean
   /** Some grant has `readOnly`, `arguments`, `prompts` or `resources`. */
   readonly hasTerms: boolean = false
+  readonly #may: Ability
   readonly #facts
   readonly #granted = new Set<string>()
   readonly #holdings = new Map<string, Holding[]>()
 
-  constructor(moment: Moment, key: string) {
+  /** With `ask` or `approve`, the route's RequestPolicies take the place of its grants, so that it answers who may do that. */
+  constructor(moment: Moment, key: string, may: Ability = 'call') {
     this.moment = moment
     this.key = key
     this.#facts = factsAt(moment)
     this.route = moment.world.route(key)?.served
     this.open = this.route?.gateway.access.auth.mode === 'none'
+    this.#may = may
     if (!this.route) return
+    if (may !== 'call') {
+      for (const policy of this.open ? [] : requestPoliciesOf(moment.world.objects, key)) {
+        const { tools, requesters, approvers = [], maxDuration, selfApprove } = policy.spec
+        const holding = {
+          grant: describeRef(policy),
+          entries: new Set(tools),
+          told: { maxDuration, selfApprove },
+        }
+        this.#add(may === 'ask' ? requesters : approvers, holding)
+      }
+      return
+    }
     if (this.open) {
       const grant = `ToolGateway ${this.route.gateway.key}`
       for (const holder of [anonymous, everyUser]) this.#holdings.set(holder, [{ grant, holder }])
@@ -93,12 +110,23 @@ export class RouteAccess {
       const { subjects, expiresAt } = grant.spec
       const [tools, terms] = [plainToolsOf(grant.spec), grantTermsOf(grant.spec)]
       if (terms) this.hasTerms = true
-      const [name, entries] = [describeRef(grant), tools && new Set(tools)]
-      for (const entry of tools ?? [wholeRouteEntry]) this.#granted.add(entry)
-      for (const holder of new Set(subjects)) {
-        const holding = { grant: name, expiresAt, entries, terms, holder }
-        if (!this.#holdings.get(holder)?.push(holding)) this.#holdings.set(holder, [holding])
-      }
+      const request = originOf(grant)
+      const entries = tools && new Set(tools)
+      this.#add(subjects, {
+        grant: describeRef(grant),
+        expiresAt,
+        entries,
+        terms,
+        told: request && { request },
+      })
+    }
+  }
+
+  #add(subjects: string[], { grant, expiresAt, entries, terms, told }: Omit<Holding, 'holder'>): void {
+    for (const entry of entries ?? [wholeRouteEntry]) this.#granted.add(entry)
+    for (const holder of new Set(subjects)) {
+      const holding = { grant, expiresAt, entries, terms, told, holder }
+      if (!this.#holdings.get(holder)?.push(holding)) this.#holdings.set(holder, [holding])
     }
   }
 
@@ -159,9 +187,11 @@ export class RouteAccess {
 
   exposure = (tool: string): Exposure => this.#compiled().exposure(tool)
 
-  /** Whether the gateway lets the subject's requests reach the bridge. */
+  /** Whether the gateway lets the subject's requests reach the bridge. And only people approve. */
   admits = (subject: string): boolean =>
-    subject !== anonymous || this.route?.gateway.access.auth.mode !== 'jwt'
+    subject === anonymous
+      ? this.route?.gateway.access.auth.mode !== 'jwt'
+      : this.#may !== 'approve' || parseSubject(subject)?.type !== 'service_account'
 
   blocked = (subject: string): boolean => !this.open && this.#facts.party(subject).blocked
 
@@ -191,9 +221,9 @@ export class RouteAccess {
   /** Those of the holdings that cover a target, for some arguments or names at least. With none, all of them. */
   covering(holdings: Holding[], target?: Target): Via[] {
     return holdings.flatMap((holding) => {
-      const { grant, holder, expiresAt, entries, terms } = holding
+      const { grant, holder, expiresAt, entries, terms, told } = holding
       if (target !== undefined && !this.#gives(holding, target)) return []
-      if (target === undefined || isContent(target)) return { grant, holder, expiresAt }
+      if (target === undefined || isContent(target)) return { grant, holder, expiresAt, ...told }
       const tool = nameIn(target)
       if (!terms?.tools)
         return {
@@ -201,6 +231,7 @@ export class RouteAccess {
           holder,
           entry: entries && this.matching(tool).find((link) => entries.has(link)),
           expiresAt,
+          ...told,
         }
       const [entry] = compiledTerms(terms).matching(tool)
       return { grant, holder, entry, expiresAt, readOnly: terms.readOnly, arguments: terms.arguments }

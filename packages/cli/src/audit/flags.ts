@@ -1,3 +1,4 @@
+import type { Ability } from '@toolplane/api'
 import { keyOf, limits } from '@toolplane/model/schemaless'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { locate, type NamespaceFlag } from '../arguments.ts'
@@ -29,6 +30,13 @@ export const agentOption = (): Option =>
   new Option('--agent <id>', 'for calls through this agent').argParser((id) => id.replace(/^agent:/, ''))
 
 export const groupOption = (): Option => new Option('--group <name...>', "the groups in the subject's token")
+
+export interface MayFlag {
+  may?: Ability
+}
+
+export const mayOption = (): Option =>
+  new Option('--may <what>', 'who may ask for the tools, or approve that').choices(['call', 'ask', 'approve'])
 
 export interface ListFlags extends ClientFlags {
   limit?: number

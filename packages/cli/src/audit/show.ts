@@ -20,13 +20,19 @@ function describeField({ field, before, after, added, removed }: FieldChange): s
 export const diffLines = (diff: FieldChange[] = []): string[] =>
   diff.map((one) => `    ${describeField(one)}`)
 
-const describeVia = ({ grant, holder, entry, expiresAt, readOnly }: Via, subject: string): string =>
+const describeVia = (
+  { grant, holder, entry, expiresAt, readOnly, request, maxDuration, selfApprove }: Via,
+  subject: string,
+): string =>
   [
     grant,
     holder !== subject && `as ${holder}`,
     entry && `by ${entry}`,
     readOnly && 'while read-only',
     expiresAt && `until ${expiresAt}`,
+    maxDuration && `for up to ${maxDuration}`,
+    (selfApprove || request?.breakGlass) && 'by break-glass',
+    request && `(asked for as ${JSON.stringify(request.reason)}, approved by ${request.approvedBy})`,
   ]
     .filter(Boolean)
     .join(' ')

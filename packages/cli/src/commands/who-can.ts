@@ -6,6 +6,8 @@ import {
   agentOption,
   asOfOption,
   type ListFlags,
+  type MayFlag,
+  mayOption,
   routeKey,
   withListFlags,
 } from '../audit/flags.ts'
@@ -13,7 +15,7 @@ import { accessTable, showList } from '../audit/show.ts'
 import { connect } from '../connection.ts'
 import { examples } from '../terminal/help.ts'
 
-type Flags = ListFlags & NamespaceFlag & AskerFlags & AsOfFlag
+type Flags = ListFlags & NamespaceFlag & AskerFlags & AsOfFlag & MayFlag
 
 export const whoCan = (program: Command) =>
   withListFlags(
@@ -25,13 +27,20 @@ export const whoCan = (program: Command) =>
       )
       .argument('<route>', 'NAME or NAMESPACE/NAME')
       .argument('[tool]', 'only this tool')
+      .addOption(mayOption())
       .addOption(agentOption())
       .addOption(asOfOption())
       .addOption(namespaceOption()),
   )
     .addHelpText('after', examples('who-can team-a/github delete_repo', 'who-can github --as-of 7d'))
     .action(async (route: string, tool: string | undefined, flags: Flags) => {
-      const query = { route: routeKey(route, flags), tool, agent: flags.agent, asOf: flags.asOf }
+      const query = {
+        route: routeKey(route, flags),
+        tool,
+        agent: flags.agent,
+        asOf: flags.asOf,
+        may: flags.may,
+      }
       const { client } = await connect(flags)
       await showList(flags, {
         page: (page) => client.whoCan({ ...query, ...page }),

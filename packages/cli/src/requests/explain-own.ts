@@ -1,4 +1,4 @@
-import type { Client, OwnExplanation } from '@toolplane/client'
+import type { Client, ExplainQuery, OwnExplanation } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
 import type { NamespaceFlag } from '../arguments.ts'
 import type { AskerFlags, AsOfFlag } from '../audit/flags.ts'
@@ -10,14 +10,13 @@ export function explainOwn(
   client: Client,
   text: string,
   tool: string | undefined,
-  flags: NamespaceFlag & AskerFlags & AsOfFlag,
+  flags: NamespaceFlag & AskerFlags & AsOfFlag & Pick<ExplainQuery, 'arguments' | 'prompt' | 'resource'>,
 ): Promise<OwnExplanation> {
-  const { agent, group, asOf } = flags
+  const { agent, group, asOf, prompt, resource } = flags
   if (group || asOf) throw new Failure('--group and --as-of take a subject, and the viewer role', 'denied')
   const named = isListedName(text) && tool === undefined ? undefined : locateEndpoint(text, flags)
-  return client.me.explain(
-    named?.kind === 'ToolRoute' ? { route: keyOf(named), tool, agent } : { name: named ? tool : text, agent },
-  )
+  const where = named?.kind === 'ToolRoute' ? { route: keyOf(named), tool } : { name: named ? tool : text }
+  return client.me.explain({ ...where, agent, prompt, resource, arguments: flags.arguments })
 }
 
 export const askingAdvice = ({ ask }: Pick<OwnExplanation, 'ask'>): string[] =>

@@ -20,7 +20,7 @@ export const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
         {passed ? <Check role="img" aria-label="Passed" /> : <X role="img" aria-label="Failed" />}
         <div>
           {message}
-          {via.map(({ grant, holder, entry, expiresAt, readOnly, arguments: rules }) => (
+          {via.map(({ request, grant, holder, entry, expiresAt, readOnly, arguments: rules }) => (
             <small key={JSON.stringify([grant, holder, entry])}>
               {grant}, held by <Name>{holder}</Name>
               {entry && (
@@ -37,6 +37,11 @@ export const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
               {expiresAt && (
                 <>
                   , until <Time>{expiresAt}</Time>
+                </>
+              )}
+              {request && (
+                <>
+                  , approved by <Name>{request.approvedBy}</Name> for <q>{request.reason}</q>
                 </>
               )}
             </small>

@@ -10,7 +10,7 @@ import { PageLink } from '../ui/links.tsx'
 import { Page, Section } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
-import { Badge, includesText, Name, Names, Time } from '../ui/text.tsx'
+import { Badge, includesText, Name, Names, reveal, Time } from '../ui/text.tsx'
 import { useOwn } from './own-query.ts'
 import { RecentCalls } from './recent-calls.tsx'
 
@@ -41,7 +41,19 @@ function Granted() {
             empty={<Empty title={items.length > 0 ? 'Nothing matches' : 'You have no tools yet'} />}
             columns={[
               { title: 'Route', cell: ({ route }) => <Name>{route}</Name> },
-              { title: 'Tool', cell: ({ tool }) => <Name>{tool}</Name> },
+              {
+                title: 'Tool',
+                cell: ({ tool, only }) => (
+                  <>
+                    <Name>{tool}</Name>{' '}
+                    {only && (
+                      <span className="muted" title={only}>
+                        only with {reveal(only)}
+                      </span>
+                    )}
+                  </>
+                ),
+              },
               { title: 'Until', width: 190, cell: (row) => <Until expiresAt={longest(row)?.expiresAt} /> },
             ]}
           />

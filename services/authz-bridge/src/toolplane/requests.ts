@@ -11,6 +11,7 @@ import {
   limits,
   mcpObject,
   parseSubject,
+  perObject,
   requestAddress,
   subjectObject,
 } from '@toolplane/model'
@@ -19,15 +20,16 @@ import type { Lease } from './lease.ts'
 import type { Question } from './question.ts'
 import type { Refusal } from './refusal-error.ts'
 
-const covers = ({ tools }: { tools: string[] }, tool: string) => compileEntries(tools)(tool).length > 0
+const matcherOf = perObject(({ tools }: { tools: string[] }) => compileEntries(tools))
+const covers = (listing: { tools: string[] }, tool: string) => matcherOf(listing)(tool).length > 0
 
-const requestersOf = ({ requesters }: IndexedRequests['offers'][number]) => ({
+const requestersOf = perObject(({ requesters }: IndexedRequests['offers'][number]) => ({
   named: new Set(requesters),
   teams: requesters.flatMap((text) => {
     const subject = parseSubject(text)
     return subject?.type === 'team' ? subjectObject(subject) : []
   }),
-})
+}))
 
 export type RequestHints = ReturnType<typeof requestHints>
 

@@ -1,4 +1,4 @@
-import type { Decision } from '@toolplane/api'
+import type { Decision, ExplainQuery } from '@toolplane/api'
 import {
   type Explanation,
   explainListedQuery,
@@ -35,6 +35,16 @@ function contentNamed({
 }): ContentAction | undefined {
   if (prompt !== undefined) return { content: 'prompts', names: [prompt] }
   return resource === undefined ? undefined : { content: 'resources', names: [resource] }
+}
+
+/** What a question is about. */
+export function targetIn(query: Pick<ExplainQuery, 'tool' | 'arguments' | 'prompt' | 'resource'>) {
+  const { tool, prompt, resource } = query
+  if ([tool, prompt, resource].filter((one) => one !== undefined).length > 1)
+    throw new ApiProblem(400, 'invalid-request', 'give only one of tool, prompt and resource')
+  if (query.arguments && tool === undefined)
+    throw new ApiProblem(400, 'invalid-request', 'arguments need a tool')
+  return { tool, arguments: JSON.parse(query.arguments ?? '{}'), about: contentNamed(query) }
 }
 
 /** What the grants of the time say about a logged request. */
@@ -79,17 +89,8 @@ export function explainEndpoints(api: Api, context: Context): void {
     response,
   }
   api.get('/v1/access/explain', { schema, config: forRoleHolders }, async ({ query, rights }) => {
-    const { route, asOf, group: groups, prompt, resource, ...rest } = query
-    if ([rest.tool, prompt, resource].filter((one) => one !== undefined).length > 1)
-      throw new ApiProblem(400, 'invalid-request', 'give only one of tool, prompt and resource')
-    if (rest.arguments && rest.tool === undefined)
-      throw new ApiProblem(400, 'invalid-request', 'arguments need a tool')
-    const question = {
-      ...rest,
-      groups,
-      arguments: JSON.parse(rest.arguments ?? '{}'),
-      about: contentNamed({ prompt, resource }),
-    }
+    const { route, asOf, subject, agent, group: groups } = query
+    const question = { subject, agent, groups, ...targetIn(query) }
     const access = await accessTo(context, rights, await pointInHistory(context, asOf), route, query.agent)
     const explained = explain(access, question)
     return asOf ? explained : { ...explained, openFga: await openFga.ask(access, question, explained) }

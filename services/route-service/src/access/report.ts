@@ -45,7 +45,7 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
             return { ...step, time: Math.max(from, earliest), latest }
           })
           const found = accessDuring(
-            { world, steps: dated, from, to },
+            { world, steps: dated, from, to, may: query.may },
             routes,
             (route, subject) => route !== after?.[0] || subject >= (after[1] ?? ''),
           )

@@ -1,5 +1,13 @@
-import { type AccessRow, accessGrid, accessPage, gridQuery, whatCanQuery, whoCanQuery } from '@toolplane/api'
-import { fewNotes, groupsNote, notesOn, RouteAccess } from '@toolplane/audit'
+import {
+  type Ability,
+  type AccessRow,
+  accessGrid,
+  accessPage,
+  gridQuery,
+  whatCanQuery,
+  whoCanQuery,
+} from '@toolplane/api'
+import { fewNotes, groupsNote, notesOn, RouteAccess, requestNotes } from '@toolplane/audit'
 import { everyUser, isCaller, splitKey } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
 import { z } from 'zod'
@@ -30,9 +38,10 @@ export async function accessTo(
   point: PointInHistory,
   route: string,
   agent?: string,
+  may?: Ability,
 ) {
   rights.require('viewer', splitKey(route).namespace)
-  return new RouteAccess(await momentFor(context, point, { routes: [route], agent }), route)
+  return new RouteAccess(await momentFor(context, point, { routes: [route], agent }), route, may)
 }
 
 export function whoCanEndpoints(api: Api, context: Context): void {
@@ -43,14 +52,16 @@ export function whoCanEndpoints(api: Api, context: Context): void {
     summary: "Who may call a route's tools, with teams expanded",
     query: whoCanQuery,
     columns: ['subject', 'route', 'tool', 'agent', 'via', 'only', 'seenWithGroup'],
-    async open({ rights, query: { route, tool, agent, asOf }, after, limit }) {
-      const access = await accessTo(context, rights, await vantageFor(context, asOf, limit), route, agent)
+    async open({ rights, query: { route, tool, agent, asOf, may = 'call' }, after, limit }) {
+      const point = await vantageFor(context, asOf, limit)
+      const access = await accessTo(context, rights, point, route, agent, may)
       const tools = tool === undefined ? undefined : [tool]
       function* rows() {
         for (const subject of access.candidates(agent))
           if (subject >= (after?.[1] ?? '')) yield* positioned(access.rows({ subject, agent }, tools), after)
       }
       const notes = notesOn(access).filter(({ code }) => tool === undefined || code !== 'unknown-catalog')
+      if (may === 'call') notes.push(...fewNotes(requestNotes(access, tool)))
       // The log keeps only when someone was last seen, which says nothing of the past.
       const shown = asOf === undefined ? withSeen(rows(), context.database.db, rights) : rows()
       return { rows: shown, more: () => ({ revision: access.moment.world.revision, notes }) }
@@ -111,6 +122,12 @@ export function gridEndpoint(api: Api, context: Context): void {
       allowed: access.allowed({ subject }, names).flatMap((tool) => positions.get(tool) ?? []),
       narrow: access.hasTerms ? narrowCells(access.rows({ subject })) : undefined,
     }))
-    return { tools, items, next, revision: access.moment.world.revision, notes: notesOn(access) }
+    return {
+      tools,
+      items,
+      next,
+      revision: access.moment.world.revision,
+      notes: fewNotes([...notesOn(access), ...requestNotes(access)]),
+    }
   })
 }

@@ -62,7 +62,12 @@ function toolsOf(view: OwnView, own: OwnRoute): [string, OwnTool][] {
     .sort()
     .map((tool) => [
       tool,
-      { route: own.access.key, tool, state: granted.has(tool) ? 'granted' : 'requestable' },
+      {
+        route: own.access.key,
+        tool,
+        state: granted.has(tool) ? 'granted' : 'requestable',
+        only: granted.get(tool)?.only,
+      },
     ])
 }
 

@@ -20,7 +20,7 @@ import {
 import { findDecision } from '@toolplane/store/queries/decisions'
 import { searchDecisions } from '@toolplane/store/queries/decisions-search'
 import { z } from 'zod'
-import { explainDecision } from '../access/explain.ts'
+import { explainDecision, targetIn } from '../access/explain.ts'
 import type { Context } from '../context.ts'
 import { decisionCursor } from '../decision-log/endpoints.ts'
 import { type Api, forAnyone as config, problems } from '../http/api.ts'
@@ -42,8 +42,10 @@ function told(view: OwnView, explained: Explanation, route = '', tool?: string):
   const refusal = explained.steps.findIndex((step) => !step.passed && step.reason === reason)
   const steps = explained.steps
     .slice(0, allowed ? undefined : refusal + 1)
-    .flatMap(({ step, passed, reason, via = [] }) => {
-      const message = passed ? passedSteps[step] : decisionReasons[reason as DecisionReason]
+    .flatMap(({ step, passed, reason, via = [], message: full }) => {
+      const brief = passed ? passedSteps[step] : decisionReasons[reason as DecisionReason]
+      // A refusal at the gateway quotes the rule too.
+      const message = step === 'arguments' ? full : brief
       return message ? { step, passed, reason, message, via: passed ? view.shown(route, via) : [] } : []
     })
   const own = isCuredByRequest(reason) && view.route(route)
@@ -115,11 +117,14 @@ export function ownExplainEndpoints(api: Api, context: Context): void {
     const world = await follower.catchUp()
     const view = new OwnView(context, request)
     const { route = '', tool } = (name !== undefined && findListed(world, name, () => true)) || request.query
+    // With a name, the same whether or not a route lists it.
+    const target = targetIn({ ...request.query, tool: tool ?? name })
     const own = view.route(route)
     const explained = own
-      ? explain(own.access, { ...view.party, tool, agent })
+      ? explain(own.access, { ...view.party, agent, ...target })
       : refusedAtOnce('no_route_grant', world.revision)
-    return told(view, explained, route, tool)
+    const answer = told(view, explained, route, tool)
+    return target.about ? { ...answer, ask: undefined } : answer
   })
 
   const byId = {
