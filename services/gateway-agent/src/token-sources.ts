@@ -1,4 +1,5 @@
 import { keyOf, limits, type RouteConfig, statedClaims } from '@toolplane/model'
+import { discoverIssuer } from '@toolplane/service-kit'
 import { readToken, Unusable } from '@toolplane/service-kit/credential-files'
 import getStream from 'get-stream'
 import { LRUCache } from 'lru-cache'
@@ -35,13 +36,6 @@ const boundedFetch: oauth.CustomFetch = async (url, options) => {
   return new Response(body, answer)
 }
 
-// Whether plain HTTP will do is the admin's choice, as it is for the issuer's keys.
-const requestOptions = {
-  [oauth.customFetch]: boundedFetch,
-  timeout: limits.tokenRequestSeconds,
-  execute: [oauth.allowInsecureRequests],
-}
-
 async function grant(
   [tokenUrl, clientId, authentication]: [string, string, oauth.ClientAuth],
   type: string,
@@ -49,6 +43,7 @@ async function grant(
 ): Promise<Granted> {
   const server = { issuer: new URL(tokenUrl).origin, token_endpoint: tokenUrl }
   const client = new oauth.Configuration(server, clientId, undefined, authentication)
+  // Whether plain HTTP will do is the admin's choice, as it is for the issuer's keys.
   oauth.allowInsecureRequests(client)
   client.timeout = limits.tokenRequestSeconds
   client[oauth.customFetch] = async (url, options) => withoutIdToken(await boundedFetch(url, options))
@@ -78,10 +73,7 @@ export function tokenSources(credentialsDirectory: string, broker?: Broker) {
     max: 1,
     ttl: 10 * 60_000,
     ignoreFetchAbort: true,
-    async fetchMethod(issuer) {
-      const found = await oauth.discovery(new URL(issuer), 'any', undefined, undefined, requestOptions)
-      return found.serverMetadata().token_endpoint
-    },
+    fetchMethod: async (issuer) => (await discoverIssuer(issuer)).token_endpoint,
   })
 
   async function fromIssuer(

@@ -32,6 +32,8 @@ function bridgeFault(error: RpcError | Error): HealthCheck | undefined {
       return failed('bridge', detail, 'Start the tuple syncer and NATS, so that the bridge gets its lease.')
     case 'check_failed':
       return failed('OpenFGA', detail, serverRemedies.openfga)
+    case 'account_not_linked':
+      return failed('access', detail, '`toolplane link` links your account.')
     case 'blocked':
       return failed('access', detail, '`toolplane unblock` lifts a Block.')
     default:

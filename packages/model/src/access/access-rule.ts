@@ -1,5 +1,5 @@
 // The access rule: what a request needs. The bridge, with a lease or without, and every audit answer evaluate this.
-import { difference, mapValues } from 'es-toolkit'
+import { difference } from 'es-toolkit'
 import type { ContentAction, ToolAction } from '../terms/bounds.ts'
 import type { Content } from '../terms/terms.ts'
 import type { DecisionReason } from './decision-reasons.ts'
@@ -136,7 +136,7 @@ export const refusalFor = {
   argumentsAllowed: 'argument_not_allowed',
   /** The same for the prompt or the resources that the request names. */
   contentNamed: 'whole_route_needed',
-  /** On a route with `mode: oauth`, the caller has linked an account. It comes last, so no one links in vain. */
+  /** On a route with `mode: oauth`, the caller has linked an account. It follows the grants, so no one links in vain. */
   accountLinked: 'account_not_linked',
   /** On a pinned route, the prompt that the request names is approved. */
   promptApproved: 'prompt_not_approved',
@@ -160,24 +160,27 @@ const toCall: Condition[] = [...toConnect, 'toolExposed', 'toolGranted', 'contex
 const toDoOther: Condition[] = [...toConnect, 'wholeRouteGranted', 'contextValid']
 
 const ofCaller: Record<MethodClass, Condition[]> = {
-  session: toConnect,
-  startup: toConnect,
-  list: [...toConnect, 'contextValid', 'pinsKnown'],
-  call: [...toCall, 'argumentsAllowed'],
-  other: [...toDoOther, 'contentNamed', 'promptApproved'],
+  session: [...toConnect, 'accountLinked'],
+  startup: [...toConnect, 'accountLinked'],
+  list: [...toConnect, 'contextValid', 'pinsKnown', 'accountLinked'],
+  call: [...toCall, 'accountLinked', 'argumentsAllowed'],
+  other: [...toDoOther, 'accountLinked', 'contentNamed', 'promptApproved'],
 }
 
 /** An agent gets only what both it and its caller may do. */
 const ofCallerAndAgent: Record<MethodClass, Condition[]> = {
   ...ofCaller,
-  call: [...toCall, 'agentUsable', 'agentToolGranted', 'argumentsAllowed'],
-  other: [...toDoOther, 'agentUsable', 'agentWholeRouteGranted', 'contentNamed', 'promptApproved'],
+  call: [...toCall, 'agentUsable', 'agentToolGranted', 'accountLinked', 'argumentsAllowed'],
+  other: [
+    ...toDoOther,
+    'agentUsable',
+    'agentWholeRouteGranted',
+    'accountLinked',
+    'contentNamed',
+    'promptApproved',
+  ],
 }
-
-const [alone, withAgent] = [ofCaller, ofCallerAndAgent].map((rule) =>
-  mapValues(rule, (conditions) => [...conditions, 'accountLinked']),
-) as [typeof ofCaller, typeof ofCaller]
 
 /** All must hold, and the first that fails is the refusal. A list then shows the tools whose `call` would pass. */
 export const conditionsFor = (methodClass: MethodClass, throughAgent: boolean): readonly Condition[] =>
-  (throughAgent ? withAgent : alone)[methodClass]
+  (throughAgent ? ofCallerAndAgent : ofCaller)[methodClass]
