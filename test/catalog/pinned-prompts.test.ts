@@ -1,7 +1,7 @@
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
-import { initialize, rpc } from '../support/mcp-client.ts'
+import { connectMcp, initialize, rpc } from '../support/mcp-client.ts'
 import { runCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -129,6 +129,20 @@ test('changed instructions are left out until they are approved, and an export k
 
   const { warnings } = await stack.client.apply([policy('told', false)], { dryRun: true })
   expect(JSON.stringify(warnings)).toContain('instructions will pass without approval')
+})
+
+test("a Toolset's cached list loses a prompt once its approval has ended", async () => {
+  const { upstream } = await serve('member')
+  const mcp = await connectMcp(`${stack.endpoints.gateway}/mcp`, { token: await stack.token('alice') })
+  onTestFinished(() => mcp.close())
+  const listed = async () =>
+    (await mcp.request({ method: 'prompts/list' })).prompts
+      .map(({ name }) => name)
+      .filter((name) => name.startsWith('member'))
+  await eventually(async () => expect(await listed()).toEqual(['member__summarise', 'member__triage']))
+  upstream.prompts = [prompt('summarise'), prompt('triage', 'Changed.')]
+  await refresh('member')
+  expect(await listed()).not.toContain('member__triage')
 })
 
 test('a bridge without a lease passes neither on a pinned route, and both on another', async () => {

@@ -3,6 +3,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Counter } from '../src/traffic/counter.ts'
 import { Counters } from '../src/traffic/counters.ts'
+import { compileLimits, rateLimiter } from '../src/traffic/rate-limiter.ts'
 
 test('no period holds more calls than the limit, a refusal is never far off, and its wait is exact', () => {
   const periodMs = 1000
@@ -41,4 +42,19 @@ test('however many callers come, only so many are kept, and among them one who k
   expect(counters.open('steady', 60_000).total(performance.now())).toBe(100)
   expect(counters.sweep(performance.now() + 60_000)).toEqual([])
   expect(counters.size).toBe(0)
+})
+
+test('callers with one id are counted apart by their type, their issuer and the route', async () => {
+  const takeCall = rateLimiter(new Counters(), { count: 0, tell() {} })
+  const callers = [{ type: 'user' }, { type: 'user', issuer: 'partner' }, { type: 'service_account' }]
+  const round = () =>
+    Promise.all(
+      ['docs', 'mail'].flatMap((server) =>
+        callers.map(async (caller) => {
+          const limits = compileLimits(server, [{ calls: 1, per: '1h' }])
+          return !(await takeCall(limits, { caller: { ...caller, id: 'x'.repeat(100) } }, 'get'))
+        }),
+      ),
+    )
+  expect([await round(), await round()]).toEqual([Array(6).fill(true), Array(6).fill(false)])
 })

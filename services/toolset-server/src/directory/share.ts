@@ -4,6 +4,7 @@ import {
   type CatalogTool,
   type Content,
   contents,
+  pinsOf,
   type ResolvedRoute,
   shortHash,
   termsId,
@@ -128,7 +129,8 @@ export function shareOf(
   for (const kind of visitor.problem === 'agent_context_invalid' ? [] : contents) {
     if (!access.passes('other', visitor, held, { content: kind })) continue
     const { own, agent } = access.bounds(held, { content: kind }) ?? {}
-    content[kind] = JSON.stringify([own?.map(termsId), agent?.map(termsId)])
+    const pins = kind === 'prompts' ? pinsOf(access.moment.world, route, 'prompt') : undefined
+    content[kind] = JSON.stringify([own?.map(termsId), agent?.map(termsId), pins])
   }
   // A server that knows who is calling may list more to them than to a probe.
   const catalogued = !!visitor.problem || (!usesCallersAccount(route.config) && !!catalog?.every(isProbed))
