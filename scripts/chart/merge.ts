@@ -19,7 +19,9 @@ const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Obje
 function conditionFor(input: string, values: unknown[]): string {
   const named = values.filter((value) => !isEmpty(value)).map((value) => JSON.stringify(value))
   const tests = [
-    ...(named.length > 0 ? [named[0] === 'true' ? `.${input}` : `eq .${input} ${named.join(' ')}`] : []),
+    ...(named.length > 0
+      ? [named[0] === 'true' || mark.test(`${named}`) ? `.${input}` : `eq .${input} ${named.join(' ')}`]
+      : []),
     ...(named.length < values.length ? [`not .${input}`] : []),
   ]
   return tests.length > 1 ? `or (${tests.join(') (')})` : tests.join()
@@ -85,7 +87,10 @@ function byName(values: Values): Values {
 /** Objects, and lists of them, are merged entry by entry, so that each condition covers as little as it can. */
 function merge(values: Values, express: Express): (variant: Variant) => string {
   const all = [...values.values()]
-  const isList = all.every(Array.isArray) && all.flat().some((item) => typeof item === 'object')
+  const isInput = Object.values(choices).some((given) =>
+    given.some((one) => isEqual(one, all[0]) && !isEmpty(one)),
+  )
+  const isList = !isInput && all.every(Array.isArray) && all.flat().some((item) => typeof item === 'object')
   const isMap =
     all.every(isPlainObject) && !all.some((value) => Object.keys(value).some((key) => mark.test(key)))
   if (!isList && !isMap) {

@@ -1,14 +1,24 @@
 import { buildManifest, checkDocuments } from '@toolplane/manifests'
-import { changesOfWrite, providerTokenHeader, type RouteTable, splitKey, World } from '@toolplane/model'
+import {
+  changesOfWrite,
+  type FurtherIssuer,
+  providerTokenHeader,
+  type RouteTable,
+  splitKey,
+  World,
+} from '@toolplane/model'
 import { mcpRoutesOf, renderProxyConfig } from '@toolplane/proxy-config'
 import {
   type GatewayApiObject,
   gatewayApiTypes,
   gatewayLabel,
   renderGatewayObjects,
+  renderKeyBackends,
+  renderProviders,
   renderRouteObjects,
   renderToolsetObjects,
 } from '@toolplane/proxy-config/gateway-api'
+import { cloneDeep, omit, pick } from 'es-toolkit'
 import type { Unhash } from './express.ts'
 import { Each } from './merge.ts'
 import type { Variant } from './variants.ts'
@@ -19,25 +29,38 @@ type Inputs = Record<string, any>
 const urlOf = (inputs: Inputs, name: string): string =>
   `${inputs[`${name}.scheme`]}://${inputs[`${name}.host`]}${inputs[`${name}.port`].replace(/./, ':$&')}${inputs[`${name}.path`]}`
 
+const withoutKeys = (issuers: FurtherIssuer[]) => issuers.map((one) => omit(one, ['jwksUrl']))
+
 /** The inputs that follow from others. */
 function completed(given: Inputs): Inputs {
   const headers = [...given.otherHeaders, ...(given.providerHeader ? [providerTokenHeader] : [])]
   return {
     jwksUrl: urlOf(given, 'jwks'),
     forwardHeaders: headers.sort(),
+    issuerRules: withoutKeys(given.issuers),
     ...given,
   }
 }
 
 /** What the route service makes of a release with one target. */
 function tableFor(inputs: Inputs): RouteTable {
-  const { routingMode, mode, issuer, jwksUrl, audiences, identityClaim, groupsClaim } = inputs
+  const { routingMode, mode, clientIds } = inputs
+  const auth = pick(inputs, [
+    'mode',
+    'issuer',
+    'jwksUrl',
+    'audiences',
+    'requiredClaims',
+    'identityClaim',
+    'groupsClaim',
+    'issuers',
+  ])
   const gateway = splitKey(inputs.toolGateway)
   const route = { name: inputs.name }
   const documents = [
     buildManifest('ToolGateway', gateway, {}),
     buildManifest('GatewayPolicy', gateway, {
-      auth: mode === 'none' ? { mode } : { mode, issuer, jwksUrl, audiences, identityClaim, groupsClaim },
+      auth: mode === 'none' ? { mode } : { ...auth, ...(clientIds.length > 0 && { clientIds }) },
       routingMode,
       agentContext: inputs.agentContext,
       refusalStatus: JSON.parse(inputs.refusalStatus),
@@ -83,8 +106,12 @@ function staticFiles(table: RouteTable, { bridgeAddress, toolsetAddress, jwksUrl
   return { 'static-route': files.route, 'static-config': files.config }
 }
 
-function gatewayApiFiles(table: RouteTable, { gateway, namespace, bridgeService, toolsetService }: Inputs) {
+function gatewayApiFiles(given: RouteTable, { gateway, namespace, bridgeService, toolsetService }: Inputs) {
+  // The chart adds each further issuer itself, as `gateway-api-issuer` gives the main one.
+  const table = cloneDeep(given)
   const { access, routes } = table
+  const auth = access?.auth.mode === 'none' ? undefined : access?.auth
+  if (auth?.issuers) auth.issuers = withoutKeys(auth.issuers)
   const toolsets = toolsetService ? { host: toolsetService, port: 9200 } : undefined
   const site = { gateway, bridge: { host: bridgeService, port: 9100 }, toolsets }
   const whole = ({ kind, name, spec }: GatewayApiObject) => ({
@@ -97,6 +124,13 @@ function gatewayApiFiles(table: RouteTable, { gateway, namespace, bridgeService,
   return {
     'gateway-api-gateway': { objects: renderGatewayObjects(access, site).map(whole) },
     'gateway-api-toolsets': { objects: renderToolsetObjects(table, site).map(whole) },
+    ...(access &&
+      auth && {
+        'gateway-api-issuer': {
+          provider: renderProviders(access, site)[0],
+          keys: renderKeyBackends(access, site).map(whole)[0],
+        },
+      }),
     'gateway-api-route': { objects: objects.map(whole) },
   }
 }

@@ -11,9 +11,17 @@ const url = (name: string, port: number, path: string) => ({
   [`${name}.path`]: [path],
 })
 
+const furtherIssuer = {
+  name: 'zz-further',
+  issuer: 'https://further.ZZ.example',
+  audiences: ['ZZ-further-audience'],
+  jwksUrl: 'https://further.ZZ.example/keys',
+}
+
 /**
  * What `toolplane.inputs` and `toolplane.route` give the generated files. First comes a placeholder, if any, and then
- * each value that may be rendered in a way of its own. A group is tried in every combination, and other inputs in pairs.
+ * each value that may be rendered in a way of its own. An input that is usually empty has its placeholder second.
+ * A group is tried in every combination, and other inputs in pairs.
  */
 const groups: Record<string, unknown[]>[] = [
   {
@@ -36,6 +44,11 @@ const groups: Record<string, unknown[]>[] = [
   },
   { identityClaim: ['ZZ-identity', defaultClaimNames.identityClaim, undefined] },
   { groupsClaim: ['ZZ-groups', defaultClaimNames.groupsClaim, undefined] },
+  {
+    clientIds: [[], ['ZZ-client-1', 'ZZ-client-2']],
+    requiredClaims: [{}, { 'ZZ-claim': ['ZZ-value'] }],
+    issuers: [[], [furtherIssuer]],
+  },
   { agentContext: [...agentContextModes, undefined] },
   { toolsetAddress: ['zz-toolset-address:9200', ''] },
   { toolsetService: ['zz-toolset-service', ''] },

@@ -55,12 +55,32 @@ const target = (host) =>
     ['id', 'host', 'port'],
   )
 
+const words = fc.array(word, { minLength: 1, maxLength: 2 })
+const tokenRules = {
+  clientIds: words,
+  requiredClaims: fc.dictionary(word, words, { minKeys: 1, maxKeys: 2, noNullPrototype: true }),
+}
+const furtherIssuer = (name) =>
+  record(
+    {
+      name: of(name),
+      issuer: origin.map((text) => `${text}/${name}`),
+      jwksUrl: joined(of('https://keys.example.com', 'http://Keys.example.org:81'), of('/a', '/$b?c')),
+      audiences: words,
+      groupsClaim: word,
+      ...tokenRules,
+    },
+    ['name', 'issuer', 'jwksUrl', 'audiences'],
+  )
+
 const auth = record(
   {
     mode: of('jwt', 'optional', 'none'),
     issuer: joined(origin, of('', '/', '/{{.mode}}', '/"$a"', '/<b>&')),
     jwksUrl: joined(origin, of('', '/', '/Keys', "/a'b/$c", '/%7Ekeys/?v=$1&w=/../')),
     audiences: fc.array(word, { minLength: 1, maxLength: 3 }),
+    ...tokenRules,
+    issuers: fc.tuple(furtherIssuer('one'), furtherIssuer('zz-further')),
     identityClaim: fc.oneof(word, of('sub', 'groups', null)),
     groupsClaim: fc.oneof(word, of('sub', 'groups', null)),
   },

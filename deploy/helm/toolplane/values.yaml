@@ -14,6 +14,13 @@ auth:
   audiences: [tool-gateway]
   identityClaim: sub
   groupsClaim: groups
+  # For Cognito: the clients whose access tokens need no audience.
+  clientIds: []
+  # Claims that a token must have, such as {hd: [example.com]}.
+  requiredClaims: {}
+  # Further issuers, whose subjects carry their names:
+  #   - {name: cluster, issuer: https://kubernetes.default.svc.cluster.local, audiences: [tool-gateway], inCluster: true}
+  issuers: []
 
 # Tokens for the API. Each empty field is taken from `auth`. No gateway may share the audience.
 api:
@@ -22,6 +29,10 @@ api:
   jwksUrl: ""
   identityClaim: ""
   groupsClaim: ""
+  requiredClaims: {}
+  # As in `auth`, but never taken from there.
+  clientIds: []
+  issuers: []
   # The public client, at that issuer, that the console and `toolplane login` sign in with.
   consoleClientId: ""
   # What they ask the issuer for. See docs/identity-providers.md.
@@ -29,6 +40,9 @@ api:
   consoleParameters: ""
   # The Secret with that client's secret, for an issuer that has no public clients.
   consoleClientSecret: { name: "", key: clientSecret }
+
+# Lets Toolplane's pods fetch the cluster's keys, for an `inCluster` issuer that is in a GatewayPolicy and not in these values.
+clusterKeys: false
 
 # How long the decision log is kept. 0 keeps it for ever.
 decisionRetentionDays: 90

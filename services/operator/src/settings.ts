@@ -38,6 +38,11 @@ export const operatorSettings = z.object({
     .describe(
       'A ConfigMap in each gateway namespace, whose `ca.crt` its agents trust for NATS and the issuer.',
     ),
+  TOOLPLANE_GATEWAY_CLUSTER_KEYS: setting.flag
+    .prefault('false')
+    .describe(
+      "Gives gateway agents their service account's token, to fetch the keys of an `inCluster` issuer with.",
+    ),
   TOOLPLANE_BRIDGE_ADDRESS: setting.address.describe("Where gateways' pods reach the authz bridge."),
   TOOLPLANE_TOOLSET_ADDRESS: setting.address
     .optional()

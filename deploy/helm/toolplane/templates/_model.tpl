@@ -22,7 +22,14 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 {{- else if has .Values.api.audience $auth.audiences }}
   {{- fail "auth.audiences must not hold api.audience: upstreams are handed the gateway's tokens" }}
 {{- end }}
+{{- range list "clientIds" "requiredClaims" "issuers" }}{{ if not (get $auth .) }}{{ $_ := unset $auth . }}{{ end }}{{ end }}
 {{- toJson $auth }}
+{{- end }}
+
+{{/* Not empty if the pods that check tokens need a token of their own, to fetch the cluster's keys with. */}}
+{{- define "toolplane.clusterKeys" -}}
+{{- if .Values.clusterKeys }}true{{ end }}
+{{- range concat .Values.auth.issuers .Values.api.issuers }}{{ if .inCluster }}true{{ end }}{{ end }}
 {{- end }}
 
 {{/* The inputs that are the same for every target. */}}
@@ -39,7 +46,10 @@ The bridge refuses a route whose fingerprint is not the route service's, so a mi
 {{- if and $inputs.jwksUrl (not $jwks) (eq $mode "gateway-api") }}
   {{- fail "auth.jwksUrl must be spelt plainly in gateway-api mode: no fragment, no . or .. in its path, and special characters percent-encoded" }}
 {{- end }}
+{{- $issuerRules := list }}
+{{- range $inputs.issuers }}{{ $issuerRules = append $issuerRules (omit . "jwksUrl" "ca" "inCluster") }}{{ end }}
 {{- range $input, $value := dict
+  "issuerRules" $issuerRules
   "routingMode" $mode
   "toolGateway" (include "toolplane.toolGateway" .)
   "gateway" (printf "%s-agentgateway-proxy" .Release.Name)

@@ -89,6 +89,11 @@ topologySpreadConstraints:
 {{- end }}
 {{- end }}
 
+{{/* Takes root and name. */}}
+{{- define "toolplane.fetchesClusterKeys" -}}
+{{- if has .name (list "route-service" "gateway-agent" "toolset-server" "token-broker") }}{{ include "toolplane.clusterKeys" .root }}{{ end }}
+{{- end }}
+
 {{/* A container that runs one service. Takes root, name, values and env, and perhaps ports and mounts. */}}
 {{- define "toolplane.container" -}}
 {{- $ca := .root.Values.caConfigMap -}}
@@ -111,6 +116,9 @@ resources: {{ toJson .values.resources }}
 {{ include "toolplane.confined" . }}
 {{- $mounts := .mounts | default list }}
 {{- if $ca }}{{ $mounts = append $mounts (dict "name" "ca" "mountPath" "/etc/toolplane/ca" "readOnly" true) }}{{ end }}
+{{- if include "toolplane.fetchesClusterKeys" . }}
+{{- $mounts = append $mounts (dict "name" "cluster-keys" "mountPath" "/var/run/secrets/kubernetes.io/serviceaccount" "readOnly" true) }}
+{{- end }}
 {{- with $mounts }}
 volumeMounts: {{ toJson . }}
 {{- end }}
@@ -119,6 +127,10 @@ volumeMounts: {{ toJson . }}
 {{- define "toolplane.volumes" -}}
 {{- $volumes := .volumes | default list }}
 {{- with .root.Values.caConfigMap }}{{ $volumes = append $volumes (dict "name" "ca" "configMap" (dict "name" .)) }}{{ end }}
+{{- if include "toolplane.fetchesClusterKeys" . }}
+{{- $sources := list (dict "serviceAccountToken" (dict "path" "token")) (dict "configMap" (dict "name" "kube-root-ca.crt")) }}
+{{- $volumes = append $volumes (dict "name" "cluster-keys" "projected" (dict "sources" $sources)) }}
+{{- end }}
 {{- with $volumes }}volumes: {{ toJson . }}{{ end }}
 {{- end }}
 

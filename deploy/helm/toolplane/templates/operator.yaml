@@ -30,6 +30,7 @@
   "TOOLPLANE_GATEWAY_REPLICAS" .Values.gateway.replicas
   "TOOLPLANE_GATEWAY_SECRET" (printf "%s-gateway" .Release.Name)
   "TOOLPLANE_GATEWAY_CA_CONFIGMAP" .Values.caConfigMap
+  "TOOLPLANE_GATEWAY_CLUSTER_KEYS" (include "toolplane.clusterKeys" . | empty | ternary "" "true")
   "TOOLPLANE_GATEWAY_NATS_URL" (include "toolplane.natsUrl" .)
   "TOOLPLANE_BRIDGE_ADDRESS" (include "toolplane.bridgeAddress" .)
   "TOOLPLANE_TOOLSET_ADDRESS" (include "toolplane.toolsetAddress" .)

@@ -6,6 +6,11 @@
 {{- $_ := set $settings "TOOLPLANE_API_JWKS_URL" ($api.jwksUrl | default (ternary (get $auth "jwksUrl") "" (empty $api.issuer))) }}
 {{- $_ := set $settings "TOOLPLANE_API_IDENTITY_CLAIM" ($api.identityClaim | default (get $auth "identityClaim")) }}
 {{- $_ := set $settings "TOOLPLANE_API_GROUPS_CLAIM" ($api.groupsClaim | default (get $auth "groupsClaim")) }}
+{{- $_ := set $settings "TOOLPLANE_API_CLIENT_IDS" (join "," $api.clientIds) }}
+{{- with $api.requiredClaims | default (ternary (get $auth "requiredClaims") "" (empty $api.issuer)) }}
+{{- $_ := set $settings "TOOLPLANE_API_REQUIRED_CLAIMS" (toJson .) }}
+{{- end }}
+{{- with $api.issuers }}{{ $_ := set $settings "TOOLPLANE_API_ISSUERS" (toJson .) }}{{ end }}
 {{- $_ := set $settings "TOOLPLANE_DISCOVERY_URLS" (join "," .Values.discovery.urls) }}
 {{- $_ := set $settings "TOOLPLANE_CAIPE_TARGETS_URL" .Values.caipe.targetsUrl }}
 {{- if .Values.caipe.targetsUrl }}

@@ -15,8 +15,8 @@ import { renderDiscovery } from './render-discovery.ts'
 const keysName = (site: GatewayApiSite, jwksUrl: string): string =>
   `${site.gateway}-jwks-${shortHash(jwksUrl).slice(0, 16)}`
 
-function renderJwtAuthentication(access: GatewayAccess, site: GatewayApiSite) {
-  const providers = issuersOf(access.auth).flatMap((trusted) => {
+export const renderProviders = (access: GatewayAccess, site: GatewayApiSite) =>
+  issuersOf(access.auth).flatMap((trusted) => {
     const { issuer, jwksUrl } = trusted
     if (!jwksUrl) return []
     const remote = {
@@ -27,10 +27,13 @@ function renderJwtAuthentication(access: GatewayAccess, site: GatewayApiSite) {
     const audiences = proxyAudiences(trusted, access)
     return { issuer, ...(audiences && { audiences }), jwks: { remote } }
   })
+
+function renderJwtAuthentication(access: GatewayAccess, site: GatewayApiSite) {
+  const providers = renderProviders(access, site)
   return providers.length > 0 && { mode: access.auth.mode === 'jwt' ? 'Strict' : 'Optional', providers }
 }
 
-function renderKeyBackends({ auth }: GatewayAccess, site: GatewayApiSite): GatewayApiObject[] {
+export function renderKeyBackends({ auth }: GatewayAccess, site: GatewayApiSite): GatewayApiObject[] {
   return Array.from(new Set(issuersOf(auth).flatMap(({ jwksUrl }) => jwksUrl ?? [])), (jwksUrl) => {
     const { address, tls } = endpointOf(jwksUrl)
     return { kind: 'AgentgatewayBackend', name: keysName(site, jwksUrl), spec: { static: address, ...tls } }

@@ -1,5 +1,5 @@
 import { authzMetadataKey } from '@toolplane/gateway-protocol'
-import { type GatewayAccess, issuersOf, limits, type RouteConfig } from '@toolplane/model'
+import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
 import { guardAnswer } from '../render-listener.ts'
 import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
@@ -20,7 +20,7 @@ export const completeClaims = 'jwt.iss != null && jwt.aud != null && jwt.sub != 
 
 /** Where a token may have no audience, the bridge judges that itself. */
 const claimsFor = ({ auth }: GatewayAccess): string =>
-  issuersOf(auth).some(({ clientIds }) => clientIds)
+  auth.mode !== 'none' && (auth.clientIds || auth.issuers)
     ? 'jwt.iss != null && jwt.sub != null ? jwt : null'
     : completeClaims
 

@@ -55,6 +55,15 @@ const securityContext = {
   capabilities: { drop: ['ALL'] },
 }
 
+/** Only the agent mounts it. Every service account may read the cluster's keys, so it needs no role. */
+const clusterKeys = {
+  name: 'cluster-keys',
+  mountPath: '/var/run/secrets/kubernetes.io/serviceaccount',
+  projected: {
+    sources: [{ serviceAccountToken: { path: 'token' } }, { configMap: { name: 'kube-root-ca.crt' } }],
+  },
+}
+
 const sharedMount = { name: 'proxy-config', mountPath: proxyDirectory }
 
 /** The gateway's `env` is the proxy's alone, so it can neither read the agent's password nor send it elsewhere. */
@@ -72,6 +81,7 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
         secret: { secretName, optional: true },
       })),
     ...(ca ? [{ name: 'ca', mountPath: caDirectory, configMap: { name: ca } }] : []),
+    ...(settings.TOOLPLANE_GATEWAY_CLUSTER_KEYS ? [clusterKeys] : []),
   ]
 
   const agent = {

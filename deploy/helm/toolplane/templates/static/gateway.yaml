@@ -55,7 +55,7 @@
           resources: {{ toJson $values.resources }}
           {{- include "toolplane.confined" . | nindent 10 }}
           volumeMounts: [{name: proxy-config, mountPath: {{ $directory }}, readOnly: true}]
-      {{- include "toolplane.volumes" (dict "root" . "volumes" $volumes) | nindent 6 }}
+      {{- include "toolplane.volumes" (dict "root" . "name" "gateway-agent" "volumes" $volumes) | nindent 6 }}
 {{- /* Port 15000 is the agent's read-only /config. The proxy's admin listener is off. */}}
 {{ include "toolplane.service" (dict "root" . "name" "agentgateway" "ports" (dict "http" 4000 "config" 15000)) }}
 {{- if ne $values.serviceType "ClusterIP" }}
