@@ -1,6 +1,7 @@
 import { accessChange, planWarnings } from '@toolplane/audit'
 import { checkManifest, ManifestError } from '@toolplane/manifests'
 import {
+  agentClientKeys,
   allowsAsking,
   callerFromClaims,
   carriesCredential,
@@ -13,6 +14,7 @@ import {
   gatewayPolicySpec,
   identitiesOf,
   isBlocked,
+  issuersOf,
   kindNames,
   listsParty,
   requestPoliciesOf,
@@ -132,6 +134,8 @@ const quoted = (text) => Array.from(text.matchAll(/"(.*?)"/g), ([, entry]) => en
 const says = (plan, place, words) =>
   plan.sentences.some((one) => one.startsWith('on ') && one.includes(`${place},`) && one.includes(words))
 
+const clientKeyOf = (caller) => agentClientKeys(caller).at(-1)
+
 /** The words for each way in which a gateway may come to read one request differently. */
 function readingChanges({ before, after, key, sender, was, is, refusal }) {
   const [had, has] = [before, after].map((world) => world.route(key)?.served?.gateway.access)
@@ -139,15 +143,28 @@ function readingChanges({ before, after, key, sender, was, is, refusal }) {
   const { token } = sender
   const known = was.caller && had.auth.mode !== 'none'
   const pages = difference(has.corsOrigins ?? [], had.corsOrigins ?? []).join(', ')
+  const [wasOf, isOf] = [had, has].map(({ auth }) =>
+    issuersOf(auth).find(({ issuer }) => issuer === token?.iss),
+  )
+  const audience = token?.aud?.startsWith('https:')
+    ? "audience is a route's"
+    : token?.aud
+      ? `audience ${token.aud} will`
+      : `client ${token?.azp} will be accepted`
   return {
     mode: has.auth.mode === 'none' && had.auth.mode !== 'none' && 'no token will be needed',
     origin: refusal === 'origin' && `web pages of ${pages}`,
-    issuer: refusal === 'issuer' && `issuer ${token.iss} will`,
-    audience: refusal === 'audience' && `audience ${token.aud} will`,
+    issuer:
+      isOf && had.auth.mode !== 'none' && (!wasOf || wasOf.name !== isOf.name) && `issuer ${token.iss} will`,
+    audience: refusal === 'audience' && audience,
+    claims: refusal === 'claims' && 'tokens whose claim preferred_username',
     keys: refusal === 'keys' && 'tokens signed with',
     identity: known && was.caller.id !== is.caller.id && 'known by the claim',
     groups: known && !isEqual(was.caller.groups, is.caller.groups) && 'groups will be read',
-    client: known && (was.agent !== is.agent || was.problem !== is.problem) && `of client ${token?.azp} will`,
+    client:
+      known &&
+      (was.agent !== is.agent || was.problem !== is.problem) &&
+      `of client ${clientKeyOf(is.caller)} will`,
     context: was.problem === 'agent_context_missing' && 'will need no signed agent context',
   }
 }
@@ -168,11 +185,11 @@ function howTold(plan, gain) {
     if (kind) return connects || (need.content === `${kind}s` && covers(tool.slice(kind.length + 1)))
     return !need.content && (catalogued ? tool === need.tool : covers(tool))
   }
-  const isListed = ({ subject, route, tool, kind, agent = is.agent, client = is.caller.client }) =>
+  const isListed = ({ subject, route, tool, kind, agent = is.agent, client = clientKeyOf(is.caller) }) =>
     route === key &&
     who.has(subject) &&
     agent === is.agent &&
-    client === is.caller.client &&
+    client === clientKeyOf(is.caller) &&
     isNamed({ tool, kind })
   const item = plan.gained.find(isListed)
   if (item) return item.kind ?? (item.except ? 'looser rule' : 'listed')
@@ -456,12 +473,36 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
     { kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.browser', value: 'bot' },
     { kind: 'Team', key: 't', path: 'members', value: ['user:ann'] },
     ...['b/ask', 'a/glass'].map((key) => ({ kind: 'RequestPolicy', key, path: 'maxDuration', value: '4h' })),
+    {
+      kind: 'ToolGrant',
+      key: writable.ToolGrant.keys[0],
+      path: 'subjects',
+      value: ['user:*', 'group@other:dev'],
+    },
+    ...['auth', 'auth.issuers.0'].flatMap((at) =>
+      [
+        ['requiredClaims', { preferred_username: ['bob'] }],
+        ['requiredClaims', undefined],
+        ['clientIds', ['bot-client', 'aide-client']],
+        ['audiences', ['tools', 'more-tools']],
+        ['groupsClaim', 'roles'],
+      ].map(([field, value]) => ({
+        kind: 'GatewayDefaults',
+        key: 'installation',
+        path: `${at}.${field}`,
+        value,
+      })),
+    ),
+    { kind: 'GatewayDefaults', key: 'installation', path: 'publicUrl', value: 'https://tools.example.com' },
+    { kind: 'GatewayDefaults', key: 'installation', path: 'agentContext', value: 'optional' },
+    { kind: 'GatewayDefaults', key: 'installation', path: 'auth.issuers.0.name', value: 'another' },
+    { kind: 'GatewayDefaults', key: 'installation', path: 'auth.issuers.0.name', value: 'other' },
   ].map((edit) => ({ edits: [edit], probed: routes }))
   const examples = [[rare, fc.sample(randomCaller, { seed: 20, numRuns: 400 })]]
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, whole route, will reach, will reach this route",
+    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, claims, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, whole route, will reach, will reach this route",
   )
 })
 

@@ -252,3 +252,32 @@ test.for([
 ])('the install stops with %s', async ([message, values]) => {
   await expect(renderText(values)).rejects.toThrow(message)
 })
+
+test("only the containers that check tokens get one for the cluster's keys, and only when an issuer needs it", async () => {
+  const cluster = {
+    name: 'cluster',
+    issuer: 'https://kubernetes.default.svc',
+    audiences: ['a'],
+    inCluster: true,
+  }
+  const withKeys = ({ all }) =>
+    all('Deployment').flatMap(
+      ({
+        spec: {
+          template: { spec },
+        },
+      }) =>
+        [...(spec.initContainers ?? []), ...spec.containers]
+          .filter(({ volumeMounts = [] }) => volumeMounts.some(({ name }) => name === 'cluster-keys'))
+          .map(({ name }) =>
+            spec.volumes.some((volume) => volume.name === 'cluster-keys') ? name : `${name} lacks it`,
+          ),
+    )
+  expect(withKeys(await render(withIssuer))).toEqual([])
+  const release = await render({ ...withIssuer, api: { issuers: [cluster] }, admins: ['group@cluster:ops'] })
+  expect(withKeys(release).sort()).toEqual(['gateway-agent', 'route-service', 'toolset-server'])
+  expect(release.one('Deployment', 'route-service').spec.template.spec.containers[0].env).toContainEqual({
+    name: 'TOOLPLANE_API_ISSUERS',
+    value: expect.stringContaining('"inCluster":true'),
+  })
+})

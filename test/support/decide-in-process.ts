@@ -1,14 +1,16 @@
 import { callerMetadataKey, claimsMetadataKey, routeContextOf } from '@toolplane/gateway-protocol'
 import { contextVerifier } from '@toolplane/identity/agent-context'
 import { readAgent } from '@toolplane/identity/read-agent'
-import { deriveScope, scopesOf } from '@toolplane/model'
+import { deriveScope, issuersOf, scopesOf } from '@toolplane/model'
 import { groupBy, memoize } from 'es-toolkit'
+import { proxyAudiences } from '../../packages/proxy-config/src/render-jwt-auth.ts'
 import { ChangedTools } from '../../services/authz-bridge/src/toolplane/changed-tools.ts'
 import { leasedSource } from '../../services/authz-bridge/src/toolplane/leased-source.ts'
 import { readCaller } from '../../services/authz-bridge/src/toolplane/question.ts'
 import { RouteIndex } from '../../services/authz-bridge/src/toolplane/route-index.ts'
 import { withinBounds } from '../../services/authz-bridge/src/toolplane/within-bounds.ts'
 import { secret, signed } from '../../services/authz-bridge/test/support/gateway.ts'
+import { keySets } from './random-writes.ts'
 
 const verify = contextVerifier({
   CAIPE_AGENT_CONTEXT_HMAC_SECRET: secret,
@@ -16,14 +18,18 @@ const verify = contextVerifier({
 })
 const contextOf = memoize((agent) => (agent ? signed(agent) : {}))
 
-/** What a proxy refuses before it asks a bridge. */
-function proxyRefusal({ auth, corsOrigins = [] }, { token, origin }) {
+/** What a proxy refuses before it asks a bridge. It may leave the audience to that. */
+function proxyRefusal(access, { token, origin }) {
+  const { auth, corsOrigins = [] } = access
   if (origin && !corsOrigins.includes(origin)) return 'origin'
   if (auth.mode === 'none') return undefined
   if (!token) return auth.mode === 'jwt' ? 'no_token' : undefined
-  if (token.iss !== auth.issuer) return 'issuer'
-  if (!auth.audiences.includes(token.aud)) return 'audience'
-  return token.signedBy === (auth.jwksUrl ?? 'discovered') ? undefined : 'keys'
+  const trusted = issuersOf(auth).find(({ issuer }) => issuer === token.iss)
+  if (!trusted) return 'issuer'
+  if (proxyAudiences(trusted, access)?.includes(token.aud) === false) return 'audience'
+  return token.signedBy === (trusted.inCluster ? keySets[1] : (trusted.jwksUrl ?? 'discovered'))
+    ? undefined
+    : 'keys'
 }
 
 /**
@@ -68,7 +74,8 @@ export function bridgeOf(world) {
         ? { [claimsMetadataKey]: sender.token }
         : { [callerMetadataKey]: { anonymous: true } },
     }
-    const caller = readCaller(request, context)
+    const caller = readCaller(request, context, () => false)
+    if (caller.problem) return refusing(caller.problem.includes('audience') ? 'audience' : 'claims')
     const acting = readAgent(request.headers, context, caller, sender.secret ? verify : undefined)
     const question = { server: context.server, fingerprint: context.fingerprint, caller, ...acting }
     const known = (check) => holds(check, `${check.object}#${check.relation}`, time)

@@ -21,8 +21,8 @@ const some = (items, minLength = 1) => fc.subarray(items, { minLength, maxLength
 const perhaps = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 3 })
 const few = (arbitrary) => fc.array(arbitrary, { minLength: 1, maxLength: 2 })
 
-const members = ['user:ann', 'user:bob', 'service_account:bot-client']
-const signedIn = [...members, 'user:*', 'team:t', 'group:dev', 'group:ops']
+const members = ['user:ann', 'user:bob', 'service_account:bot-client', 'user@other:ann']
+const signedIn = [...members, 'user:*', 'team:t', 'group:dev', 'group:ops', 'group@other:dev']
 const agentSubjects = agents.map((agent) => `agent:${agent}`)
 const entries = some([...knownTools, 'get_z', 'get_*', 'get_?', '*_a', '*'])
 const expiresAt = perhaps(one(-1, 1, 3).map((count) => new Date(hours(count)).toISOString()))
@@ -66,6 +66,16 @@ const allowanceAt = (path) => ({
   [`${path}.scopes`]: perhaps(some(['read', 'write'])),
   [`${path}.allowInsecure`]: fc.boolean(),
 })
+const issuerAt = (path) => ({
+  [`${path}.issuer`]: perhaps(one(...issuers)),
+  [`${path}.audiences`]: perhaps(some(audiences)),
+  [`${path}.clientIds`]: perhaps(some(clients)),
+  [`${path}.requiredClaims`]: perhaps(some(['ann', 'bob']).map((names) => ({ preferred_username: names }))),
+  [`${path}.jwksUrl`]: perhaps(one(...keySets)),
+  [`${path}.identityClaim`]: perhaps(one('sub', 'preferred_username')),
+  [`${path}.groupsClaim`]: perhaps(one('groups', 'roles')),
+})
+const otherIssuer = { name: 'other', issuer: issuers[1], audiences: [audiences[0]] }
 const policy = {
   'tokenExchange.grant': perhaps(one('token-exchange', 'on-behalf-of')),
   'tokenExchange.tokenUrl': perhaps(one(`${issuers[0]}/token`)),
@@ -77,13 +87,15 @@ const policy = {
   'authorizationServers.0.client': perhaps(one({ id: 'registered' })),
   ...allowanceAt('authorizationServers.0'),
   'auth.mode': perhaps(one('jwt', 'optional', 'none')),
-  'auth.issuer': perhaps(one(...issuers)),
-  'auth.audiences': perhaps(some(audiences)),
-  'auth.jwksUrl': perhaps(one(...keySets)),
-  'auth.identityClaim': perhaps(one('sub', 'preferred_username')),
-  'auth.groupsClaim': perhaps(one('groups', 'roles')),
+  ...issuerAt('auth'),
+  ...issuerAt('auth.issuers.0'),
+  'auth.issuers.0.name': one('other', 'another'),
+  'auth.issuers.0.ca': perhaps(one('-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----')),
+  'auth.issuers.0.inCluster': fc.boolean(),
   agentContext: perhaps(one('required', 'optional')),
-  agentClients: perhaps(fc.dictionary(one(...clients), one(...agents), { noNullPrototype: true })),
+  agentClients: perhaps(
+    fc.dictionary(one(...clients, `client@other:${clients[0]}`), one(...agents), { noNullPrototype: true }),
+  ),
   routingMode: perhaps(one('static', 'gateway-api')),
   allowedNamespaces: perhaps(namespaces),
   allowedUpstreams: perhaps(one(['localhost'])),
@@ -111,7 +123,7 @@ export const writable = {
   GatewayDefaults: {
     keys: ['installation'],
     spec: {
-      auth: { issuer: issuers[0], audiences: [audiences[0]] },
+      auth: { issuer: issuers[0], audiences: [audiences[0]], issuers: [otherIssuer] },
       agentClients: { 'bot-client': 'bot' },
       credentials,
       ...callersAccounts,
@@ -271,16 +283,26 @@ export const randomEdit = fc.oneof(
 /** A request's token, page and agent context, and whether its bridge has the secret for those. */
 export const randomCaller = fc.record({
   token: fc.option(
-    fc.record({
-      iss: one(issuers[0], ...issuers, issuers[0]),
-      aud: one(audiences[0], ...audiences, audiences[0]),
-      signedBy: one('discovered', 'discovered', 'discovered', ...keySets),
-      sub: one('ann', 'bob', 'ann', 'eve', 'bot-client'),
-      preferred_username: one('ann', 'bob'),
-      azp: one('browser', 'bot-client', ...clients),
-      groups: some(['dev', 'ops'], 0),
-      roles: some(['dev', 'ops'], 0),
-    }),
+    fc
+      .record({
+        iss: one(issuers[0], ...issuers, issuers[0]),
+        aud: one(
+          audiences[0],
+          ...audiences,
+          audiences[0],
+          audiences[0],
+          undefined,
+          'https://tools.example.com/a/docs/mcp',
+        ),
+        token_use: one('access'),
+        signedBy: one('discovered', 'discovered', 'discovered', ...keySets),
+        sub: one('ann', 'bob', 'ann', 'eve', 'bot-client'),
+        preferred_username: one('ann', 'bob'),
+        azp: one('browser', 'bot-client', ...clients),
+        groups: some(['dev', 'ops'], 0),
+        roles: some(['dev', 'ops'], 0),
+      })
+      .map((token) => ({ ...token, client_id: token.azp })),
     { nil: undefined, freq: 10 },
   ),
   origin: one(undefined, undefined, undefined, undefined, undefined, undefined, ...origins),

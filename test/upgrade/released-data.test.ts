@@ -1,10 +1,13 @@
 import { findProgram } from '@toolplane/dev-env/install/find-program'
 import { Bus, changeStream } from '@toolplane/events'
 import { range, uniq, zipObject } from 'es-toolkit'
+import { decodeJwt } from 'jose'
 import { expect, onTestFinished, test } from 'vitest'
 import { builtCommand } from '../support/command.ts'
 import { eventually } from '../support/eventually.ts'
+import { startIssuer } from '../support/issuer.ts'
 import { testLog } from '../support/log.ts'
+import { manifest } from '../support/manifests.ts'
 import { isInCheckout, releasedProgram, releases } from '../support/releases.ts'
 import { createDatabase, openFgaUrl, query } from '../support/servers.ts'
 import { temporaryDirectory } from '../support/temporary-directory.ts'
@@ -81,6 +84,22 @@ async function expectRolesKept({ request, run }) {
   expect([seen.includes('api_key='), seen.includes(keyInUrl)]).toEqual([true, false])
 }
 
+/** A further issuer's namesakes get nothing that was stored, and everyone else keeps all of it. */
+async function expectSubjectsKept(installation, tokens) {
+  const partner = await startIssuer()
+  onTestFinished(partner.stop)
+  const { spec } = await installation.api('namespaces/tool-gateway/gatewaypolicies/default')
+  const issuers = [{ name: 'partner', issuer: partner.url, audiences: ['tool-gateway'] }]
+  await installation.apply(manifest('GatewayPolicy', 'tool-gateway/default', { ...spec, auth: { issuers } }))
+  await expectEnforced(installation, tokens)
+  for (const [caller, server, tool] of calls) {
+    const namesake = await partner.token('any', {
+      claims: { ...decodeJwt(tokens[caller]), iss: partner.url },
+    })
+    expect(await installation.call(namesake, server, tool)).toBe('no_route_grant')
+  }
+}
+
 /** Gives the revision of the last of them. */
 async function expectWritesTakeEffect({ api, run, call }, tokens, beforeRollback: number): Promise<number> {
   await run('revoke user:erin docs')
@@ -145,8 +164,9 @@ test.for(releases.flatMap((release) => ['PGlite', 'Postgres'].map((database) => 
       }),
     )
     await expectRolesKept(next)
+    await expectSubjectsKept(next, tokens)
     const head = await expectWritesTakeEffect(next, tokens, beforeRollback)
-    await eventually(async () => expect((await next.api('decisions?tool=get-env')).items).toHaveLength(2))
+    await eventually(async () => expect((await next.api('decisions?tool=get-env')).items).toHaveLength(3))
     await next.run('doctor')
 
     const consumer = await (await connectNats(next.ready.nats)).jetstream.consumers.get(

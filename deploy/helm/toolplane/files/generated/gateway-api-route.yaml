@@ -100,7 +100,9 @@
                   },
                 },
                 {{- if not .public.host }}
+                {{- if not (.clientIds) }}
                 audiences: {{ toJson .audiences }},
+                {{- end }}
                 {{- end }}
               },
             ],
@@ -159,13 +161,47 @@
                 ownHeaders: {{ toJson (print "x-caipe-provider-token " (join " " .otherHeaders)) }},
                 {{- end }}
                 {{- end }}
-                {{- if ne .mode "none" }}
+                {{- if or (eq .mode "optional") (not .mode) }}
                 {{- if .public.host }}
                 issuer: {{ toJson .issuer }},
                 {{- end }}
+                {{- else if eq .mode "none" }}
+                {{- else }}
+                {{- if not .public.host }}
+                {{- if .clientIds }}
+                issuer: {{ toJson .issuer }},
+                {{- else }}
+                {{- if .requiredClaims }}
+                issuer: {{ toJson .issuer }},
+                {{- else }}
+                {{- if .issuers }}
+                issuer: {{ toJson .issuer }},
                 {{- end }}
-                {{- if ne .mode "none" }}
+                {{- end }}
+                {{- end }}
+                {{- else }}
+                issuer: {{ toJson .issuer }},
+                {{- end }}
+                {{- end }}
+                {{- if or (eq .mode "optional") (not .mode) }}
                 {{- if .public.host }}
+                audiences: {{ toJson (join " " .audiences) }},
+                {{- end }}
+                {{- else if eq .mode "none" }}
+                {{- else }}
+                {{- if not .public.host }}
+                {{- if .clientIds }}
+                audiences: {{ toJson (join " " .audiences) }},
+                {{- else }}
+                {{- if .requiredClaims }}
+                audiences: {{ toJson (join " " .audiences) }},
+                {{- else }}
+                {{- if .issuers }}
+                audiences: {{ toJson (join " " .audiences) }},
+                {{- end }}
+                {{- end }}
+                {{- end }}
+                {{- else }}
                 audiences: {{ toJson (join " " .audiences) }},
                 {{- end }}
                 {{- end }}
@@ -193,6 +229,21 @@
                 path: {{ toJson (print "/default/" .name "/mcp") }},
                 {{- end }}
                 {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .clientIds }}
+                clientIds: {{ toJson (join " " .clientIds) }},
+                {{- end }}
+                {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .requiredClaims }}
+                requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+                {{- end }}
+                {{- end }}
+                {{- if ne .mode "none" }}
+                {{- if .issuers }}
+                issuers: {{ toJson (toRawJson .issuerRules) }},
+                {{- end }}
+                {{- end }}
                 {{- if eq .agentContext "optional" }}
                 agentContext: "optional",
                 {{- end }}
@@ -201,7 +252,19 @@
                 {{- end }}
               },
               requestMetadata: {
+                {{- if eq .mode "none" }}
                 "caipe.auth": "jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null",
+                {{- else }}
+                {{- if .clientIds }}
+                "caipe.auth": "jwt.iss != null && jwt.sub != null ? jwt : null",
+                {{- else }}
+                {{- if .issuers }}
+                "caipe.auth": "jwt.iss != null && jwt.sub != null ? jwt : null",
+                {{- else }}
+                "caipe.auth": "jwt.iss != null && jwt.aud != null && jwt.sub != null ? jwt : null",
+                {{- end }}
+                {{- end }}
+                {{- end }}
                 {{- if eq .mode "optional" }}
                 "toolplane.caller": "{\"anonymous\": default(jwt.iss, \"\") == \"\"}",
                 {{- end }}

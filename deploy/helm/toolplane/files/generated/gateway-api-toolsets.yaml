@@ -50,7 +50,9 @@
                   },
                 },
                 {{- if not .public.host }}
+                {{- if not (.clientIds) }}
                 audiences: {{ toJson .audiences }},
+                {{- end }}
                 {{- end }}
               },
             ],

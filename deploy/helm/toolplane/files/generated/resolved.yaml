@@ -35,6 +35,21 @@
       {{- else }}
       mode: "jwt",
       {{- end }}
+      {{- if ne .mode "none" }}
+      {{- if .clientIds }}
+      clientIds: {{ toJson .clientIds }},
+      {{- end }}
+      {{- end }}
+      {{- if ne .mode "none" }}
+      {{- if .requiredClaims }}
+      requiredClaims: {{ toJson .requiredClaims }},
+      {{- end }}
+      {{- end }}
+      {{- if ne .mode "none" }}
+      {{- if .issuers }}
+      issuers: {{ toJson .issuers }},
+      {{- end }}
+      {{- end }}
     },
     gateway: {{ toJson .toolGateway }},
     {{- if eq .routingMode "gateway-api" }}

@@ -25,9 +25,17 @@
           mode: "strict",
           {{- end }}
           issuer: {{ toJson .issuer }},
+          {{- if not (.clientIds) }}
           audiences: {{ toJson .audiences }},
+          {{- end }}
           jwks: {url: {{ toJson .jwksUrl }}},
-          jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+          jwtValidationOptions: {
+            {{- if .clientIds }}
+            requiredClaims: ["exp", "iss", "sub"],
+            {{- else }}
+            requiredClaims: ["exp", "iss", "aud", "sub"],
+            {{- end }}
+          },
         },
       },
     },

@@ -76,13 +76,47 @@
             ownHeaders: {{ toJson (print "x-caipe-provider-token " (join " " .otherHeaders)) }},
             {{- end }}
             {{- end }}
-            {{- if ne .mode "none" }}
+            {{- if or (eq .mode "optional") (not .mode) }}
             {{- if .public.host }}
             issuer: {{ toJson .issuer }},
             {{- end }}
+            {{- else if eq .mode "none" }}
+            {{- else }}
+            {{- if not .public.host }}
+            {{- if .clientIds }}
+            issuer: {{ toJson .issuer }},
+            {{- else }}
+            {{- if .requiredClaims }}
+            issuer: {{ toJson .issuer }},
+            {{- else }}
+            {{- if .issuers }}
+            issuer: {{ toJson .issuer }},
             {{- end }}
-            {{- if ne .mode "none" }}
+            {{- end }}
+            {{- end }}
+            {{- else }}
+            issuer: {{ toJson .issuer }},
+            {{- end }}
+            {{- end }}
+            {{- if or (eq .mode "optional") (not .mode) }}
             {{- if .public.host }}
+            audiences: {{ toJson (join " " .audiences) }},
+            {{- end }}
+            {{- else if eq .mode "none" }}
+            {{- else }}
+            {{- if not .public.host }}
+            {{- if .clientIds }}
+            audiences: {{ toJson (join " " .audiences) }},
+            {{- else }}
+            {{- if .requiredClaims }}
+            audiences: {{ toJson (join " " .audiences) }},
+            {{- else }}
+            {{- if .issuers }}
+            audiences: {{ toJson (join " " .audiences) }},
+            {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- else }}
             audiences: {{ toJson (join " " .audiences) }},
             {{- end }}
             {{- end }}
@@ -108,6 +142,21 @@
             {{- if ne .mode "none" }}
             {{- if .public.host }}
             path: {{ toJson (print "/default/" .name "/mcp") }},
+            {{- end }}
+            {{- end }}
+            {{- if ne .mode "none" }}
+            {{- if .clientIds }}
+            clientIds: {{ toJson (join " " .clientIds) }},
+            {{- end }}
+            {{- end }}
+            {{- if ne .mode "none" }}
+            {{- if .requiredClaims }}
+            requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+            {{- end }}
+            {{- end }}
+            {{- if ne .mode "none" }}
+            {{- if .issuers }}
+            issuers: {{ toJson (toRawJson .issuerRules) }},
             {{- end }}
             {{- end }}
             {{- if eq .agentContext "optional" }}
