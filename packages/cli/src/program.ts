@@ -54,6 +54,8 @@ const commandGroups = {
 const variables = [
   ['TOOLPLANE_API', 'the URL of the API; default: that of the running dev'],
   ['TOOLPLANE_TOKEN', 'a token for the API, in place of login; never sent to a gateway'],
+  ['TOOLPLANE_TOKEN_FILE', "a file that holds that token, such as a pod's projected one"],
+  ['TOOLPLANE_API_AUDIENCE', 'the audience that a GitHub Actions job asks for; default: toolplane-api'],
   ['TOOLPLANE_GATEWAY_TOKEN', 'a token for the gateway, for tools and call'],
 ]
 

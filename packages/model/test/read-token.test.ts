@@ -135,6 +135,8 @@ test.each([
   [[partner, { ...partner, name: 'again' }], 'is listed twice'],
   [[{ ...partner, audiences: undefined }], 'must have audiences or clientIds'],
   [[{ ...partner, inCluster: true, jwksUrl: 'https://keys.example' }], 'inCluster together with'],
+  [[{ ...partner, audiences: [partner.issuer] }], "an audience of Toolplane's own"],
+  [[{ ...partner, audiences: ['https://kubernetes.default.svc'] }], "an audience of Toolplane's own"],
   [[{ ...partner, name: 'a:b' }], 'lower-case letters'],
 ])('further issuers are refused: %#', (given, message) => {
   expect(furtherIssuers.safeParse(given).error?.message).toContain(message)

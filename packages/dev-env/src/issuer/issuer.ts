@@ -19,8 +19,9 @@ export interface TokenOptions {
 const defaultLifetimeSeconds = 12 * 3600
 
 function subjectClaims(text: string): Record<string, string> {
-  const typed = text === 'anonymous' || subjectTypes.some((type) => text.startsWith(`${type}:`))
+  const typed = !!parseSubject(text) || subjectTypes.some((type) => text.startsWith(`${type}:`))
   const subject = parseSubject(typed ? text : `user:${text}`)
+  if (subject?.issuer) throw new DevError(`only issuer ${subject.issuer} can give ${text} a token`)
   if (subject?.type === 'user') return { sub: subject.id, preferred_username: subject.id }
   if (subject?.type === 'service_account') return { sub: subject.id, azp: subject.id, client_id: subject.id }
   throw new DevError(

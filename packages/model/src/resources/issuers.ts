@@ -22,6 +22,8 @@ export const issuerFields = {
   groupsClaim: printable.optional().describe('Default: groups. Dots reach into a nested claim.'),
 }
 
+const clusterAudience = /^https:\/\/kubernetes\.default\.svc(\.|$)/
+
 const furtherIssuer = z
   .strictObject({
     name: z
@@ -45,6 +47,11 @@ const furtherIssuer = z
   .refine(
     ({ inCluster, jwksUrl, ca }) => !(inCluster && (jwksUrl || ca)),
     'must not have inCluster together with jwksUrl or ca',
+  )
+  // An upstream that was handed such a token could use it at the cluster's API.
+  .refine(
+    ({ issuer, audiences = [] }) => !audiences.some((one) => one === issuer || clusterAudience.test(one)),
+    "must have an audience of Toolplane's own, and not that of the issuer's or the cluster's API",
   )
 
 export type FurtherIssuer = z.infer<typeof furtherIssuer>

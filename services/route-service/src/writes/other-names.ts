@@ -38,7 +38,7 @@ export function agentsIn(objects: ObjectIndex, written: Declared[]) {
   return { agents, byClient }
 }
 
-/** Finds the callers whose display name is a subject's id. Gives nothing if the log cannot be read. */
+/** Finds the callers of a subject's issuer whose display name is its id. Gives nothing if the log cannot be read. */
 export async function byDisplayName(context: Context, subjects: string[]) {
   const idOf = (subject: string) => (isCaller(subject) && parseSubject(subject)?.id) || ''
   const names = subjects.map(idOf).filter(Boolean)
@@ -46,5 +46,6 @@ export async function byDisplayName(context: Context, subjects: string[]) {
   if (!rows) return undefined
   const shown = new MultiMap<string>()
   for (const { name, caller } of rows) shown.add(name, caller)
-  return (subject: string) => shown.get(idOf(subject))
+  const issuerOf = (subject: string) => parseSubject(subject)?.issuer
+  return (subject: string) => [...shown.get(idOf(subject))].filter((one) => issuerOf(one) === issuerOf(subject))
 }
