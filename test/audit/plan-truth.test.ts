@@ -42,6 +42,7 @@ import {
   hours,
   knownTools,
   now,
+  origins,
   randomCaller,
   randomEdit,
   routes,
@@ -473,38 +474,42 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
     { kind: 'GatewayDefaults', key: 'installation', path: 'agentClients.browser', value: 'bot' },
     { kind: 'Team', key: 't', path: 'members', value: ['user:ann'] },
     ...['b/ask', 'a/glass'].map((key) => ({ kind: 'RequestPolicy', key, path: 'maxDuration', value: '4h' })),
-    {
-      kind: 'ToolGrant',
-      key: writable.ToolGrant.keys[0],
-      path: 'subjects',
-      value: ['user:*', 'group@other:dev'],
-    },
-    ...['auth', 'auth.issuers.0'].flatMap((at) =>
-      [
-        ['requiredClaims', { preferred_username: ['bob'] }],
-        ['requiredClaims', undefined],
-        ['clientIds', ['bot-client', 'aide-client']],
-        ['audiences', ['tools', 'more-tools']],
-        ['groupsClaim', 'roles'],
-      ].map(([field, value]) => ({
-        kind: 'GatewayDefaults',
-        key: 'installation',
-        path: `${at}.${field}`,
-        value,
-      })),
-    ),
-    { kind: 'GatewayDefaults', key: 'installation', path: 'publicUrl', value: 'https://tools.example.com' },
-    { kind: 'GatewayDefaults', key: 'installation', path: 'agentContext', value: 'optional' },
-    { kind: 'GatewayDefaults', key: 'installation', path: 'auth.issuers.0.name', value: 'another' },
-    { kind: 'GatewayDefaults', key: 'installation', path: 'auth.issuers.0.name', value: 'other' },
-  ].map((edit) => ({ edits: [edit], probed: routes }))
-  const examples = [[rare, fc.sample(randomCaller, { seed: 20, numRuns: 400 })]]
+  ]
+  // Each way in which a gateway may come to read tokens differently, at either issuer.
+  const ofDefaults = (path, value?) => ({ kind: 'GatewayDefaults', key: 'installation', path, value })
+  const named = ['user:ann', 'group:dev', 'user@other:ann', 'group@other:dev']
+  const readings = [
+    { kind: 'ToolGrant', key: 'a/people', path: 'subjects', value: named },
+    ...['auth', 'auth.issuers.0'].flatMap((at) => [
+      ofDefaults(`${at}.requiredClaims`, { preferred_username: ['bob'] }),
+      ofDefaults(`${at}.requiredClaims`),
+      ofDefaults(`${at}.clientIds`, ['bot-client', 'aide-client']),
+      ofDefaults(`${at}.audiences`, ['tools', 'more-tools']),
+      ofDefaults(`${at}.groupsClaim`, 'roles'),
+      ofDefaults(`${at}.identityClaim`, 'preferred_username'),
+    ]),
+    ofDefaults('auth.issuers.0.inCluster', true),
+    ofDefaults('auth.issuers.0.inCluster', false),
+    ofDefaults('auth.issuers.0.name', 'another'),
+    ofDefaults('auth.issuers.0.name', 'other'),
+    ofDefaults('publicUrl', 'https://tools.example.com'),
+    ofDefaults('agentContext', 'optional'),
+    ofDefaults('corsOrigins', origins),
+    { kind: 'ToolRoute', key: routes[0], path: 'toolFilter', value: { deny: ['*'] } },
+    { kind: 'ToolGrant', key: 'a/people', path: 'tools', value: ['get_a'] },
+    { kind: 'ToolGrant', key: 'a/people', path: 'subjects', value: ['user:*'] },
+    ofDefaults('auth.mode', 'none'),
+  ]
+  const examples = [rare, readings].map((edits) => [
+    edits.map((edit) => ({ edits: [edit], probed: routes })),
+    fc.sample(randomCaller, { seed: 20, numRuns: 400 }),
+  ])
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
     "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, claims, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, whole route, will reach, will reach this route",
   )
-})
+}, 300_000)
 
 test('a stored write has the account of its plan, whatever follows it, and no shortcut alters that', () => {
   function accountOf(worlds, changes = worlds.effect.changes) {

@@ -201,9 +201,14 @@ test('the log, explanations and plans name the qualified subject', async () => {
 test("a Block of a caller who is not known yet is not held up by another issuer's namesake", async () => {
   const theirs = through('leased', 'everyone', undefined, { token: await partner.token('newcomer') })
   await theirs.connect()
-  await eventually(async () => (await stack.client.decisions({ caller: 'user@partner:newcomer' })).items.length > 0)
+  await eventually(
+    async () => (await stack.client.decisions({ caller: 'user@partner:newcomer' })).items.length > 0,
+  )
   await stack.apply(manifest('Block', 'newcomer', { subjects: ['user:newcomer'] }))
-  expect([await through('leased', 'everyone', 'newcomer').connect(), await theirs.connect()]).toEqual(['blocked', 'no_route_grant'])
+  expect([await through('leased', 'everyone', 'newcomer').connect(), await theirs.connect()]).toEqual([
+    'blocked',
+    'no_route_grant',
+  ])
 })
 
 test('roles and administrators are of one issuer too', async () => {

@@ -19,7 +19,7 @@ export function parseSeconds(text: string): number {
 export function checkSubject(text: string): string {
   if (parseSubject(text)) return text
   throw new InvalidArgumentError(
-    'A subject is user:ID, service_account:CLIENT_ID, team:NAME, group:NAME, agent:ID or anonymous. A further issuer\'s has its name, as in user@partner:ID.',
+    "A subject is user:ID, service_account:CLIENT_ID, team:NAME, group:NAME, agent:ID or anonymous. A further issuer's has its name, as in user@partner:ID.",
   )
 }
 

@@ -47,5 +47,6 @@ export async function byDisplayName(context: Context, subjects: string[]) {
   const shown = new MultiMap<string>()
   for (const { name, caller } of rows) shown.add(name, caller)
   const issuerOf = (subject: string) => parseSubject(subject)?.issuer
-  return (subject: string) => [...shown.get(idOf(subject))].filter((one) => issuerOf(one) === issuerOf(subject))
+  return (subject: string) =>
+    [...shown.get(idOf(subject))].filter((one) => issuerOf(one) === issuerOf(subject))
 }
