@@ -14,13 +14,13 @@ export const proxyAudiences = ({ audiences, clientIds }: TrustedIssuer, { public
 /** Gives nothing for a gateway that takes no tokens. A further issuer is left out until the site has its keys. */
 export function renderJwtAuth(access: GatewayAccess, site: KeyFiles): ProxyJwtAuth | undefined {
   const providers = issuersOf(access.auth).flatMap((trusted) => {
-    const file = trusted.name ? site.furtherJwksFiles?.[trusted.issuer] : site.jwksFile
-    if (file === undefined) return []
+    const further = trusted.name && site.furtherJwksFiles?.[trusted.issuer]
+    if (trusted.name && !further) return []
     const audiences = proxyAudiences(trusted, access)
     return {
       issuer: trusted.issuer,
       ...(audiences && { audiences }),
-      jwks: { file },
+      jwks: { file: further || site.jwksFile },
       jwtValidationOptions: {
         requiredClaims: audiences ? requiredClaims.toSpliced(2, 0, 'aud') : requiredClaims,
       },
