@@ -75,10 +75,14 @@ export interface Variant {
 
 type Changes = [input: string, choice: number][]
 
+/** Any of these has the bridge judge tokens. They act together, but their groups are too large to join. */
+const tokenRules = ['mode', 'public.host', 'clientIds', 'requiredClaims', 'issuers']
+
 /** Each routing mode has files of its own, so it gets all the variants. */
 function worthTrying(changes: Changes): boolean {
   const inputs = changes.map(([input]) => input).filter((input) => input !== 'routingMode')
-  return inputs.length <= 2 || groups.some((group) => inputs.every((input) => input in group))
+  const together = [tokenRules, ...groups.map(Object.keys)]
+  return inputs.length <= 2 || together.some((group) => inputs.every((input) => group.includes(input)))
 }
 
 export function allVariants(): Variant[] {

@@ -130,5 +130,6 @@ export function decodeRouteContext(extensions: Readonly<Record<string, unknown>>
   const agentClients = data && parseAgentClients(data.agentClients)
   if (!agentClients) return undefined
   const tokens = decodeTokenRules(data)
+  if (tokens === 'incomplete') return undefined
   return Object.assign(data, { agentClients }, tokens && { tokens })
 }

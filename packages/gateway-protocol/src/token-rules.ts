@@ -81,9 +81,12 @@ export const encodedTokenRules = {
   path: text.optional(),
 }
 
+/** Rules that lack their issuer are `incomplete`. They must not pass for none, since the proxy may have left the audience unchecked. */
 export function decodeTokenRules(
   given: z.output<z.ZodObject<typeof encodedTokenRules>>,
-): TokenRules | undefined {
-  const { issuer, audiences = [], clientIds, requiredClaims, issuers, publicUrl, path } = given
-  return issuer ? { issuer, audiences, clientIds, requiredClaims, issuers, publicUrl, path } : undefined
+): TokenRules | 'incomplete' | undefined {
+  const { issuer, audiences, clientIds, requiredClaims, issuers, publicUrl, path } = given
+  if (issuer)
+    return { issuer, audiences: audiences ?? [], clientIds, requiredClaims, issuers, publicUrl, path }
+  return audiences || clientIds || requiredClaims || issuers || publicUrl || path ? 'incomplete' : undefined
 }

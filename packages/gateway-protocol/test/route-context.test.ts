@@ -47,6 +47,10 @@ test.each([
   { agentClients: 'null' },
   { agentClients: '["a"]' },
   { agentClients: '{"cli": 1}' },
+  { clientIds: 'app' },
+  { publicUrl: 'https://tools.example.com' },
+  { issuer: 'https://idp.example.com', issuers: '[{}]' },
+  { issuer: 'https://idp.example.com', requiredClaims: '{' },
   { newerSetting: 'on' },
 ])('%o gives no context', (change) => {
   expect(decodeRouteContext({ ...least, ...change })).toBeUndefined()
