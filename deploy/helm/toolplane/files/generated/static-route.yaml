@@ -76,12 +76,7 @@
             ownHeaders: {{ toJson (print "x-caipe-provider-token " (join " " .otherHeaders)) }},
             {{- end }}
             {{- end }}
-            {{- if or (eq .mode "optional") (not .mode) }}
-            {{- if .public.host }}
-            issuer: {{ toJson .issuer }},
-            {{- end }}
-            {{- else if eq .mode "none" }}
-            {{- else }}
+            {{- if ne .mode "none" }}
             {{- if not .public.host }}
             {{- if .clientIds }}
             issuer: {{ toJson .issuer }},
@@ -98,12 +93,7 @@
             issuer: {{ toJson .issuer }},
             {{- end }}
             {{- end }}
-            {{- if or (eq .mode "optional") (not .mode) }}
-            {{- if .public.host }}
-            audiences: {{ toJson (join " " .audiences) }},
-            {{- end }}
-            {{- else if eq .mode "none" }}
-            {{- else }}
+            {{- if ne .mode "none" }}
             {{- if not .public.host }}
             {{- if .clientIds }}
             audiences: {{ toJson (join " " .audiences) }},
