@@ -234,6 +234,15 @@ test('breaking the glass takes a person who has just signed in, and is marked in
   }
 })
 
+test('a verdict needs no body, whatever its content type', async () => {
+  const authorization = `Bearer ${await stack.token('sam', { api: true })}`
+  for (const type of [{}, { 'content-type': 'application/json' }]) {
+    const url = `${stack.endpoints.api}/v1/requests/${(await ask('lee')).id}/deny`
+    const response = await fetch(url, { method: 'POST', headers: { authorization, ...type } })
+    expect(await response.json()).toMatchObject({ state: 'denied' })
+  }
+})
+
 test('a person has only so many requests open, and makes only so many in a day', async () => {
   const { requests } = await developer('hal')
   for (const _ of range(limits.openRequestsPerPerson)) await requests.ask(asked)

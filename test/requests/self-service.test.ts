@@ -253,5 +253,6 @@ test('where the gateway names people otherwise, no one is shown what their name 
   )
   expect((await ann.me.tools()).items).toEqual([])
   expect((await ann.me.decisions()).items).toEqual([])
+  expect((await ann.me.requestPolicies({ route: 'a/docs' })).items).toHaveLength(1)
   await expect(ann.requests.ask(asked)).rejects.toMatchObject(refusal(409, /same identity claim/))
 })

@@ -31,6 +31,8 @@ function mostValues(request: FastifyRequest): number {
 export function acceptJson(api: Api): void {
   const parse = api.getDefaultJsonParser('error', 'error')
   api.addContentTypeParser('application/json', { parseAs: 'buffer' }, (request, body: Buffer, done) => {
+    // Many clients name this type on every POST. An endpoint that needs a body says so itself.
+    if (body.length === 0 && !takesManifests(request)) return done(null, undefined)
     const most = mostValues(request)
     const refuse = (limit: string) =>
       done(new ApiProblem(413, 'too-large', `this request takes at most ${limit}`))

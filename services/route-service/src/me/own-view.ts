@@ -43,9 +43,10 @@ export class OwnView {
     return !!served && !identityMismatch(this.#context.settings, served, this.party.subject)
   }
 
-  route(key: string): OwnRoute | undefined {
+  /** `toAsk` keeps a route whose gateway knows them otherwise, since the refusal of a request names the remedy. */
+  route(key: string, toAsk = false): OwnRoute | undefined {
     const access = new RouteAccess(this.moment, key)
-    if (!access.route || !this.isKnownAt(access.route.gateway.key)) return undefined
+    if (!access.route || !(toAsk || this.isKnownAt(access.route.gateway.key))) return undefined
     const policies = access.open ? [] : policiesOpenTo(this.moment.world.objects, key, this.party)
     return policies.length > 0 || access.standing(this.party) ? { access, policies } : undefined
   }
@@ -62,7 +63,7 @@ export class OwnView {
     const leads = () =>
       union(requestable ? [] : [...routesLeadingTo(this.moment.world, this.party)], this.#requestable())
     for (const key of (only ? [only] : leads()).filter((key) => key >= from).sort()) {
-      const own = this.route(key)
+      const own = this.route(key, requestable)
       if (own) yield own
     }
   }
