@@ -10,7 +10,7 @@ import {
   splitKey,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { union } from 'es-toolkit'
+import { memoize, union } from 'es-toolkit'
 import { identityMismatch } from '../access/identity-mismatch.ts'
 import type { Context } from '../context.ts'
 import type { Principal } from '../http/authenticate.ts'
@@ -38,10 +38,10 @@ export class OwnView {
   }
 
   /** Otherwise whatever a gateway's callers have under this name may be someone else's. */
-  isKnownAt(gateway: string): boolean {
+  readonly isKnownAt = memoize((gateway: string): boolean => {
     const { served } = this.moment.world.gateway(gateway)
     return !!served && !identityMismatch(this.#context.settings, served, this.party.subject)
-  }
+  })
 
   /** `toAsk` keeps a route whose gateway knows them otherwise, since the refusal of a request names the remedy. */
   route(key: string, toAsk = false): OwnRoute | undefined {
