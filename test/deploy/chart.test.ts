@@ -16,15 +16,6 @@ import { expectAgentsConfig, expectPublishersObjects } from '../support/chart-ou
 import { route } from '../support/manifests.ts'
 import { readSharedJson, sharedTest } from '../support/shared.ts'
 
-const gateways = {
-  ...sampleGateways,
-  'OAuth discovery': {
-    ...withIssuer,
-    gateway: {
-      policy: { publicUrl: 'https://MCP.example.com/', signIn: { scopes: ['openid', 'api://a/b'] } },
-    },
-  },
-}
 const targets = (rest = {}) => withTargets(sampleTargets, { knowledgeBaseTarget: { enabled: true }, ...rest })
 const ids = ['123', 'Jira_Cloud.v2', 'docs', 'github', 'knowledge-base', 'old', 'wiki']
 const everything = { ...withIssuer, ...targets(), operator: { enabled: true, crds: true }, caConfigMap: 'ca' }
@@ -35,16 +26,19 @@ test.for(['static', 'gateway-api'])('helm lint passes in %s mode', async (routin
   )
 })
 
-test.for(Object.keys(gateways))('with %s, the ConfigMap is what the agent would render', async (name) => {
-  const release = await render({ ...gateways[name], ...targets() })
-  expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
-  expectAgentsConfig(release)
-})
+test.for(Object.keys(sampleGateways))(
+  'with %s, the ConfigMap is what the agent would render',
+  async (name) => {
+    const release = await render({ ...sampleGateways[name], ...targets() })
+    expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
+    expectAgentsConfig(release)
+  },
+)
 
-test.for(Object.keys(gateways))(
+test.for(Object.keys(sampleGateways))(
   'with %s, the Gateway API objects are what the publisher would write',
   async (name) => {
-    const release = await render({ ...gateways[name], ...targets({ routingMode: 'gateway-api' }) })
+    const release = await render({ ...sampleGateways[name], ...targets({ routingMode: 'gateway-api' }) })
     expect(release.routeTable().routes.map(({ serverId }) => serverId)).toEqual(ids)
     expectPublishersObjects(release)
   },
@@ -83,7 +77,10 @@ test("CAIPE's own servers get the provider token by name, as in an import", asyn
 sharedTest("the ConfigMap passes agentgateway's schema", async () => {
   const ajv = new Ajv({ strict: false, validateFormats: false })
   const validate = ajv.compile(readSharedJson('oracles/agentgateway/config.schema.json'))
-  for (const values of [withIssuer, ...Object.values(gateways).map((one) => ({ ...one, ...targets() }))])
+  for (const values of [
+    withIssuer,
+    ...Object.values(sampleGateways).map((one) => ({ ...one, ...targets() })),
+  ])
     expect(validate(JSON.parse((await render(values)).proxyFile())), ajv.errorsText(validate.errors)).toBe(
       true,
     )

@@ -85,6 +85,7 @@ beforeAll(async () => {
   const targets = [{ id: 'docs', host: 'docs.example.com', port: 8000 }]
   const release = await render({
     auth: { issuer: issuer.url, jwksUrl: issuer.jwksUrl },
+    gateway: { policy: { publicUrl: 'https://mcp.example.com', signIn: { scopes: ['tools'] } } },
     ...withTargets(targets, { routingMode: 'gateway-api' }),
   })
   await cluster.apply([namespaceManifest('tools'), ...release.objects])
@@ -111,6 +112,7 @@ test("the chart's route is Ready once the controller has accepted it, and says t
   expect((await stack.get('ToolRoute', 'docs')).status.url).toBe(
     `http://${gateway}.tools.svc.cluster.local:8080/default/docs/mcp`,
   )
+  expect((await kube('GET', 'HTTPRoute', `${gateway}-discovery`)).metadata.generation).toBe(1)
 })
 
 test("callers' own tokens are asked for by objects that the CRDs take, and status says what this mode lacks", async () => {

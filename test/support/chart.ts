@@ -92,6 +92,12 @@ export const sampleTargets = [
 export const sampleGateways = {
   'an issuer': withIssuer,
   'no tokens': { auth: { mode: 'none' } },
+  'OAuth discovery': {
+    ...withIssuer,
+    gateway: {
+      policy: { publicUrl: 'https://MCP.example.com/', signIn: { scopes: ['openid', 'api://a/b'] } },
+    },
+  },
   'optional tokens, agents and CORS': {
     auth: {
       ...withIssuer.auth,
