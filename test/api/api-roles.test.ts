@@ -165,6 +165,7 @@ const table = () => ({
   discover: read('/v1/discovery', 'all-admin'),
   syncDiscovered: send('POST', '/v1/discovery/sync', 'all-admin', () => ({})),
   checkHealth: read('/v1/health', 'any role'),
+  readToken: send('POST', '/v1/tokens/read', 'a-viewer', () => ({ claims: {}, route: 'a/docs' })),
 })
 
 const undocumented = {

@@ -46,6 +46,7 @@ const settingsOf = ({
     { issuer, identityClaim, groupsClaim, audience: 'toolplane-api', jwksUrl: '', ...api },
     (_, name) => constantCase(`toolplane ${name.startsWith('console') ? '' : 'api'} ${name}`),
   ),
+  TOOLPLANE_API_REQUIRED_CLAIMS: JSON.stringify(api.requiredClaims),
   TOOLPLANE_CONSOLE_CLIENT_SECRET: consoleClientSecret && 'the-secret',
 })
 
