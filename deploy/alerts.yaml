@@ -85,6 +85,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Toolset-server {{ $labels.instance }} has no lease, so its lists are slow and lack new routes."
+      - alert: ToolplaneBrokerFailing
+        expr: sum by (namespace) (increase(toolplane_broker_token_requests_total{outcome="temporarily_unavailable"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The token broker cannot give some people's tokens. Its log names the key or the authorization server.
+      - alert: ToolplaneTokensNotRevoked
+        expr: max by (namespace) (toolplane_broker_accounts{state="unrevoked"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: An authorization server has not revoked the tokens of an unlinked account.
       - alert: ToolplaneDecisionsDropped
         expr: sum by (namespace) (increase(toolplane_bridge_log_dropped_total[15m])) > 0
         labels: { severity: warning }

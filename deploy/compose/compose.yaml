@@ -107,6 +107,7 @@ services:
       TOOLPLANE_API_ISSUERS: ${TOOLPLANE_API_ISSUERS:-}
       TOOLPLANE_API_CLIENT_IDS: ${TOOLPLANE_API_CLIENT_IDS:-}
       TOOLPLANE_API_REQUIRED_CLAIMS: ${TOOLPLANE_API_REQUIRED_CLAIMS:-}
+      TOOLPLANE_CONSOLE_URL: ${TOOLPLANE_CONSOLE_URL:-http://127.0.0.1:8080}
       TOOLPLANE_ADMINS: ${TOOLPLANE_ADMINS:?name an administrator in .env, such as user:alice}
       TOOLPLANE_GATEWAY_DEFAULTS: '{"auth": {"issuer": "${TOOLPLANE_ISSUER}", "audiences": ["tool-gateway"]}}'
       CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
@@ -169,6 +170,18 @@ services:
       CAIPE_AGENT_CONTEXT_HMAC_SECRET: ${CAIPE_AGENT_CONTEXT_HMAC_SECRET:-}
     volumes: ["toolsets:/var/lib/toolplane"]
 
+  # It reaches the issuer and upstreams' authorization servers, so it is on `default` too.
+  token-broker:
+    <<: *toolplane
+    command: [serve, token-broker]
+    networks: [inside, default]
+    stop_grace_period: 30s
+    environment:
+      <<: [*settings, *control]
+      TOOLPLANE_BROKER_BIND: 0.0.0.0:8090
+      TOOLPLANE_BROKER_KEYS: ${TOOLPLANE_BROKER_KEYS:?add the three TOOLPLANE_BROKER lines that one run of toolplane make-secrets prints to .env}
+      TOOLPLANE_BROKER_ROOT_SECRET: ${TOOLPLANE_BROKER_ROOT_SECRET:?add the three TOOLPLANE_BROKER lines that one run of toolplane make-secrets prints to .env}
+
   release-applier:
     <<: *toolplane
     command: [serve, release-applier]
@@ -201,6 +214,8 @@ services:
       TOOLPLANE_GATEWAY_URL: ${TOOLPLANE_GATEWAY_URL:-http://127.0.0.1:4000}
       TOOLPLANE_BRIDGE_ADDRESS: authz-bridge:9100
       TOOLPLANE_TOOLSET_ADDRESS: toolset-server:9200
+      TOOLPLANE_BROKER_ADDRESS: token-broker:8090
+      TOOLPLANE_BROKER_SECRET: ${TOOLPLANE_BROKER_SECRET:?add the three TOOLPLANE_BROKER lines that one run of toolplane make-secrets prints to .env}
       TOOLPLANE_CONFIG_ADDRESS: ${TOOLPLANE_CONFIG_ADDRESS:-}
       TOOLPLANE_PROXY_DIR: /var/lib/toolplane
       TOOLPLANE_PROXY_PORT: "4000"

@@ -96,6 +96,18 @@ const cases = {
     fires: '0+0x50 1+0x9',
     quiet: ['0+0x30 1 1 0+0x27'],
   },
+  ToolplaneBrokerFailing: {
+    series: 'toolplane_broker_token_requests_total{outcome="temporarily_unavailable"}',
+    fires: '0+1x60',
+    quiet: ['0+0x30 9+0x29'],
+    unrelated: 'toolplane_broker_token_requests_total{outcome="invalid_grant"}',
+  },
+  ToolplaneTokensNotRevoked: {
+    series: 'toolplane_broker_accounts{state="unrevoked"}',
+    fires: '0+0x40 1+0x19',
+    quiet: ['0+0x30 1 1 0+0x27'],
+    unrelated: 'toolplane_broker_accounts{state="linked"}',
+  },
   ToolplaneDecisionsDropped: {
     series: 'toolplane_bridge_log_dropped_total{}',
     fires: '0+0x50 1+0x9',

@@ -110,9 +110,20 @@ sharedTest('with the operator, the Job gives its gateways their own part of the 
   await validate(objects)
   await cluster.kubectl(['delete', 'jobs', '--all', '-n', 'tools'])
   await cluster.apply(objects.filter(({ metadata }) => metadata.name.startsWith('rel-make-secrets')))
-  const { SESSION_KEY, NATS_GATEWAY_PASSWORD } = await runSecretsJob()
+  // As the Secret of an earlier release is.
+  await cluster.kubectl([
+    'create',
+    'secret',
+    'generic',
+    'rel-gateway',
+    '-n',
+    'tool-gateway',
+    '--from-literal=NATS_USER=gateway',
+  ])
+  const { SESSION_KEY, NATS_GATEWAY_PASSWORD, TOOLPLANE_BROKER_SECRET } = await runSecretsJob()
   expect((await read('secret', 'rel-gateway', '-n', 'tool-gateway')).data).toEqual({
     SESSION_KEY,
+    TOOLPLANE_BROKER_SECRET,
     NATS_PASSWORD: NATS_GATEWAY_PASSWORD,
     NATS_USER: btoa('gateway'),
   })

@@ -27,7 +27,7 @@ export interface Container {
   files: Record<string, string>
 }
 
-const knownPorts = [4000, 4001, 4222, 5432, 8080, 8081, 9090, 9100, 9200, 15000, 15020, 15021]
+const knownPorts = [4000, 4001, 4222, 5432, 8080, 8081, 8090, 9090, 9100, 9200, 15000, 15020, 15021]
 const anyPort = knownPorts.join('|')
 
 /** The files that the Dockerfile puts in the image, far from any node_modules. Gives its entry point. */

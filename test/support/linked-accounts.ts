@@ -67,6 +67,7 @@ export async function askBroker(stack, key: string, person: string, given = {}) 
   } = given
   const response = await fetch(`http://${address}/token`, {
     method: 'POST',
+    signal: given.signal,
     headers: { authorization: `Basic ${btoa(`${encodeURIComponent(gateway)}:${secret}`)}` },
     body: new URLSearchParams({
       grant_type: 'urn:ietf:params:oauth:grant-type:token-exchange',

@@ -33,6 +33,8 @@ api:
   # As in `auth`, but never taken from there.
   clientIds: []
   issuers: []
+  # Where people's browsers reach the console, such as https://toolplane.example.com. Linked accounts need it.
+  consoleUrl: ""
   # The public client, at that issuer, that the console and `toolplane login` sign in with.
   consoleClientId: ""
   # What they ask the issuer for. See docs/identity-providers.md.
@@ -119,6 +121,14 @@ toolsetServer:
   replicas: 2
   resources:
     requests: { cpu: 250m, memory: 256Mi }
+# It holds people's tokens for routes with linked accounts.
+tokenBroker:
+  enabled: true
+  # Secrets in the release's namespace that hold OAuth clients' secrets, besides those that gateway.policy names.
+  clientSecrets: []
+  replicas: 2
+  resources:
+    requests: { cpu: 20m, memory: 192Mi }
 tupleSyncer:
   replicas: 2
   resources:

@@ -47,6 +47,11 @@ export const operatorSettings = z.object({
   TOOLPLANE_TOOLSET_ADDRESS: setting.address
     .optional()
     .describe("Where gateways' pods reach the toolset-server. Without it they serve no Toolsets."),
+  TOOLPLANE_BROKER_ADDRESS: setting.address
+    .optional()
+    .describe(
+      "Where gateways' pods reach the token broker. Their Secret then needs TOOLPLANE_BROKER_SECRET.",
+    ),
 })
 
 export type OperatorSettings = z.output<typeof operatorSettings>

@@ -41,6 +41,11 @@ http://{{ include "toolplane.host" (list . "agentgateway-proxy") }}:{{ .Values.g
 {{ if .Values.toolsetServer.enabled }}{{ include "toolplane.host" (list . "toolset-server") }}:9200{{ end }}
 {{- end }}
 
+{{/* Empty when there is no token broker. */}}
+{{- define "toolplane.brokerAddress" -}}
+{{ if .Values.tokenBroker.enabled }}{{ include "toolplane.host" (list . "token-broker") }}:8090{{ end }}
+{{- end }}
+
 {{/* The rest take (list $ COMPONENT). */}}
 {{- define "toolplane.host" -}}
 {{ (first .).Release.Name }}-{{ last . }}.{{ (first .).Release.Namespace }}.svc.cluster.local

@@ -3,6 +3,10 @@
 {{- if $writesObjects }}
 {{- $target := dict "toolGateway" (include "toolplane.toolGateway" .) "namespace" .Release.Namespace "gateway" (printf "%s-agentgateway-proxy" .Release.Name) "bridge" (printf "%s-authz-bridge:9100" .Release.Name) "url" (include "toolplane.gatewayUrl" .) }}
 {{- with include "toolplane.toolsetService" . }}{{ $_ := set $target "toolsets" (print . ":9200") }}{{ end }}
+{{- if .Values.tokenBroker.enabled }}
+{{- $secret := dict "name" (include "toolplane.secretName" .) "key" "TOOLPLANE_BROKER_SECRET" }}
+{{- $_ := set $target "broker" (dict "address" (print .Release.Name "-token-broker:8090") "secret" $secret) }}
+{{- end }}
 {{- $env = print $env (include "toolplane.env" (dict "TOOLPLANE_GATEWAY_API" (toJson $target))) }}
 {{- $write := list "list" "watch" "create" "update" "delete" }}
 {{- $rules := list

@@ -7,7 +7,7 @@
 {{- $args := list "make-secrets" "--secret" $secret }}
 {{- range $namespaces }}
 {{- $args = concat $args (list "--gateway-secret" (printf "%s/%s-gateway" . $.Release.Name)) }}
-{{ include "toolplane.role" (dict "root" $ "account" "make-secrets" "name" $name "namespace" . "rules" (list $create)) }}
+{{ include "toolplane.role" (dict "root" $ "account" "make-secrets" "name" $name "namespace" . "rules" (list $create (merge (dict "resourceNames" (list (print $.Release.Name "-gateway"))) (last $rules)))) }}
 {{- end }}
 {{ include "toolplane.account" (list . "make-secrets") }}
 {{ include "toolplane.role" (dict "root" . "account" "make-secrets" "name" $name "namespace" .Release.Namespace "rules" $rules) }}

@@ -50,6 +50,10 @@ spec:
 {{- if .Values.toolsetServer.enabled }}
 {{ include "toolplane.fence" (dict "root" . "name" "toolset-server" "rules" (list (list 9200 $proxies))) }}
 {{- end }}
+{{- if .Values.tokenBroker.enabled }}
+{{- $control = append $control "token-broker" }}
+{{ include "toolplane.fence" (dict "root" . "name" "token-broker" "rules" (list (list 8090 $proxies))) }}
+{{- end }}
 {{ include "toolplane.fence" (dict "root" . "name" "catalog-prober") }}
 {{ include "toolplane.fence" (dict "root" . "name" "decision-logger") }}
 {{- if eq $mode "static" }}

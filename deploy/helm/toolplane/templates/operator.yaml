@@ -34,6 +34,7 @@
   "TOOLPLANE_GATEWAY_NATS_URL" (include "toolplane.natsUrl" .)
   "TOOLPLANE_BRIDGE_ADDRESS" (include "toolplane.bridgeAddress" .)
   "TOOLPLANE_TOOLSET_ADDRESS" (include "toolplane.toolsetAddress" .)
+  "TOOLPLANE_BROKER_ADDRESS" (include "toolplane.brokerAddress" .)
 }}
 {{ include "toolplane.workload" (dict "root" . "name" "operator" "values" .Values.operator "account" true "env" (print (include "toolplane.writerEnv" .) (include "toolplane.env" $settings))) }}
 {{ include "toolplane.workload" (dict "root" . "name" "status-writer" "values" .Values.statusWriter "account" true "env" (include "toolplane.natsEnv" (list . "control"))) }}

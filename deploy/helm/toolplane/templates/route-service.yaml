@@ -18,6 +18,7 @@
 {{- /* The default gateway may be a cluster's, with other callers. */}}
 {{- if include "toolplane.mode" . }}{{ $_ := set $settings "TOOLPLANE_CAIPE_GATEWAY" (include "toolplane.toolGateway" .) }}{{ end }}
 {{- end }}
+{{- $_ := set $settings "TOOLPLANE_CONSOLE_URL" $api.consoleUrl }}
 {{- $_ := set $settings "TOOLPLANE_CONSOLE_CLIENT_ID" $api.consoleClientId }}
 {{- $_ := set $settings "TOOLPLANE_CONSOLE_SCOPES" $api.consoleScopes }}
 {{- $_ := set $settings "TOOLPLANE_CONSOLE_PARAMETERS" $api.consoleParameters }}

@@ -1,5 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { hasStatus, KubeClient, pathOf } from '@toolplane/kube'
+import { gatewayNamespace, splitKey } from '@toolplane/model'
+import { gatewayBrokerSecret } from '@toolplane/service-kit'
+import { mapValues, pickBy } from 'es-toolkit'
 
 const secretType = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' }
 
@@ -15,42 +18,55 @@ const keys = [
   'OPENFGA_TOKEN',
   'TOOLPLANE_SERVICE_SECRET',
   'SESSION_KEY',
-]
+  'TOOLPLANE_BROKER_KEYS',
+  'TOOLPLANE_BROKER_ROOT_SECRET',
+] as const
 
-/** Hex, which needs no quoting anywhere, and is what agentgateway takes as SESSION_KEY. */
-export const newSecrets = (): Record<string, string> =>
-  Object.fromEntries(keys.map((key) => [key, randomBytes(32).toString('hex')]))
+type Secrets = Record<string, string>
+
+/** Hex, which needs no quoting anywhere, and is what agentgateway takes as SESSION_KEY. Those that are held stay. */
+export function newSecrets(held: Secrets = {}) {
+  const made = Object.fromEntries(keys.map((key) => [key, held[key] || randomBytes(32).toString('hex')]))
+  const secrets = made as Record<(typeof keys)[number], string>
+  const derived = gatewayBrokerSecret(secrets.TOOLPLANE_BROKER_ROOT_SECRET, gatewayNamespace)
+  return { ...secrets, TOOLPLANE_BROKER_SECRET: derived }
+}
 
 /** Adds the keys that a Secret lacks, and changes none: the database was made with them. Gives the Secrets that it made. */
 export async function storeSecrets(name: string, gatewaySecrets: string[]): Promise<string[]> {
   const client = new KubeClient(process.env.TOOLPLANE_KUBECONFIG, 'toolplane-make-secrets')
   const made: string[] = []
 
-  async function create(namespace: string | undefined, name: string | undefined, content: object) {
-    const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, ...content }
+  async function fill<Wanted extends Secrets>(
+    { namespace, name }: { namespace?: string; name: string },
+    wantedWith: (held: Secrets) => Wanted,
+  ): Promise<Wanted> {
+    const body = { apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData: wantedWith({}) }
     try {
       await client.request('POST', pathOf(secretType, { namespace }), { body })
       made.push(`${namespace}/${name}`)
     } catch (error) {
       if (!hasStatus(error, 409)) throw error
     }
+    const path = pathOf(secretType, { namespace, name })
+    const secret = await client.request<{ data?: Secrets }>('GET', path)
+    const held = mapValues(secret.data ?? {}, (value) => Buffer.from(value, 'base64').toString())
+    const wanted = wantedWith(held)
+    const stringData = pickBy(wanted, (_, key) => !held[key as string])
+    if (Object.keys(stringData).length > 0)
+      await client.request('PUT', path, { body: { ...secret, stringData } })
+    return wanted
   }
 
   try {
-    const { namespace } = client
-    await create(namespace, name, { stringData: newSecrets() })
-    const path = pathOf(secretType, { namespace, name })
-    const secret = await client.request<{ data?: Record<string, string> }>('GET', path)
-    const { data = {} } = secret
-    const lacking = Object.entries(newSecrets()).filter(([key]) => !data[key])
-    if (lacking.length > 0)
-      await client.request('PUT', path, { body: { ...secret, stringData: Object.fromEntries(lacking) } })
-    for (const key of gatewaySecrets) {
-      const [gatewayNamespace, gatewayName] = key.split('/')
-      await create(gatewayNamespace, gatewayName, {
-        data: { SESSION_KEY: data.SESSION_KEY, NATS_PASSWORD: data.NATS_GATEWAY_PASSWORD },
-        stringData: { NATS_USER: 'gateway' },
-      })
+    const own = await fill({ namespace: client.namespace, name }, newSecrets)
+    for (const place of gatewaySecrets.map(splitKey)) {
+      await fill(place, () => ({
+        SESSION_KEY: own.SESSION_KEY,
+        NATS_USER: 'gateway',
+        NATS_PASSWORD: own.NATS_GATEWAY_PASSWORD,
+        TOOLPLANE_BROKER_SECRET: gatewayBrokerSecret(own.TOOLPLANE_BROKER_ROOT_SECRET, place.namespace),
+      }))
     }
     return made
   } finally {

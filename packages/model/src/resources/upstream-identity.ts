@@ -15,7 +15,9 @@ export const scopes = z
 
 const clientSecret = z
   .strictObject({
-    name: objectName.optional().describe("A Secret in the gateway's namespace."),
+    name: objectName
+      .optional()
+      .describe("A Secret in the gateway's namespace, or for linked accounts in the token broker's."),
     key: secretKey.optional().describe('Default: clientSecret.'),
     file: credentialPath.optional().describe('Or a file, relative to the credentials directory.'),
   })

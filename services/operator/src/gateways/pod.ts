@@ -71,6 +71,8 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
   const secret = settings.TOOLPLANE_GATEWAY_SECRET
   const ca = settings.TOOLPLANE_GATEWAY_CA_CONFIGMAP
   const toolsets = settings.TOOLPLANE_TOOLSET_ADDRESS
+  const broker = settings.TOOLPLANE_BROKER_ADDRESS
+  const secretKeys = ['NATS_USER', 'NATS_PASSWORD', ...(broker ? ['TOOLPLANE_BROKER_SECRET'] : [])]
   const agentVolumes = [
     // A policy that named the agent's own Secret could have its password sent to an upstream.
     ...credentials
@@ -102,11 +104,12 @@ export function podSpecOf(settings: OperatorSettings, gateway: Watched<GatewaySp
         TOOLPLANE_PROXY_READINESS_ADDRESS: readinessAddress,
         TOOLPLANE_BRIDGE_ADDRESS: formatAddress(settings.TOOLPLANE_BRIDGE_ADDRESS),
         ...(toolsets && { TOOLPLANE_TOOLSET_ADDRESS: formatAddress(toolsets) }),
+        ...(broker && { TOOLPLANE_BROKER_ADDRESS: formatAddress(broker) }),
         TOOLPLANE_MONITORING_ADDRESS: `0.0.0.0:${ports.monitoring}`,
         NATS_URL: settings.TOOLPLANE_GATEWAY_NATS_URL,
         ...(ca && { NODE_EXTRA_CA_CERTS: `${caDirectory}/ca.crt` }),
       }),
-      ...['NATS_USER', 'NATS_PASSWORD'].map((key) => fromSecret(secret, key, true)),
+      ...secretKeys.map((key) => fromSecret(secret, key, true)),
     ],
     ports: [{ name: 'monitoring', containerPort: ports.monitoring }],
     volumeMounts: [

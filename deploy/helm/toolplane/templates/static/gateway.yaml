@@ -19,6 +19,7 @@
   "TOOLPLANE_GATEWAY_URL" (include "toolplane.gatewayUrl" .)
   "TOOLPLANE_BRIDGE_ADDRESS" (include "toolplane.bridgeAddress" .)
   "TOOLPLANE_TOOLSET_ADDRESS" (include "toolplane.toolsetAddress" .)
+  "TOOLPLANE_BROKER_ADDRESS" (include "toolplane.brokerAddress" .)
   "TOOLPLANE_CONFIG_ADDRESS" "0.0.0.0:15000"
   "TOOLPLANE_PROXY_DIR" $directory
   "TOOLPLANE_PROXY_PORT" 4000
@@ -27,6 +28,9 @@
   "TOOLPLANE_PROXY_READINESS_ADDRESS" "0.0.0.0:15021"
 }}
 {{- $env := print (include "toolplane.env" $settings) (include "toolplane.natsEnv" (list . "gateway")) }}
+{{- if .Values.tokenBroker.enabled }}
+{{- $env = print $env (include "toolplane.secretEnv" (list . "TOOLPLANE_BROKER_SECRET" "TOOLPLANE_BROKER_SECRET")) }}
+{{- end }}
 {{- $agent := dict "root" . "name" "gateway-agent" "values" (dict "resources" $values.agentResources "env" $values.env) "env" $env "ports" (dict "config" 15000) "mounts" $mounts }}
 {{ include "toolplane.deployment" (dict "root" . "name" "agentgateway" "values" $values) }}
       terminationGracePeriodSeconds: {{ add $values.drainSeconds 15 }}
