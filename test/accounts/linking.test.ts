@@ -7,7 +7,7 @@ import { freePort } from '@toolplane/dev-env/ports'
 import { callbackNameOf, linkRef } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { gatewayBrokerSecret } from '@toolplane/service-kit'
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { startAuthorizationServer } from '../support/authorization-server.ts'
 import { eventually } from '../support/eventually.ts'
 import {
@@ -18,6 +18,7 @@ import {
   startProtectedUpstream,
 } from '../support/linked-accounts.ts'
 import { manifest, route } from '../support/manifests.ts'
+import { runCommand, startCommand } from '../support/run-command.ts'
 import { query } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
 
@@ -180,6 +181,29 @@ describe('linking', () => {
       refused(409, 'TOOLPLANE_CONSOLE_CLIENT_ID'),
     )
     await other.stop()
+  })
+})
+
+test('the command prints the page, waits for the link, lists it, and unlinks', async () => {
+  const key = await newRoute()
+  const env = {
+    TOOLPLANE_API: stack.endpoints.api,
+    TOOLPLANE_TOKEN: await stack.token('dora', { api: true }),
+  }
+  const waiting = await startCommand(['link', key], /\/link\//, env)
+  onTestFinished(() => waiting.stop())
+  expect(waiting.readyLine.trim()).toBe(`${stack.endpoints.api}/link/${key}`)
+  const tokens = await linked(key, 'dora')
+  expect(await waiting.ended()).toBe(0)
+  expect((await runCommand(['link'], { env })).stdout).toMatch(new RegExp(`${key} +${server.issuer} +20`))
+  expect(await runCommand(['unlink', key], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('is enforced'),
+  })
+  await expectRevoked(key, tokens)
+  expect(await runCommand(['unlink', key], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('no account is linked'),
   })
 })
 

@@ -35,7 +35,7 @@ function Choice({ link }: { link: AccountLink }) {
           Linked: linkedAt && <Time>{linkedAt}</Time>,
         }}
       />
-      {error && <Failure title="Nothing has changed" error={error} />}
+      {error && <Failure title="That did not work" error={error} />}
       <div className="row">
         {linkedAt ? (
           <button type="button" disabled={unlink.isPending} onClick={() => unlink.mutate(route)}>

@@ -14,8 +14,8 @@ export function useUnlink() {
   const { client } = useSession()
   const queries = useQueryClient()
   return useMutation({
-    mutationFn: (route: string) => client.links.remove(route),
-    onSuccess: () => queries.invalidateQueries({ queryKey: linksKey }),
+    mutationFn: (route: string) => client.links.remove(route, { wait: 'enforced' }),
+    onSettled: () => queries.invalidateQueries({ queryKey: linksKey }),
   })
 }
 
@@ -37,7 +37,7 @@ export function LinkedAccounts() {
       {({ items }) =>
         items.length > 0 && (
           <Section title="Linked accounts" about="These servers act as you, with your own account there.">
-            {unlink.error && <Failure title="The account is still linked" error={unlink.error} />}
+            {unlink.error && <Failure title="Unlinking is not confirmed" error={unlink.error} />}
             <Table<AccountLink>
               label="Linked accounts"
               rows={items}
