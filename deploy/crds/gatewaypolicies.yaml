@@ -441,7 +441,8 @@ spec:
                           properties:
                             name:
                               type: string
-                              description: A Secret in the gateway's namespace.
+                              description: A Secret in the gateway's namespace, or for linked accounts in the
+                                token broker's.
                               maxLength: 253
                               nullable: true
                             key:
@@ -564,7 +565,8 @@ spec:
                             properties:
                               name:
                                 type: string
-                                description: A Secret in the gateway's namespace.
+                                description: A Secret in the gateway's namespace, or for linked accounts in the
+                                  token broker's.
                                 maxLength: 253
                                 nullable: true
                               key:

@@ -219,6 +219,24 @@ describe('a link completes only for the person who began it', () => {
     expect([await stateOf(key, 'alice'), await stateOf(key, 'mallory')]).toEqual(['unlinked', 'unlinked'])
   })
 
+  test('someone who is blocked while their code is redeemed gets no link', async () => {
+    const key = await newRoute()
+    server.after = ({ path }) =>
+      path === '/token' && stack.apply(manifest('Block', 'gone', { subjects: ['user:gone'] }))
+    await expect(linkAccount(stack, server, key, 'gone')).rejects.toMatchObject(refused(403, 'is blocked'))
+    expect((await stack.client.history({ route: key, kind: 'AccountLink' })).items).toEqual([])
+
+    // Tokens that never got their link are swept up after a while.
+    const tokens = server.issued.slice(-2)
+    await query(
+      stack.environment.DATABASE_URL,
+      "update account_tokens set since = now() - interval '6 minutes'",
+    )
+    await stack.services.tokenBroker.start()
+    await stack.ready()
+    await expectRevoked(key, tokens)
+  })
+
   test('an attempt works once, runs out, and is replaced by the next', async () => {
     const key = await newRoute()
     const links = await linksOf('alice')
@@ -306,7 +324,8 @@ describe('a token goes only to the resource that it was issued for', () => {
     const tokens = await linked(key, 'alice')
     const bob = await linksOf('bob')
     const callback = await server.authorize((await bob.begin(key)).authorizationUrl, 'bob')
-    await stack.apply(route(key, strictUpstream.url))
+    const { warnings } = await stack.apply(route(key, strictUpstream.url))
+    expect(warnings.map(({ message }) => message).join()).toContain(`unlinks 1 account on ${key}`)
     await eventually(() => stack.world().route(key).served.config.upstream.url === strictUpstream.url)
     expect((await askBroker(stack, key, 'alice')).error).toBe('invalid_grant')
     await expect(bob.finish(callback)).rejects.toMatchObject(refused(409, 'has changed meanwhile'))
@@ -400,13 +419,20 @@ describe('unlinking', () => {
     expect(server.before).toBeUndefined()
   })
 
-  test('neither a manifest nor a rollback makes a link', async () => {
+  test('no export holds a link, and neither a manifest nor a rollback makes one', async () => {
     const key = await newRoute()
     await linked(key, 'alice')
     const { kind, ...metadata } = linkRef(key, 'user:alice')
     const { spec, revision } = await eventually(
       () => stack.world().objects.find({ kind, ...metadata }) ?? false,
     )
+    expect(
+      await (
+        await fetch(`${stack.endpoints.api}/v1/export`, {
+          headers: { authorization: `Bearer ${stack.endpoints.token}` },
+        })
+      ).text(),
+    ).not.toContain(kind)
     await (await linksOf('alice')).remove(key)
     const forged = { apiVersion: 'toolplane.dev/v1alpha1', kind, metadata, spec }
     await expect(stack.apply(forged)).rejects.toThrow('unknown kind')

@@ -149,6 +149,7 @@ export const note = z
       'unpinned-read-only',
       'requestable',
       'unknown-team',
+      'ended-links',
       'unseen-subject',
       'unrecognised-agent',
       'own-namespaces',

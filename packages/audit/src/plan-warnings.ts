@@ -12,6 +12,7 @@ import {
 } from '@toolplane/model'
 import { union } from 'es-toolkit'
 import { accessChange, mayGrant, sidesOf, type Trial } from './access-change.ts'
+import { endedLinks } from './ended-links.ts'
 import { gatewayGains } from './gateway-gains.ts'
 import { notesOn } from './notes.ts'
 import { type Afford, type Reach, reachOf } from './reach.ts'
@@ -118,6 +119,7 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
   return [
     ...(mayGain ? unlisted(trial, routes, access, reach) : []),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
+    ...endedLinks(trial),
     ...idleEntries(trial, written),
     ...termsNotes(moment, written),
     ...routes.filter(needsNote).flatMap((route) => notesOn(new RouteAccess(moment, route))),

@@ -112,8 +112,8 @@ export const revokeTokens = (context: Context, account: Account): Promise<boolea
     const { refreshToken, accessToken } = account.tokens
     if (refreshToken) await revoke(refreshToken, 'refresh_token')
     await revoke(accessToken, 'access_token').catch((error) => {
-      // Many cannot revoke a JWT, which ends by itself.
-      if (error.error !== 'unsupported_token_type') throw error
+      // Many cannot revoke a JWT, and some refuse a token that has just ended with its refresh token.
+      if (!(refreshToken ? error.status === 400 : error.error === 'unsupported_token_type')) throw error
     })
     return true
   })

@@ -41,7 +41,7 @@ async function revoke(context: Context, row: TokenRow): Promise<void> {
   await deleteTokens(db, row)
 }
 
-/** Revokes and deletes the tokens of links that have gone. No revocation waits for another's server. */
+/** Revokes and deletes the tokens of links that have gone. Several at once, so that one slow server holds up no other. */
 function revokeUnlinked(context: Context): Worker {
   const { db, log } = context
   const running = new Set<Promise<unknown>>()

@@ -1,8 +1,10 @@
+import { type Client, createClient } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption, subjectOrUser } from '../arguments.ts'
-import { type ClientFlags, connect, devDirectoryOf, withClientFlags } from '../connection.ts'
+import { type ClientFlags, connect, findDev, sameOrigin, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
+import { defaultSubject } from '../gateway/client-entry.ts'
 import { linkAccount } from '../links/link-account.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData } from '../terminal/output.ts'
@@ -10,18 +12,20 @@ import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
 type LinkFlags = ClientFlags & NamespaceFlag & { as?: string }
 
-/** With `--as`, as that person of a dev. */
-async function connectAs(flags: LinkFlags) {
-  const connection = await connect(flags)
-  const directory = await devDirectoryOf(connection, flags)
-  if (!flags.as) return { ...connection, isDev: !!directory }
-  if (!directory)
-    throw new Failure('--as works only with a dev on this machine; elsewhere each person links their own')
+/** In a dev, as the person whose token `connect` gives, or as the one named. Then `token` signs the browser in. */
+async function connectAsPerson(flags: LinkFlags): Promise<{ client: Client; token?: string }> {
+  const { client, url, token: own } = await connect(flags)
+  const dev = await findDev(flags.dir)
+  if (!dev || !sameOrigin(url, dev.api)) {
+    if (flags.as)
+      throw new Failure('--as works only with a running dev; elsewhere each person links their own')
+    return { client }
+  }
+  if (!flags.as && own !== dev.token) return { client, token: own }
   const { loadIdentity } = await import('@toolplane/dev-env/issuer/identity')
   const { mintToken } = await import('@toolplane/dev-env/issuer/issuer')
-  const { createClient } = await import('@toolplane/client')
-  const token = await mintToken(await loadIdentity(directory), flags.as, { api: true })
-  return { client: createClient({ url: connection.url, token }), token, isDev: true }
+  const token = await mintToken(await loadIdentity(dev.directory), flags.as ?? defaultSubject, { api: true })
+  return { client: createClient({ url, token }), token }
 }
 
 export const link = (program: Command) =>
@@ -34,13 +38,13 @@ export const link = (program: Command) =>
       )
       .argument('[route]', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
-      .option('--as <person>', 'in dev, the person whose account it is', subjectOrUser),
+      .option('--as <subject>', `in dev: whose account (default: ${defaultSubject})`, subjectOrUser),
   )
     .addHelpText('after', examples('link team-a/linear', 'link'))
     .action(async (route: string | undefined, flags: LinkFlags) => {
-      const { client, token, isDev } = await connectAs(flags)
+      const { client, token } = await connectAsPerson(flags)
       if (route) {
-        const linked = await linkAccount(client, keyOf(locate(route, flags)), isDev ? token : undefined)
+        const linked = await linkAccount(client, keyOf(locate(route, flags)), token)
         return flags.output
           ? printData(linked, flags.output)
           : print(`The account is linked on ${linked.route}.`)
@@ -62,11 +66,11 @@ export const unlink = (program: Command) =>
       )
       .argument('<route>', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
-      .option('--subject <person>', "another person's account, which takes the editor role", subjectOrUser),
+      .option('--subject <subject>', "another person's account, which takes the editor role", subjectOrUser),
   )
     .addHelpText('after', examples('unlink team-a/linear', 'unlink team-a/linear --subject user:bob'))
     .action(async (given: string, flags: WriteFlags & NamespaceFlag & { subject?: string }) => {
-      const { links } = (await connect(flags)).client
+      const { links } = (await (flags.subject ? connect(flags) : connectAsPerson(flags))).client
       const route = keyOf(locate(given, flags))
       const result = await write(flags, ({ wait, timeout, reason }) =>
         flags.subject

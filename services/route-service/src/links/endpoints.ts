@@ -13,6 +13,7 @@ import {
   type Change,
   hostListed,
   hostOf,
+  isBlocked,
   keyOf,
   limits,
   linkBinding,
@@ -77,6 +78,8 @@ function creationOfLink(
   { route: key, ...held }: { id: string; route: string; binding: string; authorizationServer: string },
   now: Date,
 ): Change {
+  // They may have been offboarded while the broker was at work.
+  if (isBlocked(world.objects, subject)) throw new ApiProblem(403, 'forbidden', `${subject} is blocked`)
   const route = world.route(key)?.served
   if (!route || linkBinding(world, route) !== held.binding)
     throw new ApiProblem(409, 'not-linked', `${key} has changed meanwhile; start again`)
