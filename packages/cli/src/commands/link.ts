@@ -10,7 +10,7 @@ import { examples } from '../terminal/help.ts'
 import { columns, print, printData } from '../terminal/output.ts'
 import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
-type LinkFlags = ClientFlags & NamespaceFlag & { as?: string }
+type LinkFlags = ClientFlags & NamespaceFlag & { as?: string; group?: string[] }
 
 /** In a dev, as the person whose token `connect` gives, or as the one named. Then `token` signs the browser in. */
 async function connectAsPerson(flags: LinkFlags): Promise<{ client: Client; token?: string }> {
@@ -22,9 +22,11 @@ async function connectAsPerson(flags: LinkFlags): Promise<{ client: Client; toke
     return { client }
   }
   if (!flags.as && own !== dev.token) return { client, token: own }
-  const { loadIdentity } = await import('@toolplane/dev-env/issuer/identity')
-  const { mintToken } = await import('@toolplane/dev-env/issuer/issuer')
-  const token = await mintToken(await loadIdentity(dev.directory), flags.as ?? defaultSubject, { api: true })
+  const { mintDevToken } = await import('@toolplane/dev-env/dev-directory')
+  const token = await mintDevToken(dev.directory, flags.as ?? defaultSubject, {
+    api: true,
+    groups: flags.group,
+  })
   return { client: createClient({ url, token }), token }
 }
 
@@ -38,7 +40,8 @@ export const link = (program: Command) =>
       )
       .argument('[route]', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
-      .option('--as <subject>', `in dev: whose account (default: ${defaultSubject})`, subjectOrUser),
+      .option('--as <subject>', `in dev: whose account (default: ${defaultSubject})`, subjectOrUser)
+      .option('--group <name...>', 'in dev: their groups'),
   )
     .addHelpText('after', examples('link team-a/linear', 'link'))
     .action(async (route: string | undefined, flags: LinkFlags) => {
