@@ -156,6 +156,7 @@ describe('linking', () => {
   test('it is refused with the remedy where the gateway knows people by another claim', async () => {
     const key = await newRoute()
     const tokens = await linked(key, 'alice')
+    onTestFinished(() => stack.apply(policy()))
     await stack.apply(policy({ auth: { identityClaim: 'preferred_username' } }))
     await expect((await linksOf('bob')).begin(key)).rejects.toMatchObject(refused(409, 'claim'))
 
@@ -166,7 +167,6 @@ describe('linking', () => {
       error: 'invalid_grant',
     })
     await expectRevoked(key, tokens)
-    await stack.apply(policy())
   })
 
   test('it is refused where a link could sign a browser in as someone else', async () => {
