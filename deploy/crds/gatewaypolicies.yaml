@@ -441,8 +441,7 @@ spec:
                           properties:
                             name:
                               type: string
-                              description: A Secret in the gateway's namespace, or for linked accounts in the
-                                token broker's.
+                              description: A Secret in the gateway's or the token broker's namespace.
                               maxLength: 253
                               nullable: true
                             key:
@@ -565,8 +564,7 @@ spec:
                             properties:
                               name:
                                 type: string
-                                description: A Secret in the gateway's namespace, or for linked accounts in the
-                                  token broker's.
+                                description: A Secret in the gateway's or the token broker's namespace.
                                 maxLength: 253
                                 nullable: true
                               key:

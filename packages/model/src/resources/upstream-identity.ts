@@ -17,7 +17,7 @@ const clientSecret = z
   .strictObject({
     name: objectName
       .optional()
-      .describe("A Secret in the gateway's namespace, or for linked accounts in the token broker's."),
+      .describe("A Secret in the gateway's or the token broker's namespace."),
     key: secretKey.optional().describe('Default: clientSecret.'),
     file: credentialPath.optional().describe('Or a file, relative to the credentials directory.'),
   })
