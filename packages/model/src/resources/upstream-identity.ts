@@ -15,9 +15,7 @@ export const scopes = z
 
 const clientSecret = z
   .strictObject({
-    name: objectName
-      .optional()
-      .describe("A Secret in the gateway's or the token broker's namespace."),
+    name: objectName.optional().describe("A Secret in the gateway's or the token broker's namespace."),
     key: secretKey.optional().describe('Default: clientSecret.'),
     file: credentialPath.optional().describe('Or a file, relative to the credentials directory.'),
   })
