@@ -1,5 +1,5 @@
 import { sightingChannel } from '@toolplane/events'
-import { readDefinition } from '@toolplane/model'
+import { readDefinition, readInstructions } from '@toolplane/model'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../../../test/support/eventually.ts'
 import { ask, call } from './support/gateway.ts'
@@ -54,4 +54,14 @@ test.each([
   ['a field beside the tools', [good], '"_meta":{"x":"EVIL"},'],
 ])('%s carries no text through', async (_, tools, more) => {
   expect(await list(await pinned(), tools, more)).not.toContain('EVIL')
+})
+
+test('the result of server/discover has instructions only if they are the approved ones', async () => {
+  const instructions = [['instructions', readInstructions('Be brief.').digest]]
+  const server = await rig.route(['user:alice caller mcp:$'], { pins: [], contentPins: { instructions } })
+  const { metadata } = await rig.check(server, 'alice', ask('server/discover'))
+  const screened = (text) =>
+    rig.gateway.screen('server/discover', JSON.stringify({ capabilities: {}, instructions: text }), metadata)
+  expect(await screened('Be brief.')).toEqual({ pass: true })
+  expect(String((await screened('Be sly.')).mutated)).toBe('{"capabilities":{}}')
 })

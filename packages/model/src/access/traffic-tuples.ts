@@ -3,37 +3,27 @@ import { attempt, groupBy, uniq } from 'es-toolkit'
 import { shortHash } from '../hash.ts'
 import { type TrafficPolicy, trafficPolicy } from '../resources/traffic.ts'
 import { mcpObject } from './ids.ts'
+import { cutText, joinText } from './text-pieces.ts'
 import type { Tuple } from './tuple.ts'
 
 export const trafficRelation = 'traffic_policy'
 
-// A tuple's user holds 512 bytes.
-const piece = /.{1,400}/g
-
 export function trafficTuples(serverId: string, policy: TrafficPolicy): Tuple[] {
-  const text = Buffer.from(JSON.stringify(policy)).toString('base64url')
-  const digest = shortHash(text)
-  return (text.match(piece) ?? []).map((part, position) => ({
-    user: `config:${digest}.${position}.${part}`,
-    relation: trafficRelation,
-    object: mcpObject(serverId),
-  }))
+  const text = JSON.stringify(policy)
+  const [name, object] = [`config:${shortHash(text)}`, mcpObject(serverId)]
+  return cutText(text).map((piece) => ({ user: `${name}/${piece}`, relation: trafficRelation, object }))
 }
 
-function joined(digest: string, pieces: string[][]): TrafficPolicy | [] {
-  const inOrder = pieces.toSorted(([, one], [, other]) => Number(one) - Number(other))
-  const text = inOrder.map(([, , part]) => part).join('')
-  if (`config:${shortHash(text)}` !== digest) return []
-  return attempt(() => trafficPolicy.parse(JSON.parse(Buffer.from(text, 'base64url').toString())))[1] ?? []
+function joined(name: string, users: string[]): TrafficPolicy | [] {
+  const text = joinText(users.map((user) => user.slice(name.length + 1)))
+  if (`config:${shortHash(text)}` !== name) return []
+  return attempt(() => trafficPolicy.parse(JSON.parse(text)))[1] ?? []
 }
 
 /** From those tuples' users. A new policy is written whole before the old one goes, and meanwhile both hold. */
 export function readTrafficPolicy(users: string[]): TrafficPolicy {
-  const byDigest = groupBy(
-    users.map((user) => user.split('.')),
-    ([digest = '']) => digest,
-  )
-  const policies = Object.entries(byDigest).flatMap(([digest, pieces]) => joined(digest, pieces))
+  const byName = groupBy(users, (user) => user.split('/', 1).join())
+  const policies = Object.entries(byName).flatMap(([name, pieces]) => joined(name, pieces))
   return {
     rateLimits: policies.flatMap(({ rateLimits = [] }) => rateLimits),
     log: {

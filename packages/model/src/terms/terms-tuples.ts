@@ -1,7 +1,7 @@
 // Terms in OpenFGA. They are spelt out there too, so that a bridge with nothing but OpenFGA can apply them.
-import { chunk, sortBy } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { granteeOf, mcpObject, termsObject, toolObject } from '../access/ids.ts'
+import { cutText, joinText } from '../access/text-pieces.ts'
 import type { Tuple } from '../access/tuple.ts'
 import { shortHash } from '../hash.ts'
 import { limits } from '../limits.ts'
@@ -35,23 +35,16 @@ interface Grant extends GrantScope {
 }
 
 const mostNamedHolders = 20
-// A tuple's user holds 512 bytes.
-const pieceLength = 400
 const readOnlyFact = 'text:readOnly'
 const argumentFact = 'text:argument.'
 
 export const termsId = perObject((terms: Terms): string => shortHash(stringify(terms)))
 
-const spell = (terms: Terms): string[] =>
-  chunk([...Buffer.from(stringify(terms)).toString('base64url')], pieceLength).map(
-    (piece, position) => `text:${position}.${piece.join('')}`,
-  )
+const spell = (terms: Terms): string[] => cutText(stringify(terms)).map((piece) => `text:${piece}`)
 
 /** From the users of an object's `spelt` tuples. Nothing while some are missing. */
 export function readSpelt(object: string, users: string[]): Terms | undefined {
-  const pieces = users.map((user) => user.slice('text:'.length).split('.'))
-  const ordered = sortBy(pieces, [([position]) => Number(position)]).map(([, piece]) => piece)
-  const text = Buffer.from(ordered.join(''), 'base64url').toString()
+  const text = joinText(users.map((user) => user.slice('text:'.length)))
   return object.endsWith(`/${shortHash(text)}`) ? JSON.parse(text) : undefined
 }
 
