@@ -10,6 +10,7 @@ import { parse } from 'yaml'
 import { button, link, noBrowser, startBrowser } from '../support/browser.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
+import { oauthClient } from '../support/oauth-client.ts'
 import { standIns } from '../support/providers/stand-ins.ts'
 import { repositoryRoot, runCommand, startCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
@@ -52,23 +53,10 @@ const settingsOf = ({
 
 /** The official client, with the entry that `connect` writes for Claude Code. */
 async function signedInClient({ url, oauth }) {
-  const saved = {}
-  const keep = (name) => (value) => void Object.assign(saved, { [name]: value })
-  // Nothing listens there: the test reads the redirect.
-  const redirectUrl = `http://localhost:${oauth.callbackPort}/callback`
-  const authProvider = {
-    redirectUrl,
-    clientMetadata: { redirect_uris: [redirectUrl], token_endpoint_auth_method: 'none' },
-    clientInformation: () => ({ client_id: oauth.clientId }),
-    state: () => 'a-state',
-    tokens: () => saved.tokens,
-    saveTokens: keep('tokens'),
-    codeVerifier: () => saved.verifier,
-    saveCodeVerifier: keep('verifier'),
-    discoveryState: () => saved.discovery,
-    saveDiscoveryState: keep('discovery'),
-    redirectToAuthorization: keep('signInUrl'),
-  }
+  const { authProvider, saved } = oauthClient(
+    `http://localhost:${oauth.callbackPort}/callback`,
+    oauth.clientId,
+  )
   const transport = () => new StreamableHTTPClientTransport(new URL(url), { authProvider })
   const client = new Client({ name: 'test', version: '1.0.0' })
   onTestFinished(() => client.close())

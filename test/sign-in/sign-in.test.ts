@@ -2,6 +2,7 @@ import { Client, StreamableHTTPClientTransport, UnauthorizedError } from '@model
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { keycloakTimeout, startTestKeycloak } from '../support/keycloak.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
+import { oauthClient } from '../support/oauth-client.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -56,23 +57,7 @@ afterAll(() => Promise.all([stack?.stop(), keycloak?.stop()]))
 test.each(['/default/docs/mcp', '/mcp/docs'])(
   'the official client, given only %s, registers, signs in and calls a tool',
   async (path) => {
-    const saved = {}
-    const keep = (name) => (value) => void Object.assign(saved, { [name]: value })
-    // Nothing listens there: the test reads the redirect.
-    const redirectUrl = 'http://127.0.0.1/callback'
-    const authProvider = {
-      redirectUrl,
-      clientMetadata: { redirect_uris: [redirectUrl], token_endpoint_auth_method: 'none' },
-      clientInformation: () => saved.client,
-      saveClientInformation: keep('client'),
-      tokens: () => saved.tokens,
-      saveTokens: keep('tokens'),
-      codeVerifier: () => saved.verifier,
-      saveCodeVerifier: keep('verifier'),
-      discoveryState: () => saved.discovery,
-      saveDiscoveryState: keep('discovery'),
-      redirectToAuthorization: keep('signInUrl'),
-    }
+    const { authProvider, saved } = oauthClient('http://127.0.0.1/callback')
     const transport = () =>
       new StreamableHTTPClientTransport(new URL(stack.endpoints.gateway + path), { authProvider })
     const client = new Client({ name: 'test', version: '1.0.0' })

@@ -80,9 +80,10 @@ export async function handleRequest(
   response.once('close', () =>
     setTimeout(() => ending.abort('closed'), response.writableEnded ? lingerMs : 0),
   )
+  const challenge = () => discovery?.challenge(request) ?? plainChallenge
   try {
     const claims = await config.authenticate?.(request.headers.authorization)
-    if (await config.serveToolsets?.(request, response)) return
+    if (await config.serveToolsets?.(request, response, challenge())) return
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
     if (!route) throw new Refusal(404, 'route not found')
@@ -102,8 +103,7 @@ export async function handleRequest(
     if (!(err instanceof Refusal) && !response.destroyed) parts.log.warn({ err }, 'a request failed')
     const { status, headers, body } = err instanceof Refusal ? err : new Refusal(500, 'internal error')
     if (config.authenticate) delete headers['www-authenticate']
-    if (config.authenticate && status === 401)
-      headers['www-authenticate'] = discovery?.challenge(request) ?? plainChallenge
+    if (config.authenticate && status === 401) headers['www-authenticate'] = challenge()
     try {
       response.writeHead(status, headers).end(body)
     } catch {
