@@ -74,7 +74,7 @@ describe.skipIf(noBrowser)(`requests in the console, behind Keycloak${noBrowser}
     await addCatalogued(stack, 'a/docs', url)
     manifests = [
       route('a/docs', url),
-      policy('a/ask', 'docs', { maxDuration: '10s' }),
+      policy('a/ask', 'docs', { maxDuration: '15s' }),
       policy('a/glass', 'docs', { tools: ['get_secret'], selfApprove: true }),
     ]
     await stack.apply(

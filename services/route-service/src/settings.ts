@@ -60,7 +60,9 @@ export const routeServiceSettings = z
     TOOLPLANE_CONSOLE_URL: fields.httpUrl
       .transform((url) => new URL(url).origin)
       .optional()
-      .describe("Where people's browsers reach the console. Linking an account needs it."),
+      .describe(
+        "Where people's browsers reach the console. Linking an account needs it, and a refusal's link to a request.",
+      ),
     ...signInSettings,
     TOOLPLANE_ADMINS: setting.list
       .pipe(z.array(fields.subject(['user', 'service_account', 'group'])))
