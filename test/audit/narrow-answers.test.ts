@@ -47,7 +47,7 @@ test.each([
     'at most 100000 characters',
   ],
 ])('a grant that could be misread is refused, case %#', async (spec, message) => {
-  const { problem } = await plan(to('bad', spec)).catch((error) => error)
+  const { problem } = await plan(stringify(to('bad', spec))).catch((error) => error)
   expect(JSON.stringify(problem)).toContain(message)
 })
 
@@ -98,13 +98,15 @@ test('the command writes a narrow grant, and no answer shows it as more', async 
     expect(brief(ofCy(await answer))).toEqual(['prompt:summarise', `read_file | ${only}`])
   const [{ allowed, narrow }] = ofCy(await client.accessGrid({ route: key }))
   expect([allowed.length, brief(narrow)]).toEqual([1, ['prompt:summarise', `read_file | ${only}`]])
-  const [table, csv, bare, fitting, other] = await Promise.all([
+  const [grants, table, csv, bare, fitting, other] = await Promise.all([
+    run(['get', 'toolgrants']),
     run(['what-can', 'user:cy']),
     run(['who-can', 'files', '--export', 'csv']),
     run(['explain', 'user:cy', 'files', 'read_file']),
     run(['explain', 'user:cy', 'files__read_file', '--arguments', '{"path": "/srv/docs/a", "limit": 1}']),
     run(['explain', 'user:cy', 'files', 'write_file']),
   ])
+  expect(grants.stdout).toContain(`all read-only tools, only with ${only}; the prompts "summarise"`)
   expect(table.stdout).toContain(`read_file (only with ${only})`)
   expect(csv.stdout).toContain(`,"${only}"\r\n`)
   expect(bare.stdout).toMatch(/^Refused \(argument_not_allowed\).*NO +arguments/s)

@@ -445,6 +445,7 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
   })
   // Gains that take several rare edits in a row, which a seed cannot be relied on for.
   const rare = [
+    { kind: 'RoutePolicy', key: routes[0], path: 'upstreamAuth', value: trialPolicies[2].upstreamAuth },
     ...trialPolicies
       .toReversed()
       .flatMap((spec) =>

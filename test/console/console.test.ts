@@ -15,6 +15,7 @@ import {
 import { gatewayConfig } from '../support/caipe.ts'
 import { startSample } from '../support/console-sample.ts'
 import { eventually } from '../support/eventually.ts'
+import { fileTools, untilToolsCount } from '../support/file-tools.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
 import { initialize, toolCall } from '../support/mcp-client.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -96,6 +97,30 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await page.getByRole('gridcell', { name: 'Allowed', exact: true }).waitFor()
     expect(await page.getByRole('dialog').count()).toBe(0)
     await page.close()
+  })
+
+  test('a grant with a rule and a prompt is written by the form, and shown as what it is', async () => {
+    const upstream = stack.keep(await startUpstream({ tools: fileTools }))
+    await stack.apply(route('platform/disk', upstream.url))
+    await untilToolsCount(stack, 'platform/disk')
+    const { page } = await open(github.replace('github', 'disk'))
+    const fill = (name, text) => page.getByRole('textbox', { name, exact: true }).fill(text)
+    await link(page, 'Grant access').click()
+    await fill('Subjects', 'user:ivy')
+    await page.getByLabel('Only those that are marked read-only').check()
+    await fill('Prompts', 'summarise')
+    await fill('Rules on arguments', 'path below /srv/docs')
+    await button(page, 'Review plan').click()
+    await page.getByText('is not an argument, one of under').waitFor()
+    await fill('Rules on arguments', 'path under /srv/docs')
+    expect(await reviewPlan(page)).toMatch(/read_file \(only with path under \/srv\/docs\) ?prompt:summarise/)
+    await applyPlan(page)
+    await page.getByRole('gridcell', { name: 'Allowed with some arguments' }).waitFor()
+    await page.getByText('prompt:summarise').waitFor()
+    expect(await page.getByRole('gridcell', { name: 'Allowed', exact: true }).count()).toBe(0)
+    expect(await seriousAxeFindings(page)).toEqual([])
+    await page.close()
+    await stack.delete('ToolRoute', 'platform/disk')
   })
 
   test('a plan that has gone out of date is not applied', async () => {

@@ -1,5 +1,5 @@
 import type { Kind, Resource } from '@toolplane/client'
-import { traitsOf } from '@toolplane/model/schemaless'
+import { describeScope, type GrantScope, grantTermsOf, traitsOf } from '@toolplane/model/schemaless'
 import { readyCondition } from './readiness.ts'
 import { columns } from './terminal/output.ts'
 
@@ -12,6 +12,9 @@ function some(items: string[] = []): string {
   const more = items.length > shownItems ? [`+${items.length - shownItems} more`] : []
   return [...items.slice(0, shownItems), ...more].join(',')
 }
+
+const toolsCell = (scope: GrantScope): string =>
+  grantTermsOf(scope) ? describeScope(scope) : some(scope.tools ?? ['(all)'])
 
 const roleColumns: Columns<'RoleGrant' | 'ClusterRoleGrant'> = { ROLE: ({ spec }) => spec?.role }
 
@@ -37,7 +40,7 @@ function traitColumns(kind: Kind): Columns<Kind> {
     ...Object.fromEntries(
       subjects.map((name) => [name.toUpperCase(), (one: Resource) => some(field(one, name))]),
     ),
-    ...(onRoute && tools && { TOOLS: (one) => one.spec && some(field(one, 'tools') ?? ['(all)']) }),
+    ...(onRoute && tools && { TOOLS: (one) => one.spec && toolsCell(one.spec as GrantScope) }),
     ...(expires && { EXPIRES: (one) => field(one, 'expiresAt') }),
   }
 }

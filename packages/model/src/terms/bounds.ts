@@ -1,9 +1,9 @@
-import { uniq } from 'es-toolkit'
+import { memoize, uniq } from 'es-toolkit'
 import type { Matcher } from '../glob.ts'
 import { limits } from '../limits.ts'
 import { someOf } from '../some-of.ts'
 import { compileUris, compileValues, isPlainPath } from './strict-names.ts'
-import { type Content, compiledTerms, type Terms } from './terms.ts'
+import { type Content, compiledTerms, perObject, type Terms } from './terms.ts'
 
 /** Without `arguments` it asks whether some call of the tool would pass, as a list or a task does. */
 export interface ToolAction {
@@ -40,11 +40,14 @@ export const compileContent = { prompts: compileValues, resources: compileUris }
 export const entriesIn = (held: Terms[], content: Content): string[] =>
   uniq(held.flatMap((terms) => terms[content] ?? []))
 
+/** A bridge keeps its bounds from one request to the next. */
+const matchersOf = perObject((held: Terms[]) =>
+  memoize((content: Content) => compileContent[content](entriesIn(held, content))),
+)
+
 /** Says which prompts or resources are within the bounds. */
 export function contentMatcher(bounds: Bounds, content: Content): Matcher {
-  const matchers = [bounds.own, bounds.agent].flatMap((held) =>
-    held ? compileContent[content](entriesIn(held, content)) : [],
-  )
+  const matchers = [bounds.own, bounds.agent].flatMap((held) => (held ? matchersOf(held)(content) : []))
   return (name) => matchers.every((matches) => matches(name))
 }
 
@@ -61,9 +64,10 @@ function argumentFault(held: Terms[], declared: readonly string[], given: unknow
 
 function contentFault(held: Terms[], { content, names, values = [] }: ContentAction): string | undefined {
   if (!names) return undefined
-  const entries = entriesIn(held, content)
-  const fits = names.every(compileContent[content](entries)) && values.every((one) => isPlainPath(`/${one}`))
-  return fits ? undefined : `cover only these ${content}, written plainly: ${someOf(entries)}`
+  const fits = names.every(matchersOf(held)(content)) && values.every((one) => isPlainPath(`/${one}`))
+  return fits
+    ? undefined
+    : `cover only these ${content}, written plainly: ${someOf(entriesIn(held, content))}`
 }
 
 /** A sentence on why a request is out of bounds, if it is. It tells of no grant but these. */

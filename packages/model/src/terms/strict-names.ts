@@ -53,7 +53,10 @@ export const isAbsolutePath = (path: string): boolean => path.startsWith('/') &&
 /** The directories themselves count, and all below them. */
 export function compileUnder(directories: string[]): Matcher {
   const starts = directories.map((directory) => directory.replace(/\/?$/, '/'))
-  return (path) => starts.some((start) => `${path}/`.startsWith(start)) && isAbsolutePath(path)
+  return (path) => {
+    const asDirectory = `${path}/`
+    return starts.some((start) => asDirectory.startsWith(start)) && isAbsolutePath(path)
+  }
 }
 
 /** A URI must escape spaces and what is not ASCII. Any other escape is refused. */

@@ -5,6 +5,7 @@ import {
   contentOfMethod,
   foldCase,
   isRecord,
+  lengthOf,
   limits,
 } from '@toolplane/model'
 
@@ -23,7 +24,8 @@ const fieldOf = (object: unknown, key: string): unknown =>
 
 const areTexts = (items: unknown[]): items is string[] =>
   items.length <= limits.subscriptionsPerStream &&
-  items.every((item) => typeof item === 'string' && item.length <= limits.pathLength)
+  items.every((item) => typeof item === 'string') &&
+  lengthOf(items) <= limits.ruledCharactersPerCall
 
 const naming = (content: ContentAction['content'], names: unknown[]): ContentAction | undefined =>
   areTexts(names) ? { content, names } : undefined

@@ -17,6 +17,7 @@ export type VerdictCache = (source: Source, revision: number) => Source
 
 const cacheBytes = 16 * 1024 * 1024
 const entryBytes = 500
+const pointerBytes = 8
 // No one asks again with an old fingerprint, so such entries would pile up. The checks behind the rest stay cached.
 const emptyEveryMs = 60_000
 
@@ -34,7 +35,10 @@ const verdictKey = (question: Question, action: Action): string =>
 export function verdictCache(index: RouteIndex, changed: ChangedTools, counts: CacheCounts): VerdictCache {
   const entries = new LRUCache<string, Entry>({
     maxSize: cacheBytes,
-    sizeCalculation: (_, key) => entryBytes + key.length,
+    sizeCalculation({ verdicts }, key) {
+      const { own = [], agent = [] } = verdicts.bounds?.[0] ?? {}
+      return entryBytes + key.length + pointerBytes * (own.length + agent.length)
+    },
   })
   let emptiedAt = performance.now()
 
