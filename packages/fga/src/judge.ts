@@ -67,7 +67,10 @@ export function judge(question: Question, lookups: Lookups, actions: Action[]) {
     const reasons = unmet.map((rule) => rule?.reason ?? 'allowed')
     if (!lookups.narrow) return { reasons }
     const bounds = actions.map((action, position) =>
-      unmet[position] ? undefined : boundsOf(action, answers, found),
+      // A missing link is the one refusal that comes after the bounds.
+      unmet[position] && reasons[position] !== 'account_not_linked'
+        ? undefined
+        : boundsOf(action, answers, found),
     )
     return { reasons, bounds: await Promise.all(bounds) }
   }

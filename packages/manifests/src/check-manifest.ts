@@ -69,6 +69,9 @@ function unstorable(value: unknown, path: PropertyKey[], seen = { values: 0 }): 
   // One path serves the whole walk, which ends at the first fault.
   for (let at = 0; at < items.length; at++) {
     const key = keys?.[at] ?? at
+    // The schema would pass over this key in silence, and a rule that is lost widens its grant.
+    if (key === '__proto__' && path.join('.') === 'spec.arguments')
+      return { path, message: 'cannot have a rule on __proto__' }
     let fault = unstorable(key, path, seen)
     if (fault) return fault
     path.push(key)

@@ -10,7 +10,17 @@ export class YamlFault extends Error {
   }
 }
 
-const numericFields = new Set<unknown>(['port', 'refusalStatus', 'replicas', 'revision', 'generation'])
+const numericFields = new Set<unknown>([
+  'port',
+  'refusalStatus',
+  'replicas',
+  'revision',
+  'generation',
+  'min',
+  'max',
+  'calls',
+  'callbackPort',
+])
 const textMaps = new Set<unknown>(['labels', 'annotations', 'agentClients'])
 
 const keyOf = (node: unknown) => (isPair(node) && isScalar(node.key) ? node.key.value : undefined)
