@@ -147,7 +147,7 @@ describe.each(ways)('%s', (way) => {
     for (const [body, reason] of [
       [rpc('prompts/get', { name: 'summarise' }), 'allowed'],
       [rpc('prompts/get', { name: 'wipe' }), 'whole_route_needed'],
-      [rpc('prompts/get', { name: 'summarise', Name: 'wipe' }), 'whole_route_needed'],
+      [rpc('prompts/get', { name: 'summarise', Name: 'wipe' }), 'unreadable_request'],
       [complete({ type: 'ref/prompt', name: 'summarise' }), 'allowed'],
       [complete({ type: 'ref/prompt', name: 'wipe' }), 'whole_route_needed'],
       [complete({ type: 'ref/resource', name: 'summarise', uri: 'summarise' }), 'whole_route_needed'],

@@ -108,7 +108,7 @@ test('the command writes a narrow grant, and no answer shows it as more', async 
   ])
   expect(grants.stdout).toContain(`all read-only tools, only with ${only}; the prompts "summarise"`)
   expect(table.stdout).toContain(`read_file (only with ${only})`)
-  expect(csv.stdout).toContain(`,"${only}"\r\n`)
+  expect(csv.stdout).toContain(`]","${only}"`)
   expect(bare.stdout).toMatch(/^Refused \(argument_not_allowed\).*NO +arguments/s)
   expect(fitting.stdout).toMatch(new RegExp(`Allowed.*only with ${only}`, 's'))
   expect(other.stdout).toContain('covers only read-only tools')
