@@ -28,7 +28,8 @@ export async function runServices(
   // room, since calls wait while it collects.
   setFlagsFromString(`--heap-growing-percent=${names.includes('authz-bridge') ? 100 : 30}`)
   // It also grows its space for young objects to 32 MB or more, and each pause to collect that lasts milliseconds.
-  setFlagsFromString('--semi-space-growth-factor=1')
+  // toolset-server holds each call's objects until its upstream answers, and in less room would copy them again and again.
+  if (!names.includes('toolset-server')) setFlagsFromString('--semi-space-growth-factor=1')
   const settings = readSettings(processSettings, process.env)
   const address = settings.TOOLPLANE_MONITORING_ADDRESS
   const log = createLogger(settings.LOG_LEVEL)
