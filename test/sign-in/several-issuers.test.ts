@@ -237,14 +237,19 @@ test('a local context works where the API and the gateway see another sub', asyn
 })
 
 test.each([
-  [{ issuers: [named('partner', { url: 'https://other.example' }, 'x')] }, 'the name partner already means'],
-  [{ issuers: [named('third', { url: 'https://other.example' }, 'x')] }, 'the name third already means'],
-  [() => ({ issuers: [named('alias', third, 'x')] }), 'already has the name third'],
-  [() => ({ issuers: [named('third', third, 'toolplane-api')] }), 'is an audience of API tokens'],
-  [{ clientIds: ['console'] }, 'is a client of the API'],
-])('another gateway cannot have %j', async (given, message) => {
-  const other = policy({ auth: typeof given === 'function' ? given() : given }, 'tool-gateway/other')
-  await expect(dryRun([other])).rejects.toThrow(message)
+  [
+    'the name partner already means',
+    () => ({ issuers: [named('partner', { url: 'https://other.example' }, 'x')] }),
+  ],
+  [
+    'the name third already means',
+    () => ({ issuers: [named('third', { url: 'https://other.example' }, 'x')] }),
+  ],
+  ['already has the name third', () => ({ issuers: [named('alias', third, 'x')] })],
+  ['is an audience of API tokens', () => ({ issuers: [named('third', third, 'toolplane-api')] })],
+  ['is a client of the API', () => ({ clientIds: ['console'] })],
+])("another gateway's policy is refused: %s", async (message, authOf) => {
+  await expect(dryRun([policy({ auth: authOf() }, 'tool-gateway/other')])).rejects.toThrow(message)
 })
 
 describe('audiences', () => {
