@@ -272,7 +272,12 @@ test("only the containers that check tokens get one for the cluster's keys, and 
     )
   expect(withKeys(await render(withIssuer))).toEqual([])
   const release = await render({ ...withIssuer, api: { issuers: [cluster] }, admins: ['group@cluster:ops'] })
-  expect(withKeys(release).sort()).toEqual(['gateway-agent', 'route-service', 'toolset-server'])
+  expect(withKeys(release).sort()).toEqual([
+    'gateway-agent',
+    'route-service',
+    'token-broker',
+    'toolset-server',
+  ])
   expect(release.one('Deployment', 'route-service').spec.template.spec.containers[0].env).toContainEqual({
     name: 'TOOLPLANE_API_ISSUERS',
     value: expect.stringContaining('"inCluster":true'),

@@ -1,5 +1,6 @@
-import { bearerOf, type Provider, tokenVerifier } from '@toolplane/identity/verify-token'
-import type { ProxyJwtAuth } from '@toolplane/proxy-config'
+import { readFile } from 'node:fs/promises'
+import { bearerOf, tokenVerifier } from '@toolplane/identity/verify-token'
+import { type ProxyJwtAuth, providersOf } from '@toolplane/proxy-config'
 import { errors, type JWTPayload } from 'jose'
 import { Refusal } from './refusal.ts'
 
@@ -14,8 +15,14 @@ const claimErrors: Record<string, string> = {
 
 const failure = (cause: string) => new Refusal(401, `authentication failure: ${cause}`)
 
-export function authenticator(auth: ProxyJwtAuth, providers: Provider[]): Authenticate {
-  const verify = tokenVerifier(providers)
+export async function authenticator(auth: ProxyJwtAuth): Promise<Authenticate> {
+  const providers = providersOf(auth).map(async ({ issuer, audiences, jwks, jwtValidationOptions }) => ({
+    issuer,
+    audiences,
+    ...jwtValidationOptions,
+    jwks: JSON.parse(await readFile(jwks.file, 'utf8')),
+  }))
+  const verify = tokenVerifier(await Promise.all(providers))
   return async (authorization) => {
     const token = bearerOf(authorization)
     if (token === undefined && auth.mode === 'optional') return undefined

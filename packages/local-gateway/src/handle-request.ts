@@ -86,7 +86,10 @@ export async function handleRequest(
     if (await config.serveToolsets?.(request, response, challenge())) return
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
-    if (!route) throw new Refusal(404, 'route not found')
+    if (!route) {
+      await config.authenticateNotFound?.(request.headers.authorization)
+      throw new Refusal(404, 'route not found')
+    }
     const sent = await readBody(request, route.policies.extAuthz.includeRequestBody.maxRequestBytes)
     const allowed = await parts.bridges.authorize(route, request, sent, claims)
     const newBody = allowed.metadata?.[newBodyField]

@@ -3,6 +3,7 @@ import {
   credentialFilesOf,
   jwtAuthOf,
   mcpRoutesOf,
+  notFoundJwtAuthOf,
   type ProxyConfig,
   type ProxyCors,
   type ProxyRoute,
@@ -21,6 +22,7 @@ export interface LoadedConfig {
   file: ProxyConfig
   jwksFiles: string[]
   authenticate?: Authenticate
+  authenticateNotFound?: Authenticate
   cors?: ProxyCors
   discovery?: Discovery
   divertToRelay?: DivertToRelay
@@ -42,12 +44,7 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
   const auth = jwtAuthOf(file)
   const files = new Map<string, string>()
   for (const name of credentialFilesOf(file)) files.set(name, await readFile(name, 'utf8'))
-  const providers = providersOf(file).map(async ({ issuer, audiences, jwks, jwtValidationOptions }) => ({
-    issuer,
-    audiences,
-    ...jwtValidationOptions,
-    jwks: JSON.parse(await readFile(jwks.file, 'utf8')),
-  }))
+  const notFoundAuth = notFoundJwtAuthOf(file)
   const byPrefix = new Map(
     mcpRoutesOf(file).flatMap((route) => route.matches.map(({ path }) => [path.pathPrefix, route])),
   )
@@ -58,8 +55,9 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     discovery: discoveryOf(listener),
     divertToRelay: relayDiverter(file),
     serveToolsets: toolsetsBackend(file),
-    jwksFiles: providersOf(file).map(({ jwks }) => jwks.file),
-    authenticate: auth && authenticator(auth, await Promise.all(providers)),
+    jwksFiles: providersOf(auth).map(({ jwks }) => jwks.file),
+    authenticate: auth && (await authenticator(auth)),
+    authenticateNotFound: notFoundAuth && (await authenticator(notFoundAuth)),
     exchangerOf: memoize(({ policies: { backendAuth } }: ProxyRoute) =>
       backendAuth && 'oauthTokenExchange' in backendAuth
         ? tokenExchanger(backendAuth.oauthTokenExchange)

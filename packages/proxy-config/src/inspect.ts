@@ -15,17 +15,21 @@ export const toolsetsRouteOf = (config: ProxyConfig): ProxyToolsetsRoute | undef
     (route): route is ProxyToolsetsRoute => route.name === 'toolsets' && !('namespace' in route),
   )
 
-/** It is shared, or with OAuth discovery the same on every route. */
-export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {
-  const last = config.binds[0].listeners[0].routes.at(-1)?.policies
-  return config.policies.at(-1)?.policy.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
-}
+const ownJwtAuths = (config: ProxyConfig): ProxyJwtAuth[] =>
+  config.binds[0].listeners[0].routes.flatMap(
+    ({ policies }) => ('jwtAuth' in policies && policies.jwtAuth) || [],
+  )
+
+/** It is shared, or with OAuth discovery the same on every route but the last. */
+export const jwtAuthOf = (config: ProxyConfig): ProxyJwtAuth | undefined =>
+  config.policies.at(-1)?.policy.jwtAuth ?? ownJwtAuths(config)[0]
+
+/** That of the paths that no route has, if they have their own. */
+export const notFoundJwtAuthOf = (config: ProxyConfig): ProxyJwtAuth | undefined => ownJwtAuths(config).at(-1)
 
 /** The issuers that the proxy takes tokens of, the main one first. */
-export function providersOf(config: ProxyConfig) {
-  const auth = jwtAuthOf(config)
-  return auth && 'providers' in auth ? auth.providers : auth ? [auth] : []
-}
+export const providersOf = (auth: ProxyJwtAuth | undefined) =>
+  auth && 'providers' in auth ? auth.providers : auth ? [auth] : []
 
 /** The tokens and certificates that the proxy reads with this config. */
 export function credentialFilesOf(config: ProxyConfig): Set<string> {

@@ -5,7 +5,7 @@ import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expre
 import { plainBackend } from './plain-backend.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
-import { type KeyFiles, renderJwtAuth } from './render-jwt-auth.ts'
+import { type KeyFiles, listedAudiences, renderJwtAuth } from './render-jwt-auth.ts'
 import { renderToolsets } from './render-toolsets.ts'
 
 type ListenerRoute = ProxyListener['routes'][number]
@@ -106,7 +106,7 @@ export function renderListener(
       ...(relay ? relayRoutes(relay.address, routes, ownAuth) : []),
       ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, ownAuth)] : []),
       ...(discovery ? [metadataRoute(discovery.document)] : []),
-      ...(jwtAuth ? [notFoundRoute(ownAuth)] : []),
+      ...(jwtAuth ? [notFoundRoute(ownAuth && renderJwtAuth(access, keyFiles, listedAudiences))] : []),
     ],
   }
 }

@@ -6,6 +6,7 @@ import type { KeySet } from '@toolplane/identity/key-keeper'
 import { type RouteTable, routeTable, shortHash, tableDigest } from '@toolplane/model'
 import {
   credentialFilesOf,
+  jwtAuthOf,
   markerOf,
   type ProxySite,
   providersOf,
@@ -125,7 +126,7 @@ export class ProxyDirectory {
     if (!text || !parse(anyConfig, text)) return undefined
     const ours = parse(proxyConfig, text)
     if (!ours) return { text }
-    const sets = await Promise.all(providersOf(ours).map(({ jwks }) => this.#read(jwks.file)))
+    const sets = await Promise.all(providersOf(jwtAuthOf(ours)).map(({ jwks }) => this.#read(jwks.file)))
     if (!sets.every(Boolean)) return undefined
     const keys = sets.flatMap((set) => parse(keySet, set) ?? [])
     const credentials = new Map<string, string>()

@@ -25,6 +25,7 @@ test('a route table is served by the time it is reported, and is followed back t
     replica: expect.any(String),
     url: expect.stringMatching(/^http:/),
     serving: { digest: tableDigest(open(rig, 'docs')), revision: 7 },
+    toolsets: false,
   })
 
   await rig.publish(open(rig, 'wiki'), 3)

@@ -177,8 +177,9 @@
                   mode: "strict",
                   {{- end }}
                   issuer: {{ toJson .issuer }},
+                  audiences: {{ toJson .audiences }},
                   jwks: {url: {{ toJson .jwksUrl }}},
-                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "sub"]},
+                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
                 },
                 {{- end }}
                 directResponse: {status: 404, body: "route not found"},
