@@ -42,9 +42,12 @@ test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route', '/mcp', '/_to
   'a 401 at %s leads to its metadata',
   async (path) => {
     await configure({ publicUrl })
-    const tokens = [undefined, 'junk', await stack.token('alice', { lifetimeSeconds: -600 })]
-    // An audience may be a route's URL, so it is judged only where something is served.
-    if (path !== '/mcp/no-such-route') tokens.push(await stack.token('alice', { api: true }))
+    const tokens = [
+      undefined,
+      'junk',
+      await stack.token('alice', { lifetimeSeconds: -600 }),
+      await stack.token('alice', { api: true }),
+    ]
     for (const token of tokens) {
       const { status, headers } = await postMcp(at(`${path}?a=b`), initialize, {
         token,
