@@ -35,7 +35,12 @@ async function statuses(session, ...requests) {
 }
 
 test('a call over the limit gets 429 and a time to come back, reaches no upstream, and is logged', async () => {
-  await limited('plain', { calls: 2, per: '1h' })
+  await limited('plain')
+  await stack.apply(`
+apiVersion: toolplane.dev/v1alpha1
+kind: RoutePolicy
+metadata: {name: plain}
+spec: {rateLimits: [{calls: 2, per: 1h}], log: {outcome: true}}`)
   const session = await stack.session('plain', 'alice')
   const before = upstream.calls().length
   expect(await statuses(session, 'get_doc', 'list_docs')).toBe('200 200')

@@ -54,7 +54,7 @@ test('a decision names its Toolset, and is found and exported by it', async () =
   expect((await stack.client.decisions({ tool: 'own' })).items).toMatchObject([{ route: 'team-a/docs' }])
   expect(await toolsetsOf(stack.client, { toolset: hidden })).toEqual({ own: hidden })
   const csv = await text(stack.client.exportDecisions('csv', { tool: 'own' }))
-  expect(csv).toMatch(/,"toolset"\r?\n.*,"team-b\/merger"\r?\n/)
+  expect(csv).toMatch(/,"toolset",.*\r?\n.*,"team-b\/merger",/)
 })
 
 test('no upstream receives the sealed name, and no route may ask for it', async () => {
