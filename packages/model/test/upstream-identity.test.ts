@@ -55,6 +55,11 @@ test.each([
   expect(resolve({ ...both, auth: { mode: 'none' } }, spec)).toMatch(/needs callers' tokens/)
 })
 
+test('a route is not served with an authorization server at which no one could link', () => {
+  const plain = { ...vendor, issuer: 'http://login.a.svc.cluster.local', allowInsecure: true }
+  expect(resolve({ authorizationServers: [plain] }, oauth)).toMatch(/^AuthorizationServerNotAllowed: .*https/)
+})
+
 test('a route must choose among several entries', () => {
   const two = exchanging(orders, { ...orders, name: 'billing' })
   expect(resolve(two, exchange)).toBe('PolicyInvalid: set upstreamAuth.audience to one of orders, billing')

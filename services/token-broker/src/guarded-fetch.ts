@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { hostListed, hostOf, limits, loopbackHosts, refusedAddress } from '@toolplane/model'
+import { hostOf, isHttpsOrLoopback, limits, refusedAddress } from '@toolplane/model'
 import type { Resolver } from '@toolplane/service-kit'
 import getStream, { MaxBufferError } from 'get-stream'
 import pTimeout from 'p-timeout'
@@ -8,8 +8,7 @@ import { Problem } from './problem.ts'
 
 export function requireHttps(address: string | URL): URL {
   const url = new URL(address)
-  if (url.protocol === 'https:' || (url.protocol === 'http:' && hostListed(loopbackHosts, hostOf(url.href))))
-    return url
+  if (isHttpsOrLoopback(url.href)) return url
   throw new Problem('set-up', `the authorization server must use https, which ${url.origin} does not`)
 }
 

@@ -60,3 +60,7 @@ export const refusedAddress = (
   hostListed(allowedUpstreams, host)
     ? undefined
     : addresses.find((address) => !hostAllowed(allowedUpstreams, address))
+
+/** What OAuth asks of an authorization server's addresses. */
+export const isHttpsOrLoopback = (url: string): boolean =>
+  url.startsWith('https:') || (url.startsWith('http:') && hostListed(loopbackHosts, hostOf(url)))

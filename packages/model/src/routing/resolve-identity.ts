@@ -2,7 +2,7 @@ import type { RoutePolicySpec } from '../resources/policies.ts'
 import type { AudienceSpec, ClientSecretSpec } from '../resources/upstream-identity.ts'
 import { someOf } from '../some-of.ts'
 import { clientSecretFile, clientSecretKey } from './credentials.ts'
-import { clusterLocalHosts, hostListed, hostOf, loopbackHosts } from './hosts.ts'
+import { clusterLocalHosts, hostListed, hostOf, isHttpsOrLoopback, loopbackHosts } from './hosts.ts'
 import { isOwnAudience, isOwnScope } from './own-audiences.ts'
 import { type Resolution, type ResolvedGateway, refused } from './resolve-gateway.ts'
 import type { RouteConfig } from './route-table.ts'
@@ -96,20 +96,15 @@ function resolveOauth(asking: Asking): Resolution<Identity> {
   const { gateway } = asking
   const { served: entry, refusal } = entryFor('oauth', asking, gateway.authorizationServers)
   if (refusal) return { refusal }
-  const { name, issuer, scopes, client, allowInsecure } = entry
-  if (!issuer.startsWith('https:') && !allowInsecure && !isInside(gateway, issuer)) {
-    return refused(
-      modes.oauth.reason,
-      `the issuer of ${name} is not https; change that, or give it allowInsecure in GatewayPolicy ${gateway.key}`,
-    )
-  }
+  const { name, issuer, scopes, client } = entry
+  if (!isHttpsOrLoopback(issuer))
+    return refused(modes.oauth.reason, `the issuer of ${name} in GatewayPolicy ${gateway.key} must use https`)
   const oauth = {
     issuer,
     ...(scopes && { scopes }),
     ...(client && {
       client: { id: client.id, ...(client.secret && { secretFile: clientSecretFile(client.secret) }) },
     }),
-    ...(allowInsecure && { allowInsecure }),
   }
   return { served: { oauth } }
 }

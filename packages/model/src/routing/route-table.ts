@@ -93,7 +93,6 @@ export const routeConfig = z.object({
       issuer: httpUrl,
       scopes: scopes.optional(),
       client: z.object({ id: clientId, secretFile: credentialPath.optional() }).optional(),
-      allowInsecure: z.literal(true).optional(),
     })
     .optional(),
   tls: z
