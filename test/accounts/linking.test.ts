@@ -4,7 +4,7 @@ import { createClient } from '@toolplane/client'
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
 import { credentialsDirectory } from '@toolplane/dev-env/dev-directory'
 import { freePort } from '@toolplane/dev-env/ports'
-import { callbackNameOf, linkedSubjects, linkRef, refOf, World } from '@toolplane/model'
+import { callbackNameOf, linkRef, linksOfRoute, refOf, World } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { gatewayBrokerSecret } from '@toolplane/service-kit'
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
@@ -339,9 +339,9 @@ describe('a token goes only to the resource that it was issued for', () => {
     await eventually(() => !!stack.world().objects.find(linkRef(key, 'user:alice')))
     const world = new World(stack.world())
     const again = { ...world.objects.get('ToolRoute', key), createdAt: new Date().toISOString() }
-    expect(linkedSubjects(world, world.route(key).served)).toEqual(['user:alice'])
+    expect(linksOfRoute(world, world.route(key).served)).toMatchObject([{ subject: 'user:alice' }])
     world.apply(world.revision + 1, [{ ...refOf(again), after: again }])
-    expect(linkedSubjects(world, world.route(key).served)).toEqual([])
+    expect(linksOfRoute(world, world.route(key).served)).toEqual([])
 
     await stack.client.delete('ToolRoute', key.slice(2), { namespace: 'a' })
     await stack.apply(oauthRoute(key, upstream.url, 'notes'))

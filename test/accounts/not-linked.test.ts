@@ -36,7 +36,7 @@ beforeAll(async () => {
       'notes',
       [
         'agent:bot',
-        ...['bob', 'cat', 'dan', 'eve', 'fay', 'gus', 'hal', 'ida'].map((name) => `user:${name}`),
+        ...['bob', 'cat', 'dan', 'eve', 'fay', 'gus', 'hal', 'ida', 'jan'].map((name) => `user:${name}`),
       ],
       { tools: ['whoami'] },
     ),
@@ -113,6 +113,19 @@ test('unlinking refuses the next call, though the proxy still has the token, by 
     })
 })
 
+test('one who links another account at once is not given the cached token of the first', async () => {
+  await link('jan')
+  const token = await stack.token('jan')
+  const seenAs = async () =>
+    textOf(await (await stack.mcp(notes, undefined, { token })).callTool({ name: 'whoami' }))
+  expect(await seenAs()).toBe('jan-upstream')
+
+  await unlink('jan')
+  const { links } = await stack.clientAs('jan')
+  await links.finish(await server.authorize((await links.begin(notes)).authorizationUrl, 'jan-at-work'))
+  expect(await seenAs()).toBe('jan-at-work')
+})
+
 test('a client of MCP 2026-07-28 is asked for input, once', async () => {
   const call = (capabilities, more = {}) => {
     const [body, options] = modernRequest('tools/call', { name: 'whoami', ...more })
@@ -178,7 +191,10 @@ test("a server that no longer takes a person's token has them link again, and no
   const { intercept } = upstream
   upstream.intercept = ({ headers }, response) => response.writeHead(401).end(headers.authorization)
   const { status, text } = await open('ann').finally(() => Object.assign(upstream, { intercept }))
-  expect([status, text]).toEqual([502, expect.stringContaining(`toolplane link ${notes}`)])
+  expect([status, text]).toEqual([
+    502,
+    expect.stringMatching(`toolplane unlink ${notes}.*toolplane link ${notes}`),
+  ])
   expect(text).not.toContain('Bearer')
 })
 

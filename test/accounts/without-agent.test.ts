@@ -87,9 +87,18 @@ agentgatewayTest("with gateway-api mode's settings, the proxy itself asks the br
   await writeFileAtomic(configFile, JSON.stringify(config))
   await proxy.start()
 
-  const linked = await eventually(() => stack.mcp('notes', 'ann'))
-  expect(textOf(await linked.callTool({ name: 'whoami' }))).toBe('ann-upstream')
   const token = await stack.token('ann')
+  const seenAs = async () =>
+    textOf(await (await stack.mcp('notes', undefined, { token })).callTool({ name: 'whoami' }))
+  expect(await eventually(seenAs)).toBe('ann-upstream')
+
+  const { links } = await stack.clientAs('ann')
+  await links.remove('default/notes')
+  await links.finish(
+    await server.authorize((await links.begin('default/notes')).authorizationUrl, 'ann-at-work'),
+  )
+  expect(await seenAs()).toBe('ann-at-work')
+
   const exchanged = await stack.mcp('orders', undefined, { token })
   expect(textOf(await exchanged.callTool({ name: 'get_doc' }))).toBe('called get_doc')
   expect(form).toEqual({

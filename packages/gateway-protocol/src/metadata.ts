@@ -21,3 +21,6 @@ export function credentialsOf(metadata: Record<string, Struct>): Struct | 'anony
 
 /** In the metadata of an allowed request: a body that the proxy takes in place of the client's. */
 export const newBodyField = 'body'
+
+/** In the same, on a route that takes linked accounts: a digest of its links, by which the proxy caches their tokens. */
+export const linksField = 'links'

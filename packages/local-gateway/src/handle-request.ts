@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { type CheckResponse, newBodyField, sessionHeader } from '@toolplane/gateway-protocol'
+import { type CheckResponse, linksField, newBodyField, sessionHeader } from '@toolplane/gateway-protocol'
 import { fromLiteral, type ProxyRoute, plainChallenge, transformationsOf } from '@toolplane/proxy-config'
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
 import { applyCors } from './edge.ts'
@@ -20,7 +20,7 @@ const lingerMs = 100
 function toUpstream(
   route: ProxyRoute,
   request: IncomingMessage,
-  { headersToRemove = [] }: CheckResponse,
+  { headersToRemove = [], metadata }: CheckResponse,
   { files, exchangerOf }: LoadedConfig,
 ): Omit<Call, 'signal'> {
   const { requestHeaderModifier, backendAuth } = route.policies
@@ -42,7 +42,11 @@ function toUpstream(
   if (exchange)
     return {
       headers,
-      bearer: () => exchange(/^bearer +(.+)/i.exec(request.headers.authorization ?? '')?.[1]),
+      bearer: () =>
+        exchange(
+          /^bearer +(.+)/i.exec(request.headers.authorization ?? '')?.[1],
+          String(metadata?.[linksField] ?? ''),
+        ),
     }
   if (backendAuth && 'key' in backendAuth) {
     const { value, location } = backendAuth.key

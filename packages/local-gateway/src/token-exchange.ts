@@ -16,13 +16,13 @@ const granted = z.object({
 })
 
 /** Gives the upstream's token for a caller's. It throws a plain error, as a failure to reach the upstream does. */
-export type ExchangeToken = (subjectToken: string | undefined) => Promise<string>
+export type ExchangeToken = (subjectToken: string | undefined, links: string) => Promise<string>
 
 /** agentgateway's `oauthTokenExchange`, with its cache, which lasts as long as one config. */
 export function tokenExchanger({ host, path, audiences, clientAuth }: ProxyTokenExchange): ExchangeToken {
   const basic = btoa([clientAuth.clientId, clientAuth.clientSecret].map(encodeURIComponent).join(':'))
 
-  async function ask(subjectToken: string) {
+  async function ask(subjectToken: string, links: string) {
     const answer = await fetch(`http://${host}${path}`, {
       method: 'POST',
       headers: { authorization: `Basic ${basic}`, accept: 'application/json' },
@@ -32,6 +32,7 @@ export function tokenExchanger({ host, path, audiences, clientAuth }: ProxyToken
         subject_token_type: accessToken,
         requested_token_type: accessToken,
         audience: audiences[0],
+        links,
       }),
       redirect: 'manual',
       signal: AbortSignal.timeout(timeoutSeconds * 1000),
@@ -41,21 +42,21 @@ export function tokenExchanger({ host, path, audiences, clientAuth }: ProxyToken
     return granted.parse(JSON.parse(body))
   }
 
-  const cache = new LRUCache<string, { token: string; freshUntil: number }, string>({
+  const cache = new LRUCache<string, { token: string; freshUntil: number }, [string, string]>({
     max: cacheSize,
     ignoreFetchAbort: true,
-    async fetchMethod(_key, _stale, { context: subjectToken }) {
-      const { access_token: token, expires_in: seconds } = await ask(subjectToken)
+    async fetchMethod(_key, _stale, { context: [subjectToken, links] }) {
+      const { access_token: token, expires_in: seconds } = await ask(subjectToken, links)
       const callersEnd = Number(statedClaims(subjectToken)?.exp ?? Infinity)
       const end = Math.min(Date.now() / 1000 + (seconds ?? defaultSeconds), callersEnd)
       return { token, freshUntil: (end - marginSeconds) * 1000 }
     },
   })
 
-  return async (subjectToken) => {
+  return async (subjectToken, links) => {
     if (!subjectToken) throw new Error('invalid request')
-    const key = shortHash(subjectToken)
+    const key = shortHash(subjectToken) + links
     const forceRefresh = (cache.peek(key)?.freshUntil ?? Infinity) <= Date.now()
-    return (await cache.forceFetch(key, { context: subjectToken, forceRefresh })).token
+    return (await cache.forceFetch(key, { context: [subjectToken, links], forceRefresh })).token
   }
 }

@@ -85,6 +85,7 @@ for (const { name, start, real } of proxies) {
         subject_token_type: accessToken,
         requested_token_type: accessToken,
         audience: table.routes[0].fingerprint,
+        links: '',
       })
     })
   })

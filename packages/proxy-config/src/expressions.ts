@@ -1,4 +1,10 @@
-import { listenMethod, newBodyField, sessionHeader, sessionKeyField } from '@toolplane/gateway-protocol'
+import {
+  linksField,
+  listenMethod,
+  newBodyField,
+  sessionHeader,
+  sessionKeyField,
+} from '@toolplane/gateway-protocol'
 import { gatewayToolsetPath, relayHeader, toolsetsPath } from '@toolplane/model'
 
 /** Where RFC 9728 puts a resource's metadata: this, then the resource's own path. */
@@ -35,6 +41,7 @@ export const expressions = {
   caller: '{"anonymous": default(jwt.iss, "") == ""}',
   callersToken: 'jwt.rawToken.unredacted()',
   authz: 'extauthz',
+  links: `default(extauthz.${linksField}, "")`,
   hasNewBody: `has(extauthz.${newBodyField})`,
   newBody: `extauthz.${newBodyField}`,
   // A header whose expression fails or gives null is removed.

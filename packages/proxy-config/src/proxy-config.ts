@@ -83,6 +83,7 @@ const oauthTokenExchange = object({
   path: z.string(),
   audiences: one(z.string()),
   subjectToken: object({ source: object({ expression: literal(expressions.callersToken) }) }),
+  additionalParams: object({ links: literal(expressions.links) }),
   clientAuth: object({ clientId: z.string(), clientSecret: z.string() }),
 })
 

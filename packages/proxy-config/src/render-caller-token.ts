@@ -9,6 +9,9 @@ export const agentTokenEndpoint = { path: '/_token', clientId: 'proxy' } as cons
 /** The proxy has removed the header by then. */
 export const subjectToken = { source: { expression: expressions.callersToken } }
 
+/** The proxy caches by these too, so a person who links anew never gets the token of the account that they unlinked. */
+export const cacheParams = { links: expressions.links }
+
 /**
  * The proxy asks its agent, and not the issuer or the broker, since it would pass on any token that it is given. The
  * agent finds the endpoint, holds the secret, and refuses a token that would work at Toolplane.
@@ -21,5 +24,6 @@ export const renderTokenExchange = (
   path: agentTokenEndpoint.path,
   audiences: [fingerprint],
   subjectToken,
+  additionalParams: cacheParams,
   clientAuth: { clientId: agentTokenEndpoint.clientId, clientSecret: relay.token },
 })

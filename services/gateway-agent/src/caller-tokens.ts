@@ -86,7 +86,7 @@ export class CallerTokens {
     // Passed on, it would have the client sign in to the gateway again and again.
     if (status !== 401) return undefined
     return route.oauth
-      ? `The server of ${key} refused the token of your linked account. Link it again with: toolplane link ${key}`
+      ? `The server of ${key} refused the token of your linked account. To link it again, run "toolplane unlink ${key}" and then "toolplane link ${key}", or use the console.`
       : `The server of ${key} refused the token for audience ${route.exchange?.audience}. Tell an administrator.`
   }
 }

@@ -34,6 +34,8 @@ export interface IndexedRoute extends GrantSummary {
   older?: true
   apps?: Apps
   requests?: IndexedRequests
+  /** A digest of its linked accounts, if it has any. */
+  links?: string
   traffic?: TrafficPolicy
   /** Its gateway, where the URLs of the Toolsets that hold it are audiences. */
   heldOn?: string

@@ -3,8 +3,9 @@ import { hasOlderUpstream } from '../catalog/older-upstream.ts'
 import { pagedToolsOf } from '../catalog/paging.ts'
 import { pinsOf } from '../catalog/pinning.ts'
 import { compileEntries, isGlob } from '../glob.ts'
+import { shortHash } from '../hash.ts'
 import { limits } from '../limits.ts'
-import { linkedSubjects } from '../links/account-link.ts'
+import { linksOfRoute } from '../links/account-link.ts'
 import { indexedRequestsOf } from '../requests/indexed-requests.ts'
 import { keyOf } from '../resources/stored.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
@@ -99,6 +100,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   const paged = pagedToolsOf(world, route)
   const apps = (world.catalog(route) ?? []).flatMap(({ name, app }): Apps => (app ? [[name, app]] : []))
   const requests = indexedRequestsOf(world.objects, route.key)
+  const links = linksOfRoute(world, route)
   const indexed = {
     route: route.key,
     fingerprint,
@@ -114,6 +116,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(hasOlderUpstream(world, route) && { older: true as const }),
     ...(apps.length > 0 && { apps }),
     ...(requests && { requests }),
+    ...(links.length > 0 && { links: shortHash(links.map(({ id }) => id).join()) }),
     ...(route.traffic && { traffic: route.traffic }),
     ...(route.gateway.access.publicUrl && !takesCallerHeader(route) && { heldOn: route.gateway.key }),
     entries,
@@ -127,8 +130,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
   if (route.traffic) tuples.push(...trafficTuples(serverId, route.traffic))
-  for (const person of linkedSubjects(world, route))
-    tuples.push({ user: granteeOf(person), relation: 'linked', object: mcp })
+  for (const { subject } of links) tuples.push({ user: granteeOf(subject), relation: 'linked', object: mcp })
   for (const grant of grants) {
     const [tools, expiresAt] = [plainToolsOf(grant), expiryOf(grant)]
     for (const subject of grant.subjects) {

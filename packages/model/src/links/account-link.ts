@@ -1,5 +1,7 @@
+import { sortBy } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 import { shortHash } from '../hash.ts'
+import type { AccountLinkSpec } from '../resources/account-link.ts'
 import { routeKeyOf } from '../resources/read-spec.ts'
 import {
   type Change,
@@ -43,12 +45,15 @@ export function linkOf(world: World, route: ResolvedRoute, subject: string): Acc
   return link?.spec && link.spec.binding === linkBinding(world, route) ? link : undefined
 }
 
-export function linkedSubjects(world: World, route: ResolvedRoute): string[] {
+/** The links that count for a route, in the order of their subjects. */
+export function linksOfRoute(world: World, route: ResolvedRoute): AccountLinkSpec[] {
   const binding = linkBinding(world, route)
   if (!binding) return []
-  return [...world.objects.referring('AccountLink', 'route', route.key)]
-    .flatMap(({ spec }) => (spec?.binding === binding ? [spec.subject] : []))
-    .sort()
+  const links = [...world.objects.referring('AccountLink', 'route', route.key)]
+  return sortBy(
+    links.flatMap(({ spec }) => (spec?.binding === binding ? [spec] : [])),
+    ['subject'],
+  )
 }
 
 /** The links of a route that has gone, or leads elsewhere. Those of one that is only out of service are kept. */

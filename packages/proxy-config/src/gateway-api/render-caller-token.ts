@@ -1,6 +1,6 @@
 import { keyOf, type RouteConfig } from '@toolplane/model'
 import { toLiteral } from '../expressions.ts'
-import { subjectToken } from '../render-caller-token.ts'
+import { cacheParams, subjectToken } from '../render-caller-token.ts'
 import { backendRef, endpointOf, type GatewayApiObject, type GatewayApiSite, serviceRef } from './objects.ts'
 
 interface Rendered {
@@ -46,7 +46,7 @@ export function renderCallerToken(
     path: '/token',
     subjectToken,
     audiences: [keyOf(route)],
-    additionalParams: { fingerprint: toLiteral(route.fingerprint) },
+    additionalParams: { ...cacheParams, fingerprint: toLiteral(route.fingerprint) },
     clientAuth: { clientId: toolGateway, secretRef: broker.secret },
   }
   return { oauthTokenExchange, objects: [] }

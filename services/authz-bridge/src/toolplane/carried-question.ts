@@ -1,4 +1,4 @@
-import type { Struct } from '@toolplane/gateway-protocol'
+import { linksField, type Struct } from '@toolplane/gateway-protocol'
 import { z } from 'zod'
 import type { Question } from './question.ts'
 
@@ -18,6 +18,8 @@ export const carriedQuestion = z.strictObject({
   problem: z.enum(['agent_context_missing', 'agent_context_invalid']).optional(),
   needsLink: z.literal(true).optional(),
   refresh: z.literal(true).optional(),
+  // For the proxy, which carries it too.
+  [linksField]: z.string().optional(),
 })
 
 /** A list or a stream is decided again where no headers are seen, so the gateway carries the verified question there. */

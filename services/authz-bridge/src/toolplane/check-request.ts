@@ -2,6 +2,7 @@ import {
   type CheckRequest,
   type CheckResponse,
   decodeRouteContext,
+  linksField,
   type RouteContext,
   sessionHeader,
   sessionOwnerOf,
@@ -44,6 +45,8 @@ export interface CheckOptions {
   deadlineSeconds: number
   verify?: ContextVerifier
   routeName(server: string): string
+  /** As last heard, so that cached tokens outlast a lease. */
+  linksOf(server: string): string | undefined
   /** Whether its upstream is known to be from before `server/discover`. */
   isOlder(server: string): boolean
   /** Whether the Toolset at this path holds the route. Unknown without a lease. */
@@ -76,6 +79,7 @@ export function requestChecker({
   deadlineSeconds,
   verify,
   routeName,
+  linksOf,
   isOlder,
   isHeldAt,
   record,
@@ -134,6 +138,7 @@ export function requestChecker({
     if (message.method === 'server/discover' && isOlder(server))
       return { reason, question, verdicts, allowed: answerNoSuchMethod(message) }
     const allowed = empty ? answerEmpty(request, message) : allow(request, route, message, question, owned)
+    if (route.link) allowed.metadata = { ...allowed.metadata, [linksField]: linksOf(server) ?? '' }
     return { reason, question, verdicts, tool, allowed }
   }
 

@@ -6,7 +6,7 @@ import type { Caches, Leased } from './leased-source.ts'
 import { RouteIndex } from './route-index.ts'
 
 export interface Lease extends HeldLease<Leased> {
-  /** As last heard. It may be stale, so it is for the log alone. */
+  /** As last heard. It may be stale, so nothing is allowed on its word. */
   lastIndex(): RouteIndex | undefined
 }
 

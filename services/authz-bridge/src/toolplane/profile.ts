@@ -107,6 +107,7 @@ export const toolplaneProfile = defineService(
         routeName,
         isHeldAt: (server, path) => lease.current()?.index.isHeldAt(server, path),
         requests: requestHints(lease),
+        linksOf: (server) => indexed(server)?.links,
         isOlder: (server) => indexed(server)?.older === true,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
