@@ -83,6 +83,10 @@ export const limits = {
   toolsPerList: 10_000,
   /** The names of those tools, together. */
   nameCharactersPerList: 250_000,
+  /** In a list of prompts, resources or templates that a bridge trims. */
+  itemsPerContentList: 10_000,
+  /** Their names or URIs, together. */
+  nameCharactersPerContentList: 1_000_000,
   /** Pairs of one of those tools and a granted entry that covers it. */
   matchesPerList: 100_000,
   /** Those catalogued only from callers' lists. */

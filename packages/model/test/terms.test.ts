@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import {
   afterProbe,
   areRulesWithin,
+  boundsFault,
   compileRules,
   compileUnder,
   compileUris,
@@ -98,7 +99,20 @@ test('a wildcard matches no way out, and a plain entry matches itself', () => {
 test("a resource's glob is as strict as a directory", () => {
   const matches = compileUris(['docs://handbook/*', 'file:///srv/*.md'])
   const allowed = ['docs://handbook/a/b', 'docs://handbook/my%20caf%C3%A9', 'file:///srv/a.md']
-  const ends = ['../hr', '%2e%2e/hr', 'a%2fb', '%61', '%C0%AE', 'a\\b', '/etc', '~/a', 'a\0', 'http://a/b']
+  const ends = [
+    '../hr',
+    '%2e%2e/hr',
+    'a%2fb',
+    '%61',
+    '%C0%AE',
+    '%ff',
+    '%c3%20',
+    'a\\b',
+    '/etc',
+    '~/a',
+    'a\0',
+    'http://a/b',
+  ]
   const refused = [...ends.map((end) => `docs://handbook/${end}`), 'file:///srv/key#.md', 'docs://handbook']
   expect([...allowed, ...refused].filter(matches)).toEqual(allowed)
 })
@@ -132,6 +146,23 @@ test.each([
   [names, { files: { name: 'a.md' }, 'files.name': 'b' }, 'is not an argument'],
 ])('rules and arguments, case %#', (rules, given, fault) => {
   expect(faultIn(rules, given)).toEqual(fault && expect.stringContaining(fault))
+})
+
+test("a call's keys are not listed again for each grant once they have used up its room", () => {
+  let listings = 0
+  const keys = Array.from({ length: limits.ruledCharactersPerCall }, (_, at) => [`k${at}`, 0])
+  const given = new Proxy(
+    { ...Object.fromEntries(keys), path: '/a' },
+    {
+      ownKeys(target) {
+        listings++
+        return Reflect.ownKeys(target)
+      },
+    },
+  )
+  const own = Array.from({ length: 5 }, () => ({ arguments: path }))
+  expect(boundsFault({ own, declared }, { tool: 'a', arguments: given })).toContain('do not allow')
+  expect(listings).toBe(1)
 })
 
 test('rules count as within others only if they allow no more', () => {

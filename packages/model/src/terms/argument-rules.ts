@@ -79,8 +79,11 @@ function compileArgument(name: string, rule: ArgumentRule): ArgumentJudge {
   /** A key that the server ignores, or reads in place of the ruled one, would make that a dummy. */
   function strayKey(object: object, depth: number, call: JudgedCall): string | undefined {
     const [ruled = '', within] = [keys[depth], keys.slice(0, depth).join('.')]
-    for (const key of Object.keys(object)) {
-      call.room -= key.length + 1
+    const present = Object.keys(object)
+    // Listing them costs the same however early one is found wrong.
+    call.room -= present.length
+    for (const key of present) {
+      call.room -= key.length
       if (call.room < 0) return tooMuch
       if (key === ruled) continue
       if (foldCase(key) === foldCase(ruled)) return `${quoted(key)} differs from "${ruled}" only in case`

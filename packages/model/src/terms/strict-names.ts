@@ -1,5 +1,5 @@
 // Paths and URIs are compared as text, so one that a server might read another way is refused.
-import { attempt, memoize } from 'es-toolkit'
+import { memoize } from 'es-toolkit'
 import { compileEntries, compileGlob, isGlob, type Matcher } from '../glob.ts'
 import { limits } from '../limits.ts'
 
@@ -26,7 +26,9 @@ function climbs(text: string, rounds = 3): boolean {
 function decodeBytes(run: string): string {
   // Lax decoders read an overlong form as ASCII, so it counts as the worst that it could be.
   if (/%c[01]|%[ef]0%80/i.test(run)) return '/../'
-  return attempt(() => decodeURIComponent(run))[1] ?? run.replace(/%[0-7]./g, decodeURIComponent)
+  // `decodeURIComponent` would throw on what is not UTF-8, which costs far more than decoding.
+  const text = Buffer.from(run.replaceAll('%', ''), 'hex').toString()
+  return text.includes('\uFFFD') ? run.replace(/%[0-7]./g, decodeURIComponent) : text
 }
 
 const secondReadings = [

@@ -56,8 +56,8 @@ export function pinnedPrompts(
 ): Buffer {
   if (result.length > limits.probeBytes) throw new RangeError(`The list is over ${limits.probeBytes} bytes.`)
   const list = JSON.parse(result.toString())
-  if (list.prompts.length > limits.toolsPerList)
-    throw new RangeError(`The upstream lists over ${limits.toolsPerList} prompts.`)
+  if (list.prompts.length > limits.itemsPerContentList)
+    throw new RangeError(`The upstream lists over ${limits.itemsPerContentList} prompts.`)
   const listed = list.prompts.flatMap((item: unknown) => readContent('prompt', item) ?? [])
   const prompts = approvedAmong(report, route, 'prompt', listed, pins).map(({ json }) => JSON.parse(json))
   return Buffer.from(JSON.stringify({ ...pick(list, protocolFields), cacheScope: 'private', prompts }))

@@ -42,13 +42,16 @@ function trimmed(result: Buffer, field: string, content: Content, bounds: Bounds
   const { members } = outlineJson(text, 3)
   const items = members?.get(field)?.items
   if (!members || !items) throw new SyntaxError(`it holds no ${field}`)
+  if (items.length > limits.itemsPerContentList)
+    throw new RangeError(`The upstream lists over ${limits.itemsPerContentList} ${content}.`)
   const named = items.flatMap((item) => {
     const node = item.members?.get(namingFields[field] ?? '')
     const name: unknown = node && JSON.parse(sourceOf(text, node))
     return typeof name === 'string' ? { name, item } : []
   })
   const globs = entriesIn([...(bounds.own ?? []), ...(bounds.agent ?? [])], content).filter(isGlob)
-  if (lengthOf(globs) * lengthOf(named.map(({ name }) => name)) > mostSteps)
+  const characters = lengthOf(named.map(({ name }) => name))
+  if (characters > limits.nameCharactersPerContentList || lengthOf(globs) * characters > mostSteps)
     throw new RangeError("The list is too long to match against the caller's globs.")
   const isGranted = contentMatcher(bounds, content)
   const kept = named.flatMap(({ name, item }) => (isGranted(name) ? sourceOf(text, item) : []))
