@@ -343,8 +343,15 @@ export class RouteAccess {
       only: describeBounds(this.bounds(standing, tool)),
       via: [...this.covering(own, tool), ...use, ...this.covering(agents, tool)],
     }))
-    if (tools || !this.hasTerms) return calls
-    const content = contentRows(standing).map(({ tool, kind, only, via }) => ({
+    return tools || !this.hasTerms ? calls : sortBy([...calls, ...this.contentRows(asker)], ['tool'])
+  }
+
+  /** A row for each granted name or glob of prompts and resources. */
+  contentRows(asker: Asker): AccessRow[] {
+    const standing = this.hasTerms && this.standing(asker)
+    if (!standing) return []
+    const { subject, agent } = asker
+    return contentRows(standing).map(({ tool, kind, only, via }) => ({
       subject,
       route: this.key,
       tool,
@@ -353,7 +360,6 @@ export class RouteAccess {
       only,
       via,
     }))
-    return sortBy<AccessRow>([...calls, ...content], ['tool'])
   }
 
   /** Everyone who may have something, in order. Through an agent, its users count too, for they may share a wider grant. */

@@ -57,7 +57,8 @@ function listByRoute<Item>(api: Api, context: Context, listing: Listing<Item>): 
 }
 
 function toolsOf(view: OwnView, own: OwnRoute): [string, OwnTool][] {
-  const granted = new Map(view.rows(own).map((row) => [row.tool, row]))
+  const calls = view.rows(own).filter(({ kind }) => !kind)
+  const granted = new Map(calls.map((row) => [row.tool, row]))
   return union([...granted.keys()], view.requestableTools(own))
     .sort()
     .map((tool) => [

@@ -10,7 +10,7 @@ import {
   splitKey,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { memoize, union } from 'es-toolkit'
+import { memoize, sortBy, union } from 'es-toolkit'
 import { identityMismatch } from '../access/identity-mismatch.ts'
 import type { Context } from '../context.ts'
 import type { Principal } from '../http/authenticate.ts'
@@ -73,9 +73,8 @@ export class OwnView {
     if (!held) return []
     const { known } = toolsMatching(access, [wholeRouteEntry])
     const { standIns } = toolsMatching(access, entriesOf(held.own))
-    return access
-      .rows(this.party, union(known, standIns).sort())
-      .map((row) => ({ ...row, via: this.shown(access.key, row.via) }))
+    const rows = [...access.rows(this.party, union(known, standIns)), ...access.contentRows(this.party)]
+    return sortBy(rows, ['tool']).map((row) => ({ ...row, via: this.shown(access.key, row.via) }))
   }
 
   requestableTools({ access, policies }: OwnRoute): string[] {
