@@ -1,4 +1,5 @@
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
+import { limits } from '@toolplane/model'
 import { memoize } from 'es-toolkit'
 import fc from 'fast-check'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
@@ -196,6 +197,41 @@ test("a ruled call's task is its caller's, and a stream follows only granted res
   expect(await listen({ resourceSubscriptions: [`${handbook}a`], toolsListChanged: true })).toBe(200)
   expect(await listen({ resourceSubscriptions: [`${handbook}a`, 'docs://hr/pay'] })).toBe(403)
   expect(await listen({ resourceSubscriptions: [`${handbook}a`], taskIds: ['1'] })).toBe(403)
+})
+
+test('the log has each resource that a stream follows, and explains it by them', async () => {
+  const notifications = { resourceSubscriptions: [`${handbook}b?token=1`, `${handbook}c`] }
+  await stack.post('modern', 'worker', ...modernRequest('subscriptions/listen', { notifications }))
+  const { id, resource } = await eventually(async () => {
+    const { items } = await stack.client.decisions({ method: 'resources/subscribe' })
+    return items.find(({ resource }) => resource?.includes('token'))
+  })
+  expect(resource).toBe(`${handbook}b?token=REDACTED ${handbook}c`)
+  const { steps } = await stack.client.explainDecision(id)
+  expect(steps.at(-1)).toMatchObject({ step: 'resources', passed: true })
+})
+
+test.each([
+  ['items', Array(limits.itemsPerContentList + 1).fill(`${handbook}a`)],
+  ['characters', Array(limits.nameCharactersPerContentList / 1000).fill(handbook + '%ffa'.repeat(250))],
+])('a list with too many %s to trim is withheld', async (_, uris) => {
+  const bridge = stack.keep(connectBridge(stack.endpoints.bridge))
+  const { metadata } = await bridge.check(await checkRequest(stack, 'docs', 'student', rpc('resources/list')))
+  const answerTo = (some) =>
+    bridge.checkResponse({
+      serviceNames: [],
+      method: 'resources/list',
+      metadata: { authz: metadata },
+      result: Buffer.from(JSON.stringify({ resources: some.map((uri) => ({ uri })) })),
+    })
+  expect(await answerTo(uris.slice(100))).toHaveProperty('mutated')
+  expect(await answerTo(uris)).toHaveProperty('error')
+})
+
+test('someone with no role is shown their own prompts, and not as tools', async () => {
+  const { me } = await stack.clientAs('writer')
+  expect((await me.access()).items).toMatchObject([{ tool: 'prompt:summ*', kind: 'prompt' }])
+  expect((await me.tools()).items).toEqual([])
 })
 
 test('a Toolset lists and refuses as its routes do', async () => {

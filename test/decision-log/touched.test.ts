@@ -64,6 +64,22 @@ test('a key or a password in a URI stays out of the log, and the URI as it was s
   expect(await everything()).not.toMatch(/hunter2|swordfish/)
 })
 
+test("a token in place of a user's name stays out too", async () => {
+  const token = `ghp_${'a1'.repeat(18)}`
+  for (const login of [token, `${token}:x-oauth-basic`, 'ann', 'a@b.test:pw'])
+    await plain.post(rpc('resources/read', { uri: `https://${login}@git.test/repo` }))
+  for (const login of ['REDACTED', 'REDACTED:REDACTED', 'ann', 'a@b.test:REDACTED'])
+    await found({ resource: `https://${login}@git.test/repo` })
+  expect(await everything()).not.toContain(token)
+})
+
+test('a field that the upstream ignores cannot stand in for the resource that was read', async () => {
+  const notifications = { resourceSubscriptions: ['docs://decoy'] }
+  await plain.post(rpc('resources/read', { uri: 'docs://hr/pay', notifications }))
+  await found({ resource: 'docs://hr/pay' })
+  expect(await everything()).not.toContain('decoy')
+})
+
 test('the named arguments are logged, cut to length, and no others', async () => {
   const path = `/srv/\0${'😀'.repeat(5000)}`
   const edits = [{ line: 1, text: 'private' }, { line: 2 }]

@@ -1,4 +1,4 @@
-import { type DecisionRecord, isRecord, loggedArgument, loggedText } from '@toolplane/model'
+import { type DecisionRecord, isRecord, loggedArgument, loggedText, loggedUris } from '@toolplane/model'
 import type { Message } from '../request/read-message.ts'
 
 const textOf = (value: unknown) => (typeof value === 'string' ? loggedText(value) : undefined)
@@ -7,6 +7,7 @@ const textOf = (value: unknown) => (typeof value === 'string' ? loggedText(value
 export function namedBy({
   method,
   params,
+  streams,
 }: Message): Pick<DecisionRecord, 'prompt' | 'resource'> | undefined {
   if (!params) return undefined
   if (method === 'prompts/get') return { prompt: textOf(params.name) }
@@ -15,10 +16,11 @@ export function namedBy({
       ? { prompt: textOf(params.ref.name) }
       : { resource: textOf(params.ref.uri) }
   if (!method.startsWith('resources/')) return undefined
-  // A `subscriptions/listen` names several, and no URI holds a space.
+  // Any other field is ignored by the upstream, so it could be a decoy.
+  if (!streams) return { resource: textOf(params.uri) }
   const uris = isRecord(params.notifications) ? params.notifications.resourceSubscriptions : undefined
-  const listed = Array.isArray(uris) ? uris.slice(0, 100).flatMap((uri) => textOf(uri) ?? []) : []
-  return { resource: textOf(listed.length > 0 ? listed.join(' ') : params.uri) }
+  const listed = Array.isArray(uris) ? uris.filter((uri) => typeof uri === 'string') : []
+  return listed.length > 0 ? { resource: loggedUris(listed) } : undefined
 }
 
 const fieldOf = (value: unknown, name: string): unknown =>

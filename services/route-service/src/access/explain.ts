@@ -14,6 +14,7 @@ import {
   type DecisionReason,
   decisionReasons,
   splitKey,
+  urisInLog,
 } from '@toolplane/model'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
@@ -59,7 +60,11 @@ async function replay(context: Context, decision: Decision): Promise<Explanation
     route,
   )
   const content = contentOfMethod(method)
-  const about = wholeRoute ? (contentNamed(decision) ?? (content && { content })) : undefined
+  const named: ContentAction | undefined =
+    method === 'resources/subscribe' && decision.resource
+      ? { content: 'resources', names: urisInLog(decision.resource) }
+      : contentNamed(decision)
+  const about = wholeRoute ? (named ?? (content && { content })) : undefined
   return explain(access, { subject, tool, agent, groups, wholeRoute, about })
 }
 
