@@ -1,5 +1,5 @@
 import { createClient } from '@toolplane/client'
-import { limits, World } from '@toolplane/model'
+import { consoleNoncePrefix, limits, World } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { range } from 'es-toolkit'
 import { afterAll, beforeAll, expect, test } from 'vitest'
@@ -231,6 +231,48 @@ test('breaking the glass takes a person who has just signed in, and is marked in
       after: { spec: { breakGlass: true } },
     })
     break
+  }
+})
+
+test('where the console signs people in, only its ID token breaks the glass, and no saved login', async () => {
+  const { running } = await stack.addService(routeService, {
+    TOOLPLANE_API_ADDRESS: '127.0.0.1:0',
+    TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
+  })
+  await eventually(() => !running.unready())
+  const ofConsole = { aud: 'console', nonce: `${consoleNoncePrefix}1`, ...justSignedIn() }
+  const idTokenWith = (claims) => stack.token('max', { claims: { ...ofConsole, ...claims } })
+  async function breakGlass(idToken?, more = {}) {
+    const claims = { azp: 'console', ...justSignedIn(), ...more }
+    const token = await stack.token('max', { api: true, groups: ['dev'], claims })
+    return createClient({ url: running.url, token }).requests.ask({ ...asked, tools: ['drop'], idToken })
+  }
+
+  await expect(breakGlass()).rejects.toMatchObject(refusal(403, /saved login/))
+  const unsigned = (await idTokenWith({})).replace(/[^.]+$/, '')
+  const others = [
+    { nonce: undefined },
+    { nonce: '1' },
+    { aud: 'another' },
+    { iss: 'https://another.example.com' },
+    { sub: 'gus' },
+    { auth_time: undefined },
+    justSignedIn(limits.freshSignInSeconds + 5),
+  ]
+  for (const idToken of [unsigned, ...(await Promise.all(others.map(idTokenWith)))])
+    await expect(breakGlass(idToken)).rejects.toMatchObject(refusal(403, /sign in .*again/))
+  expect(await grantsOf('max')).toEqual([])
+
+  // The last two are how Entra and Okta name one person in the two tokens.
+  for (const [id, access] of [
+    [{}, { auth_time: undefined }],
+    [{ sub: 'pairwise', oid: '7' }, { oid: '7' }],
+    [{ sub: '7' }, { uid: '7' }],
+  ]) {
+    const idToken = await idTokenWith(id)
+    const made = await breakGlass(idToken, access)
+    expect(made).toMatchObject({ state: 'approved', breakGlass: true })
+    expect(JSON.stringify(await stack.client.history({ name: made.id }))).not.toContain(idToken)
   }
 })
 

@@ -146,7 +146,7 @@ describe.skipIf(noBrowser)(`requests in the console, behind Keycloak${noBrowser}
     const asked = { route: 'a/docs', tools: ['get_secret'], duration: '1h', reason: 'outage' }
     const { requests } = createClient({ url: origin, token: await tokenOf('console') })
     const stale = await requests.ask(asked).catch((error) => error)
-    expect(stale).toMatchObject(refusal(403, /auth_time/))
+    expect(stale).toMatchObject(refusal(403, /saved login/))
 
     const { page, faults } = await signedIn('ann', `${origin}/request/a/docs?tool=get_secret`)
     // In place of waiting for this sign-in to grow old.

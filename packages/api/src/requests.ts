@@ -24,6 +24,10 @@ export const askForAccess = z.strictObject({
     .boolean()
     .optional()
     .describe('Where policies of both sorts allow it: whether to use the one with selfApprove.'),
+  idToken: z
+    .string()
+    .optional()
+    .describe("To break the glass: the ID token of the sender's sign-in to the console. It is not stored."),
 })
 
 export const requestWriteQuery = writeQuery.pick({ wait: true, timeout: true })

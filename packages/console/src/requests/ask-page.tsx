@@ -33,7 +33,7 @@ function firstDraft(route: string): Draft {
 }
 
 function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[] }) {
-  const { client, signInAgain } = useSession()
+  const { client, signInAgain, idToken } = useSession()
   const [draft, setDraft] = useState(() => firstDraft(route))
   const [glass, setGlass] = useParam('glass')
   const edit =
@@ -53,7 +53,10 @@ function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[]
   const duration = durations.includes(draft.duration) ? draft.duration : (durations.at(-1) ?? '')
 
   const asking = useMutation({
-    mutationFn: () => client.requests.ask({ route, tools, duration, reason: draft.reason, breakGlass }),
+    async mutationFn() {
+      const asked = { route, tools, duration, reason: draft.reason, breakGlass }
+      return client.requests.ask({ ...asked, idToken: breakGlass ? await idToken?.() : undefined })
+    },
     onSuccess({ id }) {
       sessionStorage.removeItem(draftKey)
       void refresh()

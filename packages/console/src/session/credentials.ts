@@ -5,6 +5,7 @@ export interface Credentials {
   /** Absent when there is no identity provider to go to. */
   signIn?(): Promise<void>
   signInAgain?(): Promise<void>
+  idToken?(): Promise<string | undefined>
   signOut(): Promise<void>
   /** Why the sign-in that has just ended failed. */
   failure?: Error

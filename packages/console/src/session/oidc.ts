@@ -1,6 +1,7 @@
 import type { ConsoleSignIn } from '@toolplane/api'
 import { apiTokenOf } from '@toolplane/client/console-config'
-import { type User, UserManager, WebStorageStateStore } from 'oidc-client-ts'
+import { consoleNoncePrefix } from '@toolplane/model/schemaless'
+import { type SigninRedirectArgs, type User, UserManager, WebStorageStateStore } from 'oidc-client-ts'
 import { navigate } from 'wouter/use-browser-location'
 import type { Credentials } from './credentials.ts'
 
@@ -42,13 +43,20 @@ export async function oidcCredentials(oidc: ConsoleSignIn): Promise<Credentials>
     return apiTokenOf(oidc, (await renewal.catch(() => null)) ?? user)
   }
 
+  const signIn = (more?: SigninRedirectArgs) =>
+    users.signinRedirect({
+      state: location.pathname + location.search,
+      nonce: consoleNoncePrefix + crypto.randomUUID(),
+      ...more,
+    })
+
   return {
     failure,
     token,
-    signIn: () => users.signinRedirect({ state: location.pathname + location.search }),
+    idToken: async () => (await users.getUser())?.id_token,
+    signIn: () => signIn(),
     // With `max_age`, a provider must say when the sign-in took place.
-    signInAgain: () =>
-      users.signinRedirect({ state: location.pathname + location.search, prompt: 'login', max_age: 0 }),
+    signInAgain: () => signIn({ prompt: 'login', max_age: 0 }),
     async signOut() {
       // Cognito has names of its own for these.
       const extraQueryParams = { client_id: oidc.clientId, logout_uri: `${location.origin}/` }

@@ -10,6 +10,8 @@ export interface Session {
   signOut(): void
   /** Has the identity provider ask for credentials anew. Absent when there is none. */
   signInAgain?(): Promise<void>
+  /** Shows the API when this sign-in took place, and that it was here. */
+  idToken?(): Promise<string | undefined>
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined)

@@ -21,10 +21,10 @@ function WithCredentials({ credentials, children }: { credentials: Credentials; 
     queryKey: identityKey,
     queryFn: async () => ((await credentials.token()) ? client.whoAmI() : null),
   })
-  const { signOut, signInAgain } = credentials
+  const { signOut, signInAgain, idToken } = credentials
   const session = useMemo(
-    () => identity && { client, identity, signOut, signInAgain },
-    [client, identity, signOut, signInAgain],
+    () => identity && { client, identity, signOut, signInAgain, idToken },
+    [client, identity, signOut, signInAgain, idToken],
   )
   const refused = (error instanceof ApiError && error.status < 500) || error instanceof TypeError
 

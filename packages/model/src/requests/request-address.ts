@@ -7,3 +7,6 @@ export function requestAddress(consoleUrl: string, route: string, tools: string[
   const query = new URLSearchParams(tools.map((tool): [string, string] => ['tool', tool])).toString()
   return `${consoleUrl}/request/${route}${query && `?${query}`}`
 }
+
+/** Starts the nonce of each sign-in to the console, and of none by the command. */
+export const consoleNoncePrefix = 'toolplane-console.'

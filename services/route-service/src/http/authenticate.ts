@@ -1,4 +1,3 @@
-import { keySourceOf } from '@toolplane/identity/issuer-fetch'
 import {
   audiencesOf,
   type Caller,
@@ -6,7 +5,6 @@ import {
   gatewayIssuers,
   gatewayMarkOf,
   groupSubjects,
-  limits,
   type Manager,
   managers,
   nameClash,
@@ -15,11 +13,11 @@ import {
   type World,
 } from '@toolplane/model'
 import { serviceTokenIssuer } from '@toolplane/service-kit'
-import getStream from 'get-stream'
-import { createRemoteJWKSet, customFetch, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
+import { decodeJwt, errors, type JWTPayload, jwtVerify } from 'jose'
 import { z } from 'zod'
 import type { RouteServiceSettings } from '../settings.ts'
 import { apiIssuersOf } from './api-issuers.ts'
+import { issuerKeys } from './issuer-keys.ts'
 import { ApiProblem } from './problems.ts'
 
 /** Who is using the API. */
@@ -34,38 +32,19 @@ export interface Principal {
   /** Whose token it is. */
   issuer?: TrustedIssuer
   audiences: string[]
-  /** When they last gave the identity provider their credentials, in seconds since the epoch. */
-  signedInAt?: number
-  /** The token says that someone else acts for its subject (RFC 8693). */
-  delegated?: boolean
+  /** Those of their token. */
+  claims?: JWTPayload
   /** The trace context of their request, which its revision keeps. */
   traceparent?: string
 }
 
 const unauthorized = (detail: string) => new ApiProblem(401, 'unauthorized', detail)
 
-/** No issuer may fill the memory that all callers share. */
-const bounded =
-  (get: typeof fetch): typeof fetch =>
-  async (url, init) => {
-    const { body, status } = await get(url, init)
-    return new Response(body && (await getStream(body, { maxBuffer: limits.issuerAnswerBytes })), { status })
-  }
-
 export function createAuthenticator(settings: RouteServiceSettings, world: World) {
   const secret = settings.TOOLPLANE_SERVICE_SECRET
   const issuers = apiIssuersOf(settings)
   const admins = new Set(settings.TOOLPLANE_ADMINS)
-  const keySets = new Map<TrustedIssuer, JWTVerifyGetKey>()
-
-  async function keysOf(issuer: TrustedIssuer): Promise<JWTVerifyGetKey> {
-    const known = keySets.get(issuer)
-    if (known) return known
-    const { url, get } = await keySourceOf(issuer, settings)
-    const keys = createRemoteJWKSet(new URL(url), { cooldownDuration: 2000, [customFetch]: bounded(get) })
-    keySets.set(issuer, keys)
-    return keys
-  }
+  const keysOf = issuerKeys(settings)
 
   async function verifyService(token: string, key: string): Promise<Principal> {
     const options = {
@@ -95,10 +74,8 @@ export function createAuthenticator(settings: RouteServiceSettings, world: World
     if (clash) throw unauthorized(`TOOLPLANE_API_ISSUERS differs from a GatewayPolicy, where ${clash}`)
     const actor = formatSubject(caller)
     const administrator = [actor, ...groupSubjects(actor, caller.groups)].some((one) => admins.has(one))
-    const signedInAt = typeof payload.auth_time === 'number' ? payload.auth_time : undefined
-    const delegated = payload.act !== undefined
     const audiences = audiencesOf(payload)
-    return { actor, administrator, manager: 'api', caller, issuer, audiences, signedInAt, delegated }
+    return { actor, administrator, manager: 'api', caller, issuer, audiences, claims: payload }
   }
 
   return async (authorization: string | undefined): Promise<Principal> => {

@@ -19,9 +19,15 @@ import type { Context } from '../context.ts'
 import type { Principal } from '../http/authenticate.ts'
 import { ApiProblem } from '../http/problems.ts'
 import { approving, type StatedRequest, storing } from './changes.ts'
-import { hasJustSignedIn, partyOf } from './parties.ts'
+import { partyOf } from './parties.ts'
 
 const hourMs = 3_600_000
+
+interface Asking extends AskForAccess {
+  id: string
+  /** Why it does not show a fresh sign-in. */
+  signInProblem: string | undefined
+}
 
 /** Why no request for a route could lead to access now. */
 export function routeObstacle(
@@ -46,19 +52,15 @@ function policiesFor(world: World, principal: Principal, asked: AskForAccess): R
 }
 
 /** Breaking the glass comes first, for someone who can. */
-function choose(policies: RequestPolicy[], principal: Principal, { breakGlass }: AskForAccess, now: Date) {
+function choose(policies: RequestPolicy[], { caller }: Principal, { breakGlass, signInProblem }: Asking) {
+  const isPerson = caller?.type === 'user'
   const [own, judged] = partition(policies, ({ spec }) => !!spec.selfApprove)
-  if (breakGlass !== false && own.length > 0 && hasJustSignedIn(principal, now)) return own
+  if (breakGlass !== false && own.length > 0 && isPerson && !signInProblem) return own
   if (!breakGlass && judged.length > 0) return judged
   if (breakGlass === false) throw new ApiProblem(403, 'forbidden', 'only a break-glass policy allows this')
   if (own.length === 0) throw new ApiProblem(403, 'forbidden', 'no break-glass policy allows this')
-  if (principal.caller?.type !== 'user')
-    throw new ApiProblem(403, 'forbidden', 'only a person can break the glass')
-  const cause =
-    principal.signedInAt === undefined
-      ? "this token does not say when you signed in, so the identity provider must add auth_time to the API's tokens"
-      : 'sign in again'
-  const detail = `breaking the glass takes a sign-in in a browser within the last ${limits.freshSignInSeconds / 60} minutes; ${cause}`
+  if (!isPerson) throw new ApiProblem(403, 'forbidden', 'only a person can break the glass')
+  const detail = `breaking the glass takes a sign-in in a browser within the last ${limits.freshSignInSeconds / 60} minutes; ${signInProblem}`
   throw new ApiProblem(403, 'fresh-sign-in-needed', detail)
 }
 
@@ -94,19 +96,19 @@ export function asking(
   context: Context,
   world: World,
   principal: Principal,
-  { id, ...asked }: AskForAccess & { id: string },
+  asked: Asking,
   now: Date,
 ): Edit[] {
   const allowing = policiesFor(world, principal, asked)
   const obstacle = routeObstacle(context, world, asked.route, principal.actor)
   if (obstacle) throw new ApiProblem(409, 'not-configured', obstacle)
-  const policies = choose(allowing, principal, asked, now)
+  const policies = choose(allowing, principal, asked)
   const breakGlass = policies.some(({ spec }) => spec.selfApprove) || undefined
   refuseTooMany(world, principal.actor, !breakGlass, now.getTime())
   const { namespace, name: route } = splitKey(asked.route)
   const request: StatedRequest = {
     namespace,
-    name: id,
+    name: asked.id,
     spec: {
       route,
       tools: uniq(asked.tools),

@@ -30,6 +30,7 @@ import type { WriteRequest } from '../writes/requested.ts'
 import { obstacleTo, planOf } from './approval.ts'
 import { asking } from './ask.ts'
 import { approving, asRequestManager, closing } from './changes.ts'
+import { signInChecker } from './fresh-sign-in.ts'
 import { judgedBy, refuseAgents, routeOf } from './parties.ts'
 
 const params = z.object({ id: z.guid() })
@@ -183,14 +184,15 @@ export function requestEndpoints(api: Api, context: Context): void {
     body: askForAccess,
     response: { 201: accessRequest, ...problems },
   }
+  const checkSignIn = signInChecker(context.settings)
   api.post('/v1/requests', { schema, config }, async ({ principal, query, body }, reply) => {
-    const id = randomUUID()
+    const asked = { ...body, id: randomUUID(), signInProblem: await checkSignIn(principal, body.idToken) }
     const answer = await store(context, { principal, query }, (world, now) =>
-      asking(context, world, principal, { ...body, id }, now),
+      asking(context, world, principal, asked, now),
     )
     if (answer.breakGlass)
       context.log.warn(
-        { request: id, requester: answer.requester, route: answer.route, until: answer.until },
+        { request: answer.id, requester: answer.requester, route: answer.route, until: answer.until },
         'break-glass',
       )
     return reply.code(201).send(answer)

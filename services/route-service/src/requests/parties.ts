@@ -2,7 +2,6 @@ import {
   type AccessRequest,
   agentClientKeys,
   allowsAsking,
-  limits,
   listsParty,
   type Party,
   policiesOpenTo,
@@ -25,7 +24,9 @@ const isAgentClient = ({ objects }: World, client: string): boolean =>
   )
 
 /** An agent that holds someone's token must not raise its own limits, nor judge in their name. */
-export function refuseAgents(world: World, { caller, delegated }: Principal): void {
+export function refuseAgents(world: World, { caller, claims }: Principal): void {
+  // Someone else acts for its subject (RFC 8693).
+  const delegated = claims?.act !== undefined
   if (!caller || delegated || agentClientKeys(caller).some((key) => isAgentClient(world, key)))
     throw new ApiProblem(
       403,
@@ -33,10 +34,6 @@ export function refuseAgents(world: World, { caller, delegated }: Principal): vo
       "requests take a caller's own token, and not an agent's or a service's",
     )
 }
-
-/** A saved login is renewed without its owner, and a renewal keeps the time of the sign-in. */
-export const hasJustSignedIn = ({ caller, signedInAt = 0 }: Principal, now: Date): boolean =>
-  caller?.type === 'user' && Math.abs(now.getTime() / 1000 - signedInAt) <= limits.freshSignInSeconds
 
 /** The policies by which it could be approved now. Its requester's groups are those of when they asked. */
 export function policiesAllowing({ objects }: World, request: AccessRequest): RequestPolicy[] {
