@@ -129,6 +129,12 @@ test.each([
   await expect(ask('greedy', more)).rejects.toMatchObject(refusal(status))
 })
 
+test('someone whose id is * cannot ask, since the grant would be to everyone', async () => {
+  const { requests } = await developer('star', { sub: '*', ...justSignedIn() })
+  for (const tools of [['delete_doc'], ['drop']])
+    await expect(requests.ask({ ...asked, tools })).rejects.toMatchObject(refusal(403, /no grant can name/))
+})
+
 test('no one approves their own request, and only a person who is an approver approves', async () => {
   const both = await developer('both')
   const { id } = await both.requests.ask(asked)

@@ -13,6 +13,7 @@ import {
   stateOf,
   type World,
 } from '@toolplane/model'
+import * as fields from '@toolplane/model/fields'
 import { partition, uniq } from 'es-toolkit'
 import { identityMismatch } from '../access/identity-mismatch.ts'
 import type { Context } from '../context.ts'
@@ -22,6 +23,9 @@ import { approving, type StatedRequest, storing } from './changes.ts'
 import { partyOf } from './parties.ts'
 
 const hourMs = 3_600_000
+
+/** A token may hold any id, and the grant is made with no manifest to check. With `*` it would be to everyone. */
+const grantee = fields.subject(['user', 'service_account'])
 
 interface Asking extends AskForAccess {
   id: string
@@ -99,6 +103,8 @@ export function asking(
   asked: Asking,
   now: Date,
 ): Edit[] {
+  if (!grantee.safeParse(principal.actor).success)
+    throw new ApiProblem(403, 'forbidden', 'no grant can name you alone by the id in your token')
   const allowing = policiesFor(world, principal, asked)
   const obstacle = routeObstacle(context, world, asked.route, principal.actor)
   if (obstacle) throw new ApiProblem(409, 'not-configured', obstacle)
