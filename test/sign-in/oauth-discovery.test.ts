@@ -68,6 +68,34 @@ test.each(['/mcp/docs', '/default/docs/mcp', '/mcp/no-such-route', '/mcp', '/_to
   },
 )
 
+test.each([
+  ['a public URL', { publicUrl }],
+  ['clientIds', { auth: { clientIds: ['some-client'] } }],
+  ['requiredClaims', { auth: { requiredClaims: { sub: ['alice'] } } }],
+])('with %s, a token for elsewhere cannot tell a route from another path', async (name, spec) => {
+  await configure(spec)
+  const answer = async (path, token) => {
+    const response = await fetch(at(path), {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+      body: JSON.stringify(initialize),
+    })
+    return [response.status, (await response.text()).replace(/[-0-9a-f]{36}/g, 'ID')]
+  }
+  const token = await stack.token('bob', { api: name !== 'requiredClaims' })
+  const atRoute = await answer('/mcp/docs', token)
+  expect(atRoute).toEqual([401, expect.stringContaining('invalid_token')])
+  expect(await answer('/mcp/no-such-route', token)).toEqual(atRoute)
+  expect(await answer('/mcp/no-such-route', await stack.token('alice'))).toEqual([404, 'route not found'])
+})
+
+test('a token for a URL that no route has gets 404 there, so that its client does not sign in again', async () => {
+  await configure({ publicUrl })
+  const token = await stack.token('alice', { claims: { aud: `${publicUrl}/mcp/gone` } })
+  const statusAt = async (path) => (await postMcp(at(path), initialize, { token })).status
+  expect(await Promise.all(['/mcp/gone', '/mcp/other', '/mcp/docs'].map(statusAt))).toEqual([404, 401, 401])
+})
+
 test.each(['/mcp/docs', '/mcp'])(
   'a 401 at %s and its metadata name the scopes, and setting them ends no session',
   async (path) => {

@@ -73,6 +73,27 @@ export function routeContextOf(
   }
 }
 
+/** Stands for the server and the fingerprint of the paths that no route has. A route's fingerprint is a hash. */
+export const noRoute = 'none'
+
+/** For those paths. Gives nothing where the proxy's own check of a token is all that there is. */
+export function noRouteContextOf(access: GatewayAccess): RouteContext | undefined {
+  const tokens = tokenRulesOf(access)
+  return (
+    tokens && {
+      ...defaults,
+      server: noRoute,
+      fingerprint: noRoute,
+      auth: access.auth.mode,
+      agentClients: noAgentClients,
+      origins: [],
+      callerHeaders: [],
+      ownHeaders: [],
+      tokens,
+    }
+  )
+}
+
 const defaults = { ...defaultClaimNames, agentContext: 'required', agentClients: '{}' } as const
 
 /** As ext_authz `context_extensions`. Defaults are left out, since every route repeats the rest. */

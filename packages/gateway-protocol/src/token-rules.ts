@@ -26,7 +26,7 @@ export interface TokenRules extends Main {
 /** Gives nothing for one issuer with a list of audiences, which the proxy checks in full. */
 export function tokenRulesOf(
   { auth, publicUrl }: GatewayAccess,
-  route: Parameters<typeof routePath>[0],
+  route?: Parameters<typeof routePath>[0],
 ): TokenRules | undefined {
   if (auth.mode === 'none') return undefined
   const { issuer, audiences, clientIds, requiredClaims, issuers } = auth
@@ -38,7 +38,7 @@ export function tokenRulesOf(
     requiredClaims,
     issuers: issuers?.map((one) => omit(one, ['jwksUrl', 'ca', 'inCluster'])),
     publicUrl,
-    path: publicUrl && routePath(route),
+    path: publicUrl && route && routePath(route),
   }
 }
 

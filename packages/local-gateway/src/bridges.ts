@@ -13,7 +13,7 @@ import {
   mcpErrorCodes,
   type Struct,
 } from '@toolplane/gateway-protocol'
-import type { ProxyRoute } from '@toolplane/proxy-config'
+import type { ProxyExtAuthz, ProxyRoute } from '@toolplane/proxy-config'
 import { omit } from 'es-toolkit'
 import { Refusal, type RequestId, rpcCodes, rpcError } from './refusal.ts'
 import type { ServerMessage } from './server-message.ts'
@@ -36,12 +36,11 @@ export class Bridges {
 
   /** Throws unless the request is allowed. */
   async authorize(
-    route: ProxyRoute,
+    { host, protocol, failureMode, policies }: ProxyExtAuthz,
     request: IncomingMessage,
     body: Buffer,
     claims?: Struct,
   ): Promise<CheckResponse> {
-    const { host, protocol, failureMode, policies } = route.policies.extAuthz
     const { method = '', url: path = '' } = request
     const headers: Record<string, string> = { ':method': method, ':path': path, ':scheme': 'http' }
     for (const [name, values = []] of Object.entries(request.headersDistinct)) {

@@ -17,6 +17,8 @@ const ownHeaders = new Set([
 // An upstream that holds its stream open after its answer is cut off this long after the client has it.
 const lingerMs = 100
 
+const notFound = () => new Refusal(404, 'route not found')
+
 function toUpstream(
   route: ProxyRoute,
   request: IncomingMessage,
@@ -90,12 +92,11 @@ export async function handleRequest(
     if (await config.serveToolsets?.(request, response, challenge())) return
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
-    if (!route) {
-      await config.authenticateNotFound?.(request.headers.authorization)
-      throw new Refusal(404, 'route not found')
-    }
-    const sent = await readBody(request, route.policies.extAuthz.includeRequestBody.maxRequestBytes)
-    const allowed = await parts.bridges.authorize(route, request, sent, claims)
+    const extAuthz = route?.policies.extAuthz ?? config.notFoundAuthz
+    if (!extAuthz) throw notFound()
+    const sent = await readBody(request, extAuthz.includeRequestBody.maxRequestBytes)
+    const allowed = await parts.bridges.authorize(extAuthz, request, sent, claims)
+    if (!route) throw notFound()
     const newBody = allowed.metadata?.[newBodyField]
     const body = typeof newBody === 'string' ? Buffer.from(newBody) : sent
     Object.assign(request.headers, allowed.headers)

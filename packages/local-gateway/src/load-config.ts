@@ -3,9 +3,10 @@ import {
   credentialFilesOf,
   jwtAuthOf,
   mcpRoutesOf,
-  notFoundJwtAuthOf,
+  notFoundAuthzOf,
   type ProxyConfig,
   type ProxyCors,
+  type ProxyExtAuthz,
   type ProxyRoute,
   providersOf,
   proxyConfig,
@@ -22,7 +23,7 @@ export interface LoadedConfig {
   file: ProxyConfig
   jwksFiles: string[]
   authenticate?: Authenticate
-  authenticateNotFound?: Authenticate
+  notFoundAuthz?: ProxyExtAuthz
   cors?: ProxyCors
   discovery?: Discovery
   divertToRelay?: DivertToRelay
@@ -44,7 +45,6 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
   const auth = jwtAuthOf(file)
   const files = new Map<string, string>()
   for (const name of credentialFilesOf(file)) files.set(name, await readFile(name, 'utf8'))
-  const notFoundAuth = notFoundJwtAuthOf(file)
   const byPrefix = new Map(
     mcpRoutesOf(file).flatMap((route) => route.matches.map(({ path }) => [path.pathPrefix, route])),
   )
@@ -57,7 +57,7 @@ export async function loadConfig(path: string): Promise<LoadedConfig> {
     serveToolsets: toolsetsBackend(file),
     jwksFiles: providersOf(auth).map(({ jwks }) => jwks.file),
     authenticate: auth && (await authenticator(auth)),
-    authenticateNotFound: notFoundAuth && (await authenticator(notFoundAuth)),
+    notFoundAuthz: notFoundAuthzOf(file),
     exchangerOf: memoize(({ policies: { backendAuth } }: ProxyRoute) =>
       backendAuth && 'oauthTokenExchange' in backendAuth
         ? tokenExchanger(backendAuth.oauthTokenExchange)

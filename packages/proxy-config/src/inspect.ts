@@ -1,4 +1,10 @@
-import type { ProxyConfig, ProxyJwtAuth, ProxyRoute, ProxyToolsetsRoute } from './proxy-config.ts'
+import type {
+  ProxyConfig,
+  ProxyExtAuthz,
+  ProxyJwtAuth,
+  ProxyRoute,
+  ProxyToolsetsRoute,
+} from './proxy-config.ts'
 
 export const markerOf = (config: ProxyConfig): string =>
   config.binds[1].listeners[0].routes[0].policies.directResponse.body
@@ -15,17 +21,20 @@ export const toolsetsRouteOf = (config: ProxyConfig): ProxyToolsetsRoute | undef
     (route): route is ProxyToolsetsRoute => route.name === 'toolsets' && !('namespace' in route),
   )
 
-const ownJwtAuths = (config: ProxyConfig): ProxyJwtAuth[] =>
-  config.binds[0].listeners[0].routes.flatMap(
-    ({ policies }) => ('jwtAuth' in policies && policies.jwtAuth) || [],
-  )
+/** If the gateway takes tokens, these are the policies of the paths that no route has. */
+const lastPoliciesOf = (config: ProxyConfig) => config.binds[0].listeners[0].routes.at(-1)?.policies
 
-/** It is shared, or with OAuth discovery the same on every route but the last. */
-export const jwtAuthOf = (config: ProxyConfig): ProxyJwtAuth | undefined =>
-  config.policies.at(-1)?.policy.jwtAuth ?? ownJwtAuths(config)[0]
+/** It is shared, or with OAuth discovery the same on every route. */
+export function jwtAuthOf(config: ProxyConfig): ProxyJwtAuth | undefined {
+  const last = lastPoliciesOf(config)
+  return config.policies.at(-1)?.policy.jwtAuth ?? (last && 'jwtAuth' in last ? last.jwtAuth : undefined)
+}
 
-/** That of the paths that no route has, if they have their own. */
-export const notFoundJwtAuthOf = (config: ProxyConfig): ProxyJwtAuth | undefined => ownJwtAuths(config).at(-1)
+/** How a bridge is asked about the paths that no route has, if it is. */
+export function notFoundAuthzOf(config: ProxyConfig): ProxyExtAuthz | undefined {
+  const last = lastPoliciesOf(config)
+  return last && 'directResponse' in last && 'extAuthz' in last ? last.extAuthz : undefined
+}
 
 /** The issuers that the proxy takes tokens of, the main one first. */
 export const providersOf = (auth: ProxyJwtAuth | undefined) =>

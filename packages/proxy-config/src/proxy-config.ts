@@ -208,6 +208,7 @@ const notFoundRoute = object({
   matches: one(object({ path: object({ pathPrefix: literal('/') }) })),
   policies: object({
     jwtAuth: jwtAuth.optional(),
+    extAuthz: extAuthz.optional(),
     directResponse: object({ status: literal(404), body: z.string() }),
   }),
 })
@@ -245,6 +246,7 @@ export const proxyConfig = object({
 export type ProxyConfig = z.infer<typeof proxyConfig>
 export type ProxyListener = z.infer<typeof mcpListener>
 export type ProxyCors = z.infer<typeof cors>
+export type ProxyExtAuthz = z.infer<typeof extAuthz>
 export type ProxyRoute = z.infer<typeof route>
 export type ProxyToolsetsRoute = z.infer<typeof toolsetsRoute>
 export type ProxyTokenExchange = z.infer<typeof oauthTokenExchange>

@@ -11,20 +11,12 @@ export type KeyFiles = Pick<ProxySite, 'jwksFile' | 'furtherJwksFiles'>
 export const proxyAudiences = ({ audiences, clientIds }: TrustedIssuer, { publicUrl }: GatewayAccess) =>
   publicUrl || clientIds ? undefined : audiences
 
-/** For the paths that no route has. No bridge is asked there, and a token for elsewhere must not tell them from routes. */
-export const listedAudiences = ({ audiences }: TrustedIssuer): string[] =>
-  audiences.length > 0 ? audiences : ['none']
-
 /** Gives nothing for a gateway that takes no tokens. A further issuer is left out until the site has its keys. */
-export function renderJwtAuth(
-  access: GatewayAccess,
-  site: KeyFiles,
-  audiencesOf = proxyAudiences,
-): ProxyJwtAuth | undefined {
+export function renderJwtAuth(access: GatewayAccess, site: KeyFiles): ProxyJwtAuth | undefined {
   const providers = issuersOf(access.auth).flatMap((trusted) => {
     const further = trusted.name && site.furtherJwksFiles?.[trusted.issuer]
     if (trusted.name && !further) return []
-    const audiences = audiencesOf(trusted, access)
+    const audiences = proxyAudiences(trusted, access)
     return {
       issuer: trusted.issuer,
       ...(audiences && { audiences }),

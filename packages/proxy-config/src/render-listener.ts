@@ -1,11 +1,12 @@
-import { sessionHeader } from '@toolplane/gateway-protocol'
+import { noRouteContextOf, sessionHeader } from '@toolplane/gateway-protocol'
 import { type GatewayAccess, limits, type RouteTable } from '@toolplane/model'
 import { discoveryFor } from './discovery.ts'
 import { expressions, relayHost, resourceMetadataPath, toLiteral } from './expressions.ts'
 import { plainBackend } from './plain-backend.ts'
 import type { ProxyCors, ProxyJwtAuth, ProxyListener, ProxyRoute } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
-import { type KeyFiles, listedAudiences, renderJwtAuth } from './render-jwt-auth.ts'
+import { renderExtAuthz } from './render-ext-authz.ts'
+import { type KeyFiles, renderJwtAuth } from './render-jwt-auth.ts'
 import { renderToolsets } from './render-toolsets.ts'
 
 type ListenerRoute = ProxyListener['routes'][number]
@@ -66,21 +67,30 @@ const metadataRoute = (bodyExpression: string): ListenerRoute => ({
   },
 })
 
-const notFoundRoute = (jwtAuth?: ProxyJwtAuth): ListenerRoute => ({
-  name: 'not-found',
-  matches: [{ path: { pathPrefix: '/' } }],
-  policies: { ...(jwtAuth && { jwtAuth }), directResponse: { status: 404, body: 'route not found' } },
-})
+/** Where a bridge judges tokens it does so here too, or its 401 would tell routes from other paths. */
+function notFoundRoute(access: GatewayAccess, site: ProxySite, jwtAuth?: ProxyJwtAuth): ListenerRoute {
+  const context = noRouteContextOf(access)
+  return {
+    name: 'not-found',
+    matches: [{ path: { pathPrefix: '/' } }],
+    policies: {
+      ...(jwtAuth && { jwtAuth }),
+      ...(context && { extAuthz: renderExtAuthz(context, site) }),
+      directResponse: { status: 404, body: 'route not found' },
+    },
+  }
+}
 
 export function renderListener(
   { gateway, access }: Omit<RouteTable, 'routes'>,
   routes: ProxyRoute[],
-  { relay, toolsetAddress, ...keyFiles }: ProxySite,
+  site: ProxySite,
 ): ProxyListener {
+  const { relay, toolsetAddress } = site
   const listener = { name: 'mcp', protocol: 'HTTP' } as const
   if (!access) return { ...listener, routes: [] }
   const { corsOrigins } = access
-  const jwtAuth = renderJwtAuth(access, keyFiles)
+  const jwtAuth = renderJwtAuth(access, site)
   // The proxy's own mcpAuthentication is not used: it also relays client registrations to the issuer, from the
   // gateway's address.
   const discovery = discoveryFor(access)
@@ -106,7 +116,7 @@ export function renderListener(
       ...(relay ? relayRoutes(relay.address, routes, ownAuth) : []),
       ...(toolsetAddress ? [renderToolsets(gateway, toolsetAddress, ownAuth)] : []),
       ...(discovery ? [metadataRoute(discovery.document)] : []),
-      ...(jwtAuth ? [notFoundRoute(ownAuth && renderJwtAuth(access, keyFiles, listedAudiences))] : []),
+      ...(jwtAuth ? [notFoundRoute(access, site, ownAuth)] : []),
     ],
   }
 }

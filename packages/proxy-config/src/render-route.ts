@@ -1,15 +1,8 @@
-import {
-  authzMetadataKey,
-  callerMetadataKey,
-  claimsMetadataKey,
-  encodeRouteContext,
-  routeContextOf,
-} from '@toolplane/gateway-protocol'
+import { authzMetadataKey, routeContextOf } from '@toolplane/gateway-protocol'
 import {
   agentContextHeader,
   agentSignatureHeader,
   type GatewayAccess,
-  limits,
   providerTokenHeader,
   type RequiredFile,
   type RouteConfig,
@@ -22,9 +15,10 @@ import {
   usesCallersAccount,
 } from '@toolplane/model'
 import { expressions, toLiteral } from './expressions.ts'
-import { bridgeTimeoutSeconds, type ProxyRoute, type ProxyTarget } from './proxy-config.ts'
+import type { ProxyRoute, ProxyTarget } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
 import { renderTokenExchange } from './render-caller-token.ts'
+import { renderExtAuthz } from './render-ext-authz.ts'
 import { withOwnAuth } from './render-listener.ts'
 import { withNewBody } from './render-shared-policies.ts'
 
@@ -47,19 +41,6 @@ export function removedHeaders({ forwardBearer, bearerFrom, forwardHeaders = [] 
     : removed
   return moved.filter((name) => !forwardHeaders.includes(name))
 }
-
-/** What the proxy adds to each request that it asks about. `claims` is the expression that gives them. */
-export const toldToBridge = <Claims extends string>(
-  route: RouteConfig,
-  access: GatewayAccess,
-  claims: Claims,
-) => ({
-  context: encodeRouteContext(routeContextOf(route, access)),
-  metadata: {
-    [claimsMetadataKey]: claims,
-    ...(access.auth.mode === 'optional' && { [callerMetadataKey]: expressions.caller }),
-  },
-})
 
 export const pathsOf = (route: RouteConfig): string[] => [serverPath(route.serverId), routePath(route)]
 
@@ -134,7 +115,6 @@ export function renderRoute(
   const needed = [...Object.values(files), ...(usesCallersAccount(route) ? [site.relay?.address] : [])]
   if (!needed.every(Boolean)) return undefined
   const version = needed.length > 0 ? `-${shortHash(needed.join())}` : ''
-  const bridge = site.bridgeAddress
   const url = new URL(route.upstream.url)
   const rendered: ProxyRoute = {
     // Open sessions keep their old upstream and credentials until the route's name changes.
@@ -142,24 +122,12 @@ export function renderRoute(
     namespace: route.namespace,
     matches: pathsOf(route).map((pathPrefix) => ({ path: { pathPrefix }, ...relayedOnly(route, site) })),
     policies: {
-      extAuthz: {
-        host: bridge,
-        failureMode: { denyWithStatus: 403 },
-        policies: { http: { requestTimeout: `${site.bridgeTimeoutSeconds ?? bridgeTimeoutSeconds}s` } },
-        includeRequestBody: {
-          maxRequestBytes: limits.mcpBodyBytes,
-          allowPartialMessage: false,
-          packAsBytes: true,
-        },
-        protocol: {
-          grpc: toldToBridge(route, access, expressions.claims),
-        },
-      },
+      extAuthz: renderExtAuthz(routeContextOf(route, access), site),
       mcpGuardrails: {
         processors: [
           {
             kind: 'remote',
-            host: bridge,
+            host: site.bridgeAddress,
             failureMode: 'failClosed',
             // A client that gives two requests one id can have an upstream send its list in answer to the other.
             methods: { '*': 'response' },

@@ -228,3 +228,11 @@ test("an allow strips the context headers, and is otherwise CAIPE's to the byte"
   const plain = await bridges.plain('bob', '/mcp/gh', ask('ping'))
   expect(authorizationService.check.responseSerialize(plain).toString('hex')).toBe('0a001a00')
 })
+
+test('a gateway that leaves the audience to its bridge is refused', async () => {
+  const context = { server: 'gh', fingerprint: 'f00d', auth: 'jwt' }
+  const ping = async (more) =>
+    (await bridges.plain('bob', '/mcp/gh', ask('ping'), { context: { ...context, ...more } })).last
+  expect(await ping({})).toBe('OK')
+  expect(await ping({ issuer: 'https://idp.example.com', audiences: 'tools' })).toBe('DENY_NO_TOKEN')
+})

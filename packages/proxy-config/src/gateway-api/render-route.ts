@@ -1,8 +1,9 @@
-import { authzMetadataKey } from '@toolplane/gateway-protocol'
+import { authzMetadataKey, routeContextOf } from '@toolplane/gateway-protocol'
 import { type GatewayAccess, limits, type RouteConfig } from '@toolplane/model'
 import { expressions, toLiteral } from '../expressions.ts'
+import { toldToBridge } from '../render-ext-authz.ts'
 import { guardAnswer } from '../render-listener.ts'
-import { pathsOf, removedHeaders, sseAnswer, toldToBridge } from '../render-route.ts'
+import { pathsOf, removedHeaders, sseAnswer } from '../render-route.ts'
 import { withNewBody } from '../render-shared-policies.ts'
 import {
   backendRef,
@@ -56,7 +57,7 @@ function backendSpec(
 function trafficOf(route: RouteConfig, access: GatewayAccess, site: GatewayApiSite) {
   const { bearerFrom, upstream } = route
   const set = { ...guardAnswer.set, ...(upstream.transport === 'sse' && sseAnswer.set) }
-  const { context, metadata } = toldToBridge(route, access, claimsFor(access))
+  const { context, metadata } = toldToBridge(routeContextOf(route, access), claimsFor(access))
   const usual = {
     ...(bearerFrom && {
       request: {

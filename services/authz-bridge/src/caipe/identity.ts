@@ -36,7 +36,13 @@ export function identityReader(settings: CaipeSettings, log: Logger) {
     }
   }
 
-  return async ({ headers, metadata }: CheckRequest, deadline: Deadline): Promise<Identity | undefined> => {
+  return async (request: CheckRequest, deadline: Deadline): Promise<Identity | undefined> => {
+    const { headers, metadata, context } = request
+    // Such a gateway of Toolplane's leaves the audience and the issuer's name to a bridge of Toolplane's own profile.
+    if (context.fingerprint && context.issuer) {
+      log.warn("refusing a gateway whose tokens only Toolplane's own profile can judge")
+      return undefined
+    }
     const bearer = await bearerClaims(headers.authorization, deadline)
     const vouched = [metadata[claimsMetadataKey], metadata['dev.agentgateway.jwt']].flatMap((source) => [
       source,

@@ -3,6 +3,7 @@ import {
   type CheckResponse,
   decodeRouteContext,
   linksField,
+  noRoute,
   type RouteContext,
   sessionHeader,
   sessionOwnerOf,
@@ -32,7 +33,15 @@ import { judgeMessage } from './judge-message.ts'
 import { type Question, readCaller } from './question.ts'
 import { remedyFor } from './refusal-error.ts'
 import type { RequestHints } from './requests.ts'
-import { allow, answerEmpty, answerNoSuchMethod, type Owned, refuse, refuseUnlinked } from './respond.ts'
+import {
+  allow,
+  answerEmpty,
+  answerNoSuchMethod,
+  notFound,
+  type Owned,
+  refuse,
+  refuseUnlinked,
+} from './respond.ts'
 import { type SessionKeys, unsealSession } from './session-keys.ts'
 import type { Verdicts } from './source.ts'
 import { unsealTask } from './task-ids.ts'
@@ -69,6 +78,13 @@ interface Outcome {
 
 const traceIdOf = ({ headers, id }: CheckRequest): string | undefined =>
   /^[0-9a-f]{2}-([0-9a-f]{32})-/.exec(headers.traceparent ?? '')?.[1] ?? /^[0-9a-f]{32}$/.exec(id)?.[0]
+
+/** At a path that no route has, a token for elsewhere is refused as at a route. One for that very path is not. */
+function mayHearNotFound(request: CheckRequest, route: RouteContext | undefined): boolean {
+  if (route?.fingerprint !== noRoute) return false
+  const [asked] = request.path.split('?', 1)
+  return !('invalid' in readCaller(request, route, (path) => asked === path || asked === `${path}/`))
+}
 
 /** The gateway's ext_authz hook. */
 export function requestChecker({
@@ -151,6 +167,7 @@ export function requestChecker({
   return async (request: CheckRequest): Promise<CheckResponse> => {
     const deadline = new Deadline(deadlineSeconds)
     const route = decodeRouteContext(request.context)
+    if (mayHearNotFound(request, route)) return notFound
     const message = readMessage(request)
     const sealed = request.headers[toolsetHeader]
     // Before the verdict, which must not grow old.

@@ -96,6 +96,12 @@ const ownAnswer = (
   },
 })
 
+/** The proxy's own answer. An allow would give the same, but must never follow from so few checks. */
+export const notFound: CheckResponse = {
+  code: status.NOT_FOUND,
+  denied: { status: 404, headers: {}, body: 'route not found' },
+}
+
 /** From this MCP revision on, a result says that it is complete, and a list how it may be cached. */
 const sessionlessRevision = '2026-07-28'
 

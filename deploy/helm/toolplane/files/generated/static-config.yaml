@@ -177,9 +177,223 @@
                   mode: "strict",
                   {{- end }}
                   issuer: {{ toJson .issuer }},
-                  audiences: {{ toJson .audiences }},
                   jwks: {url: {{ toJson .jwksUrl }}},
-                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "aud", "sub"]},
+                  jwtValidationOptions: {requiredClaims: ["exp", "iss", "sub"]},
+                },
+                {{- end }}
+                {{- if not .public.host }}
+                {{- if .clientIds }}
+                extAuthz: {
+                  host: {{ toJson .bridgeAddress }},
+                  failureMode: {denyWithStatus: 403},
+                  policies: {http: {requestTimeout: "2s"}},
+                  includeRequestBody: {maxRequestBytes: 2097152, allowPartialMessage: false, packAsBytes: true},
+                  protocol: {
+                    grpc: {
+                      context: {
+                        server: "none",
+                        fingerprint: "none",
+                        {{- if eq .mode "optional" }}
+                        auth: "optional",
+                        {{- else }}
+                        auth: "jwt",
+                        {{- end }}
+                        issuer: {{ toJson .issuer }},
+                        audiences: {{ toJson (join " " .audiences) }},
+                        {{- if eq .public.scheme "http" }}
+                        {{- if or (eq .public.port "80") (not .public.port) }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- else }}
+                        {{- if .public.host }}
+                        {{- if or (eq .public.port "443") (not .public.port) }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- end }}
+                        {{- end }}
+                        {{- if .clientIds }}
+                        clientIds: {{ toJson (join " " .clientIds) }},
+                        {{- end }}
+                        {{- if .requiredClaims }}
+                        requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+                        {{- end }}
+                        {{- if .issuers }}
+                        issuers: {{ toJson (toRawJson .issuerRules) }},
+                        {{- end }}
+                      },
+                      metadata: {
+                        "caipe.auth": "jwt",
+                        {{- if eq .mode "optional" }}
+                        "toolplane.caller": "{\"anonymous\": default(jwt.iss, \"\") == \"\"}",
+                        {{- end }}
+                      },
+                    },
+                  },
+                },
+                {{- else }}
+                {{- if .requiredClaims }}
+                extAuthz: {
+                  host: {{ toJson .bridgeAddress }},
+                  failureMode: {denyWithStatus: 403},
+                  policies: {http: {requestTimeout: "2s"}},
+                  includeRequestBody: {maxRequestBytes: 2097152, allowPartialMessage: false, packAsBytes: true},
+                  protocol: {
+                    grpc: {
+                      context: {
+                        server: "none",
+                        fingerprint: "none",
+                        {{- if eq .mode "optional" }}
+                        auth: "optional",
+                        {{- else }}
+                        auth: "jwt",
+                        {{- end }}
+                        issuer: {{ toJson .issuer }},
+                        audiences: {{ toJson (join " " .audiences) }},
+                        {{- if eq .public.scheme "http" }}
+                        {{- if or (eq .public.port "80") (not .public.port) }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- else }}
+                        {{- if .public.host }}
+                        {{- if or (eq .public.port "443") (not .public.port) }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- end }}
+                        {{- end }}
+                        {{- if .clientIds }}
+                        clientIds: {{ toJson (join " " .clientIds) }},
+                        {{- end }}
+                        {{- if .requiredClaims }}
+                        requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+                        {{- end }}
+                        {{- if .issuers }}
+                        issuers: {{ toJson (toRawJson .issuerRules) }},
+                        {{- end }}
+                      },
+                      metadata: {
+                        "caipe.auth": "jwt",
+                        {{- if eq .mode "optional" }}
+                        "toolplane.caller": "{\"anonymous\": default(jwt.iss, \"\") == \"\"}",
+                        {{- end }}
+                      },
+                    },
+                  },
+                },
+                {{- else }}
+                {{- if .issuers }}
+                extAuthz: {
+                  host: {{ toJson .bridgeAddress }},
+                  failureMode: {denyWithStatus: 403},
+                  policies: {http: {requestTimeout: "2s"}},
+                  includeRequestBody: {maxRequestBytes: 2097152, allowPartialMessage: false, packAsBytes: true},
+                  protocol: {
+                    grpc: {
+                      context: {
+                        server: "none",
+                        fingerprint: "none",
+                        {{- if eq .mode "optional" }}
+                        auth: "optional",
+                        {{- else }}
+                        auth: "jwt",
+                        {{- end }}
+                        issuer: {{ toJson .issuer }},
+                        audiences: {{ toJson (join " " .audiences) }},
+                        {{- if eq .public.scheme "http" }}
+                        {{- if or (eq .public.port "80") (not .public.port) }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- else }}
+                        {{- if .public.host }}
+                        {{- if or (eq .public.port "443") (not .public.port) }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- end }}
+                        {{- end }}
+                        {{- if .clientIds }}
+                        clientIds: {{ toJson (join " " .clientIds) }},
+                        {{- end }}
+                        {{- if .requiredClaims }}
+                        requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+                        {{- end }}
+                        {{- if .issuers }}
+                        issuers: {{ toJson (toRawJson .issuerRules) }},
+                        {{- end }}
+                      },
+                      metadata: {
+                        "caipe.auth": "jwt",
+                        {{- if eq .mode "optional" }}
+                        "toolplane.caller": "{\"anonymous\": default(jwt.iss, \"\") == \"\"}",
+                        {{- end }}
+                      },
+                    },
+                  },
+                },
+                {{- end }}
+                {{- end }}
+                {{- end }}
+                {{- else }}
+                extAuthz: {
+                  host: {{ toJson .bridgeAddress }},
+                  failureMode: {denyWithStatus: 403},
+                  policies: {http: {requestTimeout: "2s"}},
+                  includeRequestBody: {maxRequestBytes: 2097152, allowPartialMessage: false, packAsBytes: true},
+                  protocol: {
+                    grpc: {
+                      context: {
+                        server: "none",
+                        fingerprint: "none",
+                        {{- if eq .mode "optional" }}
+                        auth: "optional",
+                        {{- else }}
+                        auth: "jwt",
+                        {{- end }}
+                        issuer: {{ toJson .issuer }},
+                        audiences: {{ toJson (join " " .audiences) }},
+                        {{- if eq .public.scheme "http" }}
+                        {{- if or (eq .public.port "80") (not .public.port) }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "http://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- else }}
+                        {{- if .public.host }}
+                        {{- if or (eq .public.port "443") (not .public.port) }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host)) }},
+                        {{- else }}
+                        publicUrl: {{ toJson (print "https://" (lower .public.host) ":" .public.port) }},
+                        {{- end }}
+                        {{- end }}
+                        {{- end }}
+                        {{- if .clientIds }}
+                        clientIds: {{ toJson (join " " .clientIds) }},
+                        {{- end }}
+                        {{- if .requiredClaims }}
+                        requiredClaims: {{ toJson (toRawJson .requiredClaims) }},
+                        {{- end }}
+                        {{- if .issuers }}
+                        issuers: {{ toJson (toRawJson .issuerRules) }},
+                        {{- end }}
+                      },
+                      metadata: {
+                        "caipe.auth": "jwt",
+                        {{- if eq .mode "optional" }}
+                        "toolplane.caller": "{\"anonymous\": default(jwt.iss, \"\") == \"\"}",
+                        {{- end }}
+                      },
+                    },
+                  },
                 },
                 {{- end }}
                 directResponse: {status: 404, body: "route not found"},
