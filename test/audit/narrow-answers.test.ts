@@ -159,3 +159,54 @@ test('unused access is cut down with its rules and prompts kept', async () => {
     passed: true,
   })
 })
+
+test('who-can takes a prompt or a resource as its rows print them', async () => {
+  await stack.apply(
+    to('p-glob', { prompts: ['summ*'] }),
+    to('p-glob', { prompts: ['other'], resources: ['docs://a/*'] }, '-more'),
+    to('p-tools', { tools: ['*'] }),
+    to('p-whole', {}),
+  )
+  const who = async (tool) =>
+    (await stack.client.whoCan({ route: key, tool })).items
+      .filter(({ subject }) => subject.startsWith('user:p-'))
+      .map(({ kind, via }) => [kind, ...via.map(({ grant }) => grant.split('/')[1])].join(' '))
+  expect(await who('prompt:summarise')).toEqual(['prompt p-glob', 'prompt p-whole'])
+  expect(await who('resource:docs://a/1')).toEqual(['resource p-glob-more', 'resource p-whole'])
+  expect(await who('resource:docs://a/../b')).toEqual(['resource p-whole'])
+})
+
+test('a plan warns of a prompt that the server does not have', async () => {
+  const { warnings } = await plan(to('hal', { prompts: ['summarise', 'summarize'] }))
+  expect(warnings.filter(({ code }) => code === 'unmatched-entry').map(({ message }) => message)).toEqual([
+    '"summarize" in ToolGrant default/hal matches no known prompt',
+  ])
+})
+
+test('a suggested grant never undoes a rule', async () => {
+  const rules = under('/srv/docs')
+  await stack.apply(to('ivy', { tools: ['read_*'], arguments: rules }), to('jo', reading('/srv/docs')))
+  const suggested = async (name, tool, args = {}) => {
+    const question = { subject: `user:${name}`, route: key, tool, arguments: JSON.stringify(args) }
+    return (await stack.client.explain(question)).remedy?.[0].spec
+  }
+  const writing = to('ivy', { tools: ['write_file'], arguments: rules }).spec
+  expect(await suggested('ivy', 'write_file')).toEqual(writing)
+  expect(await suggested('ivy', 'write_file', { path: '/srv/docs/a' })).toEqual(writing)
+  expect(await suggested('ivy', 'write_file', { path: '/etc/a' })).toBeUndefined()
+  expect(await suggested('ivy', 'read_many')).toBeUndefined()
+  expect(await suggested('jo', 'read_many')).toEqual(to('jo', { tools: ['read_many'] }).spec)
+})
+
+test("a logged refusal fails at the rule, and one's own tools show it", async () => {
+  await stack.apply(to('kim', reading('/srv/docs')))
+  const { message } = await (await stack.session(key, 'kim')).post(toolCall('read_file', { path: '/etc' }))
+  const { steps } = await eventually(() => stack.client.explainDecision(message.error.data.decisionId))
+  expect(steps.filter(({ passed }) => !passed)).toMatchObject([
+    { step: 'arguments', message: 'it is allowed only with path under /srv/docs' },
+  ])
+  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: await stack.token('kim', { api: true }) }
+  expect((await runCommand(['tools', '--mine'], { env })).stdout).toContain(
+    'read_file (only with path under /srv/docs)',
+  )
+})

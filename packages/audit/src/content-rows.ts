@@ -8,7 +8,7 @@ export interface ContentRow extends Pick<AccessRow, 'tool' | 'kind' | 'only' | '
   entry: string
 }
 
-const kindOf = { prompts: 'prompt', resources: 'resource' } as const
+export const kindOf = { prompts: 'prompt', resources: 'resource' } as const
 
 const giving = (holdings: Holding[], content: Content, entry?: string): AccessRow['via'] =>
   holdings.flatMap(({ grant, holder, expiresAt, entries, terms }) => {

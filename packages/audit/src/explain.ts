@@ -1,5 +1,5 @@
 import type { Explanation, Via } from '@toolplane/api'
-import type { ContentAction, DecisionReason } from '@toolplane/model'
+import type { ContentAction, DecisionReason, GrantScope } from '@toolplane/model'
 import {
   boundsFault,
   type Condition,
@@ -18,7 +18,8 @@ import {
   shortHash,
   splitKey,
 } from '@toolplane/model'
-import { describeBounds, type Held, type Holding } from './holdings.ts'
+import { isEqual } from 'es-toolkit'
+import { describeBounds, type Held, type Holding, termsIn } from './holdings.ts'
 import { groupsNote } from './notes.ts'
 import { type Asker, idOf, type RouteAccess } from './route-access.ts'
 
@@ -48,7 +49,7 @@ const manifestOf = (kind: 'ToolGrant' | 'AgentGrant', namespace: string | undefi
 
 type Wording = Omit<ExplainedStep, 'passed' | 'reason'> & { passed?: boolean; reason?: DecisionReason }
 
-const grantWording = (step: string, what: string, via: Via[], remedy: Remedy): Wording => ({
+const grantWording = (step: string, what: string, via: Via[], remedy?: Remedy): Wording => ({
   step,
   message: `${via[0]?.grant ?? 'no grant'} gives ${what}`,
   via,
@@ -76,6 +77,22 @@ function leftOutBy(access: RouteAccess, holdings: Holding[], name: string): stri
     if (terms.readOnly && !tool.readOnly) return `${grant} covers only read-only tools`
     return `${grant} has a rule on ${lackedArguments(terms, tool).join(' and ')}, which the tool does not declare`
   })
+}
+
+/** The rules that a suggested grant must keep, lest it undo those that its holder has. Nothing if it cannot keep them. */
+function rulesToKeep(
+  access: RouteAccess,
+  holdings: Holding[],
+  { tool, arguments: given }: ExplainQuestion,
+): GrantScope | undefined {
+  if (tool === undefined) return {}
+  const facts = access.factsOf(tool)
+  const ruled = termsIn(holdings).filter((terms) => terms.arguments)
+  const declared = ruled.filter((terms) => facts && lackedArguments(terms, facts).length === 0)
+  if (declared.length === 0) return ruled.some((terms) => namesTool(terms, tool)) ? undefined : {}
+  const call = { tool, arguments: isEqual(given, {}) ? undefined : given }
+  const kept = declared.find((terms) => !boundsFault({ own: [terms], declared: facts?.arguments }, call))
+  return kept && { arguments: kept.arguments }
 }
 
 /** Nothing unless narrow grants alone give what is asked for. */
@@ -116,8 +133,8 @@ function wordingOf(
   const asEntry = (text: string) => text.replaceAll('*', '?')
   const tools = tool === undefined ? undefined : [asEntry(tool)]
   const scope = about?.names ? { [about.content]: about.names.map(asEntry) } : { tools }
-  const grantTo = (who: string) =>
-    manifestOf('ToolGrant', namespace, { route: name, subjects: [who], ...scope })
+  const grantTo = (who: string, rules?: GrantScope) =>
+    manifestOf('ToolGrant', namespace, { route: name, subjects: [who], ...scope, ...rules })
   const toolGrant = (step: string, who: string, holdings: Holding[] = []) => {
     const action = actionOf(question)
     const via = access.covering(
@@ -126,7 +143,8 @@ function wordingOf(
     )
     const causes = tool !== undefined && via.length === 0 ? leftOutBy(access, holdings, tool) : []
     const what = [`${who} ${tool ?? about?.content ?? 'the whole route'}`, ...causes].join('; ')
-    return grantWording(step, what, via, grantTo(who))
+    const rules = via.length === 0 ? rulesToKeep(access, holdings, question) : undefined
+    return grantWording(step, what, via, rules && grantTo(who, rules))
   }
   switch (condition) {
     case 'served': {

@@ -4,6 +4,7 @@ import {
   describeRef,
   limits,
   matchingCost,
+  ofKind,
   routeKeyOf,
   type Stored,
   subjectsOf,
@@ -36,16 +37,29 @@ function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
   let left: number = limits.accessComparisons
   for (const object of written) {
     const route = after.route(routeKeyOf(object) ?? '')?.served
-    const entries = toolEntriesOf(object)
-    const tools = route && entries.length > 0 && after.catalog(route)?.map(({ name }) => name)
+    const tools = route && after.catalog(route)
     if (!tools) continue
-    left -= tools.length + matchingCost(entries, tools)
-    if (left < 0) {
-      yield { code: 'more', message: 'there are too many entries to check them all against the known tools' }
-      return
+    const prompts = (object.kind === 'ToolGrant' && object.spec?.prompts) || []
+    for (const [what, entries, known] of [
+      ['tool', toolEntriesOf(object), () => tools],
+      ['prompt', prompts, () => ofKind(after.content(route), 'prompt')],
+    ] as const) {
+      if (entries.length === 0) continue
+      const names = known().map(({ name }) => name)
+      left -= names.length + matchingCost(entries, names)
+      if (left < 0) {
+        yield {
+          code: 'more',
+          message: 'there are too many entries to check them all against the known tools',
+        }
+        return
+      }
+      for (const entry of unmatchedEntries(entries, names, compileEntries(entries)))
+        yield {
+          code: 'unmatched-entry',
+          message: `"${entry}" in ${describeRef(object)} matches no known ${what}`,
+        }
     }
-    for (const entry of unmatchedEntries(entries, tools, compileEntries(entries)))
-      yield { code: 'unmatched-entry', message: `"${entry}" in ${describeRef(object)} matches no known tool` }
   }
 }
 

@@ -1,4 +1,5 @@
 import type { AccessRequestAnswer, OwnTool } from '@toolplane/client'
+import { describeTool } from '@toolplane/model/schemaless'
 import type { ClientFlags } from '../connection.ts'
 import { columns, print, printData } from '../terminal/output.ts'
 
@@ -22,7 +23,7 @@ export const requestTable = (requests: AccessRequestAnswer[]): string[] =>
   ])
 
 export const ownToolTable = (tools: OwnTool[]): string[] =>
-  columns([['ROUTE', 'TOOL', 'STATE'], ...tools.map(({ route, tool, state }) => [route, tool, state])])
+  columns([['ROUTE', 'TOOL', 'STATE'], ...tools.map((one) => [one.route, describeTool(one), one.state])])
 
 function outcomeOf(request: AccessRequestAnswer): string {
   const { id, state, lapsesAt, breakGlass, closedBy, comment, until } = request

@@ -75,7 +75,11 @@ function withRecord(replayed: Explanation, decision: Decision): Explanation {
   const message = allowed
     ? 'the bridge allowed it, while a change was still spreading'
     : (decisionReasons[reason as DecisionReason] ?? reason)
-  const steps = [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
+  // The log need not hold the arguments, so a replay takes them to fit.
+  const ruled = reason === 'argument_not_allowed' && replayed.steps.find(({ step }) => step === 'arguments')
+  const steps = ruled
+    ? replayed.steps.map((step) => (step === ruled ? { ...step, passed: false } : step))
+    : [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
   return { ...replayed, allowed, reason, steps, remedy: undefined, decision }
 }
 

@@ -7,7 +7,7 @@ import {
   whatCanQuery,
   whoCanQuery,
 } from '@toolplane/api'
-import { fewNotes, groupsNote, notesOn, RouteAccess, requestNotes } from '@toolplane/audit'
+import { fewNotes, groupsNote, namedRows, notesOn, RouteAccess, requestNotes } from '@toolplane/audit'
 import { everyUser, isCaller, splitKey } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
 import { z } from 'zod'
@@ -55,10 +55,11 @@ export function whoCanEndpoints(api: Api, context: Context): void {
     async open({ rights, query: { route, tool, agent, asOf, may = 'call' }, after, limit }) {
       const point = await vantageFor(context, asOf, limit)
       const access = await accessTo(context, rights, point, route, agent, may)
-      const tools = tool === undefined ? undefined : [tool]
+      const rowsOf = (subject: string) =>
+        tool === undefined ? access.rows({ subject, agent }) : namedRows(access, { subject, agent }, tool)
       function* rows() {
         for (const subject of access.candidates(agent))
-          if (subject >= (after?.[1] ?? '')) yield* positioned(access.rows({ subject, agent }, tools), after)
+          if (subject >= (after?.[1] ?? '')) yield* positioned(rowsOf(subject), after)
       }
       const notes = notesOn(access).filter(({ code }) => tool === undefined || code !== 'unknown-catalog')
       if (may === 'call') notes.push(...fewNotes(requestNotes(access, tool)))
