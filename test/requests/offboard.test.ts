@@ -31,6 +31,8 @@ test('offboard shows its plan, then takes everything away in one revision, and l
     team('solo', bob),
     policy('a/ask', 'docs', { requesters: [...bob, 'user:ann'] }),
     policy('a/judged', 'docs', { approvers: bob }),
+    policy('a/by-team', 'docs', { approvers: ['team:solo'] }),
+    policy('a/by-teams', 'docs', { approvers: ['team:solo', 'team:sre'] }),
     manifest('AgentGrant', 'bot', { agent: 'bot', subjects: bob }),
     manifest('RoleGrant', 'a/bob', { role: 'editor', subjects: bob }),
   )
@@ -52,6 +54,7 @@ test('offboard shows its plan, then takes everything away in one revision, and l
   ])
     expect(planned.stdout).toContain(line)
   expect(planned.stderr).toContain('ToolGrant a/chart still names user:bob; remove that in helm')
+  expect(planned.stderr.match(/\S+(?= is left with no one who can approve)/g)).toEqual(['a/by-team'])
   expect((await requests.get(waiting.id)).state).toBe('pending')
 
   const done = await runCommand(['offboard', 'user:bob', '-y', '-m', 'Left', '-o', 'json'], { env })
@@ -72,7 +75,7 @@ test('offboard shows its plan, then takes everything away in one revision, and l
   ])
   expect((await stack.post('a/docs', 'bob', initialize)).message.error.data.reason).toBe('blocked')
   expect((await stack.post('a/docs', 'ann', initialize)).status).toBe(200)
-  expect((await stack.client.offboard('user:bob', { reason: 'Left' })).changes).toEqual([])
+  expect((await stack.client.offboard('user:bob')).changes).toEqual([])
 })
 
 test('it refuses oneself, a spelling that would stop no one, and a subject that is no one in particular', async () => {

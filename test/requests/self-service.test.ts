@@ -209,14 +209,18 @@ test('the command asks, approves and explains with no role, and revoke ends the 
     cy('connect', 'a/docs'),
   ])
   expect(tools.stdout).toMatch(/a\/docs +delete_doc +requestable/)
-  expect(explained.stdout).toMatch(/Refused.*toolplane request a\/docs/s)
+  expect(explained.stdout).toMatch(/Refused.*toolplane request a\/docs delete_doc /s)
   expect(entry.stdout).toContain(stack.routeUrl('a/docs'))
 
   const { id } = JSON.parse((await cy('request', 'a/docs', 'delete_doc', '-m', 'INC-2', '-o', 'json')).stdout)
   const [listed, own] = await Promise.all([sam('requests', '--state', 'pending'), cy('approve', id)])
   expect(listed.stdout).toMatch(new RegExp(`${id} +pending +user:cy +a/docs +delete_doc +1h +INC-2`))
   expect(own).toMatchObject({ code: 3, stderr: expect.stringContaining('their own') })
-  expect((await sam('approve', id)).stdout).toMatch(/Gains, for 1h.*\n {2}delete_doc\n.*approved by user:sam/)
+  const unconfirmed = await Promise.all([sam('approve', id), sam('approve', id, '-o', 'json')])
+  expect(unconfirmed.map(({ code }) => code)).toEqual([2, 2])
+  expect((await sam('approve', id, '--yes')).stdout).toMatch(
+    /Gains, for 1h.*\n {2}delete_doc\n.*approved by user:sam/,
+  )
 
   const answers = await Promise.all([
     cy('what-can'),
@@ -228,7 +232,13 @@ test('the command asks, approves and explains with no role, and revoke ends the 
   for (const { stdout } of answers.slice(0, 2))
     expect(stdout).toMatch(/user:cy +a\/docs +delete_doc +ToolGrant.*until/)
   expect(answers[2].stdout).toContain('Allowed')
+  expect((await cy('requests', id)).stdout).toContain('Its grant ends at')
   expect((await admin('revoke', 'user:cy', 'a/docs')).stdout).toContain(`request-${id} deleted`)
+  expect((await cy('requests', id)).stdout).toContain('Its grant was revoked.')
+
+  await stack.apply(policy('a/brief', 'wiki', { requesters: ['user:cy'], maxDuration: '30m' }))
+  const brief = await cy('request', 'a/wiki', 'delete_doc', '-m', 'INC-3', '-o', 'json')
+  expect(JSON.parse(brief.stdout).duration).toBe('30m')
 })
 
 test('the log marks the calls that break-glass covers', async () => {

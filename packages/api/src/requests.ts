@@ -66,6 +66,7 @@ export const accessRequest = z
     closedBy: z.string().optional().describe('Who approved, denied or cancelled it.'),
     comment: z.string().optional().describe('The reason that they gave.'),
     until: z.string().optional().describe('When its grant ends, unless that is deleted first.'),
+    revoked: z.literal(true).optional().describe('Its grant is gone, and `until` has not yet come.'),
     mayJudge: z.boolean().describe('It is pending, and you are one of its approvers.'),
     plan: approvalPlan.optional().describe('For an approver who reads this one request.'),
     obstacle: z.string().optional().describe('In place of the plan: why it cannot be approved now.'),

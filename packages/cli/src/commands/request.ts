@@ -1,6 +1,7 @@
-import { ApiError } from '@toolplane/client'
-import { requestAddress } from '@toolplane/model/schemaless'
+import { ApiError, type Client } from '@toolplane/client'
+import { durationSeconds, entriesBeyond, limits, requestAddress } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
+import { maxBy } from 'es-toolkit'
 import { type NamespaceFlag, namespaceOption, parseSeconds } from '../arguments.ts'
 import { routeKey } from '../audit/flags.ts'
 import { connect } from '../connection.ts'
@@ -10,7 +11,7 @@ import { examples } from '../terminal/help.ts'
 import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
 interface Flags extends WriteFlags, NamespaceFlag {
-  for: string
+  for?: string
 }
 
 function checkDuration(text: string): string {
@@ -18,10 +19,21 @@ function checkDuration(text: string): string {
   return text
 }
 
+const usualDuration = '1h'
+
+async function defaultDuration(client: Client, route: string, tools: string[]): Promise<string> {
+  const { items } = await client.me.requestPolicies({ route, limit: limits.pageSize })
+  const covering = items.filter((policy) => entriesBeyond(policy.tools, tools).length === 0)
+  const most = maxBy(covering, ({ maxDuration }) => durationSeconds(maxDuration))?.maxDuration
+  return most && durationSeconds(most) < durationSeconds(usualDuration) ? most : usualDuration
+}
+
 async function run(text: string, tools: string[], flags: Flags): Promise<void> {
   if (!flags.message) throw new Failure('say why with -m, for the approver and the history')
   const { client, url } = await connect(flags)
-  const asked = { route: routeKey(text, flags), tools, duration: flags.for, reason: flags.message }
+  const route = routeKey(text, flags)
+  const duration = flags.for ?? (await defaultDuration(client, route, tools))
+  const asked = { route, tools, duration, reason: flags.message }
   try {
     await printOutcome(
       await write(flags, ({ wait, timeout }) => client.requests.ask(asked, { wait, timeout })),
@@ -44,7 +56,11 @@ export const request = (program: Command) =>
       )
       .argument('<route>', 'NAME or NAMESPACE/NAME')
       .argument('<tool...>', 'names or globs')
-      .option('--for <duration>', 'how long you need them', checkDuration, '1h')
+      .option(
+        '--for <duration>',
+        `how long you need them (default: ${usualDuration}, or the policy's most if that is less)`,
+        checkDuration,
+      )
       .addOption(namespaceOption()),
   )
     .addHelpText(

@@ -29,7 +29,11 @@ export const requests = (program: Command) =>
       for await (const one of allItems(client.requests.list, { state: flags.state, limit: limits.pageSize }))
         items.push(one)
       if (flags.output) return printData({ items }, flags.output)
-      return items.length > 0 ? print(requestTable(items)) : warn('There are no requests.')
+      if (items.length > 0) return print(requestTable(items))
+      const sort = flags.state ? `${flags.state} requests` : 'requests'
+      warn(
+        `There are no ${sort} that you made or may judge. With a role, \`history ROUTE\` shows everyone's.`,
+      )
     })
 
 const example = '0b6f1c0e-5d0a-4c57-9a52-3e0f6f1f7a11'
@@ -39,7 +43,9 @@ export const approve = (program: Command) =>
     program
       .command('approve')
       .summary("approve someone's request for access")
-      .description('Show what a request would give, and approve exactly that. On a terminal it asks first.')
+      .description(
+        'Show what a request would give, and approve exactly that. It asks first; without a terminal it needs --yes.',
+      )
       .argument('<id>', 'as `requests` lists it')
       .option('-y, --yes', 'do not ask'),
   )
@@ -47,10 +53,11 @@ export const approve = (program: Command) =>
     .action(async (id: string, flags: WriteFlags & { yes?: boolean }) => {
       const { client } = await connect(flags)
       const read = await client.requests.get(id)
-      if (read.plan && !flags.output) {
-        printRequest(read)
-        if (!flags.yes && process.stdin.isTTY && !(await confirmed('Approve?')))
-          throw new Failure('it was not approved', 'changes')
+      if (read.plan) {
+        if (!flags.output) printRequest(read)
+        else if (!flags.yes) await printData(read, flags.output)
+        if (!flags.yes && (flags.output || !(await confirmed('Approve?'))))
+          throw new Failure('it was not approved; --yes approves it', 'changes')
       }
       // With no plan there is no version that it could have, and the API says why.
       const ifVersion = read.plan?.version ?? 'unread'

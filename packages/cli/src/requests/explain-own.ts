@@ -1,5 +1,6 @@
 import type { Client, ExplainQuery, OwnExplanation } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
+import { quote } from 'shlex'
 import type { NamespaceFlag } from '../arguments.ts'
 import type { AskerFlags, AsOfFlag } from '../audit/flags.ts'
 import { Failure } from '../failure.ts'
@@ -20,4 +21,4 @@ export function explainOwn(
 }
 
 export const askingAdvice = ({ ask }: Pick<OwnExplanation, 'ask'>): string[] =>
-  ask ? ['', `You may ask for it: toolplane request ${ask.route} TOOL -m REASON`] : []
+  ask ? ['', `You may ask for it: toolplane request ${ask.route} ${quote(ask.tool ?? 'TOOL')} -m REASON`] : []

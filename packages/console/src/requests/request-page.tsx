@@ -92,7 +92,7 @@ export function RequestPage({ id }: { id: string }) {
                 Lapses: timeOf(request.lapsesAt),
                 [`${upperFirst(request.state)} by`]: request.closedBy && <Name>{request.closedBy}</Name>,
                 Comment: request.comment && <bdi className="wraps">{request.comment}</bdi>,
-                'Access ends': timeOf(request.until),
+                'Access ends': request.revoked ? 'It was revoked' : timeOf(request.until),
               }}
             />
             {request.state === 'pending' && <Verdicts request={request} />}

@@ -24,7 +24,10 @@ export const State = ({ state, breakGlass }: AccessRequestAnswer) => (
 /** People choose their own display names, so the subject comes first. */
 export const Requester = ({ requester, displayName }: AccessRequestAnswer) => (
   <>
-    <Name>{requester}</Name> {displayName && <span className="muted">{reveal(displayName)}</span>}
+    <Name>{requester}</Name>{' '}
+    {displayName && !requester.endsWith(`:${displayName}`) && (
+      <span className="muted">{reveal(displayName)}</span>
+    )}
   </>
 )
 

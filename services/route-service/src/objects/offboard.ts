@@ -1,10 +1,12 @@
 import { type Note, type OffboardResult, offboardRequest, offboardResult, planQuery } from '@toolplane/api'
+import { expand } from '@toolplane/audit'
 import { checkDocuments } from '@toolplane/manifests'
 import { buildManifest, readableName } from '@toolplane/manifests/build-manifest'
 import {
   type Declared,
   describeRef,
   type Edit,
+  identitiesOf,
   type Kind,
   kindNames,
   linksOfPerson,
@@ -19,7 +21,7 @@ import {
   unlinkChanges,
   type World,
 } from '@toolplane/model'
-import { partition, pick } from 'es-toolkit'
+import { partition, pick, uniq } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -40,6 +42,17 @@ function without(subject: string, object: Stored): Edit {
   return { ref, object: { ...ref, ...pick(object, ['labels', 'annotations']), spec } as Declared }
 }
 
+/** The policies that stay, though the subject is the only approver in the teams that they name. */
+function leftWithoutApprovers(world: World, subject: string): Stored<Kind>[] {
+  const policies = [...identitiesOf(world.objects, subject)]
+    .filter((identity) => identity !== subject)
+    .flatMap((identity) => [...world.objects.naming('RequestPolicy', identity)])
+  return uniq(policies).filter(({ spec }) => {
+    const approvers = spec?.approvers?.flatMap((holder) => expand(world, holder)) ?? []
+    return approvers.length > 0 && approvers.every((one) => one === subject)
+  })
+}
+
 export function offboardEndpoint(api: Api, context: Context): void {
   const schema = {
     operationId: 'offboard',
@@ -56,10 +69,12 @@ export function offboardEndpoint(api: Api, context: Context): void {
         'you could not undo this; have another administrator offboard you',
       )
     const name = readableName(['offboarded', subject], shortHash(subject).slice(0, 12))
+    // A second run, to catch what was given since, keeps the reason of the first.
+    const earlier = (await context.follower.catchUp()).objects.get('Block', name)?.spec?.reason
     const block = buildManifest(
       'Block',
       { name },
-      { subjects: [subject], reason: query.reason ?? 'offboarded' },
+      { subjects: [subject], reason: query.reason ?? earlier ?? 'offboarded' },
     )
     const documents = [{ value: block }]
     const { manifests } = checkDocuments(documents)
@@ -68,6 +83,7 @@ export function offboardEndpoint(api: Api, context: Context): void {
       unlinked: [],
       heldElsewhere: [],
     }
+    let unjudged: Stored<Kind>[] = []
     const reason = [`offboard ${subject}`, query.reason].filter(Boolean).join(': ')
     const result = await write(
       context,
@@ -86,6 +102,7 @@ export function offboardEndpoint(api: Api, context: Context): void {
             name,
             manager,
           }))
+          unjudged = leftWithoutApprovers(world, subject)
           return [...stated, ...ours.map((object) => without(subject, object))]
         },
         ownChanges(world, now) {
@@ -104,6 +121,7 @@ export function offboardEndpoint(api: Api, context: Context): void {
       ({ namespace = '', ...one }) =>
         `${describeRef({ namespace, ...one })} still names ${subject}; remove that in ${one.manager}`,
     )
+    left.push(...unjudged.map((policy) => `${describeRef(policy)} is left with no one who can approve`))
     if (context.settings.TOOLPLANE_ADMINS.includes(subject))
       left.unshift(`TOOLPLANE_ADMINS names ${subject}, who can lift this Block until you remove them there`)
     const notes = left.map((message): Note => ({ code: 'left-alone', message }))

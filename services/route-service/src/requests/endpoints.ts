@@ -11,6 +11,7 @@ import {
 import {
   type AccessRequest,
   type Edit,
+  grantNameOf,
   identitiesOf,
   requestsBy,
   requestsOn,
@@ -51,6 +52,19 @@ function present(request: AccessRequest, now: number, judges = false): AccessReq
   }
 }
 
+/** One that was stored earlier, so that its grant may have been taken away since. */
+function presentStored(
+  { objects }: World,
+  request: AccessRequest,
+  now: number,
+  judges: boolean,
+): AccessRequestAnswer {
+  const { namespace, name, spec } = request
+  const isDue = spec.until !== undefined && Date.parse(spec.until) > now
+  const revoked = isDue && !objects.find({ kind: 'ToolGrant', namespace, name: grantNameOf(name) })
+  return { ...present(request, now, judges), revoked: revoked || undefined }
+}
+
 /** Anyone else's is answered as one that does not exist. */
 function find(world: World, principal: Principal, id: string) {
   const [request] = world.objects.referring('AccessRequest', 'request', id) as ReadonlySet<AccessRequest>
@@ -89,7 +103,7 @@ function readEndpoints(api: Api, context: Context): void {
       .filter((one) => one.spec.requester === principal.actor || judges(one))
       .sort((one, other) => (positionOf(one) < positionOf(other) ? 1 : -1))
     const { rows, next } = toPage(found, query.limit, positionOf)
-    return { items: rows.map((one) => present(one, now, judges(one))), next }
+    return { items: rows.map((one) => presentStored(world, one, now, judges(one))), next }
   })
 
   const schema = {
@@ -102,7 +116,7 @@ function readEndpoints(api: Api, context: Context): void {
     const world = await context.follower.catchUp()
     const now = new Date()
     const { request, judges } = find(world, principal, params.id)
-    const answer = present(request, now.getTime(), judges)
+    const answer = presentStored(world, request, now.getTime(), judges)
     if (!answer.mayJudge) return answer
     const obstacle = obstacleTo(context, world, principal, request)
     if (obstacle) return { ...answer, obstacle }
