@@ -62,3 +62,13 @@ test("an admin's add writes the entry too, and keeps the others", async () => {
   expect(authorizationServers.map(({ namespaces }) => namespaces)).toEqual([['team-a'], ['team-b']])
   expect(await readiness(stack, 'team-b/notes')).toMatch(/^Serving/)
 })
+
+test('add fails when an entry that is there sends people to another issuer than the one given', async () => {
+  const add = (issuer) => runAs('admin', ['add', 'team-c/notes', upstream.url, '--oauth', issuer])
+  const mistyped = `${server.issuer}/typo`
+  expect((await add(mistyped)).stdout).toContain(`links their own account at ${mistyped}`)
+  expect(await add(server.issuer)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`at ${mistyped}, and not at ${server.issuer}`),
+  })
+})

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { startAuthorizationServer } from '../support/authorization-server.ts'
 import { untilReadiness } from '../support/credentials.ts'
@@ -8,7 +9,7 @@ import { initialize, toolCall, toolNames } from '../support/mcp-client.ts'
 import { modernRequest } from '../support/modern-mcp.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { connect, modernOnly, textOf } from '../toolsets/support.ts'
+import { addReplica, connect, modernOnly, postAt, textOf } from '../toolsets/support.ts'
 
 const notes = 'team-a/notes'
 const linkTool = 'team-a_notes__toolplane_link_account'
@@ -186,6 +187,27 @@ test.each([
     expect(textOf(await client.callTool({ name: linkTool }))).toContain('The account is linked')
   },
 )
+
+test('a client that fails to open the address is still told it', async () => {
+  const client = await connect(stack, 'bob', { capabilities: opensUrls })
+  client.setRequestHandler('elicitation/create', () => Promise.reject(new Error('no browser')))
+  expect(textOf(await client.callTool({ name: linkTool }))).toContain(address)
+})
+
+test("a Toolset's first list waits past its usual deadline for a linked account's tools", async () => {
+  const hasty = await addReplica(stack, { TOOLPLANE_TOOLSET_LIST_DEADLINE_SECONDS: '0.001' })
+  // Each token is another caller's, whose list is a first one. On a busy machine even the longer wait may not do.
+  await eventually(async () => {
+    const [body, { headers }] = modernRequest('tools/list')
+    body.params._meta['io.modelcontextprotocol/clientCapabilities'] = {}
+    const authorization = `Bearer ${await stack.token('ann', { claims: { groups: [randomUUID()] } })}`
+    const { message } = await postAt(hasty, { credentials: { headers: { ...headers, authorization } } }, body)
+    expect(message).toMatchObject({
+      result: { tools: expect.arrayContaining([expect.objectContaining({ name: whoami })]) },
+    })
+  })
+  await hasty.service.stop()
+})
 
 test("a server that no longer takes a person's token has them link again, and not sign in again", async () => {
   const { intercept } = upstream

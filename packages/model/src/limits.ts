@@ -209,6 +209,8 @@ export const limits = {
   discoverSeconds: 3,
   /** How long a Toolset's list waits for its routes when it has no lease. */
   unleasedListSeconds: 3,
+  /** How long it waits for the tools of a route with mode exchange or oauth, which are always listed as the caller. */
+  ownToolsListSeconds: 3,
   /** Of one route's list, where a Toolset lists it as the caller. Later pages are left out. */
   memberListBytes: 8 * MiB,
   /** Such lists for one caller: being fetched, and waiting their turn. */

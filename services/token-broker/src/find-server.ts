@@ -4,15 +4,13 @@ import {
   discoverAuthorizationServerMetadata,
 } from '@modelcontextprotocol/client'
 import { protectedResourceChannel } from '@toolplane/events/links'
-import { limits, type ResolvedRoute, withoutQuery } from '@toolplane/model'
+import { limits, type ResolvedRoute, sameIssuer, withoutQuery } from '@toolplane/model'
 import { asking } from './authorization-server.ts'
 import type { Context } from './context.ts'
 import { guardedFetch, requireHttps } from './guarded-fetch.ts'
 import { Problem } from './problem.ts'
 
 export type OAuthConfig = NonNullable<ResolvedRoute['config']['oauth']>
-
-const sameIssuer = (one: string, other: string) => one.replace(/\/$/, '') === other.replace(/\/$/, '')
 
 /** The prober asks, since nothing that holds keys or the database may dial what a tenant chooses. */
 async function askUpstream({ bus }: Context, { config: { upstream }, gateway }: ResolvedRoute) {

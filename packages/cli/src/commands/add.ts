@@ -103,13 +103,17 @@ export const add = (program: Command) =>
       if (flags.output) return
       const toolset = await findEndpoint(connection.client, undefined, {}).catch(ignoreMissing)
       const isHeld = toolset?.status.url && toolset.status.routes?.includes(key)
+      const linkAt = agreed ? issuer : flags.oauth
+      const grant = ['grant', 'user:alice', key]
+      const next = linkAt
+        ? [grant, ['link', key]]
+        : [['tools', key, '--catalog'], grant, ['get', 'route', key]]
       print([
         flags.wait ? `Route ${key} is served at ${route.status.url}` : `Route ${key} is stored.`,
         ...lines,
+        ...(linkAt ? [`Each person links their own account at ${linkAt}, and then sees its tools.`] : []),
         'Only those who are granted it can use it. Next:',
-        suggestion(['tools', key, '--catalog'], flags),
-        suggestion(['grant', 'user:alice', key], flags),
-        suggestion(flags.oauth || agreed ? ['link', key] : ['get', 'route', key], flags),
+        ...next.map((words) => suggestion(words, flags)),
         suggestion(isHeld ? ['connect'] : ['connect', key], flags),
       ])
     })

@@ -1,6 +1,6 @@
 import { type Client, createClient } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import { locate, type NamespaceFlag, namespaceOption, subjectOrUser } from '../arguments.ts'
 import { type ClientFlags, connect, findDev, sameOrigin, withClientFlags } from '../connection.ts'
 import { Failure } from '../failure.ts'
@@ -11,6 +11,9 @@ import { columns, print, printData } from '../terminal/output.ts'
 import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
 type LinkFlags = ClientFlags & NamespaceFlag & { as?: string; group?: string[] }
+
+const asOption = () =>
+  new Option('--as <subject>', `in dev: whose account (default: ${defaultSubject})`).argParser(subjectOrUser)
 
 /** In a dev, as the person whose token `connect` gives, or as the one named. Then `token` signs the browser in. */
 async function connectAsPerson(flags: LinkFlags): Promise<{ client: Client; token?: string }> {
@@ -40,7 +43,7 @@ export const link = (program: Command) =>
       )
       .argument('[route]', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
-      .option('--as <subject>', `in dev: whose account (default: ${defaultSubject})`, subjectOrUser)
+      .addOption(asOption())
       .option('--group <name...>', 'in dev: their groups'),
   )
     .addHelpText('after', examples('link team-a/linear', 'link'))
@@ -69,10 +72,11 @@ export const unlink = (program: Command) =>
       )
       .argument('<route>', 'NAME or NAMESPACE/NAME')
       .addOption(namespaceOption())
+      .addOption(asOption().conflicts('subject'))
       .option('--subject <subject>', "another person's account, which takes the editor role", subjectOrUser),
   )
     .addHelpText('after', examples('unlink team-a/linear', 'unlink team-a/linear --subject user:bob'))
-    .action(async (given: string, flags: WriteFlags & NamespaceFlag & { subject?: string }) => {
+    .action(async (given: string, flags: WriteFlags & LinkFlags & { subject?: string }) => {
       const { links } = (await (flags.subject ? connect(flags) : connectAsPerson(flags))).client
       const route = keyOf(locate(given, flags))
       const result = await write(flags, ({ wait, timeout, reason }) =>

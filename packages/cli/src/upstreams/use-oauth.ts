@@ -1,5 +1,5 @@
 import type { Resource } from '@toolplane/client'
-import { type AuthorizationServerSpec, hostOf, shortHash } from '@toolplane/model'
+import { type AuthorizationServerSpec, hostOf, sameIssuer, shortHash } from '@toolplane/model'
 import { type Connection, devDirectoryOf } from '../connection.ts'
 import { Failure, hasStatus, ignoreMissing } from '../failure.ts'
 import { editGatewayPolicy, locateGateway } from '../gateway/edit-policy.ts'
@@ -51,6 +51,20 @@ async function allow(
   }
 }
 
+/** An entry that already fits the route decides where people sign in, whichever issuer was asked for. */
+async function requireIssuer({ client }: Connection, route: Route, issuer: string): Promise<void> {
+  const key = keyOfRoute(route)
+  const link = await client.links.get(key).catch((error) => {
+    // Only a person is told of links, and only on a route that is served.
+    if (!hasStatus(error, 403) && !hasStatus(error, 404)) throw error
+  })
+  if (!link || sameIssuer(link.authorizationServer, issuer)) return
+  throw new Failure([
+    `route ${key} is stored, but people link their accounts at ${link.authorizationServer}, and not at ${issuer}.`,
+    `To change that, correct its entry in spec.authorizationServers of GatewayPolicy ${route.status.gateway}.`,
+  ])
+}
+
 /** Gives a route `mode: oauth`, and its gateway the entry that this needs, or says what its admin must add. */
 export async function useOauth(
   connection: Connection,
@@ -68,7 +82,10 @@ export async function useOauth(
     await write(flags, (options) => client.apply([manifest], options))
   }
   const now = await get()
-  if (!now.status.conditions.some(({ reason }) => reason === 'AuthorizationServerNotAllowed')) return now
+  if (!now.status.conditions.some(({ reason }) => reason === 'AuthorizationServerNotAllowed')) {
+    await requireIssuer(connection, now, issuer)
+    return now
+  }
   const entry = entryFor(now, issuer)
   if (await allow(connection, now, entry, flags)) return get()
   throw new Failure([

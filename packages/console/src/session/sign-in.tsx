@@ -24,6 +24,8 @@ interface Props {
 export function SignIn({ credentials: { signIn, signOut, failure }, refusal, retry }: Props) {
   const leaving = useMutation({ mutationFn: async () => signIn?.() })
   const error = leaving.error ?? refusal ?? failure
+  // The link that `dev` prints would sign in its admin, who would then link the wrong account.
+  const printer = location.pathname.startsWith('/link/') ? 'toolplane link ROUTE' : 'toolplane dev'
   function submit(form: FormData) {
     keepToken(String(form.get('token')))
     retry()
@@ -38,7 +40,7 @@ export function SignIn({ credentials: { signIn, signOut, failure }, refusal, ret
         </button>
       ) : (
         <form className="stack" action={submit}>
-          <Field label="API token" hint="Or open the link that toolplane dev prints.">
+          <Field label="API token" hint={`Or open the link that ${printer} prints.`}>
             <input name="token" type="password" autoComplete="off" required />
           </Field>
           <button type="submit" className="primary">

@@ -82,6 +82,9 @@ export const unlinkChanges = (world: World, subject: string): Change[] =>
 export const consoleUrlOf = (objects: ObjectIndex): string | undefined =>
   objects.find(gatewayDefaultsRef)?.spec?.consoleUrl
 
+export const sameIssuer = (one: string, other: string): boolean =>
+  one.replace(/\/$/, '') === other.replace(/\/$/, '')
+
 /** Each authorization server sends people back to an address of its own, so that none can pose as another. */
 export const callbackNameOf = (issuer: string): string => new URL(issuer).host.replace(/[^a-z0-9.-]/g, '-')
 

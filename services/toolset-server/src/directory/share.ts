@@ -40,6 +40,8 @@ export interface Share {
   digest: string
   /** The visitor's own, on a route that takes linked accounts. */
   account?: 'linked' | 'unlinked'
+  /** No catalog will ever stand in for the list that the server gives the visitor. */
+  listsOwnTools?: boolean
   /** For prompts and for resources, if the visitor has any: what differs when they have others. */
   content: Partial<Record<Content, string>>
   /** The catalogued tool that has this listed name, whether or not the visitor may call it. */
@@ -133,7 +135,8 @@ export function shareOf(
     content[kind] = JSON.stringify([own?.map(termsId), agent?.map(termsId), pins])
   }
   // A server that knows who is calling may list more to them than to a probe.
-  const catalogued = !!visitor.problem || (!usesCallersAccount(route.config) && !!catalog?.every(isProbed))
+  const listsOwnTools = usesCallersAccount(route.config)
+  const catalogued = !!visitor.problem || (!listsOwnTools && !!catalog?.every(isProbed))
   const shown = [
     ...callable.map(({ name, digest }) => [name, digest]),
     ...Object.entries(content),
@@ -142,6 +145,7 @@ export function shareOf(
   return {
     member,
     ...(route.config.oauth && { account: 'linked' }),
+    listsOwnTools,
     content,
     digest: shown.length > 0 ? shortHash(JSON.stringify([member.serverId, shown])) : '',
     ...lookups(member, catalog, catalogued ? callable : undefined, read),

@@ -35,6 +35,13 @@ interface Entry {
   behind: Set<string>
 }
 
+interface Wanted {
+  /** It must change with whatever could take an item from the caller. An entry with another is not used. */
+  stamp: string
+  spreading?: symbol
+  leastWaitMs: number
+}
+
 const freshMs = 60_000
 const retryMs = 5000
 
@@ -79,15 +86,14 @@ export class Listings {
     private readonly deadlineMs: number,
   ) {}
 
-  /** `stamp` must change with whatever could take an item from the caller. An entry with another is not used. */
-  async cached(member: Member, name: ListName, stamp: string, spreading?: symbol): Promise<string[]> {
+  async cached(member: Member, name: ListName, { stamp, spreading, leastWaitMs }: Wanted): Promise<string[]> {
     const key = keyOf(member, name)
     const known = this.#entries.get(key)
     const holds = known?.stamp === stamp && (!known.during || known.during === spreading)
     const entry: Entry = holds ? known : { stamp, freshUntil: 0, behind: new Set() }
     if (!entry.waiting && Date.now() >= entry.freshUntil) {
       entry.during = spreading
-      this.#refresh(member, name, key, entry)
+      this.#refresh(member, name, key, entry, Math.max(this.deadlineMs, leastWaitMs))
     }
     if (!entry.listed) await entry.waiting
     if (entry.waiting) entry.behind.add(member.client.key)
@@ -106,7 +112,7 @@ export class Listings {
     return this.#entries.delete(keyOf(member, name))
   }
 
-  #refresh(member: Member, name: ListName, key: string, entry: Entry): void {
+  #refresh(member: Member, name: ListName, key: string, entry: Entry, waitMs: number): void {
     const settle = (listed: Listed, forMs: number) => {
       const changed = groupOf(name).filter(
         (each) => String(listed[each] ?? []) !== String(entry.listed?.[each] ?? []),
@@ -122,7 +128,7 @@ export class Listings {
       (listed) => settle(listed, freshMs),
       (error) => settle(error instanceof Failure && error.reason ? {} : (entry.listed ?? {}), retryMs),
     )
-    entry.waiting = withTimeout(() => fetching, this.deadlineMs).catch(() => {})
+    entry.waiting = withTimeout(() => fetching, waitMs).catch(() => {})
     this.#entries.set(key, entry)
   }
 

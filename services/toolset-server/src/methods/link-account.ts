@@ -44,7 +44,10 @@ export function withLinking(
   if (!route || !client.capabilities.elicitation?.url || !shareOn(visit, serverId)?.account)
     return call(params)
 
+  /** A client that fails to put the question is given this, since it has the address. */
+  let refusal: Failure | undefined
   async function round(inputResponses?: string): Promise<Fields> {
+    refusal = undefined
     const answer = fieldsOf(inputResponses)[linkInputKey]
     if (answer) {
       if (fieldsOf(answer).action === '"accept"') await untilLinked(visit, serverId)
@@ -53,11 +56,14 @@ export function withLinking(
     return call(params).catch((error) => {
       const url = error instanceof Failure && error.reason === 'account_not_linked' && error.error.data?.url
       if (typeof url !== 'string') throw error
+      refusal = error
       const request = json({ method: 'elicitation/create', params: linkElicitation(route as string, url) })
       return { resultType: '"input_required"', inputRequests: objectText({ [linkInputKey]: request }) }
     })
   }
   return client.modern
     ? round(params.inputResponses)
-    : withInput(visit, (more) => round(more?.inputResponses))
+    : withInput(visit, (more) => round(more?.inputResponses)).catch((error) => {
+        throw refusal ?? error
+      })
 }

@@ -1,5 +1,5 @@
 import { isSpecType } from '@modelcontextprotocol/server'
-import { shortHash, toolsetToolName } from '@toolplane/model'
+import { limits, shortHash, toolsetToolName } from '@toolplane/model'
 import { attempt, isPlainObject, once } from 'es-toolkit'
 import type { OfferedTool, Share } from '../directory/share.ts'
 import { type ListName, lists } from '../members/listings.ts'
@@ -114,7 +114,10 @@ export async function partOfShare({ context, member }: Visit, name: ListName, sh
   const tools = name === 'tools' && (await share.tools())
   if (tools) return cataloguedPart(serverId, tools)
   const stamp = share.digest + fingerprint
-  return listedPart(name, serverId, await context.listings.cached(member(serverId), name, stamp, spreading))
+  // Getting a token and opening a session at a distant server take longer than the usual deadline.
+  const leastWaitMs = name === 'tools' && share.listsOwnTools ? limits.ownToolsListSeconds * 1000 : 0
+  const listed = await context.listings.cached(member(serverId), name, { stamp, spreading, leastWaitMs })
+  return listedPart(name, serverId, listed)
 }
 
 export async function mergedList(visit: Visit, name: ListName): Promise<Part[]> {
