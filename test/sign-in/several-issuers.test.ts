@@ -198,13 +198,27 @@ test('the log, explanations and plans name the qualified subject', async () => {
   expect(told).not.toContain('no decision in the log names group@partner:qa')
 })
 
+test("a plan tells of an issuer's name that nothing has, unless the same write adds it", async () => {
+  const { warnings } = await dryRun([
+    team('mistyped', ['group@partnr:qa', 'group@partner:qa', 'group@new:qa', 'group:qa']),
+    policy({ auth: { issuers: [...auth.issuers, named('new', { url: 'https://new.example' }, 'new')] } }),
+  ])
+  expect(warnings.filter(({ code }) => code === 'unknown-issuer')).toEqual([
+    { code: 'unknown-issuer', message: expect.stringContaining('named partnr') },
+  ])
+})
+
 test("a Block of a caller who is not known yet is not held up by another issuer's namesake", async () => {
   const theirs = through('leased', 'everyone', undefined, { token: await partner.token('newcomer') })
   await theirs.connect()
   await eventually(
     async () => (await stack.client.decisions({ caller: 'user@partner:newcomer' })).items.length > 0,
   )
-  await stack.apply(manifest('Block', 'newcomer', { subjects: ['user:newcomer'] }))
+  const block = manifest('Block', 'newcomer', { subjects: ['user:newcomer'] })
+  expect((await dryRun([block])).warnings.map(({ message }) => message)).toContain(
+    'blocking user:newcomer does not block user@partner:newcomer, of another issuer',
+  )
+  await stack.apply(block)
   expect([await through('leased', 'everyone', 'newcomer').connect(), await theirs.connect()]).toEqual([
     'blocked',
     'no_route_grant',

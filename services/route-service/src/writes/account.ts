@@ -14,7 +14,7 @@ import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
 import type { BothWorlds } from './both-worlds.ts'
 import type { Decided, WriteRequest } from './requested.ts'
-import { addedSubjects, unrecognisedAgents, unseenSubjects } from './subject-warnings.ts'
+import { addedSubjects, unknownIssuers, unrecognisedAgents, unseenSubjects } from './subject-warnings.ts'
 import { toolsetChanges } from './toolset-changes.ts'
 
 type ListedChange = PlanResult['changes'][number]
@@ -67,6 +67,7 @@ export async function accountOf(
     ...aboutToolsets,
     ...approvalNotes(after, edits, changes, approvals),
     ...unrecognisedAgents(context, trial),
+    ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
     ...planWarnings(trial, access),
   ]
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.

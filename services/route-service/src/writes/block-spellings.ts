@@ -1,11 +1,11 @@
 import type { Note } from '@toolplane/api'
 import type { CheckedManifest } from '@toolplane/manifests'
-import { isBlocked, kindsWhere, type Stored, someOf, subjectsOf } from '@toolplane/model'
+import { gatewayIssuers, isBlocked, kindsWhere, type Stored, someOf, subjectsOf } from '@toolplane/model'
 import { spellingsSeen } from '@toolplane/store/queries/decisions-spellings'
-import { union } from 'es-toolkit'
+import { union, uniq } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { askLog, uncheckedNote } from './ask-log.ts'
-import { agentsIn, byDisplayName, twinsOf } from './other-names.ts'
+import { agentsIn, byDisplayName, namesakesOf, twinsOf } from './other-names.ts'
 import type { DocumentFault } from './requested.ts'
 
 export type Written = CheckedManifest & { document: number }
@@ -37,11 +37,15 @@ export async function checkSpellings(context: Context, written: Written[]) {
     })),
   )
   const subjects = listed.map(({ subject }) => subject)
-  const alike = subjects.flatMap((subject) => [subject, ...twinsOf(subject)])
-  const [{ objects }, logged] = await Promise.all([
-    context.follower.catchUp(),
-    askLog(context, () => spellingsSeen(context.database, alike)),
+  const world = await context.follower.catchUp()
+  const { objects } = world
+  const issuers = uniq(gatewayIssuers(world).map(({ name }) => name))
+  const alike = subjects.flatMap((subject) => [
+    subject,
+    ...twinsOf(subject),
+    ...namesakesOf(subject, issuers),
   ])
+  const logged = await askLog(context, () => spellingsSeen(context.database, alike))
   const [seen, named] = [spellingsOf(alike), spellingsOf(alike)]
   seen.note(logged ?? [])
   const unseen = new Set(subjects.filter((subject) => !seen.of(subject).includes(subject)))
@@ -94,6 +98,9 @@ export async function checkSpellings(context: Context, written: Written[]) {
     else if (other && !isExcused) refuse(`${other.why} ${someOf(other.free)}; block that`)
     else if (other) warn(someOf(other.free))
     if (free.length > 0) warn(`${someOf(free)}, which differs in case`)
+    // Never a refusal: a namesake may well be someone else.
+    const namesakes = unseen.has(subject) ? namesakesOf(subject, issuers).flatMap(seen.of).filter(isFree) : []
+    if (namesakes.length > 0) warn(`${someOf(namesakes)}, of another issuer`)
   }
   return found
 }

@@ -22,6 +22,15 @@ export function twinsOf(subject: string): string[] {
     .map((type) => formatSubject(type === 'agent' ? { type, id: parsed.id } : { ...parsed, type }))
 }
 
+/** The same type and id at each other one of these issuers. The main one has no name. */
+export function namesakesOf(subject: string, issuers: (string | undefined)[]): string[] {
+  const parsed = parseSubject(subject)
+  if (!parsed || !isCaller(subject)) return []
+  return issuers
+    .filter((issuer) => issuer !== parsed.issuer)
+    .map((issuer) => formatSubject({ ...parsed, issuer }))
+}
+
 /** The agents that policies and AgentGrants name, and for `agent:CLIENT` the agents that have that client. */
 export function agentsIn(objects: ObjectIndex, written: Declared[]) {
   const kinds = ['GatewayDefaults', 'GatewayPolicy', 'AgentGrant'] as const

@@ -3,12 +3,14 @@ import { inForce, type Trial } from '@toolplane/audit'
 import {
   type Change,
   describeRef,
+  gatewayIssuers,
   grantKinds,
   identitiesOf,
   isCaller,
   isGrant,
   isGroup,
   MultiMap,
+  parseSubject,
   subjectsOf,
   traitsOf,
   type World,
@@ -44,6 +46,18 @@ export async function unseenSubjects(context: Context, subjects: string[]): Prom
       code: 'unseen-subject',
       message: `no decision in the log names ${subject}; check its spelling`,
     }))
+}
+
+/** A subject of an issuer that nothing trusts matches no one, so a Block of it stops no one. */
+export function unknownIssuers({ settings }: Context, world: World, changes: Change[]): Note[] {
+  const added = changes.flatMap(({ before, after }) => difference(subjectsOf(after), subjectsOf(before)))
+  const named = uniq(added.flatMap((subject) => parseSubject(subject)?.issuer ?? []))
+  if (named.length === 0) return []
+  const known = [...gatewayIssuers(world), ...settings.TOOLPLANE_API_ISSUERS].map(({ name }) => name)
+  return difference(named, known).map((name) => ({
+    code: 'unknown-issuer',
+    message: `neither a gateway nor the API has an issuer named ${name}, so subjects with @${name} match no one`,
+  }))
 }
 
 /** The grants that a write states, and those of the routes that it brings to a gateway, as by restoring them. */
