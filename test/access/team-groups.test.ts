@@ -97,7 +97,10 @@ test('who-can and the report show whom the reader could have seen with a group i
     manifest('RoleGrant', 'default/vera', { role: 'viewer', subjects: ['user:vera'] }),
   )
   await through('leased', 'docs', 'bob', { groups: ['seen'] }).call('get_doc')
-  await through('leased', 'other/wiki', 'carol', { groups: ['seen'] }).call('get_doc')
+  await through('leased', 'other/wiki', 'carol', {
+    groups: ['seen'],
+    claims: { preferred_username: 'Carol C' },
+  }).call('get_doc')
   const asked = { route: 'default/docs', tool: 'get_doc' }
   const seenIn = ({ items }) =>
     Object.fromEntries(
@@ -105,7 +108,13 @@ test('who-can and the report show whom the reader could have seen with a group i
         .filter((row) => row.seenWithGroup && row.route === asked.route)
         .map((row) => [row.subject, row.seenWithGroup]),
     )
-  const both = { 'group:seen': { subjects: ['user:bob', 'user:carol'], total: 2 } }
+  const both = {
+    'group:seen': {
+      subjects: ['user:bob', 'user:carol'],
+      total: 2,
+      displayNames: { 'user:carol': 'Carol C' },
+    },
+  }
   await eventually(async () => expect(seenIn(await stack.client.whoCan(asked))).toEqual(both))
   expect(seenIn(await stack.client.accessReport({}))).toEqual(both)
   expect(seenIn(await stack.client.accessReport({ from: new Date().toISOString() }))).toEqual({})
@@ -117,7 +126,7 @@ test('who-can and the report show whom the reader could have seen with a group i
 
   const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
   expect((await runCommand(['who-can', 'docs'], { env })).stdout).toContain(
-    'not lists of members:\n  group:seen: user:bob, user:carol\n',
+    'not lists of members:\n  group:seen: user:bob, user:carol (Carol C)\n',
   )
   await stack.apply(grant('direct', 'docs', ['user:bob']))
   expect((await runCommand(['revoke', 'user:bob', 'docs'], { env })).stderr).toContain(

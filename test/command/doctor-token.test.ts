@@ -59,9 +59,33 @@ test("a token with another's signature is found out, be it for the gateway or th
     const forged = (await stack.token('alice', { api })).replace(/[^.]+$/, signature)
     expect(await doctor(forged)).toMatchObject({
       token: { subject: 'user:alice' },
-      firstBroken: { name: 'token' },
+      firstBroken: { name: 'token', ...(!api && { remedy: expect.stringContaining('its signature') }) },
     })
   }
+})
+
+test("a token for a route's URL is tried on that route, even when pasted with its scheme", async () => {
+  const token = await stack.token('alice', { groups: ['eng'], claims: { aud: stack.routeUrl('docs') } })
+  const { hops, firstBroken } = await doctor(`Bearer ${token}`)
+  expect([hops.at(-1), firstBroken]).toMatchObject([{ name: 'upstream', state: 'ok' }, undefined])
+})
+
+test('a token that is not valid yet is named so', async () => {
+  const token = await stack.token('alice', { claims: { nbf: 4102444800 } })
+  expect((await doctor(token)).firstBroken.detail).toContain('not valid before 2100-01-01')
+})
+
+test('explain takes a group whole, and says so when it is written as a subject', async () => {
+  const { stdout, stderr } = await runCommand(
+    ['explain', 'user:alice', 'docs', '--group', 'eng', 'group:ops'],
+    {
+      env: { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token },
+    },
+  )
+  expect([stdout, stderr]).toEqual([
+    expect.stringContaining('Allowed'),
+    expect.stringContaining('"group:ops"'),
+  ])
 })
 
 test("the API's token is read as such, and refused for a route", async () => {

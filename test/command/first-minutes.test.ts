@@ -316,4 +316,14 @@ describe('connect', () => {
     const { stdout } = await runCommand(['connect', 'a/docs', '-o', 'json'], remotely())
     expect(JSON.parse(stdout)).toEqual({ name: 'a-docs', url: 'https://mcp.example.com/a/docs/mcp' })
   })
+
+  test('in dev too, a gateway that names a sign-in gets no token unless one is asked for', async () => {
+    const signIn = { clientId: 'mcp-clients' }
+    const spec = { agentClients: { 'bot-client': 'bot' }, publicUrl: 'https://mcp.example.com', signIn }
+    await api.apply([manifest('GatewayPolicy', 'tool-gateway/default', spec)], { wait: 'enforced' })
+    const entry = async (...words) =>
+      JSON.parse((await run(['connect', 'a/docs', '-o', 'json', ...words])).stdout)
+    expect(await entry()).toEqual({ name: 'a-docs', url: 'https://mcp.example.com/a/docs/mcp', signIn })
+    expect(await entry('--as', 'bob')).toHaveProperty('headers.Authorization')
+  })
 })

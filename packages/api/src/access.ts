@@ -125,7 +125,11 @@ export const accessItem = z.object({
 export const accessRow = accessItem.omit({ client: true, except: true }).extend({
   via: z.array(via),
   seenWithGroup: z
-    .object({ subjects: z.array(z.string()), total: z.int() })
+    .object({
+      subjects: z.array(z.string()),
+      total: z.int(),
+      displayNames: z.record(z.string(), z.string()).optional(),
+    })
     .optional()
     .describe(
       'For a group: the latest callers that the decision log has seen with it. They are not its members.',
@@ -149,6 +153,7 @@ export const note = z
       'unpinned-read-only',
       'requestable',
       'unknown-team',
+      'unknown-issuer',
       'ended-links',
       'unseen-subject',
       'unrecognised-agent',

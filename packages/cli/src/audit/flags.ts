@@ -1,9 +1,10 @@
 import type { Ability } from '@toolplane/api'
-import { keyOf, limits } from '@toolplane/model/schemaless'
+import { isGroup, keyOf, limits } from '@toolplane/model/schemaless'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { locate, type NamespaceFlag } from '../arguments.ts'
 import { type ClientFlags, withClientFlags } from '../connection.ts'
 import { parseMoment } from '../decision-log/flags.ts'
+import { warn } from '../terminal/output.ts'
 
 export interface AsOfFlag {
   asOf?: string
@@ -29,7 +30,15 @@ export interface AskerFlags {
 export const agentOption = (): Option =>
   new Option('--agent <id>', 'for calls through this agent').argParser((id) => id.replace(/^agent:/, ''))
 
-export const groupOption = (): Option => new Option('--group <name...>', "the groups in the subject's token")
+/** The prefix is not taken off, since some providers' groups do start so. */
+export const groupOption = (): Option =>
+  new Option('--group <name...>', "the groups in the subject's token").argParser<string[]>(
+    (name, names = []) => {
+      if (isGroup(name))
+        warn(`note: --group takes a name as the token has it, so "${name}" is looked for whole`)
+      return [...names, name]
+    },
+  )
 
 export interface MayFlag {
   may?: Ability

@@ -46,7 +46,10 @@ export function seenLines(rows: AccessRow[]): string[] {
   const lines = [...byGroup].flatMap(([group, seen]) => {
     if (!seen) return []
     const more = seen.total - seen.subjects.length
-    return `  ${group}: ${seen.subjects.join(', ')}${more > 0 ? ` and ${more} more` : ''}`
+    const people = seen.subjects.map((one) =>
+      seen.displayNames?.[one] ? `${one} (${seen.displayNames[one]})` : one,
+    )
+    return `  ${group}: ${people.join(', ')}${more > 0 ? ` and ${more} more` : ''}`
   })
   return lines.length === 0
     ? []

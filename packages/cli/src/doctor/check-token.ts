@@ -15,6 +15,9 @@ export interface TokenFindings extends Partial<TokenReading> {
 
 type Place = Omit<TokenQuestion, 'claims'>
 
+/** A token that was issued just now may be ahead of this machine. */
+const clockSkewMs = 5000
+
 const opaque = {
   problem: 'the token is not a signed JWT, so only its issuer can read it',
   remedy:
@@ -43,7 +46,9 @@ async function askApi(client: Client, claims: TokenQuestion['claims'], place: Pl
     if (!api.problem && gateway?.problem)
       return { ...gateway, remedy: `It is a token for the API. ${gateway.remedy}` }
     if (!gateway) return { note: 'No gateway is served there, so none can read it.' }
-    const isForNeither = gateway.problem && !place.route && !place.toolset
+    // The API's remedy would mislead where only the gateway knows the issuer.
+    const isForNeither =
+      gateway.problem && !place.route && !place.toolset && (api.subject || !gateway.subject)
     return isForNeither
       ? { ...gateway, note: `The API would refuse it too: ${api.problem}. ${api.remedy}` }
       : gateway
@@ -73,6 +78,13 @@ export async function checkToken(
     const problem = expiresAt ? `the token expired at ${expiresAt}` : 'the token has no expiry'
     return { ...found, problem, remedy: "Get a new one, and check this machine's clock." }
   }
+  const startsAt = timeOf(claims.nbf)
+  if (startsAt && Date.parse(startsAt) > Date.now() + clockSkewMs)
+    return {
+      ...found,
+      problem: `the token is not valid before ${startsAt}`,
+      remedy: "Check its issuer's clock.",
+    }
   if (!connection || !found.forApi) return found
   // Only this checks its signature.
   const refusal = await createClient({ url: connection.url, token })

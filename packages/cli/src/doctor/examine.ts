@@ -10,6 +10,7 @@ import { checkDependencies } from './check-dependencies.ts'
 import { checkHops, toRoute, type Way } from './check-hops.ts'
 import { checkToken, type TokenFindings } from './check-token.ts'
 import { checkToolset, toToolset } from './check-toolset.ts'
+import { tokenRemedy } from './find-fault.ts'
 
 export interface DoctorFlags extends CallerFlags {
   url?: string
@@ -57,7 +58,10 @@ async function checkNamed(connection: Connection | undefined, named: Named, flag
   }
 }
 
-/** Only a gateway checks a signature. So a token that is given with no name is tried at /mcp, if that is within reach. */
+/**
+ * Only a gateway checks a signature. So a token that is given with no name is tried at /mcp, if that is within reach,
+ * or at the route or Toolset there that it was issued for.
+ */
 async function defaultUrl(
   connection: Connection | undefined,
   token: TokenFindings | undefined,
@@ -67,8 +71,15 @@ async function defaultUrl(
   const { publicUrl, url } = await connection.client
     .defaultToolset()
     .catch(() => ({ publicUrl: undefined, url: undefined }))
-  return publicUrl ?? ((await devDirectoryOf(connection, flags)) && url)
+  if (!publicUrl) return (await devDirectoryOf(connection, flags)) && url
+  const { origin } = new URL(publicUrl)
+  const isEndpoint = (audience: string) =>
+    audience.startsWith(`${origin}/`) && /\/mcp(\/|$)/.test(audience.slice(origin.length))
+  return token.audiences?.find(isEndpoint)?.replace(/\/$/, '') ?? publicUrl
 }
+
+const signatureRemedy =
+  "Its claims are in order, so look to its signature: it must be whole, and made with a key that the gateway has fetched from the issuer's jwksUrl."
 
 export async function examine(name: string | undefined, flags: DoctorFlags): Promise<Findings> {
   const named = name === undefined ? undefined : locateEndpoint(name, flags)
@@ -86,7 +97,10 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
     !named && url ? checkHops(wayTo(url), connection, url, flags) : [],
   ])
   const dependencies = [...shared, ...(checked?.own ?? [])]
-  const hops = checked?.hops ?? atUrl
+  const readsWell = token?.subject && !token.problem
+  const hops = (checked?.hops ?? atUrl).map((hop) =>
+    readsWell && hop.remedy === tokenRemedy ? { ...hop, remedy: signatureRemedy } : hop,
+  )
   // A gateway may allow for clocks that differ, or read no tokens at all.
   const accepted = hops.some(({ name, state }) => name === 'token' && state === 'ok')
   const verdict = token?.problem && !accepted ? [failed('token', token.problem, token.remedy ?? '')] : []

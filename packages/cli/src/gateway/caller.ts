@@ -63,7 +63,7 @@ export const callerUrl = ({ status }: Pick<Resource, 'status'>, flags: CallerFla
   (flags.as ? undefined : status.publicUrl) ?? status.url
 
 export const gatewayToken = ({ token }: CallerFlags): string | undefined =>
-  (token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim()
+  (token ?? process.env.TOOLPLANE_GATEWAY_TOKEN)?.trim().replace(/^bearer +/i, '')
 
 /** The headers that say who is calling a route. */
 export async function callerHeaders(
@@ -86,15 +86,17 @@ export async function callerHeaders(
     )
   }
   const { decodeJwt } = await import('jose/jwt/decode')
-  const holderOf = (jwt: string, which: string) => {
+  const claimsOf = (jwt: string, which: string) => {
     try {
-      return decodeJwt(jwt).sub
+      return decodeJwt(jwt)
     } catch {
       throw new Failure(`the ${which} token is not a JWT`)
     }
   }
   // A local context is bound to the holder of the API token, and would get anyone else refused.
-  const samePerson = holderOf(token, 'gateway') === holderOf(connection.token, 'API')
+  // Entra gives each application another sub, and all of them the same oid.
+  const [atGateway, atApi] = [claimsOf(token, 'gateway'), claimsOf(connection.token, 'API')]
+  const samePerson = atGateway.sub === atApi.sub || (atApi.oid !== undefined && atGateway.oid === atApi.oid)
   return {
     ...(samePerson && (await localContextHeaders(connection.client))),
     authorization: `Bearer ${token}`,

@@ -50,7 +50,9 @@ export async function entryFor(
   if (subject === anonymous) return { entry, notes: [] }
   const own = pickBy({ clientId: flags.clientId, scopes: flags.scope?.match(/\S+/g) ?? undefined }, Boolean)
   const signsIn = Object.keys(own).length > 0
-  const token = signsIn ? undefined : await devToken(connection, status.url ?? url, subject, flags)
+  // A dev's own issuer has no sign-in, so a gateway that names one would refuse its tokens.
+  const needsNoToken = signsIn || (status.signIn && !(flags.as || flags.group || agent || flags.for))
+  const token = needsNoToken ? undefined : await devToken(connection, status.url ?? url, subject, flags)
   if (token) {
     const holder = agent ? `agent ${agent}, acting for ${subject}` : subject
     return {

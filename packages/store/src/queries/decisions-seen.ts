@@ -1,4 +1,4 @@
-import { limits, type Subject } from '@toolplane/model'
+import { limits, parseSubject, type Subject } from '@toolplane/model'
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { textArray } from './read-past.ts'
@@ -14,12 +14,21 @@ export async function readSeenWith(
   const visible =
     namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
   // A use's groups are plain names, of its caller's issuer.
-  const rows = await rowsOf<{ caller: string; total: number }>(
+  const rows = await rowsOf<{ caller: string; total: number; name: string | null }>(
     db,
-    sql`select caller, (count(*) over ())::int as total from ${current.uses}
-        where groups @> ${textArray([group.id])} and last >= ${since.toISOString()} and ${visible}
-          and coalesce(substring(caller from '^[a-z_]+@([^:]+)'), '') = ${group.issuer ?? ''}
-        group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}`,
+    sql`select caller, total,
+          (select display_name from decisions where caller = seen.caller and ${visible} order by time desc limit 1) as name
+        from (select caller, (count(*) over ())::int as total from ${current.uses}
+          where groups @> ${textArray([group.id])} and last >= ${since.toISOString()} and ${visible}
+            and coalesce(substring(caller from '^[a-z_]+@([^:]+)'), '') = ${group.issuer ?? ''}
+          group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}) seen`,
   )
-  return { subjects: rows.map(({ caller }) => caller).sort(), total: rows[0]?.total ?? 0 }
+  const named = rows.flatMap(({ caller, name }) =>
+    name && name !== parseSubject(caller)?.id ? [[caller, name] as const] : [],
+  )
+  return {
+    subjects: rows.map(({ caller }) => caller).sort(),
+    total: rows[0]?.total ?? 0,
+    ...(named.length > 0 && { displayNames: Object.fromEntries(named) }),
+  }
 }

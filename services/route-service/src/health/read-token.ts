@@ -64,7 +64,9 @@ function readingBy(reader: Reader, claims: Claims): TokenReading {
   const subject = formatSubject(caller)
   const agentKey = agentClientKeys(caller).find((key) => Object.hasOwn(agentClients, key))
   const noGroups =
-    caller.groups.length === 0 ? `Groups are read from the claim ${trusted.groupsClaim}.` : undefined
+    caller.groups.length === 0
+      ? `It has no groups in the claim "${trusted.groupsClaim}". If another holds them, set groupsClaim.`
+      : undefined
   return {
     reader: name,
     issuerName: trusted.name,
