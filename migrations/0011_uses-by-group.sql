@@ -1,1 +1,1 @@
-CREATE INDEX "decision_uses_by_group" ON "decision_uses" USING gin ("groups");
+CREATE INDEX "decision_uses_by_group" ON "decision_uses" USING gin (("groups"::varchar(256)[]));

@@ -82,7 +82,9 @@ async function answers(asOf?) {
     askers.map((asker) => everyRow(client.whatCan, { ...asker, group: groupsOf(asker.subject), asOf })),
   )
   expect(whatCan.flat().map(label)).toEqual(allowed)
-  const whoCan = await everyRow(client.whoCan, { route: key, asOf })
+  const rows = await everyRow(client.whoCan, { route: key, asOf })
+  // Who has been seen with a group comes from the log, and is no part of a revision.
+  const whoCan = rows.map(({ seenWithGroup: _, ...row }) => row)
   return { explained, allowed, whoCan }
 }
 

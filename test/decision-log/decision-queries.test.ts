@@ -3,6 +3,7 @@ import { createClient } from '@toolplane/client'
 import { Bus } from '@toolplane/events'
 import { routeService } from '@toolplane/route-service'
 import { appendDecisions, openDatabase, subjectsSeen } from '@toolplane/store'
+import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
 import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
 import { parse } from 'csv-parse/sync'
 import { chunk, range } from 'es-toolkit'
@@ -137,6 +138,7 @@ test('texts too long for an index are stored and found, and subjects are remembe
   const odd = record({ caller: long(), agent: long(), tool: long(), groups: [long(), 'ops'] })
   await store([odd])
   expect((await stack.client.decisions({ tool: odd.tool })).items).toMatchObject([{ id: odd.id }])
+  await rollUpDecisions(database.db)
   const seen = ['user:bob', 'agent:bot', 'group:ops']
   expect(await subjectsSeen(database.db, [...seen, 'user:bot', 'group:lunch'])).toEqual(new Set(seen))
 })

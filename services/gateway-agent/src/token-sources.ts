@@ -73,7 +73,11 @@ export function tokenSources(credentialsDirectory: string, broker?: Broker) {
     max: 1,
     ttl: 10 * 60_000,
     ignoreFetchAbort: true,
-    fetchMethod: async (issuer) => (await discoverIssuer(issuer)).token_endpoint,
+    async fetchMethod(issuer) {
+      const { token_endpoint: url } = await discoverIssuer(issuer)
+      if (url) return url
+      throw new NoToken('The issuer names no token endpoint, so the gateway needs tokenExchange.tokenUrl.')
+    },
   })
 
   async function fromIssuer(

@@ -6,6 +6,14 @@ export async function explain(client: Client, args: PanelArguments, asOf?: strin
   const { subject = '', route = '', tool, agent } = args
   if (!args.decision) return client.explain({ subject, route, tool, agent, asOf })
   const past = await client.decision(args.decision)
-  const call = { route: past.route ?? '', tool: past.tool, agent: past.agent, group: past.groups }
+  const { prompt, resource } = past
+  const call = {
+    route: past.route ?? '',
+    tool: past.tool,
+    prompt,
+    resource,
+    agent: past.agent,
+    group: past.groups,
+  }
   return client.explain({ subject: past.caller ?? 'anonymous', ...call, asOf })
 }

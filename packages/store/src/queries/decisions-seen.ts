@@ -1,6 +1,8 @@
 import { limits, parseSubject, type Subject } from '@toolplane/model'
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
+import { indexedGroups } from '../schema/decision-rollups.ts'
+import { hashed } from '../schema/decisions.ts'
 import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
@@ -13,13 +15,17 @@ export async function readSeenWith(
 ) {
   const visible =
     namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
+  const wanted = textArray([group.id])
   // A use's groups are plain names, of its caller's issuer.
   const rows = await rowsOf<{ caller: string; total: number; name: string | null }>(
     db,
     sql`select caller, total,
-          (select display_name from decisions where caller = seen.caller and ${visible} order by time desc limit 1) as name
+          (select display_name from decisions
+            where ${hashed(sql`caller`)} = ${hashed(sql`seen.caller`)} and caller = seen.caller and ${visible}
+            order by time desc limit 1) as name
         from (select caller, (count(*) over ())::int as total from ${current.uses}
-          where groups @> ${textArray([group.id])} and last >= ${since.toISOString()} and ${visible}
+          where ${indexedGroups(sql`groups`)} @> ${indexedGroups(wanted)} and groups @> ${wanted}
+            and last >= ${since.toISOString()} and ${visible}
             and coalesce(substring(caller from '^[a-z_]+@([^:]+)'), '') = ${group.issuer ?? ''}
           group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}) seen`,
   )

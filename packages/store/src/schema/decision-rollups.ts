@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm'
+import { type SQLWrapper, sql } from 'drizzle-orm'
 import { boolean, index, integer, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core'
 import { count, moment } from './decisions.ts'
 
@@ -33,6 +33,9 @@ const use = () => ({
   last: moment('last'),
 })
 
+/** Each name cut short, since an index refuses a row with an entry of over 2,712 bytes. */
+export const indexedGroups = (groups: SQLWrapper) => sql`(${groups}::varchar(256)[])`
+
 /** The last time that each distinct call was allowed. */
 export const decisionUses = pgTable(
   'decision_uses',
@@ -45,7 +48,7 @@ export const decisionUses = pgTable(
   },
   (table) => [
     index('decision_uses_by_route').on(table.route),
-    index('decision_uses_by_group').using('gin', table.groups),
+    index('decision_uses_by_group').using('gin', indexedGroups(table.groups)),
   ],
 )
 
