@@ -137,8 +137,8 @@ export const variants: Variant[] = [
     services: ['route-service'],
     patch: {
       file: 'http/authenticate.ts',
-      old: 'if (shared)',
-      with: 'if (shared) console.error(token); if (false)',
+      old: 'if (mark)',
+      with: 'if (mark) console.error(token); if (false)',
     },
   },
   {
