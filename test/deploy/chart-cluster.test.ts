@@ -100,7 +100,9 @@ sharedTest(
     for (const gateway of Object.values(sampleGateways))
       await validate((await render({ ...gateway, ...targets })).objects)
     await upgrade(await kubeconfigFor(cluster, 'installer'), { ...withIssuer, ...targets })
-    expect((await read('httproutes', '-n', 'tools')).items).toHaveLength(6)
+    const routes = (await read('httproutes', '-n', 'tools')).items.map(({ metadata }) => metadata.name)
+    expect(routes).toHaveLength(7)
+    expect(routes).toContainEqual(expect.stringMatching(/-discovery$/))
   },
   300_000,
 )
