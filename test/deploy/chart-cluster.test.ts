@@ -102,7 +102,7 @@ sharedTest(
     await upgrade(await kubeconfigFor(cluster, 'installer'), { ...withIssuer, ...targets })
     const routes = (await read('httproutes', '-n', 'tools')).items.map(({ metadata }) => metadata.name)
     expect(routes).toHaveLength(7)
-    expect(routes).toContainEqual(expect.stringMatching(/-discovery$/))
+    expect(routes).toContainEqual(expect.stringMatching(/-toolsets$/))
   },
   300_000,
 )

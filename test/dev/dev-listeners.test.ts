@@ -54,6 +54,7 @@ const listeners = [
   ['openfga', '/stores', { name: 'page' }, 401],
   ['demo', '/mcp', initialize, 403],
   ['commands', `/${'0'.repeat(24)}/mcp`, initialize, 403],
+  ['broker', '/token', {}, 401],
   ['nats', '/', {}, 'no HTTP'],
   ['bridge', '/', {}, 'no HTTP'],
   ['openfga grpc', '/', {}, 'no HTTP'],

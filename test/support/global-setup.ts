@@ -3,6 +3,7 @@ import { chmod, mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Teardown } from '@toolplane/dev-env/boot/teardown'
+import { startKeycloak } from '@toolplane/dev-env/programs/keycloak'
 import { startOpenFga } from '@toolplane/dev-env/programs/openfga'
 import { startPostgres } from '@toolplane/dev-env/programs/postgres'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
@@ -26,10 +27,20 @@ export default async function setup() {
     const databaseUrl = await createDatabase(await postgres())
     return teardown.keep(await startOpenFga({ dir: join(root, 'openfga'), databaseUrl, onProgress })).url
   })
+  // Most of Keycloak's start is work that a copy of its directory keeps.
+  const keycloak = once(async () => {
+    const [dir, adminPassword] = [join(root, 'keycloak'), randomUUID()]
+    await (await startKeycloak({ dir, adminPassword, realm: { realm: 'unused' }, onProgress })).stop()
+    return JSON.stringify({ copyOf: dir, adminPassword })
+  })
 
   // The URL of Postgres holds its password, so the path is a secret.
   const secret = randomUUID()
-  const servers = { [`/${secret}/postgres`]: postgres, [`/${secret}/openfga`]: openfga }
+  const servers = {
+    [`/${secret}/postgres`]: postgres,
+    [`/${secret}/openfga`]: openfga,
+    [`/${secret}/keycloak`]: keycloak,
+  }
   // A busy worker may not notice that an idle connection has timed out, so none is kept.
   const desk = teardown.keep(
     await serveHttp(async ({ url }, response) =>

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto'
 import { startKeycloak } from '@toolplane/dev-env/programs/keycloak'
+import { builtKeycloak } from './servers.ts'
 import { temporaryDirectory } from './temporary-directory.ts'
 
 /** For the hook that calls `startTestKeycloak`, which may have to install it first. */
@@ -36,11 +36,12 @@ async function fillForms(start: URL, answers: Record<string, string>): Promise<U
 
 /** A real Keycloak with one realm, given in its export format. */
 export async function startTestKeycloak(realm) {
-  const adminPassword = randomUUID()
+  const { copyOf, adminPassword } = await builtKeycloak()
   const { url, stop } = await startKeycloak({
     dir: await temporaryDirectory(),
     realm: { enabled: true, ...realm },
     adminPassword,
+    copyOf,
     onProgress: console.error,
   })
 

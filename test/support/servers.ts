@@ -33,6 +33,9 @@ export async function createDatabase(serverUrl?: string): Promise<string> {
 /** The run's OpenFGA, on Postgres. Give each store a `uniqueName`. */
 export const openFgaUrl = () => sharedServer('openfga')
 
+/** What starts a Keycloak from the run's first. */
+export const builtKeycloak = async () => JSON.parse(await sharedServer('keycloak'))
+
 /** A NATS server of the caller's own, since subjects are the same in every installation. */
 export const startTestNats = async (options = {}) =>
   startNats({ dir: await temporaryDirectory(), ...options })

@@ -38,13 +38,16 @@ export interface KeycloakOptions extends FindOptions {
   realm: { realm: string }
   /** For user `admin` of realm `master`. */
   adminPassword: string
+  /** The directory of one that has run and stopped. A copy of that need not build itself or its database, and keeps its admin. */
+  copyOf?: string
 }
 
 export async function startKeycloak(options: KeycloakOptions): Promise<Child & { url: string }> {
   const { dir, realm, adminPassword } = options
   const java = await findProgram(javaProgram, options)
   // It rewrites its own files as it starts, so each server gets a copy.
-  await cp(await homeOf(await findProgram(keycloakProgram, options)), dir, { recursive: true })
+  const home = options.copyOf ?? (await homeOf(await findProgram(keycloakProgram, options)))
+  await cp(home, dir, { recursive: true })
   await mkdir(join(dir, 'data/import'), { recursive: true })
   await writeFile(join(dir, `data/import/${realm.realm}-realm.json`), JSON.stringify(realm))
 
