@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { range } from 'es-toolkit'
 import type { Section } from './section.ts'
 import { openSession } from './support/mcp-session.ts'
 import { median, p99Note, sample } from './support/timing.ts'
@@ -46,15 +47,20 @@ export const callerTokens: Section = {
         ]),
       ])
       const authorization = `Bearer ${await token('user-0')}`
-      async function timesOn(route: keyof typeof upstreamAuths) {
-        const session = await openSession(`${environment.TOOLPLANE_GATEWAY_URL}/default/${route}/mcp`, {
-          authorization,
-        })
-        await sample(300, () => session.call('get_0'))
-        return sample(1000, () => session.call('get_0'))
+      async function open(route: keyof typeof upstreamAuths) {
+        const url = `${environment.TOOLPLANE_GATEWAY_URL}/default/${route}/mcp`
+        return { session: await openSession(url, { authorization }), times: [] as number[] }
       }
-      const without = { 'no token': await timesOn('none'), "a gateway's key": await timesOn('key') }
-      const times = await timesOn('exchange')
+      const routes = [await open('none'), await open('key'), await open('exchange')] as const
+      // In turns, so that warming up and the machine's other work fall on all alike.
+      for (const turn of range(13)) {
+        for (const { session, times } of routes) {
+          const taken = await sample(100, () => session.call('get_0'))
+          if (turn >= 3) times.push(...taken)
+        }
+      }
+      const [none, key, { times }] = routes
+      const without = { 'no token': none.times, "a gateway's key": key.times }
       if (exchanges !== 1) throw new Error(`the token was exchanged ${exchanges} times, not once`)
       for (const [name, other] of Object.entries(without)) {
         const against = { name: `with ${name}`, value: median(other) }
