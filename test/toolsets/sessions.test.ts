@@ -1,8 +1,11 @@
 import { once } from 'node:events'
 import { request } from 'node:http'
+import { Bus } from '@toolplane/events'
+import { listMemberSessions } from '@toolplane/events/toolset-sessions'
 import { limits } from '@toolplane/model'
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
+import { testLog } from '../support/log.ts'
 import { manifest } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
 import { startCommand } from '../support/run-command.ts'
@@ -221,8 +224,10 @@ test('with NATS down, old and new clients call and list, and a session begun the
 
   await stack.servers.nats.start()
   await stack.ready()
-  await eventually(() => second.service.running.leased())
-  await answered(postAt(second, fresh, whoami))
+  const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
+  onTestFinished(() => bus.close())
+  const [, clientKey] = fresh.id.split('.')
+  await eventually(async () => (await listMemberSessions(bus, clientKey)).length === 1)
   const third = await addReplica(stack)
   expect(await answered(postAt(third, fresh, whoami))).toBe(begun)
 })

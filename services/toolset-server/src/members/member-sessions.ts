@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { modernVersion } from '@toolplane/gateway-protocol'
 import { limits, MultiMap } from '@toolplane/model'
 import { minBy } from 'es-toolkit'
@@ -14,6 +15,7 @@ interface Held {
   stream?: MemberStream
   /** When to write it to NATS again. */
   storeAt: number
+  released?: boolean
 }
 
 interface OfClient {
@@ -26,11 +28,12 @@ const idleMs = 30 * 60_000
 const storeEveryMs = 3600_000
 const storeRetryMs = 1000
 
-const release = (held: Promise<Held>) =>
-  held.then(
-    ({ link, stream }) => {
-      stream?.stop()
-      return link
+const release = (holding: Promise<Held>) =>
+  holding.then(
+    (held) => {
+      held.released = true
+      held.stream?.stop()
+      return held.link
     },
     () => undefined,
   )
@@ -168,7 +171,7 @@ export class MemberSessions {
     if (link.session) this.onOpen(gone ? 'expired' : 'first')
     const kept = reading && (await this.store.write(member, link, reading))
     if (kept && kept.session !== link.session) void member.close(link)
-    return kept ? held(kept, storeEveryMs) : held(link, storeRetryMs)
+    return kept ? held(kept, storeEveryMs) : held(link, 0)
   }
 
   async #tend(member: Member, held: Held): Promise<Held> {
@@ -179,10 +182,17 @@ export class MemberSessions {
 
   /** NATS drops old entries, and may have been down or wiped. */
   async #storeAgain(member: Member, held: Held): Promise<void> {
+    held.storeAt = Number.POSITIVE_INFINITY
+    // The client's next call may reach another replica, so this does not wait for one.
+    while (!held.released && !(await this.#isSettled(member, held.link)))
+      await sleep(storeRetryMs, undefined, { ref: false })
     held.storeAt = Date.now() + storeEveryMs
+  }
+
+  /** Writes the session, unless another replica has stored its own. */
+  async #isSettled(member: Member, link: Link): Promise<boolean> {
     const reading = await this.store.read(member)
-    if (reading?.link && reading.link.session !== held.link.session) return
-    if (!reading || !(await this.store.write(member, held.link, reading)))
-      held.storeAt = Date.now() + storeRetryMs
+    if (reading?.link && reading.link.session !== link.session) return true
+    return Boolean(reading && (await this.store.write(member, link, reading)))
   }
 }
