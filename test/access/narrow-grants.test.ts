@@ -204,7 +204,7 @@ test('the log has each resource that a stream follows, and explains it by them',
   await stack.post('modern', 'worker', ...modernRequest('subscriptions/listen', { notifications }))
   const { id, resource } = await eventually(async () => {
     const { items } = await stack.client.decisions({ method: 'resources/subscribe' })
-    return items.find(({ resource }) => resource?.includes('token'))
+    return items.find(({ resource }) => resource?.includes('token')) ?? false
   })
   expect(resource).toBe(`${handbook}b?token=REDACTED ${handbook}c`)
   const { steps } = await stack.client.explainDecision(id)
