@@ -2,7 +2,7 @@ import { limits, parseSubject, type Subject } from '@toolplane/model'
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { indexedGroups } from '../schema/decision-rollups.ts'
-import { hashed } from '../schema/decisions.ts'
+import { hashed, namespaceOf } from '../schema/decisions.ts'
 import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
@@ -14,7 +14,7 @@ export async function readSeenWith(
   since = new Date(0),
 ) {
   const visible =
-    namespaces === 'all' ? sql`true` : sql`split_part(route, '/', 1) = any(${textArray(namespaces)})`
+    namespaces === 'all' ? sql`true` : sql`${namespaceOf(sql`route`)} = any(${textArray(namespaces)})`
   const wanted = textArray([group.id])
   // A use's groups are plain names, of its caller's issuer.
   const rows = await rowsOf<{ caller: string; total: number; name: string | null }>(

@@ -29,14 +29,13 @@ import { namespaceName, objectName, subject as subjectOf } from '@toolplane/mode
 import { z } from 'zod'
 import { identityMismatch } from '../access/identity-mismatch.ts'
 import type { Context } from '../context.ts'
-import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { type Api, forAnyone as config, forRoleHolders, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
 import type { RouteServiceSettings } from '../settings.ts'
 import { type Intent, write } from '../writes/pipeline.ts'
 import type { WriteRequest } from '../writes/requested.ts'
 import { ownLink, ownLinks } from './own-links.ts'
 
-const config = { openTo: 'anyone signed in' } as const
 const params = z.object({ namespace: namespaceName, name: objectName })
 const unlinkQuery = writeQuery.omit({ takeOver: true })
 const brokerPatienceMs = (limits.probeSeconds + 2 * limits.authorizationServerSeconds) * 1000
