@@ -1,6 +1,6 @@
 import type { Decision, DecisionGap } from '@toolplane/api'
-import { between } from 'drizzle-orm'
-import type { Queries } from '../database.ts'
+import { between, sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
 import { decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
 import { toDecision } from './decisions.ts'
 import { toGap } from './decisions-coverage.ts'
@@ -24,4 +24,19 @@ export async function readLogEntries(db: Queries, after: number, through: number
     ...made.map((row) => ({ position: row.position, decision: toDecision(row) })),
     ...gaps.map((row) => ({ position: row.position, gap: toGap(row) })),
   ].sort((one, other) => one.position - other.position)
+}
+
+/**
+ * Up to `limit` entries in the order of storing, and the position to go on from. It passes over what retention has
+ * taken. A `head` below `after` means that the database was restored from a backup.
+ */
+export async function readLogAfter(db: Queries, after: number, limit: number) {
+  const head = await readLogPosition(db)
+  const [next] = await rowsOf<{ position: number | null }>(
+    db,
+    sql`select least((select min(position) from decisions where position > ${after}),
+                     (select min(position) from decision_gaps where position > ${after}))::float8 as position`,
+  )
+  const position = Math.min(head, (next?.position ?? head) + limit - 1)
+  return { entries: await readLogEntries(db, after, position), position, head }
 }
