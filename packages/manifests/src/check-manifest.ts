@@ -82,12 +82,6 @@ function unstorable(value: unknown, path: PropertyKey[], seen = { values: 0 }): 
   return undefined
 }
 
-function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code !== 'invalid_type') return undefined
-  if (issue.input === undefined) return 'is required'
-  return issue.input === null ? 'has no value; give it one or remove it' : undefined
-}
-
 const faultsOf = (error: z.ZodError): Fault[] =>
   error.issues.flatMap((issue) =>
     issue.code === 'unrecognized_keys'
@@ -117,7 +111,7 @@ export function checkManifest(value: unknown): ManifestCheck {
 
   const bad = unstorable(value, [])
   if (bad) return { faults: [bad] }
-  const { data, error } = manifestSchemas[kind].safeParse(value, { error: plainMessage })
+  const { data, error } = manifestSchemas[kind].safeParse(value)
   if (error) return { faults: faultsOf(error) }
 
   const { name, namespace = defaultNamespace, labels, annotations, revision, manager } = data.metadata
@@ -158,7 +152,7 @@ export const isDeletion = (value: unknown): boolean =>
 export function checkDeletion(value: unknown): CheckedDeletion | { faults: Fault[] } {
   const bad = unstorable(value, [])
   if (bad) return { faults: [bad] }
-  const { data, error } = deletionSchema.safeParse(value, { error: plainMessage })
+  const { data, error } = deletionSchema.safeParse(value)
   if (error) return { faults: faultsOf(error) }
   const { kind, namespace = defaultNamespace, name, revision } = data.delete
   return {

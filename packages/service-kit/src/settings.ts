@@ -1,3 +1,4 @@
+import { plainMessage } from '@toolplane/model/schemaless'
 import { z } from 'zod'
 
 export type Environment = Readonly<Record<string, string | undefined>>
@@ -13,7 +14,7 @@ export function readSettings<Settings extends z.ZodObject>(
     Object.keys(schema.shape).map((name) => [name, environment[name]?.trim() || undefined]),
   )
   const result = schema.safeParse(given, {
-    error: (issue) => (issue.input === undefined ? 'must be set' : undefined),
+    error: (issue) => (issue.input === undefined ? 'must be set' : plainMessage(issue)),
   })
   if (result.success) return result.data
   throw new SettingsError(

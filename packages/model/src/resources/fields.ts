@@ -1,8 +1,12 @@
 import { z } from 'zod'
 import { durationSeconds } from '../duration.ts'
 import { limits } from '../limits.ts'
+import { plainMessage } from '../plain-message.ts'
 import { everyUser, parseSubject, type SubjectType } from '../subjects.ts'
 import { subjectSlip } from './slip-marks.ts'
+
+// Every schema that checks what people write is built on this file. One with a message of its own keeps it.
+z.config({ customError: plainMessage })
 
 const label = '[a-z0-9]([-a-z0-9]*[a-z0-9])?'
 

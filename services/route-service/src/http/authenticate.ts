@@ -19,6 +19,7 @@ import type { RouteServiceSettings } from '../settings.ts'
 import { apiIssuersOf } from './api-issuers.ts'
 import { issuerKeys } from './issuer-keys.ts'
 import { ApiProblem } from './problems.ts'
+import { tokenFault } from './token-fault.ts'
 
 /** Who is using the API. */
 export interface Principal {
@@ -94,7 +95,7 @@ export function createAuthenticator(settings: RouteServiceSettings, world: World
         ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID'].includes(error.code)
       if (keysMissing)
         throw new ApiProblem(503, 'unavailable', "the identity provider's keys cannot be fetched")
-      throw unauthorized(`the token is refused: ${error.message}`)
+      throw unauthorized(`the token ${tokenFault(error)}`)
     }
   }
 }

@@ -1,7 +1,7 @@
 import { maxHeaderSize, STATUS_CODES } from 'node:http'
 import type { Socket } from 'node:net'
 import type { Problem } from '@toolplane/api'
-import { describeProblem, ManifestError } from '@toolplane/manifests'
+import { ManifestError } from '@toolplane/manifests'
 import { limits } from '@toolplane/model'
 import { isDatabaseOutage } from '@toolplane/store'
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
@@ -30,19 +30,34 @@ export class ApiProblem extends Error {
 
 export const notFound = (what: string) => new ApiProblem(404, 'not-found', `${what} does not exist`)
 
+/** What each part of a request is called, and one of its fields. */
+const requestParts = {
+  params: ['the path', "the path's"],
+  querystring: ['the query', 'the parameter'],
+  headers: ['the headers', 'the header'],
+  body: ['the body', 'the field'],
+}
+
+function invalidRequest({ validation = [], validationContext: part = 'body' }: FastifyError): ApiProblem {
+  const [whole, one] = requestParts[part]
+  const faults = validation
+    .slice(0, limits.problemsPerAnswer)
+    .map(({ instancePath, message = 'is not valid' }) => ({
+      path: instancePath.split('/').filter(Boolean),
+      message,
+    }))
+  const sentences = faults.map(
+    ({ path, message }) => `${path.length > 0 ? `${one} ${path.join('.')}` : whole} ${message}`,
+  )
+  const errors = faults.map(({ path, message }) => ({ field: [part, ...path].join('.'), message }))
+  return new ApiProblem(400, 'invalid-request', sentences.join('\n'), { errors })
+}
+
 function classify(error: FastifyError): ApiProblem | undefined {
   if (error instanceof ApiProblem) return error
   if (error instanceof ManifestError)
     return new ApiProblem(422, 'invalid-manifest', error.message, { errors: error.problems })
-  if (error.validation) {
-    const errors = error.validation
-      .slice(0, limits.problemsPerAnswer)
-      .map(({ instancePath, message = 'is invalid' }) => ({
-        field: `${error.validationContext}${instancePath.replace(/\/$/, '').replaceAll('/', '.')}`,
-        message,
-      }))
-    return new ApiProblem(400, 'invalid-request', errors.map(describeProblem).join('\n'), { errors })
-  }
+  if (error.validation) return invalidRequest(error)
   if (error.statusCode === 413)
     return new ApiProblem(413, 'too-large', `a request holds at most ${limits.requestBytes} bytes`)
   if (error.statusCode === 415)
