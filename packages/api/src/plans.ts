@@ -46,6 +46,10 @@ export const planResult = writeResult
       gained: z.array(accessItem),
       lost: z.array(accessItem),
       truncated: z.literal(true).optional().describe('There may be more than is listed.'),
+      subjects: z
+        .object({ gained: z.int(), lost: z.int() })
+        .optional()
+        .describe('If truncated: at least this many gain, and lose.'),
     }),
     toolsets: z
       .array(

@@ -131,6 +131,7 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   const sides = sidesOf(trial)
   const ways = waysOf(trial.effect.changes)
   const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
+  const affected = { gained: new Set<string>(), lost: new Set<string>() }
   const cut = { gained: false, lost: false }
   let left: number = limits.accessComparisons
   // This replica answers no one else meanwhile.
@@ -146,6 +147,7 @@ export function accessChange(trial: Trial): PlanResult['access'] {
       for (const tools of compare(sides(route), reach, spend)) {
         const { subject, agent, client } = tools
         for (const way of ['gained', 'lost'] as const) {
+          if (tools[way].length > 0) affected[way].add(subject)
           const room = limits.accessChangesPerAnswer - found[way].length
           cut[way] ||= tools[way].length > room
           for (const item of tools[way].slice(0, room))
@@ -156,5 +158,6 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   } catch (error) {
     if (!(error instanceof OutOfComparisons)) throw error
   }
-  return { ...found, truncated: left < 0 || cut.gained || cut.lost || undefined }
+  if (left >= 0 && !cut.gained && !cut.lost) return found
+  return { ...found, truncated: true, subjects: { gained: affected.gained.size, lost: affected.lost.size } }
 }

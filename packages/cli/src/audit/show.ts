@@ -98,6 +98,8 @@ export function printPlan(plan: PlanResult): void {
   const effect = [...accessLines('Gains:', access.gained, unlisted), ...accessLines('Loses:', access.lost)]
   if (access.truncated)
     effect.push('', 'There may be more gains and losses than a plan lists; plan a smaller part.')
+  if (access.subjects)
+    effect.push(`Subjects: at least ${access.subjects.gained} gain, and ${access.subjects.lost} lose.`)
   if (changes.length === 0) print('Nothing would change.')
   else print(effect.length > 0 ? effect : ['', 'No one gains anything, or loses a known tool.'])
   print(toolsetLines(plan))
