@@ -149,6 +149,7 @@ test.for([
       'toolplane.toolsets.lease',
       'toolplane.decisions',
       'toolplane.sightings',
+      'toolplane.report.calls',
       'toolplane.definitions.ask',
     ],
     'toolplane.bridge.index.*',

@@ -33,6 +33,10 @@ export const objectStatus = z
       .array(z.string())
       .optional()
       .describe("The catalogued tools that pass a route's filter and its pins."),
+    awaitingApproval: z
+      .int()
+      .optional()
+      .describe('How many definitions a pinned route hides until approved.'),
     rateLimits: rateLimits.optional().describe("Those in force on a route: its own, or else its gateway's."),
     routes: z.array(z.string()).optional().describe("Of a Toolset's routes, those that you may read."),
     leftOut: z

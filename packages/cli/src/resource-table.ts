@@ -1,4 +1,5 @@
 import type { Kind, Resource } from '@toolplane/client'
+import { upstreamFaultOf } from '@toolplane/client/caveats'
 import { describeScope, type GrantScope, grantTermsOf, traitsOf } from '@toolplane/model/schemaless'
 import { readyCondition } from './readiness.ts'
 import { columns } from './terminal/output.ts'
@@ -16,10 +17,19 @@ function some(items: string[] = []): string {
 const toolsCell = (scope: GrantScope): string =>
   grantTermsOf(scope) ? describeScope(scope) : some(scope.tools ?? ['(all)'])
 
+/** `Serving` would be true of a route whose upstream fails, and would mislead. */
+function reasonOf(resource: Resource): Cell {
+  const ready = readyCondition(resource)
+  return ((ready?.status === 'True' && upstreamFaultOf(resource)) || ready)?.reason
+}
+
+const routeTools = ({ status: { tools, awaitingApproval } }: Resource): Cell =>
+  awaitingApproval ? `${tools?.length ?? 0} (${awaitingApproval} to approve)` : tools?.length
+
 const roleColumns: Columns<'RoleGrant' | 'ClusterRoleGrant'> = { ROLE: ({ spec }) => spec?.role }
 
 const kindColumns: { [K in Kind]?: Columns<K> } = {
-  ToolRoute: { TOOLS: ({ status }) => status.tools?.length, URL: ({ status }) => status.url },
+  ToolRoute: { TOOLS: routeTools, URL: ({ status }) => status.url },
   Toolset: { ROUTES: ({ status }) => status.routes?.length, URL: ({ status }) => status.url },
   ToolServer: { URL: ({ status }) => status.url },
   ToolGateway: { URL: ({ status }) => status.url },
@@ -50,7 +60,7 @@ export function resourceTable(kind: Kind, resources: Resource[], withNamespace: 
     ...(withNamespace && { NAMESPACE: ({ metadata }) => metadata.namespace }),
     NAME: ({ metadata }) => metadata.name,
     READY: (resource) => readyCondition(resource)?.status,
-    REASON: (resource) => readyCondition(resource)?.reason,
+    REASON: reasonOf,
     ...(kindColumns[kind] as Columns<Kind>),
     ...traitColumns(kind),
   }

@@ -1,5 +1,9 @@
 import type { Resource } from '@toolplane/api'
 
+/** Why a route does its callers no good, even while it is Ready. */
+export const upstreamFaultOf = ({ status }: Pick<Resource, 'status'>) =>
+  status.conditions.find(({ type }) => type === 'Degraded')
+
 /** Why a grant may not do what it says, even while it is Ready. */
 export const caveatsOf = ({ status }: Resource) =>
   status.conditions.filter(

@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm'
-import type { Queries } from '../database.ts'
+import { type Queries, rowsOf } from '../database.ts'
 import { probes } from '../schema/probes.ts'
 
 export type ProbeOutcome = typeof probes.$inferSelect
@@ -10,11 +10,17 @@ const among = (targets: string[]) =>
 export const readProbes = (db: Queries, targets: string[]): Promise<ProbeOutcome[]> =>
   db.select().from(probes).where(among(targets))
 
-export async function saveProbes(db: Queries, outcomes: ProbeOutcome[]): Promise<void> {
-  await db.execute(sql`
+/** Says whether any outcome is news. */
+export async function saveProbes(db: Queries, outcomes: ProbeOutcome[]): Promise<boolean> {
+  const rows = await rowsOf(
+    db,
+    sql`
     insert into probes select * from jsonb_populate_recordset(null::probes, ${JSON.stringify(outcomes)}::text::jsonb)
     on conflict (target) do update set reason = excluded.reason, message = excluded.message
-      where (probes.reason, probes.message) <> (excluded.reason, excluded.message)`)
+      where (probes.reason, probes.message) <> (excluded.reason, excluded.message)
+    returning 1`,
+  )
+  return rows.length > 0
 }
 
 export async function keepOnlyProbes(db: Queries, targets: string[]): Promise<void> {

@@ -61,6 +61,8 @@ export interface CheckOptions {
   /** Whether the Toolset at this path holds the route. Unknown without a lease. */
   isHeldAt?(server: string, path: string): boolean | undefined
   record(decision: DecisionRecord): void
+  /** Hears of each request that goes on to the upstream. */
+  onPass(question: Question, method: string): void
 }
 
 interface Outcome {
@@ -99,6 +101,7 @@ export function requestChecker({
   isOlder,
   isHeldAt,
   record,
+  onPass,
 }: CheckOptions) {
   async function judge(
     request: CheckRequest,
@@ -211,6 +214,7 @@ export function requestChecker({
     })
     if (refusal) return refuse(message, route, { ...refusal, decisionId: id })
     if (allowed && metered?.awaitsResult) allowed.metadata = { ...allowed.metadata, ...carryDecision(id) }
+    if (allowed && !allowed.denied && question && read) onPass(question, read.method)
     if (allowed) return allowed
     if (refusing) return refusing(id)
     // A request is for tools, so it would not lift a refusal of a prompt or a resource.

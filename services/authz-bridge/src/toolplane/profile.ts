@@ -14,6 +14,7 @@ import { trafficPolicies } from '../traffic/policies.ts'
 import { startTraffic } from '../traffic/traffic.ts'
 import { type AskOpenFga, cachedAnswers } from './answer-cache.ts'
 import { answerHealth } from './answer-health.ts'
+import { startCallReporter } from './call-reporter.ts'
 import { ChangedTools } from './changed-tools.ts'
 import { requestChecker } from './check-request.ts'
 import { streamChecker } from './check-stream.ts'
@@ -91,6 +92,7 @@ export const toolplaneProfile = defineService(
       deadlineSeconds,
       onFailure: metrics.failed,
     })
+    const calls = startCallReporter(bus)
     const reportSighting = sightingReporter(bus, changed, log)
     const withhold = listWithholder(routeName, (decision) => {
       listRefusals.inc({ reason: decision.reason })
@@ -109,6 +111,7 @@ export const toolplaneProfile = defineService(
         requests: requestHints(lease),
         linksOf: (server) => indexed(server)?.links,
         isOlder: (server) => indexed(server)?.older === true,
+        onPass: calls.allowed,
         record(decision) {
           metrics.decided(decision.allowed, decision.reason, decision.durationMs)
           decisionLog.add(decision)
@@ -128,10 +131,12 @@ export const toolplaneProfile = defineService(
         decisionLog.addResult,
         contentTrimmer(decide, deadlineSeconds, withhold, reportSighting),
         instructionsScreen({ lease, checker, stores, report: reportSighting, deadlineSeconds }),
+        calls.answered,
       ),
       unready: () => (leased() ? undefined : readiness.unready()),
       async release() {
         traffic.stop()
+        calls.stop()
         await Promise.all([lease.stop(), decisionLog.stop(), readiness.stop()])
         await Promise.all([bus.close(), checker.close()])
       },

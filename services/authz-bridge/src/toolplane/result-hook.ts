@@ -33,6 +33,7 @@ export const resultHook =
     onResult: (result: CallResult) => void,
     trimContent: Hook<McpResponse>,
     screenInstructions: Hook<McpResponse>,
+    onAnswer: (response: McpResponse) => void,
   ): Hook<McpResponse> =>
   async (response) => {
     if (response.method === 'tools/list') return trimList(response)
@@ -47,6 +48,7 @@ export const resultHook =
     if (result) onResult(result)
     if (withheld)
       return { error: { code: mcpErrorCodes.unknown, reason: 'the upstream answered another request' } }
+    onAnswer(response)
     if (startupMethods.get(response.method)) return trimContent(response)
     if (greetings.includes(response.method)) return screenInstructions(response)
     return sealTasks(response.result, response.metadata[authzMetadataKey])

@@ -18,7 +18,7 @@ const marks = [
   ['resultType', '"input_required"', 'incomplete'],
 ] as const
 
-function outcomeOf(result: Buffer): CallResult['outcome'] {
+export function outcomeOf(result: Buffer): CallResult['outcome'] {
   const seen = marks.filter(([key, value]) => result.includes(`"${key}":${value}`))
   // Other routes' decisions wait while it is read.
   if (seen.length === 0 || result.length > limits.probeBytes) return seen[0]?.[2] ?? 'succeeded'

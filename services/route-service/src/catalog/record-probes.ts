@@ -51,7 +51,7 @@ function changesAfter(probed: ProbeResult, world: World, route: ResolvedRoute, n
 
 /** Stores the catalogs, then how each probe went. */
 export async function recordProbes(context: Context, batch: Probed[]): Promise<void> {
-  const { database, follower } = context
+  const { database, follower, rollout } = context
   const listings = batch.flatMap(({ routes, ...probed }) =>
     tellsOfRoute(probed) ? Array.from(routes, (key) => ({ key, ...probed })) : [],
   )
@@ -67,5 +67,5 @@ export async function recordProbes(context: Context, batch: Probed[]): Promise<v
     )
   }
   const outcomes = batch.map(({ target, reason, message }) => ({ target, reason, message }))
-  if (outcomes.length > 0) await saveProbes(database.db, outcomes)
+  if (outcomes.length > 0 && (await saveProbes(database.db, outcomes))) rollout.events.emit('change')
 }

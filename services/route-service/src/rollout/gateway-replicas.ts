@@ -7,6 +7,11 @@ export interface GatewayReplica extends GatewayReport {
   through: number
 }
 
+/** One that stopped reporting without saying that it was leaving. It may have crashed, or may still serve. */
+export interface SilentReplica extends Pick<GatewayReplica, 'gateway' | 'replica' | 'through'> {
+  since: Date
+}
+
 interface Heard {
   report: GatewayReport
   heardAt: number
@@ -24,6 +29,10 @@ interface RevisionIds {
   changed(): void
 }
 
+// Nothing tells a replica that crashed from one that is cut off, so each is remembered for a while.
+const silentRememberedMs = 86_400_000
+const silentPerGateway = 20
+
 const noProgress = { through: 0, served: 0, asked: false }
 
 /** What the gateways' agents have reported. */
@@ -31,6 +40,7 @@ export class GatewayReplicas {
   readonly #world: World
   readonly #ids: RevisionIds
   readonly #replicas = new Map<string, Map<string, Heard>>()
+  readonly #silent = new Map<string, SilentReplica[]>()
   readonly #changedAt = new Map<string, number>()
   readonly #reached = new Map<string, { through: number; url?: string; toolsets?: boolean }>()
 
@@ -45,6 +55,7 @@ export class GatewayReplicas {
     const before = replicas.get(report.replica)
     this.#replicas.set(report.gateway, replicas)
     const { through, served } = before && isEqual(before.report.serving, report.serving) ? before : noProgress
+    if (!before) this.#keepSilent(report.gateway, ({ replica }) => replica !== report.replica)
     if (report.leaving) replicas.delete(report.replica)
     else replicas.set(report.replica, { report, heardAt: performance.now(), through, served })
     // Judged now, while the route table is the one that it was answering: the next revision may change the digest.
@@ -96,14 +107,33 @@ export class GatewayReplicas {
   /** The furthest that any replica has got, and where it listened. It outlasts the replica. */
   reached = (gateway: string) => this.#reached.get(gateway)
 
-  /** Forgets silent replicas, and gives their gateways. */
-  expire(): string[] {
-    const changed: string[] = []
+  /** Newest first. */
+  silent = (gateway: string): SilentReplica[] => this.#silent.get(gateway) ?? []
+
+  allSilent = (): SilentReplica[] => [...this.#silent.values()].flat()
+
+  #keepSilent(gateway: string, stays: (silent: SilentReplica) => boolean): void {
+    const kept = this.silent(gateway).filter(stays).slice(0, silentPerGateway)
+    if (kept.length > 0) this.#silent.set(gateway, kept)
+    else this.#silent.delete(gateway)
+  }
+
+  /** Stops counting silent replicas as live, and says whether there were any. */
+  expire(): boolean {
+    let changed = false
     for (const [gateway, replicas] of this.#replicas) {
-      for (const [name, { heardAt }] of replicas) {
-        if (performance.now() - heardAt > reportLifetimeMs && replicas.delete(name)) changed.push(gateway)
+      for (const [replica, { heardAt, through }] of replicas) {
+        const quietMs = performance.now() - heardAt
+        if (quietMs <= reportLifetimeMs) continue
+        changed = replicas.delete(replica)
+        const since = new Date(Date.now() - quietMs)
+        this.#silent.set(gateway, [{ gateway, replica, through, since }, ...this.silent(gateway)])
       }
       if (replicas.size === 0) this.#replicas.delete(gateway)
+    }
+    for (const gateway of this.#silent.keys()) {
+      const exists = !!this.#world.objects.get('ToolGateway', gateway)
+      this.#keepSilent(gateway, ({ since }) => exists && Date.now() - since.getTime() < silentRememberedMs)
     }
     for (const gateway of this.#reached.keys()) {
       if (!this.#world.objects.get('ToolGateway', gateway)) this.#reached.delete(gateway)
@@ -115,6 +145,7 @@ export class GatewayReplicas {
   forgetProgress(): void {
     this.#reached.clear()
     this.#changedAt.clear()
+    for (const silent of this.allSilent()) silent.through = 0
     for (const replicas of this.#replicas.values()) {
       for (const [name, heard] of replicas) replicas.set(name, { ...heard, ...noProgress })
     }

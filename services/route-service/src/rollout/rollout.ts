@@ -3,14 +3,17 @@ import {
   type Bus,
   gatewayReportChannel,
   reportEveryMs,
+  reportLifetimeMs,
   rollCallChannel,
   type SyncReport,
   syncReportChannel,
 } from '@toolplane/events'
+import { callReportChannel } from '@toolplane/events/call-reports'
 import type { Effect, World } from '@toolplane/model'
 import { type Queries, readRevisions, type WorldFollower } from '@toolplane/store'
 import { isEqual } from 'es-toolkit'
 import { GatewayReplicas } from './gateway-replicas.ts'
+import { UpstreamCalls } from './upstream-calls.ts'
 
 const revisionsRemembered = 1000
 // After an outage of NATS, the agents may take this much longer than this replica to be back.
@@ -24,8 +27,14 @@ export interface Confirmation {
 /** How far each revision has got, from the reports of the syncer and the gateways. */
 export class Rollout {
   readonly gateways: GatewayReplicas
+  readonly calls: UpstreamCalls
+  /** Why no report can arrive, if none can. */
+  readonly cutOff: () => string | undefined
   /** The syncer's last report. What it says stays true when the syncer falls silent. */
   sync?: SyncReport
+  /** When that report came, once the next is overdue. */
+  syncSilentSince?: Date
+  #syncHeardAt = performance.now()
   /** Emits `change` whenever the answer of `confirmations`, or an object's status, may differ. */
   readonly events = new EventEmitter<{ change: [] }>().setMaxListeners(0)
   readonly #world: World
@@ -48,14 +57,22 @@ export class Rollout {
     const changed = () => void this.events.emit('change')
     const readId = async (revision: number) => (await readRevisions(db, revision - 1, 1))[0]?.id
     this.gateways = new GatewayReplicas(world, { idOf, readId, changed })
-    const expiry = setInterval(() => this.gateways.expire().length > 0 && changed(), reportEveryMs)
+    this.calls = new UpstreamCalls(world)
+    this.cutOff = bus.unready
+    const expiry = setInterval(() => this.#expire() && changed(), reportEveryMs)
     let connections = 0
     this.#stops = [
       () => clearTimeout(this.#rollCall),
       () => clearInterval(expiry),
       bus.subscribe(syncReportChannel, (report) => {
         this.#unjudged = report
-        if (this.#judgeReport()) changed()
+        const wasSilent = this.syncSilentSince
+        this.syncSilentSince = undefined
+        this.#syncHeardAt = performance.now()
+        if (this.#judgeReport() || wasSilent) changed()
+      }),
+      bus.subscribe(callReportChannel, (tallies) => {
+        if (tallies.filter((tally) => this.calls.hear(tally)).length > 0) changed()
       }),
       bus.subscribe(gatewayReportChannel(), (report) => {
         if (this.gateways.hear(report)) changed()
@@ -70,6 +87,14 @@ export class Rollout {
         }, rollCallMs)
       }),
     ]
+  }
+
+  /** Notes who has fallen silent, and says whether anyone has. */
+  #expire(): boolean {
+    const quietMs = performance.now() - this.#syncHeardAt
+    const syncFell = !!this.sync && !this.syncSilentSince && quietMs > reportLifetimeMs
+    if (syncFell) this.syncSilentSince = new Date(Date.now() - quietMs)
+    return [syncFell, this.gateways.expire(), this.calls.expire()].includes(true)
   }
 
   /** Takes a report only of this history: a syncer that has not noticed a restore counts other revisions. */

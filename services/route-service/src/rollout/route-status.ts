@@ -17,6 +17,7 @@ import {
   splitKey,
   type World,
 } from '@toolplane/model'
+import { awaitingApproval } from '../catalog/route-tools.ts'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
 import { proxyShortfalls, withoutAgent } from './proxy-shortfalls.ts'
 import type { Rollout } from './rollout.ts'
@@ -26,6 +27,18 @@ const unresolvedReasons = ['GatewayNotFound', 'UpstreamUnresolved']
 export const gatewayUrl = (rollout: Rollout, gateway: string): string =>
   rollout.gateways.reached(gateway)?.url ?? clusterGatewayUrl(splitKey(gateway))
 
+/** Silence does not show that a gateway is down. Only its replicas' word that they are leaving does. */
+function unheard(rollout: Rollout, gateway: string): Finding {
+  const cutOff = rollout.cutOff()
+  if (!cutOff && rollout.gateways.silent(gateway).length === 0)
+    return no('GatewayUnavailable', `no replica of ToolGateway ${gateway} reports`)
+  const cause = cutOff ? `the route service ${cutOff}` : 'its replicas have stopped reporting'
+  return {
+    reason: 'GatewayUnavailable',
+    message: `ToolGateway ${gateway} may still be serving, but ${cause}`,
+  }
+}
+
 /** Whether some replica serves the gateway's route table as of a revision, and if none does, why. */
 export function gatewayServes(
   rollout: Rollout,
@@ -34,8 +47,7 @@ export function gatewayServes(
   route?: ResolvedRoute,
 ): Finding {
   const replicas = rollout.gateways.live(gateway)
-  if (replicas.length === 0)
-    return no('GatewayUnavailable', `no replica of ToolGateway ${gateway} is running`)
+  if (replicas.length === 0) return unheard(rollout, gateway)
   const serving = replicas.find(({ through }) => through >= revision)
   if (serving?.unaccepted) {
     return yes(
@@ -125,6 +137,7 @@ export function routeStatus(
     ResolutionFailed: unresolved ? { ...unresolved, holds: true } : no('Resolved', 'no reference is missing'),
     Ready: ready,
     Catalogued: served && catalogFinding(world, served, probed),
+    Degraded: served && rollout.calls.fault(served, probed),
   })
   const status = { conditions, serverId: serverIdOf(route), gateway: gatewayKeyOf(route) }
   if (!served) return status
@@ -139,6 +152,7 @@ export function routeStatus(
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
     ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route), signIn }),
     ...(served.traffic?.rateLimits && { rateLimits: served.traffic.rateLimits }),
+    awaitingApproval: (served.pinTools && awaitingApproval(world, served).length) || undefined,
     tools: world.catalog(served)?.flatMap(({ name }) => (exposureOf(name).state === 'exposed' ? name : [])),
   }
 }
