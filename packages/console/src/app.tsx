@@ -18,6 +18,7 @@ import { RoutesPage } from './routes/routes-page.tsx'
 import { useSession } from './session/session.ts'
 import { SignedIn } from './session/signed-in.tsx'
 import { Shell } from './shell/shell.tsx'
+import { TeamsPage } from './teams/teams-page.tsx'
 import { ToolsetPage } from './toolsets/toolset-page.tsx'
 import { ToolsetsPage } from './toolsets/toolsets-page.tsx'
 import { Page } from './ui/page.tsx'
@@ -52,6 +53,7 @@ export const App = () => (
           <Route path="/decisions" component={DecisionsPage} />
           <Route path="/unused" component={UnusedPage} />
           <Route path="/history" component={HistoryPage} />
+          <Route path="/teams" component={TeamsPage} />
           <Route path="/agents" component={AgentsPage} />
           <Route path="/blocks" component={BlocksPage} />
           <Route path="/gateways" component={GatewaysPage} />

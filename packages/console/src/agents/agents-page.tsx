@@ -28,8 +28,8 @@ function Status({ grant }: { grant: Grant }) {
 }
 
 const columns: Column<Grant>[] = [
-  { title: 'Agent', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
-  { title: 'Status', width: '24%', cell: (grant) => <Status grant={grant} /> },
+  { title: 'Agent', width: '13%', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
+  { title: 'Status', width: '20%', cell: (grant) => <Status grant={grant} /> },
 ]
 
 export function AgentsPage() {

@@ -1,11 +1,24 @@
 import type { Resource } from '@toolplane/client'
 import { resourceKey, useObjects } from '../data/queries.ts'
+import { faultOf, readinessOf } from '../routes/readiness.tsx'
 import { useMayChange } from '../session/session.ts'
 import { PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
-import { Names, Time } from '../ui/text.tsx'
+import { Badge, Names, Time } from '../ui/text.tsx'
+
+function Status({ block }: { block: Resource }) {
+  if (!readinessOf(block)) return <span className="muted">Not recorded</span>
+  const fault = faultOf(block)
+  if (!fault) return <Badge tone="good">In force</Badge>
+  return (
+    <>
+      <Badge tone="bad">Not confirmed</Badge>
+      <small>Calls may still get through: {fault.message}.</small>
+    </>
+  )
+}
 
 export function BlocksPage() {
   const mayChange = useMayChange()
@@ -33,6 +46,7 @@ export function BlocksPage() {
             }
             columns={[
               { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
+              { title: 'Status', width: '18%', cell: (block) => <Status block={block} /> },
               { title: 'Reason', cell: ({ spec }) => <bdi className="wraps">{spec?.reason}</bdi> },
               {
                 title: 'Since',

@@ -1,17 +1,18 @@
 import type { Resource } from '@toolplane/client'
 import { buildManifest } from '@toolplane/client/manifests'
-import { defaultNamespace, roleCovers, splitKey } from '@toolplane/model/schemaless'
+import { splitKey } from '@toolplane/model/schemaless'
 import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { resourceKey } from '../data/queries.ts'
-import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Loaded } from '../ui/states.tsx'
 import { linesOf } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
-import { applying, ChangeFlow, type Write } from './change-flow.tsx'
+import { applying, ChangeFlow } from './change-flow.tsx'
+import { creating } from './creating.ts'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+import { usePlacement } from './placement.tsx'
 
 type Toolset = Resource<'Toolset'>
 
@@ -47,36 +48,12 @@ function useSpecFields(stored?: Toolset['spec']) {
 }
 
 function Create() {
-  const editable = useSession().identity.namespaces.find(({ role }) => roleCovers(role, 'editor'))
-  const [namespace, setNamespace] = useState(editable?.namespace ?? defaultNamespace)
-  const [name, setName] = useState('')
+  const placement = usePlacement()
   const { fields, spec } = useSpecFields()
-  const prepare = (): Write => {
-    const metadata = { namespace: namespace.trim(), name: name.trim() }
-    return async (client, options) => {
-      const plan = await client.apply(buildManifest('Toolset', metadata, spec), options)
-      // The write is tied to this plan, so it cannot replace one that is made meanwhile either.
-      if (options.dryRun && !plan.changes.some(({ action }) => action === 'create'))
-        throw new Error(`Toolset ${metadata.namespace}/${metadata.name} exists; edit it on its page`)
-      return plan
-    }
-  }
   return (
-    <ChangeFlow prepare={prepare}>
+    <ChangeFlow prepare={() => creating(buildManifest('Toolset', placement.metadata, spec))}>
       <p className="muted">A Toolset grants nothing. Each caller finds there the tools that they may call.</p>
-      <div className="columns">
-        <Field label="Namespace">
-          <input
-            required
-            spellCheck={false}
-            value={namespace}
-            onChange={({ target }) => setNamespace(target.value)}
-          />
-        </Field>
-        <Field label="Name">
-          <input required spellCheck={false} value={name} onChange={({ target }) => setName(target.value)} />
-        </Field>
-      </div>
+      {placement.fields}
       {fields}
     </ChangeFlow>
   )

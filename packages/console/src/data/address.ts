@@ -16,6 +16,8 @@ export type PanelName =
   | 'approve'
   | 'rollback'
   | 'sync'
+  | 'route'
+  | 'team'
   | 'toolset'
   | 'delete-toolset'
 

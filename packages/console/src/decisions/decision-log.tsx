@@ -16,14 +16,15 @@ import { describeReason } from './reasons.ts'
 import { Verdict } from './verdict.tsx'
 
 const columns: Column<Decision>[] = [
-  { title: 'Time', width: 180, cell: ({ time }) => <Time>{time}</Time> },
+  { title: 'Time', width: 168, cell: ({ time }) => <Time>{time}</Time> },
   {
     title: 'Verdict',
-    width: 110,
+    width: 104,
     cell: (decision) => <Verdict {...decision} />,
   },
   {
     title: 'Caller',
+    width: '22%',
     cell: ({ caller = 'no one', agent }) => (
       <>
         <Name>{caller}</Name> {agent && <span className="muted">via {reveal(agent)}</span>}
@@ -31,7 +32,7 @@ const columns: Column<Decision>[] = [
     ),
   },
   { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
-  { title: 'Toolset', width: 160, cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
+  { title: 'Toolset', width: '11%', cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
   {
     title: 'Call',
     cell: ({ tool, method = '', prompt, resource = prompt }) =>
@@ -50,7 +51,7 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Result',
-    width: 170,
+    width: 132,
     cell: (decision) =>
       decision.allowed ? (
         describeOutcome(decision)
@@ -89,6 +90,29 @@ export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
       <Time>{newest.open ? newest.from : newest.to}</Time>.
     </p>
   )
+
+/** They hold still under the pointer, so that a click meets the row that it was aimed at. */
+function Rows({ route, pages }: { route?: string; pages: DecisionPage[] }) {
+  const [held, setHeld] = useState<DecisionPage[]>()
+  const shown = held ?? pages
+  return (
+    <>
+      <Table
+        label="Decisions"
+        rows={shown.flatMap(({ items }) => items)}
+        columns={columnsFor(route, shown)}
+        keyOf={({ id }) => id}
+        onPointing={(pointing) => setHeld(pointing ? pages : undefined)}
+        empty={<Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>}
+      />
+      {shown[0]?.items[0]?.id !== pages[0]?.items[0]?.id && (
+        <p className="notice floating" role="status">
+          Newer decisions appear when the pointer leaves the log.
+        </p>
+      )}
+    </>
+  )
+}
 
 const verdicts = { '': 'Any verdict', refused: 'Refused', allowed: 'Allowed' }
 
@@ -150,15 +174,7 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
         {({ pages }) => (
           <>
             <Gaps gaps={pages[0]?.gaps ?? []} />
-            <Table
-              label="Decisions"
-              rows={pages.flatMap(({ items }) => items)}
-              columns={columnsFor(route, pages)}
-              keyOf={({ id }) => id}
-              empty={
-                <Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>
-              }
-            />
+            <Rows route={route} pages={pages} />
             {query.hasNextPage && (
               <button type="button" className="more" disabled={query.isFetchingNextPage} onClick={showOlder}>
                 Show older

@@ -1,3 +1,4 @@
+import type { Replicas as Progress } from '@toolplane/api'
 import { useRead } from '../data/queries.ts'
 import { Section } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
@@ -6,11 +7,39 @@ import { Badge, counted, Names, Time } from '../ui/text.tsx'
 
 const parts = { gateway: 'Gateway', 'authz-bridge': 'Bridge', 'tuple-syncer': 'Tuple syncer' }
 
+type Replica = Progress['items'][number]
+
+function Standing({ replica: { lag, problem, silentSince } }: { replica: Replica }) {
+  if (silentSince) return <Badge tone="bad">Silent</Badge>
+  return (
+    <Badge tone={problem ? 'bad' : lag > 0 ? 'warn' : 'good'}>
+      {lag > 0 ? `${lag} behind` : problem ? 'Failing' : 'Up to date'}
+    </Badge>
+  )
+}
+
+function Silence({ replica: { part, silentSince } }: { replica: Replica }) {
+  return (
+    silentSince && (
+      <small>
+        Last heard <Time>{silentSince}</Time>.{' '}
+        {part === 'gateway' && 'It has crashed, or is cut off and still serves what it had.'}
+      </small>
+    )
+  )
+}
+
 export const Replicas = () => (
   <Loaded query={useRead(['replicas'], (client, { signal }) => client.replicas({ signal }))}>
-    {({ items, repairs }) => (
+    {({ items, problem, repairs }) => (
       <>
         <Section title="Replicas">
+          {problem && (
+            <div className="notice bad" role="alert">
+              <strong>The route service {problem}</strong>
+              <p>It hears from no replica. They may still be serving, and new changes do not reach them.</p>
+            </div>
+          )}
           <Table
             label="Replicas"
             rows={items}
@@ -27,19 +56,16 @@ export const Replicas = () => (
                 ),
               },
               {
-                title: 'Lag',
+                title: 'Status',
                 width: 130,
-                cell: ({ lag, problem }) => (
-                  <Badge tone={problem ? 'bad' : lag > 0 ? 'warn' : 'good'}>
-                    {lag > 0 ? `${lag} behind` : problem ? 'Failing' : 'Up to date'}
-                  </Badge>
-                ),
+                cell: (replica) => <Standing replica={replica} />,
               },
               {
                 title: 'Replica',
-                cell: ({ name, problem }) => (
+                cell: (replica) => (
                   <>
-                    <code>{name}</code> {problem && <span className="wraps">{problem}</span>}
+                    <code>{replica.name}</code> {replica.problem && <small>{replica.problem}</small>}
+                    <Silence replica={replica} />
                   </>
                 ),
               },

@@ -38,17 +38,19 @@ export function GrantTable<Grant extends Resource<GrantKind>>({
       columns={[
         {
           title: 'Grant',
-          width: '17%',
-          cell: ({ metadata }) => (
+          width: '20%',
+          cell: ({ metadata, spec }) => (
             <>
               {metadata.name} {metadata.manager !== 'api' && <span className="tag">{metadata.manager}</span>}
+              <small>
+                <bdi>{spec?.reason}</bdi>
+              </small>
             </>
           ),
         },
         { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
         ...columns,
-        { title: 'Expires', width: 180, cell: expiryOf },
-        { title: 'Reason', width: '17%', cell: ({ spec }) => <bdi className="wraps">{spec?.reason}</bdi> },
+        { title: 'Expires', width: 112, cell: expiryOf },
         {
           title: 'Action',
           width: 80,

@@ -4,7 +4,7 @@
 import { defaultRangeExtractor, type Range, useVirtualizer } from '@tanstack/react-virtual'
 import type { AccessGrid } from '@toolplane/client'
 import { describeTool } from '@toolplane/model/schemaless'
-import { clamp } from 'es-toolkit'
+import { clamp, maxBy } from 'es-toolkit'
 import { type KeyboardEvent, useId, useRef, useState } from 'react'
 import { navigate } from 'wouter/use-browser-location'
 import { panelAddress } from '../data/address.ts'
@@ -13,7 +13,6 @@ import { Name, reveal } from '../ui/text.tsx'
 type Subject = AccessGrid['items'][number]
 type Tool = AccessGrid['tools'][number] & { position: number }
 
-const size = { cell: 32, subjects: 264, tools: 144 }
 const labels = {
   allowed: 'Allowed',
   ruled: 'Allowed with some arguments',
@@ -32,12 +31,30 @@ const moves = new Map([
   ['End', [0, Infinity]],
 ])
 
+const characterWidth = 7.3
+// Tools' names lean by 55 degrees.
+const lean = Math.sin((55 * Math.PI) / 180)
+
+const widthOf = (names: string[]) => (maxBy(names, ({ length }) => length)?.length ?? 0) * characterWidth
+
+/** The headers grow with their longest name, while they leave most of the window to the cells. */
+const sizeFor = (subjects: Subject[], tools: Tool[]) => ({
+  cell: 32,
+  subjects: Math.min(
+    Math.max(widthOf(subjects.map(({ subject }) => subject)) + 140, 264),
+    innerWidth * 0.45,
+    560,
+  ),
+  tools: clamp(widthOf(tools.map(({ name }) => name)) * lean + 28, 96, Math.max(innerHeight / 4, 144)),
+})
+
 const including = (active: number) => (range: Range) =>
   [...new Set([...defaultRangeExtractor(range), active])].sort((a, b) => a - b)
 
 /** Subjects by tools. Only the cells near the view, and the active one, are in the document. */
 export function Grid({ route, subjects, tools }: { route: string; subjects: Subject[]; tools: Tool[] }) {
   const id = useId()
+  const size = sizeFor(subjects, tools)
   const scroller = useRef<HTMLDivElement>(null)
   const [chosen, choose] = useState({ row: 0, column: 0 })
   const within = (row: number, column: number) => ({
@@ -106,7 +123,9 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
               className={`head ${state}`}
               style={{ left: start }}
             >
-              <Name>{name}</Name>
+              <span style={{ maxWidth: (size.tools - 20) / lean }}>
+                <Name>{name}</Name>
+              </span>
             </div>
           ))}
         </div>

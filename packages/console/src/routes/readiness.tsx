@@ -1,20 +1,50 @@
 import type { Resource } from '@toolplane/client'
+import { upstreamFaultOf } from '@toolplane/client/caveats'
 import { someOf } from '@toolplane/model/schemaless'
 import { upperFirst } from 'es-toolkit'
+import { resourceKey } from '../data/queries.ts'
 import { CopyButton } from '../ui/copy.tsx'
+import { PageLink } from '../ui/links.tsx'
 import { Badge, reveal } from '../ui/text.tsx'
 
 /** Absent in the past, since status is not stored. */
 export const readinessOf = ({ status }: Resource) => status.conditions.find(({ type }) => type === 'Ready')
 
+/** Why it is not ready, or else why its upstream is of no use. */
 export function faultOf(object: Resource) {
   const ready = readinessOf(object)
-  return ready?.status === 'True' ? undefined : ready
+  return ready?.status === 'True' ? upstreamFaultOf(object) : ready
+}
+
+export const standings = {
+  ready: { label: 'Ready', tone: 'good' },
+  failing: { label: 'Upstream failing', tone: 'bad' },
+  'not-ready': { label: 'Not ready', tone: 'bad' },
+  unknown: { label: 'Unknown', tone: 'warn' },
+} as const
+
+export function standingOf(object: Resource): keyof typeof standings | undefined {
+  const ready = readinessOf(object)
+  if (ready?.status === 'True') return upstreamFaultOf(object) ? 'failing' : 'ready'
+  return ready && (ready.status === 'False' ? 'not-ready' : 'unknown')
 }
 
 export function Readiness({ object }: { object: Resource }) {
-  if (!readinessOf(object)) return <span className="muted">Not recorded</span>
-  return faultOf(object) ? <Badge tone="bad">Not ready</Badge> : <Badge tone="good">Ready</Badge>
+  const standing = standingOf(object)
+  if (!standing) return <span className="muted">Not recorded</span>
+  const { label, tone } = standings[standing]
+  return <Badge tone={tone}>{label}</Badge>
+}
+
+export function AwaitingApproval({ object }: { object: Resource }) {
+  const count = object.status.awaitingApproval
+  return (
+    count && (
+      <PageLink to={`/routes/${resourceKey(object)}/tools`} params={{ state: 'awaiting_approval' }}>
+        <Badge tone="warn">{count.toLocaleString()} to approve</Badge>
+      </PageLink>
+    )
+  )
 }
 
 export function WhyNotReady({ object, otherwise }: { object: Resource; otherwise?: string }) {
@@ -32,8 +62,9 @@ export function Summary({ object }: { object: Resource }) {
   const { status, metadata } = object
   const url = status.publicUrl ?? status.url
   return (
-    <div className="row">
+    <div className="row wrapping">
       {readinessOf(object) && <Readiness object={object} />}
+      <AwaitingApproval object={object} />
       {metadata.manager !== 'api' && <span className="tag">managed by {metadata.manager}</span>}
       {status.rateLimits?.map((limit) => (
         <span key={JSON.stringify(limit)} className="tag">
@@ -51,7 +82,7 @@ export function Fault({ object }: { object: Resource }) {
   const fault = faultOf(object)
   return (
     fault && (
-      <div className="notice bad">
+      <div className={`notice ${fault.status === 'Unknown' ? 'warn' : 'bad'}`}>
         <strong>{fault.reason}</strong>
         <p>{upperFirst(fault.message)}</p>
       </div>

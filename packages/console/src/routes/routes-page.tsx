@@ -1,20 +1,22 @@
 import type { Resource } from '@toolplane/client'
+import { mapValues } from 'es-toolkit'
+import { useOwnNamespace } from '../changes/placement.tsx'
 import { useParam } from '../data/address.ts'
 import { resourceKey, useObjects, useRead } from '../data/queries.ts'
 import { SearchParam, SelectParam } from '../ui/field.tsx'
-import { PageLink } from '../ui/links.tsx'
+import { PageLink, PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 import { counted, includesText } from '../ui/text.tsx'
-import { faultOf, Readiness, upstreamOf, WhyNotReady } from './readiness.tsx'
+import { AwaitingApproval, Readiness, standingOf, standings, upstreamOf, WhyNotReady } from './readiness.tsx'
 
 type Route = Resource<'ToolRoute'>
 
 const columns: Column<Route>[] = [
   {
     title: 'Route',
-    width: '26%',
+    width: '24%',
     cell: (route) => (
       <PageLink className="title" to={`/routes/${resourceKey(route)}`}>
         <span className="muted">{route.metadata.namespace}/</span>
@@ -22,25 +24,43 @@ const columns: Column<Route>[] = [
       </PageLink>
     ),
   },
-  { title: 'Status', width: 120, cell: (route) => <Readiness object={route} /> },
   {
-    title: 'Upstream, or what is wrong',
+    title: 'Status',
+    width: 156,
+    cell: (route) => (
+      <span className="names">
+        <Readiness object={route} />
+        <AwaitingApproval object={route} />
+      </span>
+    ),
+  },
+  {
+    title: 'Upstream',
     cell: (route) => <WhyNotReady object={route} otherwise={upstreamOf(route)} />,
   },
   { title: 'Tools', width: 70, align: 'right', cell: ({ status }) => status.tools?.length ?? '–' },
   { title: 'Gateway', width: 180, cell: ({ status }) => <span className="muted">{status.gateway}</span> },
-  { title: 'Manager', width: 110, cell: ({ metadata }) => <span className="muted">{metadata.manager}</span> },
+  { title: 'Manager', width: 96, cell: ({ metadata }) => <span className="muted">{metadata.manager}</span> },
 ]
 
-const statuses = { '': 'Any status', ready: 'Ready', 'not-ready': 'Not ready' }
+const statuses = { ...mapValues(standings, ({ label }) => label), awaiting: 'Awaiting approval' }
+
+const hasStatus = (route: Route, status: string): boolean =>
+  status === 'awaiting' ? !!route.status.awaitingApproval : standingOf(route) === status
+
+/** Such as `, 2 not ready, 1 awaiting approval`. */
+const troubles = (routes: Route[]): string[] =>
+  Object.entries(statuses).flatMap(([status, label]) => {
+    const count = routes.filter((route) => hasStatus(route, status)).length
+    return status !== 'ready' && count > 0 ? `, ${count.toLocaleString()} ${label.toLowerCase()}` : []
+  })
 
 function RouteList({ routes }: { routes: Route[] }) {
   const [search] = useParam('search')
   const [status] = useParam('status')
-  const faulty = routes.filter(faultOf).length
   const shown = routes.filter(
     (route) =>
-      (!status || (status === 'ready') === !faultOf(route)) &&
+      (!status || hasStatus(route, status)) &&
       includesText([resourceKey(route), upstreamOf(route), route.status.tools].join(' '), search),
   )
   const empty =
@@ -48,18 +68,18 @@ function RouteList({ routes }: { routes: Route[] }) {
       <Empty title="No route matches">The search looks at names, upstreams and tools.</Empty>
     ) : (
       <Empty title="No routes yet">
-        Add an MCP server with <code>toolplane add</code>, and it appears here.
+        Add an MCP server here, or with <code>toolplane add</code>.
       </Empty>
     )
   return (
     <>
       <div className="toolbar">
         <SearchParam name="search" label="Search routes and tools" />
-        <SelectParam name="status" label="Status" labels={statuses} />
+        <SelectParam name="status" label="Status" labels={{ '': 'Any status', ...statuses }} />
         <span className="end muted" role="status">
           {shown.length < routes.length && `${shown.length.toLocaleString()} of `}
           {counted(routes.length, 'route')}
-          {faulty > 0 && `, ${faulty.toLocaleString()} not ready`}
+          {troubles(routes)}
         </span>
       </div>
       <Table label="Routes" rows={shown} columns={columns} keyOf={resourceKey} empty={empty} />
@@ -84,8 +104,13 @@ function FirstRoutes() {
 export function RoutesPage() {
   const query = useObjects('ToolRoute')
   const [[search], [status]] = [useParam('search'), useParam('status')]
+  const action = useOwnNamespace() && (
+    <PanelLink className="button primary" panel="route">
+      Add route
+    </PanelLink>
+  )
   return (
-    <Page title="Routes" about="Each route publishes one MCP server through a gateway.">
+    <Page title="Routes" about="Each route publishes one MCP server through a gateway." actions={action}>
       {query.isPending && !search && !status && <FirstRoutes />}
       <Loaded query={query}>{(routes) => <RouteList routes={routes} />}</Loaded>
     </Page>

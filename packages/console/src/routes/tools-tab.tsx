@@ -60,7 +60,7 @@ export function ToolsTab({ route }: { route: string }) {
                 title: 'Description',
                 cell: ({ definition }) =>
                   typeof definition?.description === 'string' && (
-                    <bdi className="muted">{definition.description.slice(0, 300)}</bdi>
+                    <bdi className="muted excerpt">{definition.description.slice(0, 300)}</bdi>
                   ),
               },
               {

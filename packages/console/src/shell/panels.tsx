@@ -2,9 +2,11 @@ import * as Dialog from '@radix-ui/react-dialog'
 import { X } from 'lucide-react'
 import { useRef } from 'react'
 import { navigate } from 'wouter/use-browser-location'
+import { AddRoute } from '../changes/add-route.tsx'
 import { ApproveTool } from '../changes/approve-tool.tsx'
 import { BlockSubject } from '../changes/block-subject.tsx'
 import { EditFilter } from '../changes/edit-filter.tsx'
+import { EditTeam } from '../changes/edit-team.tsx'
 import { DeleteToolset, EditToolset } from '../changes/edit-toolset.tsx'
 import { GrantAccess } from '../changes/grant-access.tsx'
 import { GrantRemedy } from '../changes/grant-remedy.tsx'
@@ -31,6 +33,8 @@ const panels = {
   approve: { title: 'Approve a tool', Body: ApproveTool },
   rollback: { title: 'Roll back', Body: RollBack },
   sync: { title: 'Sync discovered servers', Body: SyncTargets },
+  route: { title: 'Add a route', Body: AddRoute },
+  team: { title: 'Create or edit a Team', Body: EditTeam },
   toolset: { title: 'Create or edit a Toolset', Body: EditToolset },
   'delete-toolset': { title: 'Delete a Toolset', Body: DeleteToolset },
 } satisfies Record<PanelName, unknown>

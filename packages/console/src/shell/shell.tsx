@@ -9,6 +9,7 @@ import {
   LogOut,
   Scissors,
   Server,
+  Users,
   Waypoints,
   Wrench,
 } from 'lucide-react'
@@ -32,6 +33,7 @@ const pages = [
   { path: '/decisions', title: 'Decisions', Icon: Activity },
   { path: '/unused', title: 'Unused access', Icon: Scissors },
   { path: '/history', title: 'History', Icon: Clock },
+  { path: '/teams', title: 'Teams', Icon: Users, clusterWide: true },
   { path: '/agents', title: 'Agents', Icon: Bot, clusterWide: true },
   { path: '/blocks', title: 'Blocks', Icon: Ban, clusterWide: true },
   { path: '/gateways', title: 'Gateways', Icon: Server, clusterWide: true },

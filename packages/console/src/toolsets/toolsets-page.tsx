@@ -1,9 +1,9 @@
 import type { Resource } from '@toolplane/client'
 import { toolsetEntryName } from '@toolplane/client/client-entries'
+import { useOwnNamespace } from '../changes/placement.tsx'
 import { useAsOf } from '../data/address.ts'
 import { resourceKey, useObjects, useRead } from '../data/queries.ts'
 import { Readiness, WhyNotReady } from '../routes/readiness.tsx'
-import { useCan, useSession } from '../session/session.ts'
 import { ClientConfig } from '../ui/client-config.tsx'
 import { PageLink, PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
@@ -24,7 +24,7 @@ const columns: Column<Resource<'Toolset'>>[] = [
   },
   { title: 'Status', width: 120, cell: (toolset) => <Readiness object={toolset} /> },
   {
-    title: 'URL, or what is wrong',
+    title: 'URL',
     cell: (toolset) => (
       <WhyNotReady object={toolset} otherwise={toolset.status.publicUrl ?? toolset.status.url} />
     ),
@@ -51,10 +51,8 @@ function OneEntry() {
 }
 
 export function ToolsetsPage() {
-  const can = useCan()
-  const { namespaces } = useSession().identity
   const isPresent = useAsOf() === undefined
-  const mayCreate = can('editor') || namespaces.some(({ namespace }) => can('editor', namespace))
+  const mayCreate = useOwnNamespace()
   const action = (
     <PanelLink className="button primary" panel="toolset">
       New Toolset
@@ -67,7 +65,7 @@ export function ToolsetsPage() {
     <Page
       title="Toolsets"
       about="Each is one address for many routes, where a caller finds the tools that they may call."
-      actions={isPresent && mayCreate && action}
+      actions={mayCreate && action}
     >
       <Loaded query={useObjects('Toolset')}>
         {(toolsets) => (

@@ -18,6 +18,18 @@ export function Field({ label, hint, children }: FieldProps) {
   )
 }
 
+interface TextProps extends Omit<FieldProps, 'children'> {
+  required?: boolean
+  value: string
+  onChange(value: string): void
+}
+
+export const TextField = ({ label, hint, onChange, ...input }: TextProps) => (
+  <Field label={label} hint={hint}>
+    <input {...input} spellCheck={false} onChange={({ target }) => onChange(target.value)} />
+  </Field>
+)
+
 export const Options = ({ labels }: { labels: Record<string, string> }) =>
   Object.entries(labels).map(([value, label]) => (
     <option key={value} value={value}>

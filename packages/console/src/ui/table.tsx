@@ -15,12 +15,15 @@ interface Props<Row> {
   columns: Column<Row>[]
   keyOf(row: Row): string
   empty: ReactNode
+  /** Hears when the pointer comes over the table, and when it leaves. */
+  onPointing?(pointing: boolean): void
 }
 
+// Of a row with one line. Each is measured once it is drawn.
 const rowHeight = 38
 
 /** Only the rows near the view are in the document, so a table costs the same at any length. */
-export function Table<Row>({ label, rows, columns, keyOf, empty }: Props<Row>) {
+export function Table<Row>({ label, rows, columns, keyOf, empty, onPointing }: Props<Row>) {
   const scroller = useRef<HTMLElement>(null)
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -34,8 +37,15 @@ export function Table<Row>({ label, rows, columns, keyOf, empty }: Props<Row>) {
   const below = virtualizer.getTotalSize() - (shown.at(-1)?.end ?? 0)
   if (rows.length === 0) return <div className="card">{empty}</div>
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-    <section ref={scroller} className="card table" aria-label={label} tabIndex={0}>
+    <section
+      ref={scroller}
+      className="card table"
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+      tabIndex={0}
+      onPointerEnter={() => onPointing?.(true)}
+      onPointerLeave={() => onPointing?.(false)}
+    >
       <table aria-rowcount={rows.length + 1}>
         <thead>
           <tr aria-rowindex={1}>
@@ -56,10 +66,9 @@ export function Table<Row>({ label, rows, columns, keyOf, empty }: Props<Row>) {
                 ref={virtualizer.measureElement}
                 data-index={index}
                 aria-rowindex={index + 2}
-                style={{ height: rowHeight }}
               >
                 {columns.map(({ title, align, cell }) => (
-                  <td key={title} className={align}>
+                  <td key={title} className={align} data-title={title}>
                     {cell(row)}
                   </td>
                 ))}

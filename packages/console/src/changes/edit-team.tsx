@@ -1,0 +1,57 @@
+import type { Resource } from '@toolplane/client'
+import { buildManifest } from '@toolplane/client/manifests'
+import { useState } from 'react'
+import type { PanelArguments } from '../data/address.ts'
+import { Field, TextField } from '../ui/field.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Loaded } from '../ui/states.tsx'
+import { linesOf } from '../ui/text.tsx'
+import { useAsOpened } from './as-opened.ts'
+import { applying, ChangeFlow } from './change-flow.tsx'
+import { creating } from './creating.ts'
+import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+
+function useMembers(stored: string[] = []) {
+  const [text, setText] = useState(stored.join('\n'))
+  const field = (
+    <Field label="Members" hint="One a line: user:ID, service_account:ID or group:NAME.">
+      <textarea rows={12} spellCheck={false} value={text} onChange={({ target }) => setText(target.value)} />
+    </Field>
+  )
+  return { field, members: linesOf(text) }
+}
+
+function Create() {
+  const [name, setName] = useState('')
+  const { field, members } = useMembers()
+  return (
+    <ChangeFlow prepare={() => creating(buildManifest('Team', { name: name.trim() }, { members }))}>
+      <TextField label="Name" hint="Grants name it as team:NAME." required value={name} onChange={setName} />
+      {field}
+    </ChangeFlow>
+  )
+}
+
+function Edit({ team }: { team: Resource<'Team'> }) {
+  const { field, members } = useMembers(team.spec?.members)
+  const wanted = { ...team, spec: { members } }
+  const editor = (
+    <>
+      <Facts facts={{ Team: team.metadata.name }} />
+      {field}
+    </>
+  )
+  if (isOurs(team)) return <ChangeFlow prepare={() => applying(wanted)}>{editor}</ChangeFlow>
+  return (
+    <ManagedElsewhere manager={team.metadata.manager} wanted={wanted}>
+      {editor}
+    </ManagedElsewhere>
+  )
+}
+
+function Opened({ name }: { name: string }) {
+  const query = useAsOpened((client) => client.get('Team', name))
+  return <Loaded query={query}>{(team) => <Edit team={team} />}</Loaded>
+}
+
+export const EditTeam = ({ team }: PanelArguments) => (team ? <Opened name={team} /> : <Create />)
