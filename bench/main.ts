@@ -12,6 +12,7 @@ import { decisions } from './decisions.ts'
 import { endpoints } from './endpoints.ts'
 import { history } from './history.ts'
 import { kubernetes } from './kubernetes.ts'
+import { largeExport } from './large-export.ts'
 import { lists } from './lists.ts'
 import { memory } from './memory.ts'
 import { myTools } from './my-tools.ts'
@@ -35,6 +36,7 @@ const sections: Section[] = [
   toolsetPeers,
   toolsetSessions,
   callerTokens,
+  largeExport,
   decisions,
   lists,
   changes,

@@ -103,7 +103,7 @@ function objectRows(kind) {
 /** For each operation, the least role that may use it. `absent`: others with a role are told that it does not exist. */
 const table = () => ({
   ...Object.assign({}, ...kindNames.map(objectRows)),
-  apply: send('POST', '/v1/apply?dryRun=true', 'a-editor', () => grant('a/y', 'x', ['user:y'])),
+  apply: send('POST', '/v1/apply', 'a-editor', () => grant('a/y', 'x', [`user:${randomUUID()}`])),
   rollback: send('POST', '/v1/rollback?dryRun=true', 'a-editor', () => ({ toRevision: 1, route: 'a/x' })),
   exportState: read('/v1/export', 'any role'),
   listRevisions: read('/v1/revisions', 'any role'),

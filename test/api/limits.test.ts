@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { request as httpRequest, type IncomingMessage } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { createClient } from '@toolplane/client'
 import { limits } from '@toolplane/model'
 import { createRequestRates } from '@toolplane/route-service/http/request-rate'
 import { chunk } from 'es-toolkit'
@@ -226,4 +227,28 @@ test('a request whose body never comes is ended', async () => {
     status: 408,
     detail: expect.stringContaining(`${limits.requestSeconds} s`),
   })
+})
+
+test('what is stored does not count, so an export past the limits applies again', async () => {
+  const as = async (subject) => createClient({ url: api.url, token: await api.token(subject) })
+  const [admin, tenant] = [await as('user:alice'), await as('user:tenant')]
+  const subjects = users(limits.subjectsPerGrant)
+  const grants = (namespace) =>
+    list(limits.subjectsPerApply / subjects.length + 1, (n) => grant(`${namespace}/g${n}`, `r${n}`, subjects))
+  const editor = (namespace) =>
+    manifest('RoleGrant', `${namespace}/editor`, { role: 'editor', subjects: ['user:tenant'] })
+  const before = await admin.apply([editor('full'), editor('empty')])
+  await expect(tenant.apply(grants('full'))).rejects.toThrow(`at most ${limits.subjectsPerApply} subjects`)
+  expect((await admin.apply(grants('full'))).revision).toBe(before.revision + 1)
+  const { items } = await tenant.exportState({})
+  expect((await tenant.apply(items)).changes).toEqual([])
+  await expect(tenant.apply([...items, ...grants('empty')])).rejects.toThrow('subjects')
+
+  const line = JSON.stringify(foreign)
+  const lines = (count, as) => plan(`${line}\r\n`.repeat(count), 'jsonl', as)
+  expect(await lines(limits.documentsPerApply + 1)).toBe('200 ')
+  expect(await lines(limits.documentsPerApply + 1, 'user:tenant')).toMatch(/^413 .*50000 documents/)
+  expect(await lines(limits.documentsPerApply * 3)).toMatch(/^413 .*heap/)
+  expect(await plan(`${line}\n\n{"a":\n`, 'jsonl')).toMatch(/^422 .*line 3.*not one JSON value/)
+  expect(await plan(`[${filling('{},')}{}]`, 'jsonl')).toMatch(/^413 .*values/)
 })

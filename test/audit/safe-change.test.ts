@@ -54,7 +54,6 @@ test('a plan names who gains and loses what, warns of likely mistakes, and store
     'unmatched-entry',
     'unrecognised-agent',
     'unseen-subject',
-    'unseen-subject',
   ])
   expect(plan.changes[0].diff).toEqual([{ field: 'spec.members', added: ['user:bob'], removed: [] }])
   expect((await client.revisions({ limit: 1 })).items[0].revision).toBe(revision)

@@ -53,6 +53,11 @@ test('offboard shows its plan, then takes everything away in one revision, and l
     'user:bob on a/docs: ',
   ])
     expect(planned.stdout).toContain(line)
+  const [, losses] = planned.stdout.split('Loses:')
+  expect(losses.match(/on a\/docs, user:bob will no longer be able to (ask for|approve) /g)).toEqual([
+    expect.stringContaining('ask for'),
+    expect.stringContaining('approve'),
+  ])
   expect(planned.stderr).toContain('ToolGrant a/chart still names user:bob; remove that in helm')
   expect(planned.stderr.match(/\S+(?= is left with no one who can approve)/g)).toEqual(['a/by-team'])
   expect((await requests.get(waiting.id)).state).toBe('pending')

@@ -3,7 +3,7 @@ import { namespaceName } from '@toolplane/model/fields'
 import { z } from 'zod'
 import { accessItem, note, repeated, routeKey } from './access.ts'
 import { writeQuery, writeResult } from './objects.ts'
-import { fieldChange } from './revisions.ts'
+import { fieldChange, revisionSummary } from './revisions.ts'
 
 export const planQuery = writeQuery.extend({
   dryRun: z.stringbool().optional().describe('Say what would change, and store nothing.'),
@@ -40,6 +40,10 @@ export const planResult = writeResult
     changes: z.array(
       writeResult.shape.changes.element.extend({
         diff: z.array(fieldChange).optional().describe('In a dry run.'),
+        undoes: z
+          .array(revisionSummary)
+          .optional()
+          .describe("In an apply's dry run, the revisions whose work this reverses or overwrites."),
       }),
     ),
     access: z.object({

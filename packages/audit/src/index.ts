@@ -1,4 +1,6 @@
 export * from './access-change.ts'
+export * from './alike-notes.ts'
+export * from './blame.ts'
 export * from './diff.ts'
 export * from './explain.ts'
 export * from './freed-agents.ts'

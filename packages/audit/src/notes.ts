@@ -1,6 +1,7 @@
 import type { Note } from '@toolplane/api'
 import { everyUser, limits } from '@toolplane/model'
 import { uniqBy } from 'es-toolkit'
+import { noteOn } from './alike-notes.ts'
 import type { RouteAccess } from './route-access.ts'
 
 export const groupsNote: Note = {
@@ -8,15 +9,20 @@ export const groupsNote: Note = {
   message: 'only the identity provider knows who is in a group; its members also have what the group has',
 }
 
-const unknownCatalog = (route: string): Note => ({
-  code: 'unknown-catalog',
-  message: `the tools of ${route} are not known, so granted names and globs stand in for them`,
-})
+const unknownCatalog = (route: string): Note =>
+  noteOn(
+    route,
+    'unknown-catalog',
+    (routes) => `the tools of ${routes} are not known, so granted names and globs stand in for them`,
+  )
 
-const notServed = (route: string, reason = 'RouteNotFound'): Note => ({
-  code: 'route-not-served',
-  message: `${route} is not served (${reason}), so no one can call it`,
-})
+const notServed = (route: string, reason = 'RouteNotFound'): Note =>
+  noteOn(
+    route,
+    'route-not-served',
+    (routes, several) =>
+      `${routes} ${several ? 'are' : 'is'} not served (${reason}), so no one can call ${several ? 'them' : 'it'}`,
+  )
 
 /** Where a route's rows cannot be the whole answer. */
 export function notesOn(access: RouteAccess): Note[] {

@@ -13,11 +13,13 @@ import {
 } from '@toolplane/model'
 import { union } from 'es-toolkit'
 import { accessChange, mayGrant, sidesOf, type Trial } from './access-change.ts'
+import { noteOn } from './alike-notes.ts'
 import { endedLinks } from './ended-links.ts'
 import { gatewayGains } from './gateway-gains.ts'
 import { notesOn } from './notes.ts'
 import { type Afford, type Reach, reachOf } from './reach.ts'
 import { requestGains } from './request-gains.ts'
+import { requestLosses } from './request-losses.ts'
 import { idOf, RouteAccess } from './route-access.ts'
 import { routeGains } from './route-gains.ts'
 import { subjectGains } from './subject-gains.ts'
@@ -29,7 +31,11 @@ function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   for (const subject of subjectsOf(object)) {
     const team = idOf('team', subject)
     if (team !== undefined && !trial.after.objects.get('Team', team))
-      yield { code: 'unknown-team', message: `${describeRef(object)} names ${subject}, which does not exist` }
+      yield noteOn(
+        describeRef(object),
+        'unknown-team',
+        (objects, several) => `${objects} ${several ? 'name' : 'names'} ${subject}, which does not exist`,
+      )
   }
 }
 
@@ -55,10 +61,11 @@ function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
         return
       }
       for (const entry of unmatchedEntries(entries, names, compileEntries(entries)))
-        yield {
-          code: 'unmatched-entry',
-          message: `"${entry}" in ${describeRef(object)} matches no known ${what}`,
-        }
+        yield noteOn(
+          `"${entry}" in ${describeRef(object)}`,
+          'unmatched-entry',
+          (entries, several) => `${entries} ${several ? 'match' : 'matches'} no known ${what}`,
+        )
     }
   }
 }
@@ -132,6 +139,7 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
   // Only the first few reach the reader.
   return [
     ...(mayGain ? unlisted(trial, routes, access, reach) : []),
+    ...requestLosses(trial, reach),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
     ...endedLinks(trial),
     ...idleEntries(trial, written),

@@ -14,6 +14,7 @@ import {
   type ToolFacts,
 } from '@toolplane/model'
 import { groupBy, words } from 'es-toolkit'
+import { noteOn } from './alike-notes.ts'
 import type { Moment } from './moment.ts'
 import { RouteAccess } from './route-access.ts'
 
@@ -37,12 +38,18 @@ function byArgument(tools: ToolFacts[], namesOf: (tool: ToolFacts) => string[]):
 function* notesOnTerms(grant: string, terms: Terms, access: RouteAccess): Generator<Note> {
   const { key, route } = access
   if (terms.readOnly && !route?.pinTools)
-    yield {
-      code: 'unpinned-read-only',
-      message: `${grant} believes what ${key} says of which tools are read-only; pin the route to review that`,
-    }
+    yield noteOn(
+      grant,
+      'unpinned-read-only',
+      (grants, several) =>
+        `${grants} ${several ? 'believe' : 'believes'} what ${key} says of which tools are read-only; pin the route to review that`,
+    )
   if (!access.catalog()) {
-    yield { code: 'left-out', message: `${grant} covers no tool until the tools of ${key} are catalogued` }
+    yield noteOn(grant, 'left-out', (grants, several) =>
+      several
+        ? `${grants} cover no tool until their routes' tools are catalogued`
+        : `${grants} covers no tool until the tools of ${key} are catalogued`,
+    )
     return
   }
   const named = access.exposedTools().filter((tool) => namesTool(terms, tool.name))

@@ -26,7 +26,7 @@ function* unlistedTerms(
 ): Generator<string> {
   for (const terms of route?.pinTools ? [] : termsIn(has)) {
     if (terms.tools && afford(had.length) && !coverTools(had, terms))
-      yield `${describeTools(terms)}, whichever the server comes to offer`
+      yield `${describeTools(terms)}${terms.tools.some(isGlob) ? ', whichever the server comes to offer' : ''}`
   }
 }
 

@@ -10,9 +10,15 @@ export interface ClientFlags {
 }
 
 /** Adds the options of every command that talks to the API. */
-export const withClientFlags = (command: Command): Command =>
+export const withClientFlags = (command: Command, moreFormats: string[] = []): Command =>
   command
-    .addOption(new Option('-o, --output <format>', 'print data for programs').choices(['json', 'yaml']))
+    .addOption(
+      new Option('-o, --output <format>', 'print data for programs').choices([
+        'json',
+        'yaml',
+        ...moreFormats,
+      ]),
+    )
     .option('--dir <dir>', 'use the dev that runs in this directory, and not TOOLPLANE_API')
 
 export interface Connection {

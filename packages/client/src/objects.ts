@@ -3,7 +3,7 @@ import type { Kind } from '@toolplane/model/schemaless'
 import { defaultNamespace, kinds } from '@toolplane/model/schemaless'
 import type { AsOf, PlanOptions, PlanResult } from './audit.ts'
 import { allItems, type PageOptions } from './pages.ts'
-import type { ApiRequest, CallOptions } from './request.ts'
+import type { ApiRequest, CallOptions, RequestOptions } from './request.ts'
 
 export interface ApplyOptions extends PlanOptions, CallOptions {
   /** Namespaces in which to delete this manager's objects that the manifests do not hold. */
@@ -50,6 +50,18 @@ const writeRequest = ({ ifRevision, ifAbsent, signal, ...query }: PutOptions) =>
   },
 })
 
+const longBody = 1024 * 1024
+
+/** A long list goes as JSON Lines, of which the API takes more than of JSON. */
+function applyBody(manifests: string | object): Pick<RequestOptions, 'body' | 'headers'> {
+  if (typeof manifests === 'string')
+    return { body: manifests, headers: { 'content-type': 'application/yaml' } }
+  const lines = Array.isArray(manifests) ? manifests.map((one) => JSON.stringify(one)).join('\n') : ''
+  return lines.length > longBody
+    ? { body: lines, headers: { 'content-type': 'application/jsonl' } }
+    : { body: manifests }
+}
+
 export function objects(request: ApiRequest) {
   /** One page of a kind. */
   const list = <K extends Kind>(kind: K, { namespace, signal, ...query }: ListOptions = {}) =>
@@ -61,8 +73,7 @@ export function objects(request: ApiRequest) {
       request<PlanResult>('POST', ['apply'], {
         query,
         signal,
-        body: manifests,
-        headers: typeof manifests === 'string' ? { 'content-type': 'application/yaml' } : {},
+        ...applyBody(manifests),
       }),
 
     get: <K extends Kind>(kind: K, name: string, { namespace, signal, asOf }: GetOptions = {}) =>

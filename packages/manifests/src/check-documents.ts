@@ -39,9 +39,13 @@ export function locate(
 export function* checkInSteps(
   documents: SourceDocument[],
   deletions: boolean,
+  most: { documents: number; subjects: number } = {
+    documents: limits.documentsPerApply,
+    subjects: limits.subjectsPerApply,
+  },
 ): Generator<void, CheckedDocuments> {
   if (documents.length === 0) throw new ManifestError([{ message: 'there are no documents' }])
-  if (documents.length > limits.documentsPerApply) throw tooManyDocuments()
+  if (documents.length > most.documents) throw tooManyDocuments(most.documents)
   const checked: CheckedDocuments = { manifests: [], deletions: [], skipped: [], subjects: 0 }
   const problems: FieldProblem[] = []
   const firstSeen = new Map<string, number>()
@@ -67,8 +71,8 @@ export function* checkInSteps(
         checked.manifests.push({ document, ...result })
         checked.subjects += subjectsOf(result.object as Stored).length
       }
-      if (checked.subjects > limits.subjectsPerApply) {
-        const message = `one apply lists at most ${limits.subjectsPerApply} subjects and team members`
+      if (checked.subjects > most.subjects) {
+        const message = `one apply lists at most ${most.subjects} subjects and team members`
         throw new ManifestError([{ document, message }])
       }
     }

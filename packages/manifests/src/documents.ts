@@ -14,14 +14,17 @@ function itemsOf(value: unknown): { items: unknown[]; path: FieldPath } | undefi
   return isList && Array.isArray(value.items) ? { items: value.items, path: ['items'] } : undefined
 }
 
-export const tooManyDocuments = () =>
-  new ManifestError([{ message: `one apply takes at most ${limits.documentsPerApply} documents` }])
+export const tooManyDocuments = (most: number = limits.documentsPerApply) =>
+  new ManifestError([{ message: `one apply takes at most ${most} documents` }])
 
 /** Opens an array, a Kubernetes `List` or a page of the API into its items. */
-export function unwrapList(document: SourceDocument): SourceDocument[] {
+export function unwrapList(
+  document: SourceDocument,
+  most: number = limits.documentsPerApply,
+): SourceDocument[] {
   const list = itemsOf(document.value)
   if (!list) return [document]
-  if (list.items.length > limits.documentsPerApply) throw tooManyDocuments()
+  if (list.items.length > most) throw tooManyDocuments(most)
   return list.items.map((value, index) => ({
     value,
     lineOf: (path) => document.lineOf?.([...list.path, index, ...path]),

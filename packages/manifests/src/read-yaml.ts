@@ -120,6 +120,7 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
     throw new ManifestError([{ line: lineAt(undecoded), message }])
   }
   const used = { values: 0, keys: 0, aliasBytes: 0 }
+  const most = bounded ? limits.documentsPerApply : Infinity
   let count = 0
   let empty = 0
   try {
@@ -127,10 +128,10 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
       yield undefined
       if (!document) continue
       const { value, start, end } = document
-      const items = value === null ? [] : unwrapList({ value, lineOf: within(start, end) })
+      const items = value === null ? [] : unwrapList({ value, lineOf: within(start, end) }, most)
       count += items.length
       if (items.length === 0) empty++
-      if (bounded && Math.max(count, empty) > limits.documentsPerApply) throw tooManyDocuments()
+      if (Math.max(count, empty) > most) throw tooManyDocuments()
       if (bounded && used.values > limits.valuesPerApply)
         throw new ManifestError([{ message: `one apply takes at most ${limits.valuesPerApply} values` }])
       if (bounded && used.keys > limits.keysPerApply)

@@ -11,6 +11,8 @@ export const limits = {
   valuesPerApply: 2_000_000,
   /** Of mappings. When few are alike, each takes a few hundred bytes. */
   keysPerApply: 800_000,
+  /** A cluster admin's apply may hold all of the above once for each such share of the route service's heap. */
+  heapBytesPerApply: 256 * MiB,
   valuesPerObject: 100_000,
   /** The YAML parser holds a few hundred bytes for each, until the document ends. */
   yamlTokensPerDocument: 500_000,
@@ -146,6 +148,12 @@ export const limits = {
   accessChangesPerAnswer: 1000,
   /** Pairs of tool and grant or glob that a write compares to find them. */
   accessComparisons: 2_000_000,
+  /** Objects whose history a plan reads, to find the changes that it undoes. Of others it names the last change. */
+  tracedObjects: 100,
+  /** Of each such object. */
+  tracedVersions: 20,
+  /** Of `plan -o markdown`. A GitHub comment holds 65,536 characters. */
+  commentBytes: 60_000,
   /** Gaps in the decision log. */
   gapsPerAnswer: 100,
   /** Steps of a count of decisions. */

@@ -15,6 +15,7 @@ import { createAuthenticator } from './http/authenticate.ts'
 import { budgetBodies } from './http/body-budget.ts'
 import { closePromptly } from './http/close-promptly.ts'
 import { acceptJson } from './http/json-body.ts'
+import { acceptJsonLines } from './http/json-lines-body.ts'
 import { acceptManifests } from './http/manifest-body.ts'
 import { maskAnswers } from './http/mask-answers.ts'
 import { observeRequests } from './http/observe-requests.ts'
@@ -91,6 +92,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
     maskAnswers(api)
     budgetBodies(api)
     acceptJson(api)
+    acceptJsonLines(api, context.follower.world)
     acceptManifests(api)
     for (const register of endpoints) register(api, context)
   })

@@ -1,9 +1,8 @@
-import type { AccessItem, AccessRow, FieldChange, Note, PlanResult, Via } from '@toolplane/api'
+import type { AccessRow, FieldChange, Note, Via } from '@toolplane/api'
 import type { Page } from '@toolplane/client'
 import { describeTool, limits } from '@toolplane/model/schemaless'
 import { columns, print, printData, warn } from '../terminal/output.ts'
 import { pipeExport } from '../terminal/pipe-export.ts'
-import { describe, warnOfSkipped } from '../writing.ts'
 import type { ListFlags } from './flags.ts'
 
 export const warnOf = (notes: Note[] = [], label = 'note'): void =>
@@ -63,51 +62,6 @@ export const accessTable = (rows: AccessRow[]): string[] => [
   ]),
   ...seenLines(rows),
 ]
-
-function accessLines(heading: string, items: AccessItem[], others: Note[] = []): string[] {
-  const tools = new Map<string, string[]>()
-  for (const { subject, agent, client, route, tool, only, except } of items) {
-    const how = [client && `with a token of client ${client}`, agent && `through agent:${agent}`]
-    const key = [subject, ...how, describeTool({ tool: `on ${route}`, only, except })]
-      .filter(Boolean)
-      .join(' ')
-    tools.set(key, [...(tools.get(key) ?? []), tool])
-  }
-  const lines = [
-    ...Array.from(tools, ([who, what]) => `${who}: ${what.join(', ')}`),
-    ...others.map(({ message }) => message),
-  ]
-  return lines.length === 0 ? [] : ['', heading, ...lines.map((line) => `  ${line}`)]
-}
-
-function toolsetLines({ toolsets = [] }: PlanResult): string[] {
-  const lines = toolsets.flatMap(({ toolset, joined, left }) => [
-    ...joined.map((route) => `  ${route} joins ${toolset}`),
-    ...left.map((route) => `  ${route} leaves ${toolset}`),
-  ])
-  return lines.length === 0 ? [] : ['', 'Toolsets:', ...lines]
-}
-
-const isGain = ({ code }: Note) => code === 'unlisted-gain'
-
-export function printPlan(plan: PlanResult): void {
-  const { changes, access } = plan
-  warnOfSkipped(plan)
-  print(changes.flatMap((change) => [`${change.action} ${describe(change)}`, ...diffLines(change.diff)]))
-  const unlisted = plan.warnings.filter(isGain)
-  const effect = [...accessLines('Gains:', access.gained, unlisted), ...accessLines('Loses:', access.lost)]
-  if (access.truncated)
-    effect.push('', 'There may be more gains and losses than a plan lists; plan a smaller part.')
-  if (access.subjects)
-    effect.push(`Subjects: at least ${access.subjects.gained} gain, and ${access.subjects.lost} lose.`)
-  if (changes.length === 0) print('Nothing would change.')
-  else print(effect.length > 0 ? effect : ['', 'No one gains anything, or loses a known tool.'])
-  print(toolsetLines(plan))
-  warnOf(
-    plan.warnings.filter((note) => !isGain(note)),
-    'warning',
-  )
-}
 
 interface Listing<Item> {
   page(options: { limit: number; cursor?: string }): Promise<Page<Item> & { notes?: Note[] }>

@@ -1,10 +1,11 @@
 import type { Command } from 'commander'
-import { printPlan } from '../audit/show.ts'
 import { withClientFlags } from '../connection.ts'
 import { exitCodes } from '../failure.ts'
 import { type FileFlags, filesToSend, withFileFlags } from '../manifests/send-files.ts'
+import { planMarkdown } from '../plan/plan-markdown.ts'
+import { printPlan } from '../plan/print-plan.ts'
 import { examples } from '../terminal/help.ts'
-import { print, printData } from '../terminal/output.ts'
+import { type Format, print, printData } from '../terminal/output.ts'
 
 export const plan = (program: Command) =>
   withClientFlags(
@@ -13,16 +14,21 @@ export const plan = (program: Command) =>
         .command('plan')
         .summary('show what an apply would change, and who would gain or lose tools')
         .description(
-          'Show the objects that an apply would change, and who would gain or lose which tools. Nothing is stored. It exits with 2 when there are changes.',
+          'Show the objects that an apply would change, and who would gain or lose which tools. Nothing is stored, so a viewer may plan. It exits with 2 when there are changes.',
         ),
     ),
+    ['markdown'],
   )
-    .addHelpText('after', examples('plan -f routes/', 'plan -f team-a/ --prune team-a -o json'))
-    .action(async (flags: FileFlags) => {
+    .addHelpText(
+      'after',
+      examples('plan -f routes/', 'plan -f team-a/ --prune team-a -o markdown > comment.md'),
+    )
+    .action(async ({ output, ...flags }: Omit<FileFlags, 'output'> & { output?: Format | 'markdown' }) => {
       const send = await filesToSend(flags)
       const result = await send({ dryRun: true })
       if (result.changes.length > 0) process.exitCode = exitCodes.changes.code
-      if (flags.output) return printData(result, flags.output)
+      if (output === 'markdown') return print(planMarkdown(result))
+      if (output) return printData(result, output)
       printPlan(result)
       if (result.changes.length > 0)
         print(['', `To apply just this plan, add --planned-at ${result.revision}.`])

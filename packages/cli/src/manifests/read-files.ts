@@ -1,10 +1,11 @@
+import { constants } from 'node:buffer'
 import { readFile, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
-import { ManifestError, readYaml } from '@toolplane/manifests'
+import { ManifestError, readYaml, type SourceDocument, unwrapList } from '@toolplane/manifests'
 import { isKind, isRecord, kinds, limits } from '@toolplane/model/schemaless'
-import { once } from 'es-toolkit'
+import { attempt, once } from 'es-toolkit'
 import { Failure } from '../failure.ts'
 import { describeAt, type FileDocument, problemsIn, refusal } from './file-problems.ts'
 
@@ -15,10 +16,9 @@ export const fileName = (path: string): string => (path === standardInput ? '<st
 /** Standard input can be read only once. */
 const piped = once(() => buffer(process.stdin))
 
-export async function readText(path: string): Promise<string> {
+export async function readText(path: string, mostBytes: number = limits.requestBytes): Promise<string> {
   const bytes = await (path === standardInput ? piped() : readFile(path))
-  if (bytes.length > limits.requestBytes)
-    throw new Failure(`${fileName(path)} is over ${limits.requestBytes} bytes`)
+  if (bytes.length > mostBytes) throw new Failure(`${fileName(path)} is over ${mostBytes} bytes`)
   return legacyHookDecode(bytes)
 }
 
@@ -53,15 +53,26 @@ function placeIn(namespace: string, documents: FileDocument[]): void {
   if (problems.length > 0) throw problemsIn(documents, problems)
 }
 
+/**
+ * A large `export -o json` is one document, whose syntax tree as YAML would take gigabytes. Text that prints back as
+ * it came has no key twice, which is all that JSON.parse would hide.
+ */
+function readExportedJson(text: string): SourceDocument[] | undefined {
+  if (text.length <= limits.yamlDocumentBytes) return undefined
+  const [, value] = attempt(() => JSON.parse(text))
+  const isFaithful = value && [2, 0].some((indent) => JSON.stringify(value, null, indent) === text.trimEnd())
+  return isFaithful ? unwrapList({ value }, Infinity) : undefined
+}
+
 /** The documents of files, directories and standard input, each knowing where it came from. */
 export async function readManifestFiles(paths: string[], namespace?: string): Promise<FileDocument[]> {
   const documents: FileDocument[] = []
   const problems: string[] = []
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
     const file = fileName(path)
-    const text = await readText(path)
+    const text = await readText(path, constants.MAX_STRING_LENGTH)
     try {
-      for (const document of readYaml(text)) documents.push({ ...document, file })
+      for (const document of readExportedJson(text) ?? readYaml(text)) documents.push({ ...document, file })
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error
       problems.push(...error.problems.map((problem) => describeAt(file, problem)))

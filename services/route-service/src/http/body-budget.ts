@@ -2,6 +2,7 @@ import { Transform } from 'node:stream'
 import { limits } from '@toolplane/model'
 import type { FastifyRequest } from 'fastify'
 import type { Api } from './api.ts'
+import { jsonLines } from './json-lines-body.ts'
 import { ApiProblem } from './problems.ts'
 
 const busy = (detail: string) => new ApiProblem(429, 'too-many-requests', detail).retryAfter(1)
@@ -11,7 +12,10 @@ export function budgetBodies(api: Api): void {
   const held = new Map<FastifyRequest, number>()
   const answered = new WeakSet<FastifyRequest>()
 
-  function hold(request: FastifyRequest, bytes: number): ApiProblem | undefined {
+  function hold(request: FastifyRequest, size: number): ApiProblem | undefined {
+    // JSON Lines may be longer than any other body, and then count as the longest.
+    const isLines = request.headers['content-type']?.toLowerCase().startsWith(jsonLines)
+    const bytes = isLines ? Math.min(size, limits.requestBytes) : size
     // The parser refuses a body over its own limit, and says that trying again is of no use.
     if (bytes <= limits.smallBodyBytes || bytes > limits.requestBytes) return undefined
     let [all, own] = [bytes, bytes]

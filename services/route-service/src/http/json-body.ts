@@ -7,7 +7,7 @@ import { ApiProblem } from './problems.ts'
 const [quote, backslash, comma, bracket, brace, colon] = Buffer.from('"\\,[{:')
 
 /** Each value in a list or mapping follows a comma or an opening bracket, and a colon follows each key. */
-function countParts(json: Buffer): { values: number; keys: number } {
+export function countParts(json: Buffer): { values: number; keys: number } {
   let values = 0
   let keys = 0
   let inString = false

@@ -51,7 +51,7 @@ export const validateAllButBody: FastifySchemaCompiler<unknown> = (route) =>
 
 export const manifestTypes: FastifySchema['consumes'] = ['application/json', 'application/yaml']
 
-export function documentsOf({ body }: { body: unknown }): SourceDocument[] {
+export function documentsOf({ body }: { body: unknown }, most?: number): SourceDocument[] {
   if (body === undefined || body === null) return []
-  return Buffer.isBuffer(body) ? (parsed.get(body) ?? []) : unwrapList({ value: body })
+  return Buffer.isBuffer(body) ? (parsed.get(body) ?? []) : unwrapList({ value: body }, most)
 }

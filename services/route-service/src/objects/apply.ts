@@ -1,13 +1,16 @@
 import { applyQuery, planResult } from '@toolplane/api'
 import { checkInSteps, deletionSchema, ManifestError, manifestSchemas } from '@toolplane/manifests'
-import { type Kind, kindNames, type Stored } from '@toolplane/model'
+import { type Change, type Kind, kindNames, type Stored } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { allowanceOf, jsonLines } from '../http/json-lines-body.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from '../http/manifest-body.ts'
 import { write } from '../writes/pipeline.ts'
+import { requireRole } from '../writes/write-rights.ts'
 import { leftNotes, pruned, refuseOwnRolePruned } from './prune.ts'
+import { withUndone } from './undone.ts'
 
 // Manifests and the subjects that they list.
 const bulkSize = 5000
@@ -18,7 +21,7 @@ export function applyEndpoint(api: Api, context: Context): void {
   const schema = {
     operationId: 'apply',
     summary: 'Store manifests and deletions as one revision, whole or not at all',
-    consumes: manifestTypes,
+    consumes: [...(manifestTypes ?? []), jsonLines],
     querystring: applyQuery,
     body: z.union([document, z.array(document)]),
     response: { 200: planResult, ...problems },
@@ -29,16 +32,22 @@ export function applyEndpoint(api: Api, context: Context): void {
     async (request) => {
       const { query, principal, rights } = request
       const { prune = [], pruneCluster } = query
-      for (const namespace of prune) rights.require('editor', namespace, 'pruning')
-      if (pruneCluster) rights.require('admin', '', "pruning the cluster's objects")
-      const documents = documentsOf(request)
-      const { manifests, deletions, skipped, subjects } = await inSteps(checkInSteps(documents, true))
+      const planning = !!query.dryRun
+      for (const namespace of prune) requireRole(rights, ['editor', namespace, 'pruning'], planning)
+      if (pruneCluster) requireRole(rights, ['admin', '', "pruning the cluster's objects"], planning)
+      const allowance = allowanceOf(request)
+      const documents = documentsOf(request, allowance.documents)
+      const { manifests, deletions, skipped, subjects } = await inSteps(
+        checkInSteps(documents, true, allowance),
+      )
       const pruning = prune.length > 0 || pruneCluster
       // Most likely the wrong directory, and everything would go.
       if (pruning && manifests.length === 0)
         throw new ManifestError([{ message: "pruning takes at least one manifest of Toolplane's" }])
       let left: Stored[] | undefined
+      let made: Change[] = []
       const result = await write(context, request, {
+        viewersMayPlan: true,
         stated: [...manifests.map((checked) => ({ ref: checked.object, ...checked })), ...deletions],
         typed: { documents, manifests },
         edits(world, stated) {
@@ -47,12 +56,16 @@ export function applyEndpoint(api: Api, context: Context): void {
           left = rights.can('viewer') ? absent.left : undefined
           return [...stated, ...absent.deletions]
         },
-        check: (world, changes) => pruneCluster && refuseOwnRolePruned(principal, world, changes),
+        check(world, changes) {
+          made = changes
+          if (pruneCluster && rights.can('admin')) refuseOwnRolePruned(principal, world, changes)
+        },
         bulk: manifests.length + subjects > bulkSize,
       })
       const warnings = [...leftNotes(left ?? []), ...result.warnings]
       const notPruned = left?.map(({ kind, name }) => ({ kind: kind as Kind, name }))
-      return { ...result, skipped, warnings, notPruned }
+      const changes = planning ? await withUndone(context, rights, result, made) : result.changes
+      return { ...result, changes, skipped, warnings, notPruned }
     },
   )
 }

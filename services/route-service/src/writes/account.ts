@@ -6,6 +6,7 @@ import {
   approvalNotes,
   diffOf,
   fewNotes,
+  groupAlike,
   planWarnings,
 } from '@toolplane/audit'
 import { actionOf, type Change, describeRef, isDeclaredChange, isKind, splitKey } from '@toolplane/model'
@@ -52,9 +53,9 @@ export async function accountOf(
   { principal, query }: WriteRequest,
   { edits, changes, now, doubts }: Decided,
   worlds: BothWorlds,
+  rights = new Rights(principal, worlds.before),
 ): Promise<Omit<PlanResult, 'revision'>> {
   const { before, after } = worlds
-  const rights = new Rights(principal, before)
   const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
   const trial = { ...worlds, now: now.getTime(), visible }
   const access = accessChange(trial)
@@ -77,6 +78,9 @@ export async function accountOf(
     skipped: [],
     access,
     toolsets,
-    warnings: uniqBy([...doubts, ...fewNotes([...warnings, ...unseen])], ({ message }) => message),
+    warnings: uniqBy(
+      [...doubts, ...fewNotes(groupAlike([...warnings, ...unseen]))],
+      ({ message }) => message,
+    ),
   }
 }

@@ -115,7 +115,11 @@ export function keepHeaders(
   const fromCluster = manager === 'kubernetes'
   // Whoever else can change every namespace shares a header knowingly. The operator speaks for tenants.
   if (!fromCluster && rights.can('editor')) return changes
-  const taken = takenHeaders(world.objects, changes, (other) => !fromCluster && rights.can('editor', other))
+  const speaksFor = (namespace: string) => !fromCluster && rights.can('editor', namespace)
+  // A viewer's plan must not tell which headers other namespaces use.
+  const taken = takenHeaders(world.objects, changes, speaksFor).filter(({ namespace }) =>
+    rights.can('editor', namespace),
+  )
   if (taken.length === 0) return changes
   const stated = new Map(edits.map((edit) => [describeRef(edit.ref), edit]))
   const objections = taken.map((use) => objectionTo(stated, use))

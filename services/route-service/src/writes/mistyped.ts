@@ -33,8 +33,8 @@ export async function refuseMistyped(
   { documents, manifests: written }: { documents: SourceDocument[]; manifests: Written[] },
 ): Promise<Note[]> {
   const slips = await unexplainedSlips(context, rights, written)
-  // Anyone else's write changes no Block, and must not learn who is known.
-  const { faults, notes } = await checkSpellings(context, rights.can('admin') ? written : [])
+  // No one else writes or plans a Block, or may learn who is known.
+  const { faults, notes } = await checkSpellings(context, rights.can('viewer') ? written : [])
   const shown: DocumentFault[] = [...slips, ...faults].slice(0, limits.problemsPerAnswer + 1)
   if (shown.length === 0) return notes
   throw new ManifestError(

@@ -16,13 +16,16 @@ import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
 import { withSoundIssuers } from './sound-issuers.ts'
 import { withoutNewKeys } from './url-keys.ts'
-import { requireChanges, requireReach } from './write-rights.ts'
+import { viewersWorld } from './viewers-world.ts'
+import { requireChanges, requireReach, requireRole } from './write-rights.ts'
 import type { Author } from './writer.ts'
 
 /** What an endpoint wants written. Its functions see the newest world while other writers wait, and may throw. */
 export interface Intent {
   /** What it takes besides the right to change each object. */
   role?: [role: Role, namespace: string]
+  /** Its dry run takes only the right to read what it would change. */
+  viewersMayPlan?: boolean
   /** The edits that the request itself holds. */
   stated?: RequestedEdit[]
   /** Their text, where a person wrote it and may have slipped. */
@@ -49,16 +52,21 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   const rights = new Rights(principal, follower.world)
 
   // 1. Rights come first, so that no other refusal tells a stranger anything.
+  const planning = !!query.dryRun && !!intent.viewersMayPlan
   function requireRights(edits: RequestedEdit[]): void {
     if (intent.role) rights.require(...intent.role)
-    if (query.takeOver) rights.require('admin', '', 'taking objects over')
-    for (const { ref } of edits) requireReach(rights, ref)
+    if (query.takeOver) requireRole(rights, ['admin', '', 'taking objects over'], planning)
+    for (const { ref } of edits) requireReach(rights, ref, planning)
   }
   requireRights(intent.stated ?? [])
 
   // 2. The checks that ask Postgres, before other writers are held up.
   const doubts = intent.typed ? await refuseMistyped(context, rights, intent.typed) : []
-  const stated = await resumePins(context, await withoutNewKeys(context, intent.stated ?? [], manager))
+  const mayWrite = (namespace: string) => rights.can('editor', namespace)
+  const stated = await resumePins(
+    context,
+    await withoutNewKeys(context, intent.stated ?? [], manager, mayWrite),
+  )
 
   // 3. The changes, from one world that stands still. A role may have been taken away meanwhile.
   function decide(world: World, now: Date): Decided {
@@ -72,7 +80,7 @@ export async function write(context: Context, request: WriteRequest, intent: Int
     function changesFor(edits: RequestedEdit[]): Change[] {
       const asking = { edits, manager, takeOver: query.takeOver }
       const asked = withConflictsAsProblems(() => changesOfWrite(world, asking, now))
-      requireChanges(rights, world, asked, edits)
+      doubts.push(...requireChanges(rights, world, { changes: asked, edits, planning }))
       return keepAgents(world, asking, asked, now)
     }
     const changes = [...keepHeaders(world, rights, { edits, manager }, changesFor), ...own]
@@ -85,7 +93,10 @@ export async function write(context: Context, request: WriteRequest, intent: Int
     const world = await follower.catchUp()
     const { revision } = world
     const decided = decide(world, new Date())
-    return { revision, ...(await accountOf(context, request, decided, lookingAhead(world, decided.changes))) }
+    const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
+    doubts.push(...seen.notes)
+    const worlds = lookingAhead(seen.world, decided.changes)
+    return { revision, ...(await accountOf(context, request, decided, worlds, rights)) }
   }
 
   // 5. The commit. Other replicas may write again before this one hears that it has ended.

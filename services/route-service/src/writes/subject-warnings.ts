@@ -1,5 +1,5 @@
 import type { Note } from '@toolplane/api'
-import { inForce, type Trial } from '@toolplane/audit'
+import { inForce, noteOn, type Trial } from '@toolplane/audit'
 import {
   type Change,
   describeRef,
@@ -42,10 +42,14 @@ export async function unseenSubjects(context: Context, subjects: string[]): Prom
   if (!seen) return [uncheckedNote]
   return subjects
     .filter((subject) => !seen.has(subject))
-    .map((subject) => ({
-      code: 'unseen-subject',
-      message: `no decision in the log names ${subject}; check its spelling`,
-    }))
+    .map((subject) =>
+      noteOn(
+        subject,
+        'unseen-subject',
+        (names, several) =>
+          `no decision in the log names ${names}; check ${several ? 'their' : 'its'} spelling`,
+      ),
+    )
 }
 
 /** A subject of an issuer that nothing trusts matches no one, so a Block of it stops no one. */

@@ -50,14 +50,18 @@ function problemWith(text: string, field: string, holdsKeys: boolean): string | 
 }
 
 /** Puts back the keys that an answer had masked, and notes in `suspects` what is left to object to. */
-function unmask(world: World, edit: RequestedEdit, suspects: Suspect[]): RequestedEdit {
+function unmask(world: World, edit: RequestedEdit, suspects: Suspect[], mayWrite: boolean): RequestedEdit {
   let stored: Map<string, string> | undefined
   const object = mapTexts(edit.object, (text, path) => {
     if (!isMasked(text) && maskText(text) === text) return text
     stored ??= keysIn(world.objects.find(edit.ref))
     const field = formatPath(path)
     const current = stored.get(field)
-    if (current && (text === current || text === maskText(current))) return current
+    // A viewer's right guess at a key fares as a wrong one: refused in an address, and no change in free text.
+    const isSame = mayWrite
+      ? text === current
+      : !remedies.has(field) && maskText(text) === maskText(current ?? '')
+    if (current && (isSame || text === maskText(current))) return current
     const message = problemWith(text, field, stored.size > 0)
     const shown = field === 'url' ? 'status.url' : field.replace(/^(?=labels|annotations)/, 'metadata.')
     if (message) suspects.push({ ...refOf(edit.ref), path: [...path], text, edit, field: shown, message })
@@ -75,14 +79,22 @@ export async function withoutNewKeys(
   { follower, database }: Context,
   edits: RequestedEdit[],
   manager: Manager,
+  mayWrite = (_namespace: string) => true,
 ): Promise<RequestedEdit[]> {
   // Most writes have no query anywhere, and need no look at the world.
   const queried = new Set(edits.filter(({ object }) => object && JSON.stringify(object).includes('?')))
   if (queried.size === 0) return edits
   const world = await follower.catchUp()
   const suspects: Suspect[] = []
-  const unmasked = edits.map((edit) => (queried.has(edit) ? unmask(world, edit, suspects) : edit))
-  const known = new Set(await everHeld(database.db, suspects))
+  const unmasked = edits.map((edit) =>
+    queried.has(edit) ? unmask(world, edit, suspects, mayWrite(edit.ref.namespace)) : edit,
+  )
+  const known = new Set(
+    await everHeld(
+      database.db,
+      suspects.filter(({ namespace }) => mayWrite(namespace)),
+    ),
+  )
   const objections = suspects.filter((suspect) => !known.has(suspect))
   if (manager !== 'kubernetes') refuseAny(objections)
   return withdrawAny(unmasked, objections, ({ field, message }) => ({

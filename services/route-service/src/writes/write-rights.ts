@@ -1,3 +1,5 @@
+import type { Note } from '@toolplane/api'
+import { recognitionOf } from '@toolplane/audit'
 import {
   type Change,
   type Dialler,
@@ -26,9 +28,21 @@ type RequiredRole = [role: Role, namespace: string, purpose: string]
 
 const needToChange = (ref: ObjectRef): RequiredRole => [...roleToWrite(ref), `changing ${describeRef(ref)}`]
 
+/** Why the sender may not. To plan what takes a role somewhere, it is enough to be able to read there. */
+function refusalOf(rights: Rights, need: RequiredRole, planning: boolean): string | undefined {
+  const refusal = rights.refusal(...need)
+  if (!refusal || !planning) return refusal
+  return rights.can('viewer', need[1]) ? undefined : `${refusal}; a plan takes the viewer role there`
+}
+
+export function requireRole(rights: Rights, need: RequiredRole, planning: boolean): void {
+  const refusal = refusalOf(rights, need, planning)
+  if (refusal) throw new ApiProblem(403, 'forbidden', refusal)
+}
+
 /** Comes before anything is looked up. An editor passes, and may restate what only an admin could change. */
-export function requireReach(rights: Rights, ref: ObjectRef): void {
-  if (!rights.can('editor', ref.namespace)) rights.require(...needToChange(ref))
+export function requireReach(rights: Rights, ref: ObjectRef, planning: boolean): void {
+  if (!rights.can('editor', ref.namespace)) requireRole(rights, needToChange(ref), planning)
 }
 
 function claimedIds(object?: Stored): string[] {
@@ -78,25 +92,40 @@ function* rolesRequiredFor(change: Change, world: World, serverAt: ServerAt): Ge
   yield* consentsFor(after, world, serverAt)
 }
 
-/** Judges what a write would really change, cascades included. */
+/** The plan of a move compares the two gateways' policies, which a route's viewer may not read. */
+function* rolesToPlanMove(rights: Rights, change: Change): Generator<RequiredRole> {
+  if (change.kind !== 'ToolRoute' || !change.after || rights.can('editor', change.namespace)) return
+  const [from, to] = [recognitionOf(change.before).gateway, recognitionOf(change.after).gateway]
+  if (!from || !to || from === to) return
+  for (const gateway of [from, to])
+    yield ['viewer', splitKey(gateway).namespace, `planning to move ${describeRef(change)} between gateways`]
+}
+
+/** Judges what a write would really change, cascades included. For a plan, it gives what would refuse the write. */
 export function requireChanges(
   rights: Rights,
   world: World,
-  changes: Change[],
-  edits: RequestedEdit[],
-): void {
-  if (rights.can('admin')) return
+  { changes, edits, planning }: { changes: Change[]; edits: RequestedEdit[]; planning: boolean },
+): Note[] {
+  if (rights.can('admin')) return []
+  const lacked = new Map<string, Note>()
   const servers = new Map(
     changes.flatMap((one) => (one.kind === 'ToolServer' ? [[keyOf(one), one.after]] : [])),
   )
   const serverAt = (key: string) =>
     servers.has(key) ? servers.get(key) : world.objects.get('ToolServer', key)
   for (const change of changes.filter(isDeclaredChange)) {
+    for (const need of rolesToPlanMove(rights, change)) rights.require(...need)
     for (const need of rolesRequiredFor(change, world, serverAt)) {
-      const message = rights.refusal(...need)
+      const [role, namespace] = need
+      if (rights.can(role, namespace) || lacked.has(`${role} ${namespace}`)) continue
+      lacked.set(`${role} ${namespace}`, { code: 'needs-role', message: `${rights.refusal(...need)}` })
+      const message = refusalOf(rights, need, planning)
       if (!message) continue
       const { document } = edits.find(({ ref }) => describeRef(ref) === describeRef(change)) ?? {}
       throw new ApiProblem(403, 'forbidden', message, { errors: [{ document, message }] })
     }
   }
+  // Someone who can write nothing knows that another will apply the plan.
+  return [...rights.held().values()].some((role) => role !== 'viewer') ? [...lacked.values()] : []
 }
