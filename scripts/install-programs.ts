@@ -1,6 +1,7 @@
 // Installs what the tests need before they start, so that no test's time limit covers a first build.
 import { DevError } from '@toolplane/dev-env/dev-error'
 import { findProgram } from '@toolplane/dev-env/install/find-program'
+import { actionlintProgram } from '@toolplane/dev-env/programs/actionlint'
 import { composeProgram, helmProgram } from '@toolplane/dev-env/programs/helm'
 import { javaProgram, keycloakProgram } from '@toolplane/dev-env/programs/keycloak'
 import { kubernetesPrograms } from '@toolplane/dev-env/programs/kubernetes'
@@ -17,6 +18,7 @@ for (const program of [
   helmProgram,
   composeProgram,
   promtoolProgram,
+  actionlintProgram,
   postgresProgram,
   natsProgram,
   openFgaProgram,
