@@ -7,6 +7,9 @@ import { startStack } from '../support/stack.ts'
 import { startTcpProxy } from '../support/tcp-proxy.ts'
 import { startUpstream } from '../support/upstream.ts'
 
+// A thousand take several minutes, so they are run on request.
+const roundCount = Number(process.env.ROUNDS ?? 150)
+
 let stack
 let upstream
 let natsLink
@@ -60,10 +63,10 @@ const ways = [
   [() => stack.apply(team('crew', ['user:alice'])), () => stack.apply(team('crew', []))],
 ]
 
-async function rounds(count) {
+async function rounds() {
   const alice = await call('alice')
   const [, steady] = await underLoad([alice, await call('steady')], async () => {
-    for (let round = 0; round < count; round++) {
+    for (let round = 0; round < roundCount; round++) {
       const [give, take] = ways[round % ways.length]
       await give()
       expect(await verdicts(alice), `after grant ${round}`).toEqual([true, true])
@@ -74,15 +77,15 @@ async function rounds(count) {
   return steady
 }
 
-test('1,000 rounds of grant, call, revoke, call on two bridges under load', {
+test('rounds of grant, call, revoke, call on two bridges under load', {
   timeout: 900_000,
 }, async () => {
-  const steady = await rounds(1000)
-  expect(steady.allowed).toBeGreaterThan(1000)
+  const steady = await rounds()
+  expect(steady.allowed).toBeGreaterThan(roundCount)
   expect(steady.refused).toBe(0)
 })
 
-test('1,000 more with one bridge cut off from NATS while it holds a cached allow', {
+test('as many more with one bridge cut off from NATS while it holds a cached allow', {
   timeout: 900_000,
 }, async () => {
   const alice = await call('alice')
@@ -92,7 +95,7 @@ test('1,000 more with one bridge cut off from NATS while it holds a cached allow
   natsLink.blackhole()
   await ways[0][1]()
   expect([await verdicts(alice), second.running.leased()]).toEqual([[false, false], false])
-  expect((await rounds(1000)).allowed).toBeGreaterThan(0)
+  expect((await rounds()).allowed).toBeGreaterThan(0)
   natsLink.restore()
   await eventually(() => second.running.leased())
 })

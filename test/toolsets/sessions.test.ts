@@ -89,6 +89,18 @@ test('with two replicas and one killed, each client keeps one session of its own
   expect(live()).toBe(4)
 })
 
+test("a call succeeds when a replica's own session and the one that another replica shared are both gone", async () => {
+  const client = await rawSession(stack, 'user:alice')
+  const gone = new Set()
+  notes.intercept = ({ headers }, response) =>
+    gone.has(headers['mcp-session-id']) && Boolean(response.writeHead(404).end())
+
+  gone.add(await answered(client.post(whoami)))
+  gone.add(await answered(postAt(second, client, whoami)))
+  expect(gone.size).toBe(2)
+  expect(gone).not.toContain(await answered(client.post(whoami)))
+})
+
 test('a session serves no other caller and no other Toolset, and nor does one that was altered', async () => {
   await stack.apply(manifest('Toolset', 'default/other', { routes: ['notes'] }))
   const [alice, bob] = [await rawSession(stack, 'user:alice'), await rawSession(stack, 'user:bob')]

@@ -38,7 +38,10 @@ const release = (holding: Promise<Held>) =>
     () => undefined,
   )
 
-/** A server may answer 400 or 404 for a call's own reasons. A session that is gone turns down a ping too. */
+/**
+ * A server may answer 400 or 404 for a call's own reasons. A session that is gone turns down a ping too. Throws the
+ * bridge's refusal of that ping, which says nothing of the session.
+ */
 async function stateOf(member: Member, link: Link): Promise<'open' | 'gone' | 'failing'> {
   if (link.version === modernVersion) {
     const speaks = await speaksModern(member)
@@ -46,7 +49,9 @@ async function stateOf(member: Member, link: Link): Promise<'open' | 'gone' | 'f
   }
   const error = await member.ask(link, 'ping').catch((thrown: unknown) => thrown)
   if (!(error instanceof Failure)) return 'open'
-  return error.isRejection ? 'gone' : error.status === 500 ? 'failing' : 'open'
+  if (error.isRejection) return 'gone'
+  if (error.reason) throw error
+  return error.status === 500 ? 'failing' : 'open'
 }
 
 /** Each client's one session with each route that it has called. What this replica forgets, it finds again in NATS. */
@@ -82,7 +87,10 @@ export class MemberSessions {
       // The proxy answers 500 for ever in a session whose SSE upstream has restarted.
       const suspect = error instanceof Failure && (error.isRejection || error.status === 500)
       if (!suspect || error.isInvalid) throw error
-      const state = await stateOf(member, link)
+      const state = await stateOf(member, link).catch((refusal) => {
+        // After a 500 the request may have been carried out, and must not read as refused.
+        throw error.isRejection ? refusal : error
+      })
       if (state === 'open') throw error
       if (members.get(member.serverId) === holding) {
         members.delete(member.serverId)
@@ -164,14 +172,19 @@ export class MemberSessions {
         : undefined,
       storeAt: link.session && !member.client.fleeting ? Date.now() + storeInMs : Number.POSITIVE_INFINITY,
     })
+    // What ended one session, such as a restart of the upstream, may have ended another replica's too.
+    const isUsable = async (other: Link) =>
+      !gone || (other.session !== gone.session && (await stateOf(member, other)) === 'open')
     const reading = member.client.fleeting ? undefined : await this.store.read(member)
-    if (reading?.link && reading.link.session !== gone?.session) return held(reading.link, storeEveryMs)
+    if (reading?.link && (await isUsable(reading.link))) return held(reading.link, storeEveryMs)
 
     const { link } = await this.negotiator.open(member, true)
     if (link.session) this.onOpen(gone ? 'expired' : 'first')
     const kept = reading && (await this.store.write(member, link, reading))
-    if (kept && kept.session !== link.session) void member.close(link)
-    return kept ? held(kept, storeEveryMs) : held(link, 0)
+    if (kept === link) return held(link, storeEveryMs)
+    if (!kept || !(await isUsable(kept).catch(() => false))) return held(link, 0)
+    if (kept.session !== link.session) void member.close(link)
+    return held(kept, storeEveryMs)
   }
 
   async #tend(member: Member, held: Held): Promise<Held> {
