@@ -2,6 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { loadavg } from 'node:os'
 import { parseArgs } from 'node:util'
 import { countBy, median, range } from 'es-toolkit'
+import { accountsWork, addAccountRoute } from './accounts.ts'
 import { missedBounds, seconds, type Timing } from './bounds.ts'
 import { steadyCalls } from './check-steady.ts'
 import { check } from './checker.ts'
@@ -47,7 +48,9 @@ async function withoutFaults(name: string, promise: 4 | 7, steady: string[], wor
 
 try {
   const steady = await populate(cluster, Number(options.routes))
+  await addAccountRoute(cluster)
   await converge(cluster)
+  await accountsWork(cluster)
   for (const service of singletons) {
     for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
       const ms = await takeOver(cluster, service, signal)
@@ -81,6 +84,10 @@ try {
     )
     if (interrupted) break
   }
+  await accountsWork(cluster)
+  console.log(
+    `${record.ownAccountCalls} calls with linked accounts, ${cluster.accounts.server.refreshes().length} refreshes`,
+  )
   console.table(countBy(record.faults, ({ kind }) => kind))
   console.log(`Control plane faults alone: ${describeSteady(record.calm.slice(before.calm))}`)
   console.log(`Convergence: ${spread(rounds.map(({ servingMs }) => servingMs))}`)

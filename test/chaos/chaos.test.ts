@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { range } from 'es-toolkit'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { accountsWork, addAccountRoute } from './accounts.ts'
 import { buildInto } from './build.ts'
 import { steadyCalls } from './check-steady.ts'
 import { check } from './checker.ts'
@@ -23,7 +24,9 @@ const patient = { timeout: 400_000 }
 beforeAll(async () => {
   cluster = await startCluster({ logFile: process.env.CHAOS_LOG })
   steady = await populate(cluster, 10)
+  await addAccountRoute(cluster)
   await converge(cluster)
+  await accountsWork(cluster)
 }, patient.timeout)
 afterAll(() => cluster?.stop())
 
@@ -106,6 +109,7 @@ test.each([
   ['of every kind', false],
 ])('faults %s break no promise, and all converges', patient, async (seed, controlPlaneOnly) => {
   await runRound(cluster, steady, seed, controlPlaneOnly)
+  await accountsWork(cluster)
   await expectClean()
 })
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { appendFileSync } from 'node:fs'
 import { chmod, mkdir, mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
@@ -9,8 +10,10 @@ import { apiAudience, gatewayAudience, mintToken, serveIssuer } from '@toolplane
 import { freePort, loopback, loopbackUrl } from '@toolplane/dev-env/ports'
 import { Bus } from '@toolplane/events'
 import { loopbackHosts } from '@toolplane/model'
+import { gatewayBrokerSecret } from '@toolplane/service-kit'
 import { memoize } from 'es-toolkit'
 import { testLog } from '../support/log.ts'
+import { startAccountServers } from './accounts.ts'
 import { startBalancer } from './balancer.ts'
 import { buildInto } from './build.ts'
 import { startCanary } from './canary.ts'
@@ -36,12 +39,14 @@ async function start(
   teardown.add(() => rm(dir, { recursive: true, force: true, maxRetries: 3 }))
   await chmod(dir, 0o711)
   const record = newRecord()
+  const accounts = teardown.keep(await startAccountServers())
   /** By service, the name of the replica that last took its lease. */
   const leaders = new Map<string, string>()
   function log(source: string, line: string) {
     const led = /"msg":"leading ([\w-]+)"/.exec(line)?.[1]
     if (led) leaders.set(led, source)
-    if (holdsToken(line)) record.leaks.push({ what: 'a token was logged', where: source })
+    if (holdsToken(line) || accounts.holdsToken(line))
+      record.leaks.push({ what: 'a token was logged', where: source })
     if (logFile) appendFileSync(logFile, `${new Date().toISOString()} ${source} ${line}\n`)
   }
   const build = await buildInto(join(dir, 'build'))
@@ -58,12 +63,21 @@ async function start(
     OPENFGA_URL: servers.openfga.url,
     NATS_URL: servers.nats.map(({ url }) => url).join(),
     NATS_REPLICAS: String(natsNodes),
-    TOOLPLANE_GATEWAY_DEFAULTS: JSON.stringify({ auth, allowedUpstreams: loopbackHosts }),
+    TOOLPLANE_GATEWAY_DEFAULTS: JSON.stringify({
+      auth,
+      allowedUpstreams: loopbackHosts,
+      authorizationServers: [accounts.entry],
+    }),
     TOOLPLANE_WAIT_FOR_GATEWAYS: 'true',
     TOOLPLANE_ADMINS: 'user:admin',
     TOOLPLANE_API_ISSUER: identity.issuer,
     TOOLPLANE_DRIFT_SCAN_SECONDS: '3',
     TOOLPLANE_DRAIN_SECONDS: '2',
+    // No browser goes there.
+    TOOLPLANE_CONSOLE_URL: 'https://console.example.com',
+    TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
+    TOOLPLANE_BROKER_KEYS: randomUUID(),
+    TOOLPLANE_BROKER_ROOT_SECRET: randomUUID(),
     ...options.environment,
   }
   const replicas: Replica[] = []
@@ -86,6 +100,8 @@ async function start(
     await both((index) => addReplica(service, index))
   const bridges = await both((index) => addListener('authz-bridge', index, 'EXT_AUTHZ_GRPC_BIND'))
   const balancer = teardown.keep(await startBalancer(bridges))
+  const brokers = await both((index) => addListener('token-broker', index, 'TOOLPLANE_BROKER_BIND'))
+  const brokerBalancer = teardown.keep(await startBalancer(brokers))
   const proxyPorts = await both(() => freePort())
   const toolsetServers = await both(async (index) => {
     const stateDir = join(dir, `toolsets-${index}`)
@@ -104,6 +120,8 @@ async function start(
       TOOLPLANE_GATEWAY: 'tool-gateway/default',
       TOOLPLANE_BRIDGE_ADDRESS: balancer.address,
       TOOLPLANE_TOOLSET_ADDRESS: toolsetBalancer.address,
+      TOOLPLANE_BROKER_ADDRESS: brokerBalancer.address,
+      TOOLPLANE_BROKER_SECRET: gatewayBrokerSecret(environment.TOOLPLANE_BROKER_ROOT_SECRET, 'tool-gateway'),
       TOOLPLANE_PROXY_DIR: agentDir,
       TOOLPLANE_PROXY_PORT: String(port),
       TOOLPLANE_PROXY_MARKER_PORT: String(await freePort()),
@@ -122,8 +140,8 @@ async function start(
 
   const bus = new Bus({ NATS_URL: environment.NATS_URL.split(','), NATS_REPLICAS: natsNodes }, testLog)
   teardown.add(() => bus.close())
-  async function clientsFor(aud: string[]) {
-    const token = await mintToken(identity, 'admin', { claims: { aud } })
+  async function clientsFor(aud: string[], user = 'admin') {
+    const token = await mintToken(identity, user, { claims: { aud } })
     return apis.map(({ port }) => createClient({ url: loopbackUrl(port), token }))
   }
   return {
@@ -133,6 +151,7 @@ async function start(
     record,
     bus,
     upstream,
+    accounts,
     balancer,
     toolsetBalancer,
     gateways,
@@ -140,6 +159,7 @@ async function start(
     replicasOf: (service: string) => replicas.filter((replica) => replica.service === service),
     leaderOf: (service: string) => replicas.find(({ name }) => name === leaders.get(service)),
     clients: await clientsFor([apiAudience]),
+    clientsOf: memoize((user: string) => clientsFor([apiAudience], user)),
     clientsWithGatewayToken: await clientsFor([apiAudience, gatewayAudience]),
     token: memoize((user: string) => mintToken(identity, user)),
     stop: teardown.stop,

@@ -1,6 +1,7 @@
 import { changeStream } from '@toolplane/events'
 import { xor } from 'es-toolkit'
 import { query } from '../support/servers.ts'
+import { accountsNamespace } from './accounts.ts'
 import { call, isReady, list, write } from './clients.ts'
 import type { Cluster } from './cluster.ts'
 import { type History, readHistory } from './history.ts'
@@ -35,6 +36,7 @@ async function wrongTuples(cluster: Cluster, { routes, head, specAt, grantsAt }:
   ]
   const found = (await (await findStore(cluster)).tuples())
     .filter(({ relation, object }) => relation !== 'served_as' && !object.startsWith('tool:'))
+    .filter(({ object }) => !object.startsWith(`mcp:${accountsNamespace}.`))
     .map(({ user, relation, object }) => `${user.replace('#member', '')} ${relation} ${object}`)
   return xor(wanted, found).map((tuple) => `tuple ${tuple} is wrong`)[0]
 }

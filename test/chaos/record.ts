@@ -64,6 +64,7 @@ export interface ReadyStatus {
 export const newRecord = () => ({
   calls: [] as Call[],
   lists: [] as List[],
+  ownAccountCalls: 0,
   writes: [] as Write[],
   enforced: [] as { revision: number; at: number }[],
   ready: [] as ReadyStatus[],

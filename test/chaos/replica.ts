@@ -11,6 +11,7 @@ const needs = {
   'config-publisher': ['DATABASE_URL', 'NATS_URL'],
   'authz-bridge': ['NATS_URL', 'OPENFGA_URL'],
   'toolset-server': ['NATS_URL'],
+  'token-broker': ['DATABASE_URL', 'NATS_URL'],
   'gateway-agent': ['NATS_URL'],
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { range } from 'es-toolkit'
+import { startAccountCallers } from './accounts.ts'
 import type { Cluster } from './cluster.ts'
 import { converge } from './converge.ts'
 import { type Fault, faultsOf } from './faults.ts'
@@ -61,7 +62,7 @@ export async function calmly<Result>(
 /** Faults under load, and then convergence. Gives the milliseconds from the last fault's end. */
 export async function runRound(cluster: Cluster, steady: string[], seed: string, controlPlaneOnly: boolean) {
   const faults = faultsOf(cluster).filter(({ controlPlane }) => controlPlane || !controlPlaneOnly)
-  const load = [startCallers(cluster, seed, steady), watchScans(cluster)]
+  const load = [startCallers(cluster, seed, steady), startAccountCallers(cluster, seed), watchScans(cluster)]
   const writers = startWriters(cluster, seed)
   const round = async () => {
     await injectFaults(cluster, faults, seed)
