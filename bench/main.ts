@@ -14,6 +14,7 @@ import { history } from './history.ts'
 import { kubernetes } from './kubernetes.ts'
 import { largeExport } from './large-export.ts'
 import { lists } from './lists.ts'
+import { longHistory } from './long-history.ts'
 import { memory } from './memory.ts'
 import { myTools } from './my-tools.ts'
 import { narrowGrants } from './narrow-grants.ts'
@@ -37,6 +38,7 @@ const sections: Section[] = [
   toolsetSessions,
   callerTokens,
   largeExport,
+  longHistory,
   decisions,
   lists,
   changes,

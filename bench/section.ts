@@ -4,7 +4,7 @@ import type { Workload } from './support/workload.ts'
 export interface Figure {
   work: string
   value: number
-  unit: 'ms' | 's' | '/s' | 'MB' | '%' | ''
+  unit: 'ms' | 's' | '/s' | 'MB' | 'bytes' | '%' | ''
   /** What it is held against, measured in the same run and in the same unit. */
   against?: { name: string; value: number }
   note?: string

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto'
 import { Bus, changeChannel, toChangeEvents } from '@toolplane/events'
+import type { Stored } from '@toolplane/model'
 import { createLogger } from '@toolplane/service-kit'
-import { type Queries, readHead, readRevisions } from '@toolplane/store'
+import { appendRevision, listObjects, type Queries, readHead, readRevisions } from '@toolplane/store'
 import { sql } from 'drizzle-orm'
 import { chunk, range } from 'es-toolkit'
 import { bulkLoad } from './bulk-load.ts'
@@ -77,4 +79,25 @@ export async function loadHistory(
   await announce(running, base + rounds)
   await (await running.restart('route-service')).ready()
   return range(base + 1, base + rounds + 1)
+}
+
+/** Stores what the API would for so many edits of the only Team. In turn, one member leaves and a new one joins. */
+export async function editTeam(running: Installation, edits: number): Promise<void> {
+  const { db } = running.database
+  const followers = ['route-service', 'tuple-syncer', 'config-publisher'] as const
+  await Promise.all(followers.map((name) => running.services[name].stop()))
+  let [before] = (await listObjects(db, { kind: 'Team', limit: 1 })) as [Stored<'Team'>]
+  let { revision: number, revisionId: parentId } = await readHead(db)
+  for (const edit of range(edits)) {
+    const had = before.spec?.members ?? []
+    const at = (edit * 7919) % had.length
+    const members = edit % 2 ? had.toSpliced(at, 0, `user:hire-${edit}@example.com`) : had.toSpliced(at, 1)
+    const after = { ...before, spec: { members }, revision: ++number, generation: before.generation + 1 }
+    const changes = [{ kind: after.kind, namespace: '', name: after.name, before, after }]
+    const id = randomUUID()
+    await appendRevision(db, { number, id, parentId, time: new Date(), actor: 'user:admin', changes })
+    ;[before, parentId] = [after, id]
+  }
+  await announce(running, number)
+  for (const name of followers) await (await running.restart(name)).ready()
 }

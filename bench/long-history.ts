@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { rowsOf } from '@toolplane/store'
+import { sql } from 'drizzle-orm'
+import { range } from 'es-toolkit'
+import type { Run, Section } from './section.ts'
+import type { Installation } from './support/installation.ts'
+import { editTeam } from './support/load-history.ts'
+import { settle } from './support/load-workload.ts'
+import { withStalls } from './support/stalls.ts'
+import { median, timed, until } from './support/timing.ts'
+import { manifest } from './support/workload.ts'
+
+const namespace = 'shared'
+const routes = range(100).map((index) => `route-${index}`)
+const grant = (name: string, route: string | undefined, subject: string) =>
+  manifest('ToolGrant', namespace, name, { route, subjects: [subject] })
+const staff = (size: number) =>
+  manifest('Team', undefined, 'staff', { members: range(size).map((n) => `user:person-${n}@example.com`) })
+
+async function reportStalls(running: Installation, run: Run, work: string, act: () => Promise<unknown>) {
+  const { ms, note } = await withStalls(running, act)
+  run.report({ work, unit: 'ms', value: ms, note })
+}
+
+async function historyBytes({ database }: Installation): Promise<number> {
+  const [row] = await rowsOf<{ bytes: number }>(
+    database.db,
+    sql`select sum(pg_total_relation_size(oid))::float8 as bytes from pg_class
+        where relname in ('revisions', 'changes', 'mentions', 'team_moves')`,
+  )
+  return row?.bytes ?? Number.NaN
+}
+
+async function largeTeam(running: Installation, run: Run): Promise<void> {
+  const { client } = running
+  await reportStalls(running, run, 'Adding 9,000 members on 100 routes', () => client.apply([staff(10_000)]))
+  await settle(running)
+  const edits = 1000 * run.scale
+  const bytesBefore = await historyBytes(running)
+  await editTeam(running, edits)
+  const value = ((await historyBytes(running)) - bytesBefore) / edits
+  run.report({ work: `History of each of ${edits} one-member edits, with indexes`, unit: 'bytes', value })
+  await settle(running)
+
+  const from = new Date(0).toISOString()
+  const { next: cursor, revision } = await client.accessReport({ from, limit: 1000 })
+  const questions = {
+    'Report on all of history, one row': () => client.accessReport({ from, limit: 1 }),
+    'Report on all of history, a page': () => client.accessReport({ from }),
+    'Report on all of history, a later page': () => client.accessReport({ from, cursor }),
+    'History of the team, a page': () => client.history({ kind: 'Team', name: 'staff' }),
+    'Who-can, as of a revision': () => client.whoCan({ route: `${namespace}/route-0`, asOf: revision - 1 }),
+  }
+  for (const [work, ask] of Object.entries(questions)) await reportStalls(running, run, work, ask)
+}
+
+async function largeApply(running: Installation, run: Run): Promise<void> {
+  const { client, enforce } = running
+  const reportTimes = (work: string, times: number[]) =>
+    run.report({
+      work,
+      unit: 'ms',
+      value: Math.max(...times),
+      note: `median ${Math.round(median(times))} ms of ${times.length}`,
+    })
+  const grants = range(20_000 * run.scale).map((n) => grant(`guest-${n}`, routes[n % 100], `user:guest-${n}`))
+  const leavers = range(40).map((n) => grant(`leaver-${n}`, routes[n], `user:leaver-${n}`))
+  await enforce(leavers)
+  await reportStalls(running, run, `Apply of ${grants.length} grants`, () => client.apply(grants))
+  const revocations: number[] = []
+  for (const { metadata } of leavers) {
+    revocations.push(
+      await timed(() => client.delete('ToolGrant', metadata.name, { namespace, wait: 'enforced' })),
+    )
+    if (!(await running.services['route-service'].metric('toolplane_lag_revisions{part="tuple-syncer"')))
+      break
+  }
+  reportTimes('Slowest revocation while their tuples load', revocations)
+  await settle(running)
+
+  // Each round meets its apply at other moments.
+  const blocks: number[] = []
+  for (const round of range(3)) {
+    const labels = { round: String(round) }
+    const applied = client.apply(grants.map((one) => ({ ...one, metadata: { ...one.metadata, labels } })))
+    let committing = true
+    const ended = applied.finally(() => {
+      committing = false
+    })
+    for (await sleep(round * 330); committing; await sleep(1000)) {
+      const subjects = [`user:guest-${blocks.length}`]
+      blocks.push(
+        await timed(() => enforce([manifest('Block', undefined, `b-${blocks.length}`, { subjects })])),
+      )
+    }
+    await ended
+    await settle(running)
+  }
+  reportTimes('Slowest Block, one a second, while an apply changes them all', blocks)
+}
+
+/** A Team of 10,000 on 100 routes that is edited 1,000 times, and access taken away behind 20,000 grants. */
+export const longHistory: Section = {
+  name: 'long-history',
+  async run(run) {
+    const running = await run.emptyInstallation()
+    const { client, enforce, upstream } = running
+    try {
+      const spec = { upstream: { external: { url: `${upstream.url}/tools/20` } } }
+      await enforce([
+        staff(1000),
+        ...routes.flatMap((name) => [
+          manifest('ToolRoute', namespace, name, spec),
+          grant(name, name, 'team:staff'),
+        ]),
+      ])
+      const catalogued = async () =>
+        (await client.list('ToolRoute')).items.every(({ status }) => status.tools)
+      await until('every route is catalogued', catalogued, 600, 200)
+      await largeTeam(running, run)
+      await largeApply(running, run)
+    } finally {
+      await running.stop()
+    }
+  },
+}
