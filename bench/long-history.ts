@@ -47,7 +47,8 @@ async function largeTeam(running: Installation, run: Run): Promise<void> {
   const questions = {
     'Report on all of history, one row': () => client.accessReport({ from, limit: 1 }),
     'Report on all of history, a page': () => client.accessReport({ from }),
-    'Report on all of history, a later page': () => client.accessReport({ from, cursor }),
+    'Report on all of history, a later page': () =>
+      client.accessReport({ from, cursor: cursor ?? undefined }),
     'History of the team, a page': () => client.history({ kind: 'Team', name: 'staff' }),
     'Who-can, as of a revision': () => client.whoCan({ route: `${namespace}/route-0`, asOf: revision - 1 }),
   }

@@ -143,7 +143,8 @@ export function accessChange(trial: Trial): PlanResult['access'] {
     for (const route of [...reach.routes].filter(trial.visible).sort()) {
       const mayChange = (world: World, way: keyof typeof cut) =>
         ways[way] && !cut[way] && mayGrant(world, route)
-      if (!mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')) continue
+      const isDone = () => !mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')
+      if (isDone()) continue
       for (const tools of compare(sides(route), reach, spend)) {
         const { subject, agent, client } = tools
         for (const way of ['gained', 'lost'] as const) {
@@ -153,6 +154,7 @@ export function accessChange(trial: Trial): PlanResult['access'] {
           for (const item of tools[way].slice(0, room))
             found[way].push({ subject, route, ...item, agent, client })
         }
+        if (isDone()) break
       }
     }
   } catch (error) {

@@ -6,7 +6,8 @@ import stringify from 'safe-stable-stringify'
 
 const fieldsOf = (value: unknown) => (value === undefined ? {} : isRecord(value) ? value : undefined)
 
-const lacking = (list: unknown[], other: unknown[]) => differenceBy(list, other, (item) => stringify(item))
+const lacking = (list: unknown[], other: unknown[]) =>
+  differenceBy(list, other, (item) => (isRecord(item) || Array.isArray(item) ? stringify(item) : item))
 
 function differences(before: unknown, after: unknown, path: FieldPath): FieldChange[] {
   if (isEqual(before, after)) return []

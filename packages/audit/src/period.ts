@@ -1,20 +1,18 @@
-import type { Ability, AccessRow, AccessSpan, Note, Via } from '@toolplane/api'
-import type { Change } from '@toolplane/model'
-import { describeRules, expiryOf, MultiMap, ObjectIndex, shortHash, World } from '@toolplane/model'
+import type { AccessRow, AccessSpan, Note, Via } from '@toolplane/api'
+import { describeRules, expiryOf, MultiMap, routeKeyOf, shortHash, subjectsOf, World } from '@toolplane/model'
 import { groupBy, intersection, sortBy, unionBy } from 'es-toolkit'
-import { isInert } from './inert.ts'
 import { notesOn } from './notes.ts'
+import {
+  everMembers,
+  type Period,
+  type Replay,
+  replayFor,
+  replayInOutline,
+  versionsIn,
+} from './period-replays.ts'
 import { reachOf } from './reach.ts'
 import { requestNotes } from './request-notes.ts'
-import { RouteAccess } from './route-access.ts'
-
-export interface DatedChanges {
-  revision: number
-  time: number
-  /** For a misdated revision: what it gives counts from `time`, and what it takes away counts until this. */
-  latest?: number
-  changes: Omit<Change, 'before'>[]
-}
+import { idOf, RouteAccess } from './route-access.ts'
 
 interface Span extends AccessRow {
   from: number
@@ -66,96 +64,96 @@ class Timeline {
   }
 }
 
-/** A world at a period's start, and the revisions that follow within it. */
-export interface Period {
-  world: World
-  steps: DatedChanges[]
-  from: number
-  to: number
-  may?: Ability
-}
-
-/** Those steps, and those of their changes, that may bear on access. */
-function stepsThatMatter({ world, steps }: Period): DatedChanges[] {
-  const objects = new ObjectIndex(world.objects)
-  return steps.flatMap((step) => {
-    const changes = step.changes.filter((change) => {
-      if (isInert(objects.find(change), change.after)) return false
-      objects.set(change, change.after)
-      return true
-    })
-    return changes.length > 0 ? { ...step, changes } : []
-  })
-}
-
 /** Shows each route at the start, and after each revision that may have changed access to it. */
-function replay(
-  period: Period,
+function* play(
+  { from, may }: Period,
+  replay: Replay,
   routes: string[],
   observe: (access: RouteAccess, latest: number) => void,
-): void {
-  const world = new World(period.world)
-  for (const route of routes)
-    observe(new RouteAccess({ world, now: period.from }, route, period.may), period.from)
-  for (const { revision, time, latest = time, changes } of period.steps) {
+): Generator<never[]> {
+  const world = World.of(0, replay.objects)
+  for (const route of routes) observe(new RouteAccess({ world, now: from }, route, may), from)
+  for (const { revision, time, latest = time, changes } of replay.steps) {
+    yield []
+    if (changes.length === 0) continue
     const reached = reachOf(world, world.apply(revision, changes)).routes
     for (const route of routes)
-      if (reached.has(route)) observe(new RouteAccess({ world, now: time }, route, period.may), latest)
+      if (reached.has(route)) observe(new RouteAccess({ world, now: time }, route, may), latest)
   }
 }
 
-function spansOf(period: Period, timelines: Map<string, Timeline>): AccessSpan[] {
-  replay(period, [...timelines.keys()], (access, latest) =>
-    timelines.get(access.key)?.observe(access, latest, period.to),
-  )
-  const iso = (time: number) => new Date(time).toISOString()
-  return [...timelines.values()].flatMap(({ spans }) => {
-    const dated = spans.map((span) => ({ ...span, from: iso(span.from), until: iso(span.until) }))
-    return sortBy(dated, ['subject', 'tool', spanOrder])
+/** Whom each route's rows may name, and the tools that they may name. */
+function* survey(period: Period, routes: string[], noted: (note: Note) => void) {
+  const [holders, tools] = [new MultiMap<string>(), new MultiMap<string>()]
+  const uncatalogued = new Set<string>()
+  const members = everMembers(period)
+  const mayCall = (period.may ?? 'call') === 'call'
+  yield* play(period, replayInOutline(period, members), routes, (access) => {
+    const { key, route } = access
+    if (!route) return
+    for (const holder of access.holders()) holders.add(key, holder)
+    for (const tool of access.tools()) tools.add(key, tool)
+    if (!access.catalog()) uncatalogued.add(key)
+    for (const note of [...notesOn(access), ...(mayCall ? requestNotes(access) : [])]) noted(note)
   })
+  for (const version of mayCall ? versionsIn(period, 'ToolGrant') : []) {
+    const route = routeKeyOf(version) ?? ''
+    for (const subject of subjectsOf(version)) holders.add(route, subject)
+    yield []
+  }
+  const subjectsOn = (route: string) =>
+    new Set(
+      [...holders.get(route)].flatMap((holder) => {
+        const team = idOf('team', holder)
+        return team === undefined ? holder : [...members.get(team)]
+      }),
+    )
+  return { subjectsOn, tools, uncatalogued }
 }
 
 // A large team on a large route has millions of rows, so the period is replayed for some subjects at a time.
 // The first replays are small, since a page may need no more.
-const rowsPerReplay = { first: 250, most: 10_000 }
+const rowsPerReplay = { first: 250, most: 5000 }
 
-/** Each stretch of time in which someone could call a tool of these routes, in order and in batches. */
-export function accessDuring(
-  given: Period,
+/**
+ * Each stretch of time in which someone could call a tool of these routes, in order and in batches. Every note comes
+ * before the first row. Empty batches are where the caller may pause.
+ */
+export function* accessDuring(
+  period: Period,
   routes: string[],
   wanted: (route: string, subject: string) => boolean,
-) {
-  const period = { ...given, steps: stepsThatMatter(given) }
-  const notes = new Map<string, Note>()
-  const subjects = new MultiMap<string>()
-  const tools = new MultiMap<string>()
-  replay(period, routes, (access) => {
-    for (const subject of access.subjects())
-      if (wanted(access.key, subject)) subjects.add(access.key, subject)
-    for (const tool of access.tools()) tools.add(access.key, tool)
-    for (const note of access.route
-      ? [...notesOn(access), ...((period.may ?? 'call') === 'call' ? requestNotes(access) : [])]
-      : [])
-      notes.set(note.message, note)
-  })
-  function* batches(): Generator<AccessSpan[]> {
-    let timelines = new Map<string, Timeline>()
-    let rows = 0
-    let size = rowsPerReplay.first
-    for (const route of routes) {
-      for (const subject of [...subjects.get(route)].sort()) {
-        const timeline = timelines.get(route) ?? new Timeline()
-        timelines.set(route, timeline)
-        timeline.subjects.push(subject)
-        rows += Math.max(tools.get(route).size, 1)
-        if (rows < size) continue
-        yield spansOf(period, timelines)
-        timelines = new Map()
-        rows = 0
-        size = Math.min(size * 4, rowsPerReplay.most)
-      }
+  noted: (note: Note) => void = () => {},
+): Generator<AccessSpan[]> {
+  const { subjectsOn, tools, uncatalogued } = yield* survey(period, routes, noted)
+
+  function* spansOf(timelines: Map<string, Timeline>): Generator<AccessSpan[]> {
+    const subjects = new Set([...timelines.values()].flatMap((timeline) => timeline.subjects))
+    yield* play(period, replayFor(period, subjects, uncatalogued), [...timelines.keys()], (access, latest) =>
+      timelines.get(access.key)?.observe(access, latest, period.to),
+    )
+    const iso = (time: number) => new Date(time).toISOString()
+    for (const { spans } of timelines.values()) {
+      const dated = spans.map((span) => ({ ...span, from: iso(span.from), until: iso(span.until) }))
+      yield sortBy(dated, ['subject', 'tool', spanOrder])
     }
-    if (timelines.size > 0) yield spansOf(period, timelines)
   }
-  return { batches: batches(), notes: [...notes.values()] }
+
+  let timelines = new Map<string, Timeline>()
+  let rows = 0
+  let size = rowsPerReplay.first
+  for (const route of routes) {
+    for (const subject of [...subjectsOn(route)].filter((one) => wanted(route, one)).sort()) {
+      const timeline = timelines.get(route) ?? new Timeline()
+      timelines.set(route, timeline)
+      timeline.subjects.push(subject)
+      rows += Math.max(tools.get(route).size, 1)
+      if (rows < size) continue
+      yield* spansOf(timelines)
+      timelines = new Map()
+      rows = 0
+      size = Math.min(size * 4, rowsPerReplay.most)
+    }
+  }
+  if (timelines.size > 0) yield* spansOf(timelines)
 }

@@ -30,7 +30,13 @@ test('a period has every stretch once, through changes of labels and a change th
     revision: later.revision,
     time: index + 1,
   }))
-  const spans = [...accessDuring({ world, steps, from: 0, to: 9 }, ['a/docs'], () => true).batches].flat()
+  const spans = [
+    ...accessDuring(
+      { objects: world.objects.everything(), steps, moves: [], from: 0, to: 9 },
+      ['a/docs'],
+      () => true,
+    ),
+  ].flat()
   expect(
     spans.map(({ subject, tool, from, until, via }) => [
       subject,

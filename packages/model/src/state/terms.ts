@@ -3,7 +3,6 @@ import type { Relation } from '../resources/descriptor.ts'
 import { routeKeyOf, subjectsOf } from '../resources/read-spec.ts'
 import { keyOf, type ObjectRef, type Stored, type StoredKind, splitKey } from '../resources/stored.ts'
 import { kindsWhere, traitsOf } from '../resources/traits.ts'
-import { parseSubject } from '../subjects.ts'
 
 export type Link = Relation | 'subject'
 
@@ -49,8 +48,7 @@ export function dependenciesOf(parts: Stored[]): Wanted {
     eachReference(part, (link, target) => {
       if (link === 'claim') terms.add(term(link, target))
       else if (link === 'subject') {
-        const subject = parseSubject(target)
-        if (subject?.type === 'team') named.add('team', subject.id)
+        if (target.startsWith('team:')) named.add('team', target.slice('team:'.length))
       } else if (link !== 'route') named.add(link, target)
     })
   }

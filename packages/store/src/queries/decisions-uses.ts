@@ -1,6 +1,5 @@
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
-import { changes } from '../schema/history.ts'
 import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
@@ -34,12 +33,3 @@ export async function readAgentUses(db: Queries, agents: string[], since: Date):
     callers.map((caller) => ({ target: agent, caller, groups, agent, tools: [], wholeRoute: false })),
   )
 }
-
-/** Who was in these teams just before any change to them from `revision` on. */
-export const readFormerMembers = (db: Queries, teams: string[], revision: number) =>
-  rowsOf<{ team: string; member: string }>(
-    db,
-    sql`
-      select distinct name as team, jsonb_array_elements_text(before->'spec'->'members') as member from ${changes}
-      where kind = 'Team' and namespace = '' and name = any(${textArray(teams)}) and revision >= ${revision}`,
-  )

@@ -2,6 +2,7 @@ import { kindNames, kindsWhere, type Stored, type StoredKind, term } from '@tool
 import { and, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { sameObject, textArray } from './read-past.ts'
+import { wholeChanges } from './whole-changes.ts'
 
 export interface ChangeQuery {
   /** Absent: all, and the cluster's objects too. */
@@ -49,7 +50,7 @@ function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
 }
 
 /** Newest first. Bodies are read only for the rows that make the page. */
-export function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[]> {
+export async function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[]> {
   const { route, kind, name, actor, afterRevision, before, limit } = query
   const { from, on } = partsOf(query)
   const filter = and(
@@ -64,10 +65,10 @@ export function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[
         or ${route.name} in (before #>> '{spec,route}', after #>> '{spec,route}'))`,
   )
   const newest = sql`order by revision desc, position desc limit ${limit}`
-  return rowsOf<ChangeRow>(
+  const rows = await rowsOf<ChangeRow>(
     db,
     sql`select page.revision::float8, page.position, (extract(epoch from time) * 1000)::float8 as time,
-          coalesce(changes.actor, revisions.actor) as actor, reason, namespaces, kind, namespace, name, before, after
+          coalesce(changes.actor, revisions.actor) as actor, reason, namespaces, kind, namespace, name, before, after, edits
         from (
           select part.* from ${from}, lateral (select revision, position from changes where ${filter} ${newest}) part
           ${newest}
@@ -77,4 +78,5 @@ export function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[
           lateral (select * from revisions where number = page.revision offset 0) revisions
         order by page.revision desc, page.position desc`,
   )
+  return wholeChanges(db, rows)
 }

@@ -2,6 +2,7 @@ import type { ObjectRef, Stored, StoredKind, Wanted } from '@toolplane/model'
 import { eq, type SQL, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { mentions } from '../schema/history.ts'
+import { type StoredChange, wholeChanges } from './whole-changes.ts'
 
 export { revisionAt, timeOfRevision } from './revision-times.ts'
 
@@ -11,8 +12,12 @@ export const sameObject = sql`(changes.kind, changes.namespace, changes.name) = 
 
 /** One step down the index of an object's changes, however long its history. */
 const versionAt = (revision: number) => sql`lateral (
-  select after from changes where ${sameObject} and revision <= ${revision} order by revision desc limit 1
+  select revision::float8, after, edits from changes
+  where ${sameObject} and revision <= ${revision} order by changes.revision desc limit 1
 ) version`
+
+const objectsOf = async (db: Queries, query: SQL): Promise<Stored[]> =>
+  (await wholeChanges(db, await rowsOf<StoredChange>(db, query))).flatMap(({ after }) => after ?? [])
 
 function identities({ terms = [], refs = [] }: Wanted): SQL {
   const [kinds, namespaces, names] = (['kind', 'namespace', 'name'] as const).map((part) =>
@@ -23,10 +28,8 @@ function identities({ terms = [], refs = [] }: Wanted): SQL {
 }
 
 /** The objects as they were at a revision. A term finds those that have ever had it, so some may lack it then. */
-export async function readObjectsAt(db: Queries, revision: number, wanted: Wanted): Promise<Stored[]> {
-  const query = sql`select after from ${identities(wanted)}, ${versionAt(revision)} where after is not null`
-  return (await rowsOf<{ after: Stored }>(db, query)).map(({ after }) => after)
-}
+export const readObjectsAt = (db: Queries, revision: number, wanted: Wanted): Promise<Stored[]> =>
+  objectsOf(db, sql`select * from ${identities(wanted)}, ${versionAt(revision)} where after is not null`)
 
 export interface LaterVersion extends ObjectRef {
   revision: number
@@ -36,17 +39,19 @@ export interface LaterVersion extends ObjectRef {
 }
 
 /** What became of the objects after one revision, through another. */
-export const readVersions = (db: Queries, after: number, through: number, wanted: Wanted) =>
-  rowsOf<LaterVersion>(
+export async function readVersions(db: Queries, after: number, through: number, wanted: Wanted) {
+  const rows = await rowsOf<LaterVersion>(
     db,
-    sql`select wanted.*, after, revision::float8,
+    sql`select wanted.*, after, edits, revision::float8,
           (select (extract(epoch from time) * 1000)::float8 from revisions where number = revision) as time
         from ${identities(wanted)}, lateral (
           -- The offset keeps the planner from scanning every change of the period instead.
-          select revision, after from changes
+          select revision, after, edits from changes
           where ${sameObject} and revision > ${after} and revision <= ${through} offset 0
         ) version`,
   )
+  return wholeChanges(db, rows)
+}
 
 export interface PastObjectQuery {
   kind: StoredKind
@@ -57,21 +62,16 @@ export interface PastObjectQuery {
 }
 
 /** As `listObjects`, at a revision. */
-export async function listObjectsAt(
-  db: Queries,
-  revision: number,
-  query: PastObjectQuery,
-): Promise<Stored[]> {
+export function listObjectsAt(db: Queries, revision: number, query: PastObjectQuery): Promise<Stored[]> {
   const { kind, namespaces, after, limit = null } = query
-  const rows = await rowsOf<{ after: Stored }>(
+  return objectsOf(
     db,
-    sql`select after from mentions wanted, ${versionAt(revision)}
+    sql`select kind, namespace, name, version.* from mentions wanted, ${versionAt(revision)}
         where term = ${kind} and kind = ${kind} and after is not null
           ${namespaces && sql`and namespace = any(${textArray(namespaces)})`}
           ${after && sql`and (namespace, name) > (${after.namespace}, ${after.name})`}
         order by namespace, name limit ${limit}`,
   )
-  return rows.map((row) => row.after)
 }
 
 /** Every object that has ever had a term. */

@@ -2,6 +2,7 @@ import type { Revision } from '@toolplane/model'
 import { asc, between, gt } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { changes, revisions } from '../schema/history.ts'
+import { wholeChanges } from './whole-changes.ts'
 
 /** The revisions that follow `after`, in order, with their changes. History never changes, so two reads agree. */
 export async function readRevisions(db: Queries, after: number, limit: number): Promise<Revision[]> {
@@ -24,7 +25,7 @@ export async function readRevisions(db: Queries, after: number, limit: number): 
     .from(changes)
     .where(between(changes.revision, after + 1, last.number))
     .orderBy(asc(changes.revision), asc(changes.position))
-  for (const { revision, kind, namespace, name, actor, before, after } of parts) {
+  for (const { revision, kind, namespace, name, actor, before, after } of await wholeChanges(db, parts)) {
     const change = {
       kind,
       namespace,

@@ -11,6 +11,7 @@ import {
   timestamp,
   uuid,
 } from 'drizzle-orm/pg-core'
+import type { Splice } from '../list-edits.ts'
 
 const revisionNumber = (name: string) => bigint(name, { mode: 'number' }).notNull()
 
@@ -62,6 +63,15 @@ export const clockDifferences = pgTable('clock_differences', {
   aheadMs: bigint('ahead_ms', { mode: 'number' }).notNull(),
 })
 
+/** How a change edits the long lists of its object's spec. They are empty in its `before`, and unless it is the base, in its `after`. */
+export interface ListEdits {
+  /** The revision of the object's last change whose `after` has them whole. */
+  base: number
+  /** How many of the object's changes follow the base, through this one. */
+  depth: number
+  lists: Record<string, Splice[]>
+}
+
 /** The history, and the outbox. A trigger refuses every update and delete, here and on `revisions`. */
 export const changes = pgTable(
   'changes',
@@ -72,6 +82,8 @@ export const changes = pgTable(
     actor: text('actor'),
     before: jsonb('before').$type<Stored>(),
     after: jsonb('after').$type<Stored>(),
+    /** Where it is set, only `wholeChanges` gives the true `before` and `after`. */
+    edits: jsonb('edits').$type<ListEdits>(),
   },
   (table) => [
     primaryKey({ columns: [table.revision, table.position] }),
@@ -92,3 +104,16 @@ export const objects = pgTable(
 export const mentions = pgTable('mentions', { term: text('term').notNull(), ...identity() }, (table) => [
   primaryKey({ columns: [table.term, table.kind, table.namespace, table.name] }),
 ])
+
+/** Who joined and left each Team, so that no question about members reads its versions. A trigger on `objects` fills it. */
+export const teamMoves = pgTable(
+  'team_moves',
+  {
+    team: text('team').notNull(),
+    revision: revisionNumber('revision'),
+    time: timestamp('time', { withTimezone: true, precision: 3 }).notNull(),
+    joined: text('joined').array().notNull(),
+    departed: text('departed').array().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.team, table.revision] })],
+)

@@ -1,7 +1,7 @@
-import { setImmediate } from 'node:timers/promises'
-import { reportPage, reportQuery } from '@toolplane/api'
+import { type Note, reportPage, reportQuery } from '@toolplane/api'
 import { accessDuring, boundsOf, fewNotes, misdatedNote } from '@toolplane/audit'
 import { keyOf } from '@toolplane/model'
+import { pacer } from '@toolplane/service-kit/in-steps'
 import { readMisdated, revisionAt } from '@toolplane/store'
 import { listMentions } from '@toolplane/store/queries/read-past'
 import type { Context } from '../context.ts'
@@ -37,28 +37,28 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
       const keys = everRouted.filter((route) => route.namespace === (namespace ?? route.namespace)).map(keyOf)
       const notes = namespace ? [] : scopeNotes(rights)
       notes.push(...misdated.filter((range) => range.last > first && range.first <= last).map(misdatedNote))
+      function dated<Step extends { revision: number; time: number }>(step: Step) {
+        const { earliest, latest } = boundsOf(misdated, step.revision, step.time)
+        return Object.assign(step, { time: Math.max(from, earliest), latest })
+      }
+      const noted = new Map<string, Note>()
       async function* rows() {
+        const pace = pacer()
         for (const routes of routeBatches(keys, rights, after)) {
-          const { world, steps } = await readSlice(db, { routes }, first, last)
-          const dated = steps.map((step) => {
-            const { earliest, latest } = boundsOf(misdated, step.revision, step.time)
-            return { ...step, time: Math.max(from, earliest), latest }
-          })
-          const found = accessDuring(
-            { world, steps: dated, from, to, may: query.may },
+          const { objects, steps, moves } = await readSlice(db, { routes }, first, last)
+          for (const spans of accessDuring(
+            { objects, steps: steps.map(dated), moves: moves.map(dated), from, to, may: query.may },
             routes,
             (route, subject) => route !== after?.[0] || subject >= (after[1] ?? ''),
-          )
-          notes.push(...found.notes)
-          for (const spans of found.batches) {
-            yield* positioned(spans, after)
-            // Other requests get a turn.
-            await setImmediate()
+            (note) => noted.set(note.message, note),
+          )) {
+            if (spans.length > 0) yield* positioned(spans, after)
+            await pace()
           }
         }
       }
       const shown = withSeen(rows(), db, rights, query.from ? new Date(from) : undefined)
-      return { rows: shown, more: () => ({ revision: last, notes: fewNotes(notes) }) }
+      return { rows: shown, more: () => ({ revision: last, notes: fewNotes([...notes, ...noted.values()]) }) }
     },
   })
 }

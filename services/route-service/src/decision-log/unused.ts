@@ -1,12 +1,8 @@
 import { logTime, type UnusedGrant, unusedPage, unusedQuery } from '@toolplane/api'
 import { compileRouteExposure, MultiMap, parseSubject, type ToolFacts, type World } from '@toolplane/model'
 import { firstRevisionSince, readClock } from '@toolplane/store'
-import {
-  readAgentUses,
-  readFormerMembers,
-  readRouteUses,
-  type Use,
-} from '@toolplane/store/queries/decisions-uses'
+import { readAgentUses, readRouteUses, type Use } from '@toolplane/store/queries/decisions-uses'
+import { readFormerMembers } from '@toolplane/store/queries/team-moves'
 import { memoize, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'

@@ -1,8 +1,9 @@
-import type { DatedChanges, Moment } from '@toolplane/audit'
-import { dependenciesOf, keyOf, kindsWhere, term, type Wanted, World } from '@toolplane/model'
+import type { Moment, Period } from '@toolplane/audit'
+import { dependenciesOf, describeRef, keyOf, kindsWhere, term, type Wanted, World } from '@toolplane/model'
 import type { Queries } from '@toolplane/store'
 import { readObjectsAt, readVersions, revisionAt, timeOfRevision } from '@toolplane/store/queries/read-past'
-import { groupBy, uniqBy } from 'es-toolkit'
+import { readTeamMoves } from '@toolplane/store/queries/team-moves'
+import { groupBy, partition, uniqBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { notFound } from '../http/problems.ts'
 
@@ -31,40 +32,42 @@ export async function pointInHistory(
   return { revision, now: time.getTime() }
 }
 
-/** A world that is right about these routes, and this agent, at `from`, and the steps that take it to `through`. */
+/** The objects that bear on these routes, and this agent, at `from`, and what becomes of them up to `through`. */
 export async function readSlice(
   db: Queries,
   { routes, agent }: { routes: string[]; agent?: string },
   from: number,
   through = from,
-): Promise<{ world: World; steps: DatedChanges[] }> {
-  const read = (wanted: Wanted) =>
-    Promise.all([
-      readObjectsAt(db, from, wanted),
-      through > from ? readVersions(db, from, through, wanted) : [],
-    ])
-  const own = [
+): Promise<Pick<Period, 'objects' | 'steps' | 'moves'>> {
+  const later = async (wanted: Wanted) => (through > from ? readVersions(db, from, through, wanted) : [])
+  const terms = [
     ...routes.map((key) => term('route', key)),
     ...(agent === undefined ? [] : [term('agent', agent)]),
+    ...kindsWhere(({ global }) => global),
   ]
-  const [parts, laterParts] = await read({ terms: [...own, ...kindsWhere(({ global }) => global)] })
-  const [others, laterOthers] = await read(
-    dependenciesOf([...parts, ...laterParts.flatMap(({ after }) => after ?? [])]),
-  )
-  const later = uniqBy([...laterParts, ...laterOthers], (one) => `${one.revision} ${one.kind} ${keyOf(one)}`)
-  const steps = Object.values(groupBy(later, ({ revision }) => revision)).map((versions) => ({
-    revision: versions[0]?.revision ?? from,
-    time: versions[0]?.time ?? 0,
-    changes: versions.map((version) => ({ ...version, after: version.after ?? undefined })),
+  const [parts, laterParts] = await Promise.all([readObjectsAt(db, from, { terms }), later({ terms })])
+  const needed = dependenciesOf([...parts, ...laterParts.flatMap(({ after }) => after ?? [])])
+  // Each version of a Team may hold thousands of members, so only their moves are read.
+  const [teams, refs] = partition(needed.refs ?? [], ({ kind }) => kind === 'Team')
+  const [others, laterOthers, moves] = await Promise.all([
+    readObjectsAt(db, from, needed),
+    later({ ...needed, refs }),
+    through > from && teams.length > 0 ? readTeamMoves(db, teams.map(keyOf), from, through) : [],
+  ])
+  const versions = uniqBy([...laterParts, ...laterOthers], (one) => `${one.revision} ${describeRef(one)}`)
+  const steps = Object.values(groupBy(versions, ({ revision }) => revision)).map((together) => ({
+    revision: together[0]?.revision ?? from,
+    time: together[0]?.time ?? 0,
+    changes: together.map((version) => ({ ...version, after: version.after ?? undefined })),
   }))
-  return {
-    world: World.of(from, [...parts, ...others]),
-    steps: steps.sort((one, other) => one.revision - other.revision),
-  }
+  return { objects: [...parts, ...others], steps, moves }
 }
 
 export const momentFor = async (
   { database }: Context,
   { revision, now, live }: PointInHistory,
   about: { routes: string[]; agent?: string },
-): Promise<Moment> => ({ world: live ?? (await readSlice(database.db, about, revision)).world, now })
+): Promise<Moment> => ({
+  world: live ?? World.of(revision, (await readSlice(database.db, about, revision)).objects),
+  now,
+})

@@ -1,4 +1,5 @@
 import { exportFormat, pageQuery } from '@toolplane/api'
+import { pacer } from '@toolplane/service-kit/in-steps'
 import type { z } from 'zod'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { readCursor, toPage } from '../http/paging.ts'
@@ -54,7 +55,11 @@ export function listAndExport<Query extends z.ZodObject, Item, Position>(
       limit,
     })
     const found = []
-    for await (const row of rows) if (found.push(row) > limit) break
+    const pace = pacer()
+    for await (const row of rows) {
+      if (found.push(row) > limit) break
+      await pace()
+    }
     const { rows: shown, next } = toPage(found, limit, (row) => row.position)
     return { items: shown.map(({ item }) => item), next, ...more?.() }
   })
@@ -70,7 +75,11 @@ export function listAndExport<Query extends z.ZodObject, Item, Position>(
     const entitled = stillAuthorized(request)
     const { rows } = await open({ rights: request.rights, query: query as z.output<Query> })
     async function* items() {
-      for await (const { item } of rows) yield item
+      const pace = pacer()
+      for await (const { item } of rows) {
+        yield item
+        await pace()
+      }
     }
     return sendRows(reply, format, columns, items(), entitled)
   })

@@ -15,6 +15,7 @@ import type { Decided, RequestedEdit, WriteRequest } from './requested.ts'
 import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
 import { withSoundIssuers } from './sound-issuers.ts'
+import { isUrgent } from './urgent.ts'
 import { withoutNewKeys } from './url-keys.ts'
 import { viewersWorld } from './viewers-world.ts'
 import { requireChanges, requireReach, requireRole } from './write-rights.ts'
@@ -106,13 +107,19 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   const author: Author = { actor, traceparent }
   let stopNoting = () => {}
   function changesOf(world: World, now: Date): Change[] {
+    // A bulk write that gave way starts again.
+    stopNoting()
+    since.length = 0
     decided = decide(world, now)
     author.reason = intent.reason?.() ?? query.reason
     stopNoting = context.onRevision((effect) => since.push(effect))
     return decided.changes
   }
   try {
-    revision = await writer.commit(author, changesOf, intent)
+    revision = await writer.commit(author, changesOf, {
+      bulk: intent.bulk,
+      urgent: isUrgent(follower.world, stated),
+    })
   } finally {
     stopNoting()
   }

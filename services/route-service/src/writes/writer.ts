@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Change, Revision, World } from '@toolplane/model'
 import {
   appendRevision,
+  askForWay,
   type Database,
+  isWayAsked,
   limitIdleTime,
   lockHead,
   readClock,
@@ -23,8 +26,13 @@ export const systemAuthor = (job: string, reason?: string): Author => ({ actor: 
 type Decide = (world: World, now: Date) => Change[]
 
 interface CommitOptions {
-  /** Takes seconds. Such writes go one at a time, so that any other waits for one of them at most. */
+  /**
+   * Takes seconds. Such writes go one at a time, so that any other waits for one of them at most. One that meets an
+   * urgent write is rolled back and decided again after it.
+   */
   bulk?: boolean
+  /** Takes access away, and is small. */
+  urgent?: boolean
 }
 
 export interface Writer {
@@ -42,23 +50,39 @@ export interface Writer {
 
 // Past this, each step of a write is long enough to be worth a round trip between them.
 const manyChanges = 1000
+// Deciding the largest apply takes longer than a transaction may otherwise idle.
+const bulkDecisionSeconds = 120
+// After this long a bulk write no longer gives way, or a stream of revocations could hold it off for ever.
+const patienceMs = 10_000
+// Leaves the process free while the urgent write is enforced, and for those that follow it at once.
+const restartAfterMs = 500
+
+class GaveWay extends Error {}
 
 export function createWriter(database: Database, follower: WorldFollower): Writer {
   // Writers would queue on the head row anyway, each holding a connection that readers need.
   const inTurn = pLimit(1)
   const inBulkTurn = pLimit(1)
+  const inUrgentTurn = pLimit(1)
   let last: Revision | undefined
 
-  async function commit(author: Author, decide: Decide): Promise<number> {
+  async function commit(
+    author: Author,
+    decide: Decide,
+    options: CommitOptions,
+    patientUntil = 0,
+  ): Promise<number> {
     const made = await database.db.transaction(async (tx): Promise<Revision | number> => {
+      if (options.urgent) await askForWay(tx)
       const head = await lockHead(tx)
       const world = await follower.catchUp(tx, head)
       const clock = await readClock(tx)
       const time = new Date(clock.now)
       if (clock.setBack) await recordSetBack(tx, time)
+      if (options.bulk) await limitIdleTime(tx, bulkDecisionSeconds)
       const changes = decide(world, time)
       // Shows Postgres that this replica has not frozen, and gives its other requests a turn.
-      if (changes.length > manyChanges) await limitIdleTime(tx)
+      if (options.bulk || changes.length > manyChanges) await limitIdleTime(tx)
       if (changes.length === 0) return head.revision
       const revision = {
         ...author,
@@ -68,7 +92,9 @@ export function createWriter(database: Database, follower: WorldFollower): Write
         time,
         changes,
       }
-      await appendRevision(tx, revision)
+      await appendRevision(tx, revision, async () => {
+        if (performance.now() < patientUntil && (await isWayAsked(tx))) throw new GaveWay()
+      })
       return revision
     })
     if (typeof made === 'number') return made
@@ -77,10 +103,20 @@ export function createWriter(database: Database, follower: WorldFollower): Write
     return made.number
   }
 
+  async function commitInBulk(author: Author, decide: Decide): Promise<number> {
+    for (const patientUntil = performance.now() + patienceMs; ; await sleep(restartAfterMs)) {
+      try {
+        return await inTurn(commit, author, decide, { bulk: true }, patientUntil)
+      } catch (error) {
+        if (!(error instanceof GaveWay)) throw error
+      }
+    }
+  }
+
   return {
-    commit(author, decide, { bulk } = {}) {
-      const queue = () => inTurn(commit, author, decide)
-      return bulk ? inBulkTurn(queue) : queue()
+    commit(author, decide, { bulk, urgent } = {}) {
+      if (urgent) return inUrgentTurn(commit, author, decide, { urgent })
+      return bulk ? inBulkTurn(commitInBulk, author, decide) : inTurn(commit, author, decide, {})
     },
     takeLast() {
       const taken = last
