@@ -108,3 +108,20 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Decisions are not reaching the log. They wait in NATS while it has room.
+      - alert: ToolplaneWebhookBehind
+        expr: max by (namespace, webhook, topic) (toolplane_webhook_lag_seconds) > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Webhook {{ $labels.webhook }} is behind on {{ $labels.topic }}. `toolplane doctor` says why."
+      - alert: ToolplaneWebhookMissedEvents
+        expr: max by (namespace, webhook, topic) (increase(toolplane_webhook_missed_total[30m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Webhook {{ $labels.webhook }} refused some {{ $labels.topic }}, or retention took them first."
+      - alert: ToolplaneTokensRefused
+        expr: sum by (namespace, gateway) (rate(toolplane_gateway_unauthorized_total[5m])) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.gateway }} answers 401 more than once a second, to callers with no valid token."

@@ -10,6 +10,7 @@ import { newerNodeProgram } from '@toolplane/dev-env/programs/node'
 import { openFgaProgram } from '@toolplane/dev-env/programs/openfga'
 import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
 import { promtoolProgram } from '@toolplane/dev-env/programs/promtool'
+import { rotelProgram } from '@toolplane/dev-env/programs/rotel'
 import { lacking, packageSets } from '../test/interop/install.ts'
 import { isInCheckout, releasedProgram, releases } from '../test/support/releases.ts'
 
@@ -26,7 +27,7 @@ for (const program of [
   javaProgram,
   keycloakProgram,
   ...releases.filter(isInCheckout).map(releasedProgram),
-  ...(lacking ? [] : Object.values(packageSets)),
+  ...(lacking ? [] : [rotelProgram, ...Object.values(packageSets)]),
 ]) {
   await findProgram(program, { onProgress: console.error }).catch((error) => {
     console.error(error instanceof DevError ? error.message : error)

@@ -122,10 +122,12 @@ services:
   decision-logger:
     <<: *toolplane
     command: [serve, decision-logger]
-    networks: [inside]
+    networks: [inside, default]
     environment:
       <<: [*settings, *control]
       TOOLPLANE_DECISION_RETENTION_DAYS: ${TOOLPLANE_DECISION_RETENTION_DAYS:-}
+      TOOLPLANE_WEBHOOKS: ${TOOLPLANE_WEBHOOKS:-}
+      TOOLPLANE_CONSOLE_URL: ${TOOLPLANE_CONSOLE_URL:-http://127.0.0.1:8080}
 
   catalog-prober:
     <<: *toolplane

@@ -108,6 +108,21 @@ const cases = {
     quiet: ['0+0x30 1 1 0+0x27'],
     unrelated: 'toolplane_broker_accounts{state="linked"}',
   },
+  ToolplaneWebhookBehind: {
+    series: 'toolplane_webhook_lag_seconds{webhook="siem",topic="decisions"}',
+    fires: '0+0x45 60+60x14',
+    quiet: ['2+0x60', '0+0x30 60+60x7 0+0x21'],
+  },
+  ToolplaneWebhookMissedEvents: {
+    series: 'toolplane_webhook_missed_total{webhook="siem",topic="decisions"}',
+    fires: '0+0x50 1+0x9',
+    quiet: ['4+0x60'],
+  },
+  ToolplaneTokensRefused: {
+    series: 'toolplane_gateway_unauthorized_total{gateway="edge"}',
+    fires: '0+120x60',
+    quiet: ['0+30x60', '0+0x30 900+0x29'],
+  },
   ToolplaneDecisionsDropped: {
     series: 'toolplane_bridge_log_dropped_total{}',
     fires: '0+0x50 1+0x9',

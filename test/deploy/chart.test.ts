@@ -126,6 +126,7 @@ test('values reach the settings of the route service and the operator', async ()
       consoleClientSecret: { name: 'google' },
     },
     decisionRetentionDays: 0,
+    webhooks: { existingSecret: { name: 'siem' } },
     caipe: { targetsUrl: 'http://ui.tools.svc/targets', pollSeconds: 30, existingSecret: { name: 'caipe' } },
   })
   const envOf = (name) =>
@@ -148,7 +149,11 @@ test('values reach the settings of the route service and the operator', async ()
   expect(envOf('decision-logger').TOOLPLANE_DECISION_RETENTION_DAYS).toBe('0')
   const secretsOf = (name) => Object.values(envOf(name)).flatMap((value) => value.secretKeyRef?.key ?? [])
   expect(secretsOf('catalog-prober')).toEqual(['NATS_PROBER_PASSWORD'])
-  expect(secretsOf('decision-logger')).toEqual(['POSTGRES_TOOLPLANE_PASSWORD', 'NATS_CONTROL_PASSWORD'])
+  expect(secretsOf('decision-logger')).toEqual([
+    'POSTGRES_TOOLPLANE_PASSWORD',
+    'NATS_CONTROL_PASSWORD',
+    'TOOLPLANE_WEBHOOKS',
+  ])
   expect(envOf('operator').TOOLPLANE_GATEWAY_CA_CONFIGMAP).toBe('ca')
 })
 

@@ -1,14 +1,11 @@
-import { realpath } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
-import { runToEnd } from '@toolplane/dev-env/child'
-import { findProgram } from '@toolplane/dev-env/install/find-program'
-import { postgresProgram } from '@toolplane/dev-env/programs/postgres'
+import { join } from 'node:path'
 import { Bus, changeStream, syncReportChannel } from '@toolplane/events'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { testLog } from '../support/log.ts'
 import { grant, route, team } from '../support/manifests.ts'
 import { initialize } from '../support/mcp-client.ts'
+import { runPostgresTool as run } from '../support/postgres-tool.ts'
 import { createDatabase } from '../support/servers.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { temporaryDirectory } from '../support/temporary-directory.ts'
@@ -19,11 +16,6 @@ let upstream
 let bus: Bus
 let backup: string
 let backedUp: number
-
-async function run(tool: string, databaseUrl: string, ...args: string[]) {
-  const bin = dirname(await realpath(await findProgram(postgresProgram, {})))
-  await runToEnd(join(bin, tool), [`--dbname=${databaseUrl}`, ...args])
-}
 
 const inPlace = ['--clean', '--if-exists', '--single-transaction']
 // It can lose a deadlock against a running service, and then changes nothing.

@@ -49,6 +49,10 @@ clusterKeys: false
 # How long the decision log is kept. 0 keeps it for ever.
 decisionRetentionDays: 90
 
+# The Secret that lists where to send changes, decisions and requests. Restart decision-logger after you change it.
+webhooks:
+  existingSecret: { name: "", key: TOOLPLANE_WEBHOOKS }
+
 # Who administers the API, such as user:alice or group:platform.
 admins: []
 

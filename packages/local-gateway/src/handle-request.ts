@@ -87,15 +87,19 @@ export async function handleRequest(
     setTimeout(() => ending.abort('closed'), response.writableEnded ? lingerMs : 0),
   )
   const challenge = () => discovery?.challenge(request) ?? plainChallenge
+  const refusedBy = (by: keyof GatewayParts['unauthorized']) => (error: Refusal) => {
+    if (error.status === 401) parts.unauthorized[by]++
+    throw error
+  }
   try {
-    const claims = await config.authenticate?.(request.headers.authorization)
+    const claims = await config.authenticate?.(request.headers.authorization).catch(refusedBy('proxy'))
     if (await config.serveToolsets?.(request, response, challenge())) return
     const route = config.routeAt(request.url ?? '')
     if (await config.divertToRelay?.(request, response, route)) return
     const extAuthz = route?.policies.extAuthz ?? config.notFoundAuthz
     if (!extAuthz) throw notFound()
     const sent = await readBody(request, extAuthz.includeRequestBody.maxRequestBytes)
-    const allowed = await parts.bridges.authorize(extAuthz, request, sent, claims)
+    const allowed = await parts.bridges.authorize(extAuthz, request, sent, claims).catch(refusedBy('bridge'))
     if (!route) throw notFound()
     const newBody = allowed.metadata?.[newBodyField]
     const body = typeof newBody === 'string' ? Buffer.from(newBody) : sent

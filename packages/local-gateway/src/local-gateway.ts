@@ -1,6 +1,12 @@
 import { once } from 'node:events'
 import { createServer, type RequestListener, type Server } from 'node:http'
-import { markerOf, markerPath, synchronizedGauge } from '@toolplane/proxy-config'
+import {
+  markerOf,
+  markerPath,
+  requestsCounter,
+  synchronizedGauge,
+  unauthorizedReasons,
+} from '@toolplane/proxy-config'
 import { type Address, type Logger, setting } from '@toolplane/service-kit'
 import { Bridges } from './bridges.ts'
 import { Dispatchers } from './dispatchers.ts'
@@ -31,13 +37,30 @@ export async function startLocalGateway({
   host = '127.0.0.1',
 }: LocalGatewayOptions): Promise<{ stop(): Promise<void> }> {
   const config = await watchConfig(configFile, log)
-  const parts = { log, dispatchers: new Dispatchers(), bridges: new Bridges(), sessions: new Sessions() }
+  const unauthorized = { proxy: 0, bridge: 0 }
+  const parts = {
+    log,
+    unauthorized,
+    dispatchers: new Dispatchers(),
+    bridges: new Bridges(),
+    sessions: new Sessions(),
+  }
   const servers: Server[] = []
 
   async function listen({ host, port }: Address, listener: RequestListener): Promise<void> {
     const server = createServer({ keepAliveTimeout: 600_000, maxHeaderSize: 256 * 1024 }, listener)
     await once(server.listen(port, host), 'listening')
     servers.push(server)
+  }
+
+  /** As in agentgateway, a count appears with its first request. */
+  function metrics(): string {
+    const counts = (['proxy', 'bridge'] as const)
+      .filter((by) => unauthorized[by] > 0)
+      .map(
+        (by) => `${requestsCounter}{status="401",reason="${unauthorizedReasons[by]}"} ${unauthorized[by]}\n`,
+      )
+    return `# TYPE ${synchronizedGauge} gauge\n${synchronizedGauge} ${+config.synchronized}\n${counts.join('')}`
   }
 
   async function stop(): Promise<void> {
@@ -55,13 +78,7 @@ export async function startLocalGateway({
     await listen({ host, port: binds[0].port }, (request, response) =>
       handleRequest(parts, config.current, request, response),
     )
-    await listen(
-      setting.address.parse(addresses.statsAddr),
-      serveText(
-        '/metrics',
-        () => `# TYPE ${synchronizedGauge} gauge\n${synchronizedGauge} ${+config.synchronized}\n`,
-      ),
-    )
+    await listen(setting.address.parse(addresses.statsAddr), serveText('/metrics', metrics))
     await listen(
       { host: '127.0.0.1', port: binds[1].port },
       serveText(markerPath, () => markerOf(config.current.file)),

@@ -16,6 +16,8 @@ import { sseUpstream } from './sse-upstream.ts'
 import { type Call, dialler, hasType, type Messages, type Upstream } from './upstream.ts'
 
 export interface GatewayParts {
+  /** How many requests each has answered with 401. */
+  unauthorized: { proxy: number; bridge: number }
   log: Logger
   dispatchers: Dispatchers
   bridges: Bridges

@@ -156,6 +156,15 @@ export const limits = {
   commentBytes: 60_000,
   /** Gaps in the decision log. */
   gapsPerAnswer: 100,
+  /** In TOOLPLANE_WEBHOOKS. */
+  webhooks: 50,
+  /** In one request to a webhook. A larger event goes alone. */
+  webhookBatchEvents: 1000,
+  webhookBatchBytes: 900 * KiB,
+  /** For its answer. */
+  webhookSeconds: 30,
+  /** The longest wait before another try, unless it sends Retry-After. */
+  webhookRetrySeconds: 15,
   /** Steps of a count of decisions. */
   countsPerAnswer: 1500,
   /** Event streams that are open on one replica of the route service. */

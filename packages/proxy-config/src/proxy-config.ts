@@ -13,6 +13,11 @@ export const markerPath = '/revision'
 /** 0 on the proxy's /metrics while the file on disk is one that it refused. */
 export const synchronizedGauge = 'agentgateway_config_synchronized'
 
+/** There too, by `status` and `reason`. */
+export const requestsCounter = 'agentgateway_requests_total'
+/** Its reasons for a 401, by who refused the token. */
+export const unauthorizedReasons = { proxy: 'JwtAuth', bridge: 'DirectResponse' } as const
+
 export const bridgeTimeoutSeconds = 2
 
 const object = z.strictObject

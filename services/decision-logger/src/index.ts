@@ -8,6 +8,8 @@ import { replaceStuckStreams } from './replace-stuck-streams.ts'
 import { rollUpDecisionLog } from './roll-up-log.ts'
 import { storeDecisions } from './store-decisions.ts'
 import { trimDecisionLog } from './trim-log.ts'
+import { deliverToWebhooks } from './webhooks/deliver.ts'
+import { webhookSettings } from './webhooks/settings.ts'
 
 const settings = z.object({
   ...databaseSettings,
@@ -16,20 +18,30 @@ const settings = z.object({
     .max(36_500)
     .prefault('90')
     .describe('How long decisions are kept. 0 keeps them for ever.'),
+  ...webhookSettings.shape,
 })
 
-function startJobs(context: Context, retentionDays: number): { stop(): Promise<void> }[] {
+function startJobs(context: Context, given: z.output<typeof settings>): { stop(): Promise<void> }[] {
   const lease = { leases: leaseStore(context.database), name: 'decision-logger', log: context.log }
   return [
     storeDecisions(context),
     findGaps(context),
     replaceStuckStreams(context),
     rollUpDecisionLog(context),
-    whileLeading(lease, () => ({ ...trimDecisionLog(context, retentionDays), unready: () => undefined })),
+    whileLeading(lease, (term) => {
+      const led = [
+        trimDecisionLog(context, given.TOOLPLANE_DECISION_RETENTION_DAYS),
+        deliverToWebhooks(context, term, given),
+      ]
+      return {
+        unready: () => undefined,
+        stop: async () => void (await Promise.all(led.map((job) => job.stop()))),
+      }
+    }),
   ]
 }
 
-/** Stores, rolls up and trims the decision log. The replicas share the work, and one trims. */
+/** Stores, rolls up and trims the decision log. The replicas share the work, and one trims and sends to webhooks. */
 export const decisionLogger = defineService('decision-logger', settings, async (given, { log }) => {
   const database = await openDatabase(given)
   const bus = new Bus(given, log)
@@ -44,7 +56,7 @@ export const decisionLogger = defineService('decision-logger', settings, async (
       throw error
     })
     fault = undefined
-    jobs ??= startJobs({ database, bus, follower, log }, given.TOOLPLANE_DECISION_RETENTION_DAYS)
+    jobs ??= startJobs({ database, bus, follower, log }, given)
   })
 
   return {

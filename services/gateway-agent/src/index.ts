@@ -22,6 +22,7 @@ import { startReporter } from './reporter.ts'
 import { serveConfig } from './serve-config.ts'
 import { settings } from './settings.ts'
 import { tokenSources } from './token-sources.ts'
+import { exportUnauthorized } from './unauthorized-metric.ts'
 
 const checkEveryMs = 200
 
@@ -72,6 +73,7 @@ export const gatewayAgent = defineService('gateway-agent', settings, async (give
   })
   const bus = new Bus(given, log)
   const probe = proxyProbe(given.TOOLPLANE_PROXY_MARKER_PORT, given.TOOLPLANE_PROXY_STATS_ADDRESS)
+  exportUnauthorized(metrics, gateway, probe)
   const loader = new ConfigLoader(directory, probe, () => writes.inc(), found.config)
   const keys = new KeyRing({ log, settings: given, saved: found.config.keys, changed: () => worker.wake() })
   const credentials = new CredentialKeeper(

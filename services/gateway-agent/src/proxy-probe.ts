@@ -23,6 +23,7 @@ export function proxyProbe(markerPort: number, stats: Address) {
   return {
     /** Nothing while the proxy is down. */
     marker: () => get({ host: '127.0.0.1', port: markerPort }, markerPath),
+    metrics: () => get(stats, '/metrics'),
     metricsPortOpen: async () => (await get(stats, '/')) !== undefined,
     /** Nothing for a build from source, which names none. */
     version: async () => versionLine.exec((await get(stats, '/metrics')) ?? '')?.[1],

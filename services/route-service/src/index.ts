@@ -17,6 +17,7 @@ import { type Context, openContext } from './context.ts'
 import { followCaipe } from './discovery/follow-caipe.ts'
 import { recordExpiries } from './expiry/record-expiries.ts'
 import { watchDecisionLog } from './health/storage.ts'
+import { watchWebhooks } from './health/webhooks.ts'
 import { apiAudiencesOf } from './http/api-issuers.ts'
 import { endLinks } from './links/end-links.ts'
 import { startRelay } from './relay/relay.ts'
@@ -72,7 +73,14 @@ function startJobs(context: Context): Job[] {
   const definitions = {
     stop: serveDefinitions(context.bus, (digests) => readDefinitions(context.database.db, digests)),
   }
-  return [singletons, startRelay(context), takeSightings(context), definitions, watchDecisionLog(context)]
+  return [
+    singletons,
+    startRelay(context),
+    takeSightings(context),
+    definitions,
+    watchDecisionLog(context),
+    watchWebhooks(context),
+  ]
 }
 
 export const routeService = defineService(

@@ -1,12 +1,14 @@
-import type { DecisionFilter, DecisionSearch } from '@toolplane/api'
+import type { DecisionFilter, DecisionMessage, DecisionSearch } from '@toolplane/api'
 import type { Client } from '@toolplane/client'
 import { callOutcomes, keyOf, limits } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
 import { checkSubject, locate, namespaceOption } from '../arguments.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
+import { cursorWriter, readCursorFile } from '../decision-log/cursor-file.ts'
 import { type PlaceFlags, parseMoment, placeOf } from '../decision-log/flags.ts'
 import { decisionCells, decisionTable, warnOfCoverage, warnOfGap } from '../decision-log/show.ts'
 import { Failure } from '../failure.ts'
+import { shutdownSignal } from '../shutdown.ts'
 import { oneLine } from '../terminal/escape.ts'
 import { examples } from '../terminal/help.ts'
 import { columns, print, printData, warn } from '../terminal/output.ts'
@@ -15,6 +17,7 @@ import { pipeExport, written } from '../terminal/pipe-export.ts'
 interface Flags extends ClientFlags, PlaceFlags, DecisionSearch {
   limit: number
   follow?: boolean
+  cursorFile?: string
   export?: 'jsonl' | 'csv'
 }
 
@@ -40,16 +43,33 @@ async function showPage(client: Client, search: DecisionSearch, { limit, output 
   if (page.next) warn('Older ones match too; see --limit, --until and --export.')
 }
 
-async function showLive(client: Client, filter: DecisionFilter, { output }: Flags): Promise<void> {
+/** Resolves to false when the reader has left. */
+async function showMessage(message: DecisionMessage, { output }: Flags): Promise<boolean> {
+  if (message.event === 'ready') warn('Following decisions.')
+  if (message.event === 'reset') warn('warning: the database was restored; following from its present')
+  if (message.event === 'gap') warnOfGap(message.data)
+  if (message.event !== 'decision') return true
+  const line = output ? JSON.stringify(message.data) : decisionCells(message.data).join('  ')
+  return written(`${oneLine(line)}\n`)
+}
+
+async function showLive(client: Client, filter: DecisionFilter, flags: Flags): Promise<void> {
+  const { output, cursorFile } = flags
   if (output === 'yaml') throw new Failure('--follow prints a line for each decision; use -o json')
+  const saved = cursorFile ? await readCursorFile(cursorFile) : undefined
+  // Gaps come in the stream, but it passes silently over what retention has taken.
+  if (saved) warnOfCoverage({ ...(await client.decisions({ limit: 1 })), gaps: [] }, saved.savedAt)
+  const cursor = cursorFile ? cursorWriter(cursorFile) : undefined
   const onDisconnect = () => warn('Lost the connection; reconnecting.')
-  for await (const message of client.followDecisions({ ...filter, onDisconnect })) {
-    if (message.event === 'ready') warn('Following decisions.')
-    if (message.event === 'reset') warn('warning: the database was restored; following from its present')
-    if (message.event === 'gap') warnOfGap(message.data)
-    if (message.event !== 'decision') continue
-    const line = output ? JSON.stringify(message.data) : decisionCells(message.data).join('  ')
-    if (!(await written(`${oneLine(line)}\n`))) return
+  const options = { ...filter, onDisconnect, lastEventId: saved?.id, signal: cursor && shutdownSignal() }
+  try {
+    for await (const message of client.followDecisions(options)) {
+      if (!(await showMessage(message, flags))) return
+      if (message.id) cursor?.save(message.id)
+      if (message.event === 'ready') await cursor?.flush()
+    }
+  } finally {
+    await cursor?.flush()
   }
 }
 
@@ -71,6 +91,7 @@ async function run(id: string | undefined, flags: Flags): Promise<void> {
   const search = { ...filter, outcome, since, until }
   if (id !== undefined && [...Object.values(search), flags.follow, flags.export].some(Boolean))
     throw new Failure('an id cannot go with a filter, --follow or --export')
+  if (flags.cursorFile && !flags.follow) throw new Failure('--cursor-file goes with --follow')
   const { client } = await connect(flags)
   if (id !== undefined) return showOne(client, id, flags)
   if (flags.follow) return showLive(client, filter, flags)
@@ -111,6 +132,7 @@ export const decisions = (program: Command) =>
           'outcome',
         ]),
       )
+      .option('--cursor-file <file>', 'with --follow: keep the place in this file, and resume from it')
       .addOption(
         new Option('--export <format>', 'print every match as a file')
           .choices(['jsonl', 'csv'])

@@ -39,6 +39,12 @@ export const condaForge = (spec: string): Source =>
     args: ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', spec],
   }))
 
+/** Unpacks one wheel, for a program in it that needs no Python to run. */
+export const pipInstall = (spec: string): Source =>
+  throughTool('with pip', ['pip3', 'pip'], (prefix) => ({
+    args: ['install', '--no-deps', '--only-binary=:all:', '--python-version=3.11', '--target', prefix, spec],
+  }))
+
 /** A tar file that holds one folder, named as `group:artifact:version:packaging`. */
 export function mavenArchive(coordinates: string): Source {
   const copy = throughTool('from Maven Central', ['mvn'], (prefix) => ({

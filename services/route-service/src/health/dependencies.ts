@@ -107,7 +107,7 @@ const checkProber = async ({ bus }: Context): Promise<HealthCheck> =>
 /** Everything but the gateways, each after what it depends on. */
 export async function checkDependencies(
   context: Context,
-): Promise<{ checks: HealthCheck[]; natsUp: boolean }> {
+): Promise<{ checks: HealthCheck[]; postgresUp: boolean; natsUp: boolean }> {
   const { follower, bus } = context
   const [postgresUp, natsUp] = await Promise.all([
     succeeds(() => follower.catchUp()),
@@ -125,7 +125,7 @@ export async function checkDependencies(
     const unheard = ['OpenFGA', 'syncer', 'bridges', 'decision log', 'prober'].map((name) =>
       unchecked(name, 'is heard of only over NATS'),
     )
-    return { checks: [...checks, ...unheard], natsUp }
+    return { checks: [...checks, ...unheard], postgresUp, natsUp }
   }
   const [bridges, syncer, prober] = await Promise.all([
     askBridges(context),
@@ -139,6 +139,7 @@ export async function checkDependencies(
     : unchecked('decision log', 'is kept in Postgres')
   return {
     checks: [...checks, checkOpenFga(worst), syncer, checkBridges(bridges, syncer), decisionLog, prober],
+    postgresUp,
     natsUp,
   }
 }

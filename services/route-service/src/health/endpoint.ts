@@ -8,6 +8,7 @@ import { proxyShortfalls } from '../rollout/proxy-shortfalls.ts'
 import { checkBroker } from './check-broker.ts'
 import { checkCatalog } from './check-catalog.ts'
 import { checkDependencies } from './dependencies.ts'
+import { checkWebhooks } from './webhooks.ts'
 
 function checkGateway({ follower, rollout }: Context, key: string): HealthCheck {
   const name = `gateway ${key}`
@@ -63,7 +64,8 @@ export function healthEndpoint(api: Api, context: Context): void {
   }
   api.get('/v1/health', { schema, config: forRoleHolders }, async ({ query: { route }, rights }) => {
     if (route) rights.require('viewer', splitKey(route).namespace)
-    const { checks, natsUp } = await checkDependencies(context)
+    const { checks, postgresUp, natsUp } = await checkDependencies(context)
+    if (!route && postgresUp && rights.can('viewer')) checks.push(...(await checkWebhooks(context)))
     const { world } = context.follower
     const gateways = route
       ? [world.route(route)?.served?.gateway.key ?? []].flat()
