@@ -183,7 +183,7 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
     await link(page, 'Edit filter').click()
     await page.getByLabel('Deny').fill('delete_*\nget_secret\nmerge_*')
     await page.getByText('Passes 20 of 24 tools').waitFor()
-    expect(await reviewPlan(page)).toContain('user:alice on platform/github merge_pull_request')
+    expect(await reviewPlan(page)).toMatch(/user:alice .*on platform\/github merge_pull_request/)
     await applyPlan(page)
     expect(await statusOf('user:alice', 'merge_pull_request')).not.toBe(200)
 
@@ -290,7 +290,8 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
   test('a viewer is shown their namespace and no way to change it; a bad token is shown the door', async () => {
     const { page } = await open('/routes', { token: await stack.token('user:auditor', { api: true }) })
     await page.getByText('3 routes').waitFor()
-    await row(page, 'github').getByRole('link').click()
+    expect(await link(page, 'Add route').count()).toBe(0)
+    await link(page, 'platform/github').click()
     await page.getByRole('grid').waitFor()
     for (const name of ['Grant access', 'Edit filter', 'Gateways'])
       expect(await link(page, name).count()).toBe(0)

@@ -21,9 +21,12 @@ function Status({ grant }: { grant: Grant }) {
       </>
     )
   return (
-    <span className="wraps">
-      <Badge tone="warn">{caveat.reason}</Badge> {caveat.message}
-    </span>
+    <details>
+      <summary>
+        <Badge tone="warn">{caveat.reason}</Badge>
+      </summary>
+      {caveat.message}
+    </details>
   )
 }
 

@@ -45,15 +45,15 @@ export function BlocksPage() {
               </Empty>
             }
             columns={[
-              { title: 'Subjects', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
+              { title: 'Subjects', width: '30%', cell: ({ spec }) => <Names names={spec?.subjects ?? []} /> },
               { title: 'Status', width: '18%', cell: (block) => <Status block={block} /> },
               { title: 'Reason', cell: ({ spec }) => <bdi className="wraps">{spec?.reason}</bdi> },
               {
                 title: 'Since',
-                width: 190,
+                width: 112,
                 cell: ({ metadata }) => <Time>{metadata.creationTimestamp}</Time>,
               },
-              { title: 'Manager', width: 110, cell: ({ metadata }) => metadata.manager },
+              { title: 'Manager', width: 96, cell: ({ metadata }) => metadata.manager },
               {
                 title: 'Action',
                 width: 80,

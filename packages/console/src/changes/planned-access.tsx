@@ -8,8 +8,6 @@ const ways = {
   lost: { title: 'Loses access', tone: 'bad' },
 }
 
-const subjectsAtFirst = 12
-
 function placeOf({ route, client, agent }: AccessItem): string {
   const token = client ? `, with a token of client ${client}` : ''
   return `on ${route}${token}${agent ? `, through agent ${agent}` : ''}`
@@ -43,7 +41,7 @@ export function PlannedAccess({ access, way }: { access: PlanResult['access']; w
         <ul>
           {rowsOf(access[way]).map(([key, alike]) => (
             <li key={key}>
-              <Names names={alike.map(({ subject }) => subject)} most={subjectsAtFirst} />
+              <Names names={alike.map(({ subject }) => subject)} />
               <small>{alike[0]?.place}</small>
               <Names names={alike[0]?.tools ?? []} most={Infinity} />
             </li>

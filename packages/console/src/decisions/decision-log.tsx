@@ -24,14 +24,14 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Caller',
-    width: '22%',
+    width: '27%',
     cell: ({ caller = 'no one', agent }) => (
       <>
         <Name>{caller}</Name> {agent && <span className="muted">via {reveal(agent)}</span>}
       </>
     ),
   },
-  { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
+  { title: 'Route', width: '13%', cell: ({ route }) => route && <RouteLink route={route} /> },
   { title: 'Toolset', width: '11%', cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
   {
     title: 'Call',
@@ -51,7 +51,7 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Result',
-    width: 132,
+    width: 116,
     cell: (decision) =>
       decision.allowed ? (
         describeOutcome(decision)

@@ -50,9 +50,9 @@ const Requests = ({ title, rows, none }: { title: string; rows: AccessRequestAns
       keyOf={({ id }) => id}
       empty={<Empty title={none} />}
       columns={[
-        { title: 'Asked', width: 190, cell: ({ createdAt }) => <Time>{createdAt}</Time> },
+        { title: 'Asked', width: 112, cell: ({ createdAt }) => <Time>{createdAt}</Time> },
         { title: 'State', width: 120, cell: (request) => <State {...request} /> },
-        { title: 'Requester', cell: (request) => <Requester {...request} /> },
+        { title: 'Requester', width: '27%', cell: (request) => <Requester {...request} /> },
         { title: 'Route', cell: ({ route }) => <Name>{route}</Name> },
         { title: 'Tools', cell: ({ tools }) => <Names names={tools} most={2} /> },
         { title: 'For', width: 70, cell: ({ duration }) => duration },

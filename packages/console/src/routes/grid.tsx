@@ -42,8 +42,7 @@ const sizeFor = (subjects: Subject[], tools: Tool[]) => ({
   cell: 32,
   subjects: Math.min(
     Math.max(widthOf(subjects.map(({ subject }) => subject)) + 140, 264),
-    innerWidth * 0.45,
-    560,
+    Math.max(innerWidth * 0.3, 200),
   ),
   tools: clamp(widthOf(tools.map(({ name }) => name)) * lean + 28, 96, Math.max(innerHeight / 4, 144)),
 })

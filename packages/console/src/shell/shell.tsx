@@ -7,20 +7,21 @@ import {
   Inbox,
   Layers,
   LogOut,
+  Menu,
   Scissors,
   Server,
   Users,
   Waypoints,
   Wrench,
 } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useLocation } from 'wouter'
 import { WaitingCount } from '../requests/requests-page.tsx'
 import { useCan, useSession } from '../session/session.ts'
 import { PageLink } from '../ui/links.tsx'
 import { Failure } from '../ui/states.tsx'
-import { counted } from '../ui/text.tsx'
+import { counted, Wrappable } from '../ui/text.tsx'
 import mark from './mark.svg'
 import { Panels } from './panels.tsx'
 import { RevisionBar } from './revision-bar.tsx'
@@ -47,6 +48,7 @@ export function Shell({ children }: { children: ReactNode }) {
   const { identity, signOut } = useSession()
   const { subject, displayName, clusterRole, namespaces } = identity
   const [here] = useLocation()
+  const [menuOpen, setMenuOpen] = useState(false)
   const can = useCan()
   const roles = clusterRole ? `Cluster ${clusterRole}` : counted(namespaces.length, 'namespace')
   return (
@@ -57,19 +59,34 @@ export function Shell({ children }: { children: ReactNode }) {
       <nav className="sidebar" aria-label="Pages">
         <div className="brand">
           <img src={mark} alt="" /> Toolplane
+          <button
+            type="button"
+            className="quiet menu"
+            aria-expanded={menuOpen}
+            onClick={() => setMenuOpen(!menuOpen)}
+          >
+            <Menu /> Menu
+          </button>
         </div>
         {pages
           .filter(
             ({ forAnyone, clusterWide }) => forAnyone || (clusterWide ? can('viewer') : hasRole(identity)),
           )
           .map(({ path, title, Icon, Note }) => (
-            <PageLink key={path} to={path} aria-current={here.startsWith(path) ? 'page' : undefined}>
+            <PageLink
+              key={path}
+              to={path}
+              aria-current={here.startsWith(path) ? 'page' : undefined}
+              onClick={() => setMenuOpen(false)}
+            >
               <Icon /> {title} {Note && <Note />}
             </PageLink>
           ))}
         <div className="account spread">
           <div>
-            <strong title={subject}>{displayName ?? subject}</strong>
+            <strong title={subject}>
+              <Wrappable>{displayName ?? subject}</Wrappable>
+            </strong>
             <small>{hasRole(identity) ? roles : 'No role'}</small>
           </div>
           <button type="button" className="quiet" aria-label="Sign out" title="Sign out" onClick={signOut}>

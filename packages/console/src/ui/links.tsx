@@ -2,7 +2,7 @@ import type { ComponentProps } from 'react'
 import { Link } from 'wouter'
 import { type PanelName, type Params, panelAddress, useAddress } from '../data/address.ts'
 
-type Anchor = Pick<ComponentProps<'a'>, 'className' | 'children' | 'aria-label' | 'aria-current'>
+type Anchor = Pick<ComponentProps<'a'>, 'className' | 'children' | 'aria-label' | 'aria-current' | 'onClick'>
 
 export function PageLink({ to, params, ...rest }: Anchor & { to: string; params?: Params }) {
   return <Link href={useAddress()(to, params)} {...rest} />

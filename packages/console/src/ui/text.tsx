@@ -4,8 +4,23 @@ import type { ReactNode } from 'react'
 /** A name with its invisible characters spelt out, so that none can pass for another. */
 export const reveal = (name: string): string => revealDefinition(name).trim().slice(1, -1)
 
+/** An address that must wrap does so before its @. */
+export function Wrappable({ children: text }: { children: string }) {
+  const at = text.indexOf('@')
+  if (at < 0) return text
+  return (
+    <>
+      {text.slice(0, at)}
+      <wbr />
+      {text.slice(at)}
+    </>
+  )
+}
+
 export const Name = ({ children }: { children: string }) => (
-  <code title={reveal(children)}>{reveal(children)}</code>
+  <code title={reveal(children)}>
+    <Wrappable>{reveal(children)}</Wrappable>
+  </code>
 )
 
 export const Names = ({ names, most = 6 }: { names: string[]; most?: number }) => (
