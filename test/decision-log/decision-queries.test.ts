@@ -104,6 +104,21 @@ test.each(Object.entries({ minute, hour, day }))(
   },
 )
 
+test('counts end exactly at a time, and take the filters of a search', async () => {
+  const [within] = log.filter((row) => row.time === start + 35 * 7 * minute)
+  for (const { client, sees } of readers) {
+    for (const until of [within.time, within.time + 1].map(iso)) {
+      for (const filter of [{}, { route: 'team-a/mail' }, { caller: 'user:bob', tool: 'get_doc' }]) {
+        const { items } = await client.decisionCounts({ ...filter, since: period.since, until, step: 'day' })
+        const fits = (row) => Object.entries(filter).every(([field, text]) => row[field] === text)
+        const rows = log.filter((row) => sees(row) && fits(row) && iso(row.time) < until)
+        const allowed = rows.filter((row) => row.allowed).length
+        expect(items).toEqual([{ start: period.since, allowed, refused: rows.length - allowed }])
+      }
+    }
+  }
+})
+
 test("another namespace's decision does not exist for a tenant", async () => {
   const { client } = readers[1]
   const on = (route) => log.find((row) => row.route === route).id

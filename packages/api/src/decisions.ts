@@ -95,15 +95,20 @@ export const decisionPage = pageOf(decision).extend(logCoverage.shape)
 
 export const countSteps = { minute: 60, hour: 3600, day: 86_400 } as const
 
-export const decisionCountsQuery = placeFilter.extend({
-  ...period,
+export const decisionCountsQuery = decisionSearch.extend({
   step: z.enum(['minute', 'hour', 'day']).default('hour').describe('Days are those of UTC.'),
 })
 
 export const decisionCounts = logCoverage.extend({
   items: z
     .array(z.object({ start: z.string(), allowed: z.int(), refused: z.int() }))
-    .describe('Every step that the period touches, whole, oldest first. Default: the last 24.'),
+    .describe(
+      'Every step that the period touches, oldest first; the last ends at `until`. Default: the last 24.',
+    ),
+  countedFrom: z
+    .string()
+    .optional()
+    .describe('Too many matched the filters, so older ones were not counted.'),
 })
 
 export type Decision = z.infer<typeof decision>

@@ -167,6 +167,8 @@ export const limits = {
   webhookRetrySeconds: 15,
   /** Steps of a count of decisions. */
   countsPerAnswer: 1500,
+  /** Decisions that a count reads, with a filter other than a namespace or route. */
+  decisionsCounted: 20_000,
   /** Event streams that are open on one replica of the route service. */
   openStreams: 1000,
   openStreamsPerCaller: 50,

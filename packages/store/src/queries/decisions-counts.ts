@@ -1,5 +1,7 @@
+import { limits } from '@toolplane/model'
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
+import { everyMatch, type Search } from './decisions-search.ts'
 import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
@@ -23,4 +25,40 @@ export async function countDecisions(db: Queries, { scopes, stepSeconds, from, t
         group by 1`,
   )
   return new Map(rows.map(({ step, ...counts }) => [step, counts]))
+}
+
+type Verdicts = { allowed: number; refused: number }
+
+/**
+ * The same for a search, up to exactly `to`. The rollup has whole minutes of a place, so the rest is read from the log.
+ * With `countedFrom`, there were too many to read, and only those from that time on are counted.
+ */
+export async function countMatches(db: Queries, search: Search, period: Omit<CountOptions, 'scopes'>) {
+  const { namespaces, route, ...filter } = search
+  const counts = new Map<number, Verdicts>()
+  function add(time: number, more: Verdicts): void {
+    const step = time - (time % (period.stepSeconds * 1000))
+    const { allowed = 0, refused = 0 } = counts.get(step) ?? {}
+    counts.set(step, { allowed: allowed + more.allowed, refused: refused + more.refused })
+  }
+
+  let { from } = period
+  const isFiltered = Object.values(filter).some((value) => value !== undefined)
+  const scopes = route ? [route] : namespaces === 'all' ? [''] : namespaces
+  for (const stepSeconds of isFiltered ? [] : [period.stepSeconds, 60]) {
+    const to = new Date(Number(period.to) - (Number(period.to) % (Math.min(stepSeconds, 3600) * 1000)))
+    if (to <= from) continue
+    for (const [step, found] of await countDecisions(db, { scopes, stepSeconds, from, to })) add(step, found)
+    from = to
+  }
+
+  let read = 0
+  const rest = { ...search, since: from.toISOString(), until: period.to.toISOString() }
+  let last: string | undefined
+  for await (const { time, allowed } of from < period.to ? everyMatch(db, rest) : []) {
+    if (isFiltered && read++ >= limits.decisionsCounted && time !== last) return { counts, countedFrom: last }
+    add(Date.parse(time), { allowed: Number(allowed), refused: Number(!allowed) })
+    last = time
+  }
+  return { counts }
 }

@@ -1,5 +1,5 @@
 import type { Decision, DecisionSearch } from '@toolplane/api'
-import { searchedArgument, searchedTexts, splitKey } from '@toolplane/model'
+import { limits, searchedArgument, searchedTexts, splitKey } from '@toolplane/model'
 import { and, gte, lt, type SQL, type SQLWrapper, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { callResults, decisions, hashed, namespaceOf } from '../schema/decisions.ts'
@@ -72,4 +72,16 @@ export async function searchDecisions(db: Queries, options: SearchOptions): Prom
     db,
     rows.map(({ found }) => found),
   )
+}
+
+export type Search = Omit<SearchOptions, 'before' | 'limit'>
+
+/** Page by page, so that a slow reader holds no connection to Postgres. */
+export async function* everyMatch(db: Queries, search: Search): AsyncGenerator<Decision> {
+  let before: Decision | undefined
+  do {
+    const page = await searchDecisions(db, { ...search, before, limit: limits.pageSize })
+    yield* page
+    before = page[limits.pageSize - 1]
+  } while (before)
 }

@@ -1,7 +1,7 @@
 import { countSteps, decisionCounts, decisionCountsQuery } from '@toolplane/api'
 import { limits } from '@toolplane/model'
-import { countDecisions } from '@toolplane/store/queries/decisions-counts'
-import { range } from 'es-toolkit'
+import { countMatches } from '@toolplane/store/queries/decisions-counts'
+import { omit, range } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -27,16 +27,16 @@ export function countsEndpoint(api: Api, { database: { db } }: Context): void {
       const detail = `the period must span 1 to ${limits.countsPerAnswer} steps of one ${query.step}`
       throw new ApiProblem(400, 'invalid-request', detail)
     }
-    const [from, to] = [new Date(first * stepMs), new Date(end * stepMs)]
-    const scopes = query.route ? [query.route] : namespaces === 'all' ? [''] : namespaces
-    const [counts, coverage] = await Promise.all([
-      countDecisions(db, { scopes, stepSeconds, from, to }),
+    const filter = omit(query, ['step', 'namespace', 'since', 'until'])
+    const [from, to] = [new Date(first * stepMs), new Date(query.until ?? end * stepMs)]
+    const [{ counts, countedFrom }, coverage] = await Promise.all([
+      countMatches(db, { ...filter, namespaces }, { stepSeconds, from, to }),
       coverageFor(db, rights, { since: from.toISOString(), until: to.toISOString() }),
     ])
     const items = range(first, end).map((step) => ({
       start: new Date(step * stepMs).toISOString(),
       ...(counts.get(step * stepMs) ?? { allowed: 0, refused: 0 }),
     }))
-    return { items, ...coverage }
+    return { items, countedFrom, ...coverage }
   })
 }

@@ -1,14 +1,5 @@
-import {
-  type Decision,
-  decision,
-  decisionPage,
-  decisionSearch,
-  decisionsQuery,
-  exportFormat,
-  logTime,
-} from '@toolplane/api'
-import { limits } from '@toolplane/model'
-import { type SearchOptions, searchDecisions } from '@toolplane/store/queries/decisions-search'
+import { decision, decisionPage, decisionSearch, decisionsQuery, exportFormat, logTime } from '@toolplane/api'
+import { everyMatch, type Search, searchDecisions } from '@toolplane/store/queries/decisions-search'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
@@ -53,14 +44,8 @@ export function decisionEndpoints(api: Api, context: Context): void {
     decisionFor(db, rights, params.id),
   )
 
-  /** Page by page, so that a slow reader holds no connection to Postgres. */
-  async function* everyMatch(rights: Rights, search: Omit<SearchOptions, 'limit'>) {
-    let before: Decision | undefined
-    do {
-      const page = await searchDecisions(db, { ...search, before, limit: limits.pageSize })
-      for (const one of page) yield shownTo(rights, one)
-      before = page[limits.pageSize - 1]
-    } while (before)
+  async function* shownMatches(rights: Rights, search: Search) {
+    for await (const one of everyMatch(db, search)) yield shownTo(rights, one)
   }
 
   const exportSchema = {
@@ -71,7 +56,7 @@ export function decisionEndpoints(api: Api, context: Context): void {
   }
   api.get('/v1/decisions/export', { config, schema: exportSchema }, async ({ query, rights }, reply) => {
     const search = { ...query, namespaces: namespacesAsked(rights, query) }
-    return sendRows(reply, query.format, columns, everyMatch(rights, search))
+    return sendRows(reply, query.format, columns, shownMatches(rights, search))
   })
 
   countsEndpoint(api, context)
