@@ -36,7 +36,7 @@ const urlOf = (name) => `${dev.ready.gateway}/mcp/${name}`
 
 async function add(name: string, words: string[], options?) {
   const result = await run(['add', name, ...words], options)
-  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/^(warning: .*\n)*$/) })
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/^((warning|note): .*\n)*$/) })
   await api.apply([grant(name, name, ['user:alice'])], { wait: 'enforced' })
   return result
 }

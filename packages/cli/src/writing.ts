@@ -3,6 +3,7 @@ import { describeRef, limits } from '@toolplane/model/schemaless'
 import { type Command, InvalidArgumentError } from 'commander'
 import { parseSeconds } from './arguments.ts'
 import { type ClientFlags, withClientFlags } from './connection.ts'
+import { printWarnings, type Warned } from './plan/sort-notes.ts'
 import { print, printData, warn } from './terminal/output.ts'
 import { withProgress } from './terminal/progress.ts'
 
@@ -43,13 +44,6 @@ export const describe = ({ kind = '', namespace = '', name = '' }): string =>
 
 export const warnOfSkipped = ({ skipped }: WriteResult): void =>
   warn(skipped.map((other) => `skipped ${describe(other)}: not a kind of Toolplane's (${other.apiVersion})`))
-
-interface Warned {
-  warnings?: { message: string }[]
-}
-
-export const printWarnings = ({ warnings = [] }: Warned): void =>
-  warn(warnings.map(({ message }) => `warning: ${message}`))
 
 export async function printWrite(result: WriteResult & Warned, { output, wait }: WriteFlags): Promise<void> {
   printWarnings(result)

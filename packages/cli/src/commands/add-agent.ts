@@ -3,9 +3,10 @@ import type { Command } from 'commander'
 import { connect } from '../connection.ts'
 import { Failure } from '../failure.ts'
 import { editGatewayPolicy, locateGateway } from '../gateway/edit-policy.ts'
+import { printWarnings } from '../plan/sort-notes.ts'
 import { examples } from '../terminal/help.ts'
 import { print, printData } from '../terminal/output.ts'
-import { printWarnings, type WriteFlags, withWriteFlags, write } from '../writing.ts'
+import { type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
 interface Flags extends WriteFlags {
   clientId?: string

@@ -4,15 +4,8 @@ import { countBy, sumBy } from 'es-toolkit'
 import { diffLines } from '../audit/show.ts'
 import { oneLine } from '../terminal/escape.ts'
 import { describe } from '../writing.ts'
-import {
-  gainsOf,
-  lossesOf,
-  messagesOf,
-  noEffect,
-  shortfallsOf,
-  toolsetChangesOf,
-  undoneOf,
-} from './plan-parts.ts'
+import { gainsOf, lossesOf, noEffect, shortfallsOf, toolsetChangesOf, undoneOf } from './plan-parts.ts'
+import { messagesOf } from './sort-notes.ts'
 
 const longestLine = 4000
 /** For the title, the headings, and what says that something was cut. */

@@ -1,26 +1,11 @@
 // What a plan says, sorted for a reader. The terminal and a pull request's comment both show these parts.
-import type { AccessItem, Note, PlanResult, RevisionSummary } from '@toolplane/api'
+import type { AccessItem, PlanResult, RevisionSummary } from '@toolplane/api'
 import { describeTool, someOf } from '@toolplane/model/schemaless'
 import { groupBy, sortBy } from 'es-toolkit'
 import { describe } from '../writing.ts'
+import { messagesOf } from './sort-notes.ts'
 
 export type Effect = Pick<PlanResult, 'access' | 'warnings'>
-
-const placeOfNote: Partial<Record<Note['code'], string>> = {
-  'unlisted-gain': 'gains',
-  'unlisted-loss': 'losses',
-  // These say how to read the plan, and ask for nothing.
-  groups: 'notes',
-  'every-user': 'notes',
-  'unknown-catalog': 'notes',
-  'unread-members': 'notes',
-}
-
-export const messagesOf = (
-  { warnings }: Effect,
-  place: 'gains' | 'losses' | 'warnings' | 'notes',
-): string[] =>
-  warnings.filter(({ code }) => (placeOfNote[code] ?? 'warnings') === place).map(({ message }) => message)
 
 function holderOf({ subject, agent, client, route, only, except }: AccessItem): string {
   const how = [client && `with a token of client ${client}`, agent && `through agent:${agent}`]

@@ -1,17 +1,17 @@
 import type { PlanResult } from '@toolplane/api'
 import { diffLines } from '../audit/show.ts'
-import { print, warn } from '../terminal/output.ts'
+import { print } from '../terminal/output.ts'
 import { describe, warnOfSkipped } from '../writing.ts'
 import {
   type Effect,
   gainsOf,
   lossesOf,
-  messagesOf,
   noEffect,
   shortfallsOf,
   toolsetChangesOf,
   undoneOf,
 } from './plan-parts.ts'
+import { printWarnings } from './sort-notes.ts'
 
 const section = (heading: string, lines: string[]): string[] =>
   lines.length === 0 ? [] : ['', heading, ...lines.map((line) => `  ${line}`)]
@@ -29,6 +29,5 @@ export function printPlan(plan: PlanResult): void {
   print(changes.length === 0 ? 'Nothing would change.' : effectLines(plan))
   print(section('Undoes changes of:', undoneOf(plan)))
   print(section('Toolsets:', toolsetChangesOf(plan)))
-  warn(messagesOf(plan, 'warnings').map((message) => `warning: ${message}`))
-  warn(messagesOf(plan, 'notes').map((message) => `note: ${message}`))
+  printWarnings(plan, ['warnings'])
 }
