@@ -112,6 +112,7 @@ const table = () => ({
   ...exported('WhoCan', '/v1/access/who-can', 'route=a/x'),
   ...exported('WhatCan', '/v1/access/what-can', 'subject=user:someone', 'any role'),
   ...exported('AccessReport', '/v1/access/report', 'from=2020-01-01T00:00:00Z', 'any role'),
+  listAccessSources: read('/v1/access/sources?route=a/x&subject=user:someone'),
   getAccessGrid: read('/v1/access/grid?route=a/x'),
   explain: read('/v1/access/explain?route=a/x&subject=user:someone'),
   explainDecision: { ...read(`/v1/access/explain/${decisions['a/x']}`), absent: true },

@@ -193,7 +193,8 @@ test('a suggested grant never undoes a rule', async () => {
   const writing = to('ivy', { tools: ['write_file'], arguments: rules }).spec
   expect(await suggested('ivy', 'write_file')).toEqual(writing)
   expect(await suggested('ivy', 'write_file', { path: '/srv/docs/a' })).toEqual(writing)
-  expect(await suggested('ivy', 'write_file', { path: '/etc/a' })).toBeUndefined()
+  const exact = to('ivy', { tools: ['write_file'], arguments: { path: { oneOf: ['/etc/a'] } } }).spec
+  expect(await suggested('ivy', 'write_file', { path: '/etc/a' })).toEqual(exact)
   expect(await suggested('ivy', 'read_many')).toBeUndefined()
   expect(await suggested('jo', 'read_many')).toEqual(to('jo', { tools: ['read_many'] }).spec)
 })

@@ -30,7 +30,7 @@ export const actorName = z.string().max(limits.reasonLength).refine(storable, no
 export const repeated = <Item extends z.ZodType>(item: Item, most: number) =>
   z.preprocess((given) => [given].flat(), z.array(item).max(most)).optional()
 
-const anySubject = subject([...subjectTypes], { allowEveryUser: true }).refine(storable, noNul)
+export const anySubject = subject([...subjectTypes], { allowEveryUser: true }).refine(storable, noNul)
 const tool = z.string().max(limits.toolNameLength)
 const agent = agentId.refine(storable, noNul).optional().describe('The agent that acts for the subject.')
 const group = repeated(actorName, limits.groupsPerToken).describe("A group in the subject's token.")
@@ -129,6 +129,7 @@ export const accessRow = accessItem.omit({ client: true, except: true }).extend(
       subjects: z.array(z.string()),
       total: z.int(),
       displayNames: z.record(z.string(), z.string()).optional(),
+      blocked: z.array(z.string()).optional().describe('Those of them whom a Block names now.'),
     })
     .optional()
     .describe(
@@ -165,6 +166,8 @@ export const note = z
       'toolset-removed',
       'expired',
       'misdated',
+      'name-a-tool',
+      'not-logged',
       'more',
     ]),
     message: z.string(),
@@ -213,7 +216,7 @@ export const explanation = z.object({
     .array(z.looseObject({ apiVersion: z.string(), kind: z.string() }))
     .optional()
     .describe(
-      'The smallest grants that would allow it, as manifests. Absent when no grant would, or a narrow one is in the way.',
+      'The smallest grants that would allow it, as manifests. Absent when none would, or too little is known of the call.',
     ),
   openFga: z
     .object({ status: z.enum(['agrees', 'disagrees', 'unavailable', 'not-asked']), message: z.string() })

@@ -1,17 +1,22 @@
 import { kindNames } from '@toolplane/model'
 import { namespaceName, objectName, timestamp } from '@toolplane/model/fields'
 import { z } from 'zod'
-import { actorName, routeKey } from './access.ts'
+import { actorName, anySubject, routeKey } from './access.ts'
+import { asOf } from './objects.ts'
 import { fieldChange, revisionSummary } from './revisions.ts'
 
 export const historyQuery = z.strictObject({
-  route: routeKey.optional().describe('A route with its grants, policy and catalog, as NAMESPACE/NAME.'),
+  route: routeKey
+    .optional()
+    .describe('A route with its grants, policy, catalog, and the Teams and Blocks that bore on it.'),
+  subject: anySubject.optional().describe('Changes that add or remove it, or alter what names it.'),
   namespace: namespaceName.optional(),
   kind: z.enum([...kindNames, 'AccessRequest', 'AccountLink']).optional(),
   name: objectName.optional(),
   actor: actorName.optional(),
   since: timestamp.optional(),
   until: timestamp.optional(),
+  asOf,
 })
 
 export const historyEntry = revisionSummary.extend({

@@ -37,6 +37,7 @@ export const objectStatus = z
       .int()
       .optional()
       .describe('How many definitions a pinned route hides until approved.'),
+    hiddenTools: z.array(z.string()).optional().describe('Those that are filtered, or await approval.'),
     rateLimits: rateLimits.optional().describe("Those in force on a route: its own, or else its gateway's."),
     routes: z.array(z.string()).optional().describe("Of a Toolset's routes, those that you may read."),
     leftOut: z

@@ -1,16 +1,23 @@
 import { type GrantKind, grantKinds, managers } from '@toolplane/model'
 import { z } from 'zod'
-import { logCoverage, logTime, placeFilter } from './decisions.ts'
+import { decisionFilter, logCoverage, logTime, placeFilter } from './decisions.ts'
 import { type Manifest, pageOf, pageQuery } from './objects.ts'
 
 export const unusedQuery = placeFilter
   .extend({
     days: z.coerce.number().positive().max(10_000).optional().describe('The window. Default: 30.'),
     since: logTime.optional().describe('The start of the window, in place of `days`.'),
+    soFar: z.stringbool().optional().describe('In place of a window: the whole log, and new grants too.'),
+    agent: decisionFilter.shape.agent.describe("Only this agent's AgentGrants."),
+    catchUp: z.stringbool().optional().describe('First wait for the calls that are on their way to the log.'),
     limit: pageQuery.shape.limit.describe('How many grants a page examines. It may find none unused.'),
     cursor: pageQuery.shape.cursor,
   })
   .refine(({ days, since }) => !(days && since), { path: ['since'], error: 'cannot go with days' })
+  .refine(({ days, since, soFar }) => !(soFar && (days ?? since)), {
+    path: ['soFar'],
+    error: 'cannot go with days or since',
+  })
 
 export const unusedGrant = z
   .object({
@@ -25,6 +32,10 @@ export const unusedGrant = z
     narrower: (z.looseObject({}) as z.ZodType as z.ZodType<Manifest<GrantKind>>)
       .optional()
       .describe('The grant cut down to what was used; expired, if nothing was. Absent if it cannot be cut.'),
+    kept: z
+      .object({ tools: z.array(z.string()), because: z.string() })
+      .optional()
+      .describe('Unused tools that cannot be cut.'),
   })
   .meta({ id: 'UnusedGrant' })
 

@@ -13,14 +13,16 @@ import {
   linkRemedy,
   namesTool,
   parseSubject,
+  parties,
   promptsOf,
   refusalFor,
   shortHash,
   splitKey,
 } from '@toolplane/model'
-import { isEqual } from 'es-toolkit'
-import { describeBounds, type Held, type Holding, termsIn } from './holdings.ts'
-import { groupsNote } from './notes.ts'
+import { uniqBy } from 'es-toolkit'
+import { describeBounds, type Held, type Holding } from './holdings.ts'
+import { scopeOfCall, scopeOfContent, scopeOfValues } from './least-scope.ts'
+import { groupsNote, nameAToolNote } from './notes.ts'
 import { type Asker, idOf, type RouteAccess } from './route-access.ts'
 
 export interface ExplainQuestion extends Asker {
@@ -37,8 +39,15 @@ export interface ExplainQuestion extends Asker {
 export const actionOf = ({ tool, arguments: given, about }: ExplainQuestion) =>
   tool === undefined ? about : { tool, arguments: given }
 
+/** An agent never connects by itself, so a question about one is about its own grants alone. */
+const isAboutConnecting = (question: ExplainQuestion): boolean =>
+  !actionOf(question) && !question.wholeRoute && idOf('agent', question.subject) === undefined
+
 type Remedy = NonNullable<Explanation['remedy']>[number]
-type ExplainedStep = Explanation['steps'][number] & { remedy?: Remedy }
+type ExplainedStep = Explanation['steps'][number] & {
+  /** One for each party that lacks something. It is absent where no grant would help. */
+  remedies?: (Remedy | undefined)[]
+}
 
 const manifestOf = (kind: 'ToolGrant' | 'AgentGrant', namespace: string | undefined, spec: object) => ({
   apiVersion: kinds[kind].apiVersion,
@@ -53,7 +62,7 @@ const grantWording = (step: string, what: string, via: Via[], remedy?: Remedy): 
   step,
   message: `${via[0]?.grant ?? 'no grant'} gives ${what}`,
   via,
-  remedy,
+  remedies: [remedy],
 })
 
 function exposureWording(access: RouteAccess, tool: string): Wording {
@@ -79,20 +88,16 @@ function leftOutBy(access: RouteAccess, holdings: Holding[], name: string): stri
   })
 }
 
-/** The rules that a suggested grant must keep, lest it undo those that its holder has. Nothing if it cannot keep them. */
-function rulesToKeep(
-  access: RouteAccess,
-  holdings: Holding[],
-  { tool, arguments: given }: ExplainQuestion,
-): GrantScope | undefined {
-  if (tool === undefined) return {}
-  const facts = access.factsOf(tool)
-  const ruled = termsIn(holdings).filter((terms) => terms.arguments)
-  const declared = ruled.filter((terms) => facts && lackedArguments(terms, facts).length === 0)
-  if (declared.length === 0) return ruled.some((terms) => namesTool(terms, tool)) ? undefined : {}
-  const call = { tool, arguments: isEqual(given, {}) ? undefined : given }
-  const kept = declared.find((terms) => !boundsFault({ own: [terms], declared: facts?.arguments }, call))
-  return kept && { arguments: kept.arguments }
+function grantTo({ key }: RouteAccess, subject: string, scope: GrantScope | undefined): Remedy | undefined {
+  const { namespace, name } = splitKey(key)
+  return scope && manifestOf('ToolGrant', namespace, { route: name, subjects: [subject], ...scope })
+}
+
+/** Any grant lets its holder connect, so for that there is no least one. */
+function leastScope(access: RouteAccess, question: ExplainQuestion, holdings: Holding[]) {
+  const action = actionOf(question)
+  if (!action) return isAboutConnecting(question) ? undefined : {}
+  return 'tool' in action ? scopeOfCall(access, holdings, action) : scopeOfContent(action)
 }
 
 /** Nothing unless narrow grants alone give what is asked for. */
@@ -101,9 +106,16 @@ function boundsWording(access: RouteAccess, question: ExplainQuestion, held: Hel
   const bounds = action && access.bounds(held, action)
   if (!bounds) return undefined
   const fault = boundsFault(bounds, action)?.replace(/^T(.*)\.$/s, 't$1')
+  const holders = { own: question.subject, agent: `agent:${question.agent}` }
+  const remedies = parties.flatMap((party) => {
+    const terms = bounds[party]
+    if (!terms || !boundsFault({ [party]: terms, declared: bounds.declared }, action)) return []
+    const scope = 'tool' in action ? scopeOfValues(access, terms, action) : scopeOfContent(action)
+    return [grantTo(access, holders[party], scope)]
+  })
   return 'tool' in action
-    ? { step: 'arguments', message: fault ?? `it is allowed only with ${describeBounds(bounds)}` }
-    : { step: action.content, message: fault ?? `it is among the granted ${action.content}` }
+    ? { step: 'arguments', message: fault ?? `it is allowed only with ${describeBounds(bounds)}`, remedies }
+    : { step: action.content, message: fault ?? `it is among the granted ${action.content}`, remedies }
 }
 
 /** Nothing for a route that takes no linked accounts, or for a subject that stands for many callers. */
@@ -128,13 +140,6 @@ function wordingOf(
   const { subject, agent, tool, about } = question
   const { key, moment } = access
   const actor = `agent:${agent}`
-  const { namespace, name } = splitKey(key)
-  // A grant cannot escape a star, and `?` is the narrowest entry that matches one.
-  const asEntry = (text: string) => text.replaceAll('*', '?')
-  const tools = tool === undefined ? undefined : [asEntry(tool)]
-  const scope = about?.names ? { [about.content]: about.names.map(asEntry) } : { tools }
-  const grantTo = (who: string, rules?: GrantScope) =>
-    manifestOf('ToolGrant', namespace, { route: name, subjects: [who], ...scope, ...rules })
   const toolGrant = (step: string, who: string, holdings: Holding[] = []) => {
     const action = actionOf(question)
     const via = access.covering(
@@ -143,8 +148,8 @@ function wordingOf(
     )
     const causes = tool !== undefined && via.length === 0 ? leftOutBy(access, holdings, tool) : []
     const what = [`${who} ${tool ?? about?.content ?? 'the whole route'}`, ...causes].join('; ')
-    const rules = via.length === 0 ? rulesToKeep(access, holdings, question) : undefined
-    return grantWording(step, what, via, rules && grantTo(who, rules))
+    const scope = via.length === 0 ? leastScope(access, question, holdings) : undefined
+    return grantWording(step, what, via, grantTo(access, who, scope))
   }
   switch (condition) {
     case 'served': {
@@ -165,7 +170,7 @@ function wordingOf(
         'route-grant',
         `${subject} access to ${key}`,
         access.covering(held.own),
-        grantTo(subject),
+        grantTo(access, subject, leastScope(access, question, [])),
       )
     case 'toolExposed':
       return exposureWording(access, tool ?? '')
@@ -198,10 +203,9 @@ function wordingOf(
 }
 
 function* stepsOf(access: RouteAccess, question: ExplainQuestion): Generator<ExplainedStep> {
-  const { subject, tool, wholeRoute, about } = question
-  // An agent never connects by itself, so a question about one is about its own grants alone.
+  const { subject, tool } = question
   const isAgent = idOf('agent', subject) !== undefined
-  const withoutTool = wholeRoute || about || isAgent ? 'other' : 'session'
+  const withoutTool = isAboutConnecting(question) ? 'session' : 'other'
   const held = access.held(question)
   for (const condition of conditionsFor(tool === undefined ? withoutTool : 'call', !!held.agents)) {
     const wording = wordingOf(condition, access, question, held)
@@ -221,15 +225,17 @@ export function explain(access: RouteAccess, question: ExplainQuestion): Explana
   const failed = steps.filter(({ passed }) => !passed)
   // Only the person can link, and that need not hold up their grants.
   const ungranted = failed.filter(({ reason }) => reason !== 'account_not_linked')
-  const remedies = new Map(ungranted.map(({ remedy }) => [JSON.stringify(remedy), remedy as Remedy]))
-  const curable = ungranted.length > 0 && ungranted.every(({ remedy }) => remedy)
-  const groupsMayHelp = curable && !question.groups && access.grantsToGroups()
+  const remedies = ungranted.flatMap(({ remedies = [undefined] }) => remedies)
+  const curable = remedies.length > 0 && remedies.every((remedy) => remedy !== undefined)
+  const needsTool =
+    isAboutConnecting(question) && ungranted.length === 1 && ungranted[0]?.reason === 'no_route_grant'
+  const groupsMayHelp = (curable || needsTool) && !question.groups && access.grantsToGroups()
   return {
     allowed: failed.length === 0,
     reason: failed[0]?.reason ?? 'allowed',
-    steps: steps.map(({ remedy: _, ...step }) => step),
-    remedy: curable ? [...remedies.values()] : undefined,
+    steps: steps.map(({ remedies: _, ...step }) => step),
+    remedy: curable ? uniqBy(remedies, (remedy) => JSON.stringify(remedy)) : undefined,
     revision: access.moment.world.revision,
-    notes: groupsMayHelp ? [groupsNote] : [],
+    notes: [...(needsTool ? [nameAToolNote] : []), ...(groupsMayHelp ? [groupsNote] : [])],
   }
 }

@@ -9,6 +9,11 @@ export const groupsNote: Note = {
   message: 'only the identity provider knows who is in a group; its members also have what the group has',
 }
 
+export const nameAToolNote: Note = {
+  code: 'name-a-tool',
+  message: 'any grant on the route allows connecting, so the smallest one depends on which tool is needed',
+}
+
 const unknownCatalog = (route: string): Note =>
   noteOn(
     route,

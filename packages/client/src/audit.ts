@@ -1,6 +1,7 @@
 import type {
   AccessGrid,
   AccessPage,
+  AccessSources,
   DefaultToolset,
   ExplainListedQuery,
   ExplainQuery,
@@ -18,6 +19,7 @@ import type {
   ReportPage,
   ReportQuery,
   RollbackRequest,
+  SourcesQuery,
   WhatCanQuery,
   WhoCanQuery,
 } from '@toolplane/api'
@@ -55,18 +57,21 @@ export function audit(request: ApiRequest) {
 
   return {
     /** One page of changes, newest first. */
-    history: ask<HistoryQuery & PageOptions, Page<HistoryEntry>>('history'),
+    history: ask<Past<HistoryQuery> & PageOptions, Page<HistoryEntry>>('history'),
     whoCan: ask<Past<WhoCanQuery> & PageOptions, AccessPage>('access', 'who-can'),
     whatCan: ask<Past<WhatCanQuery> & PageOptions, AccessPage>('access', 'what-can'),
     /** One page of everyone who could call anything in a period. */
     accessReport: ask<ReportQuery & PageOptions, ReportPage>('access', 'report'),
     /** A route's subjects by its tools. Pages go through the subjects. */
     accessGrid: ask<{ route: string } & AsOf & PageOptions, AccessGrid>('access', 'grid'),
+    /** The grants that give a subject a route or an agent, as after a revoke. */
+    accessSources: ask<SourcesQuery, AccessSources>('access', 'sources'),
     explain: ask<Past<ExplainQuery>, Explanation>('access', 'explain'),
     /** As `explain`, for the name under which a Toolset lists a tool. */
     explainListed: ask<ExplainListedQuery, ListedExplanation>('access', 'explain-listed'),
-    explainDecision: (id: string, options: CallOptions = {}) =>
-      request<Explanation>('GET', ['access', 'explain', id], options),
+    /** By the grants of its time, or with `now` by today's. */
+    explainDecision: (id: string, options: CallOptions & { now?: boolean } = {}) =>
+      request<Explanation>('GET', ['access', 'explain', id], optionsOf(options)),
     whoAmI: (options: CallOptions = {}) => request<Identity>('GET', ['whoami'], options),
     defaultToolset: (options: CallOptions = {}) => request<DefaultToolset>('GET', ['me', 'toolset'], options),
 
@@ -81,7 +86,7 @@ export function audit(request: ApiRequest) {
     exportState: ask<{ namespace?: string } & AsOf, { revision: number; items: Manifest[]; notes: Note[] }>(
       'export',
     ),
-    exportHistory: stream<HistoryQuery>('history'),
+    exportHistory: stream<Past<HistoryQuery>>('history'),
     exportWhoCan: stream<Past<WhoCanQuery>>('access', 'who-can'),
     exportWhatCan: stream<Past<WhatCanQuery>>('access', 'what-can'),
     exportAccessReport: stream<ReportQuery>('access', 'report'),

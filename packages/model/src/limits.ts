@@ -165,6 +165,10 @@ export const limits = {
   webhookSeconds: 30,
   /** The longest wait before another try, unless it sends Retry-After. */
   webhookRetrySeconds: 15,
+  /** Of one route, read to find which of its prompts and resources are in use. */
+  decisionsPerNarrowing: 20_000,
+  /** For the log to catch up with the present, before unused access is judged. */
+  logCatchUpMs: 5000,
   /** Steps of a count of decisions. */
   countsPerAnswer: 1500,
   /** Decisions that a count reads, with a filter other than a namespace or route. */

@@ -3,6 +3,7 @@ import { defaultToolsetEndpoint } from './access/default-toolset.ts'
 import { explainEndpoints } from './access/explain.ts'
 import { identityEndpoint } from './access/identity.ts'
 import { reportEndpoints } from './access/report.ts'
+import { sourcesEndpoint } from './access/sources.ts'
 import { gridEndpoint, whatCanEndpoints, whoCanEndpoints } from './access/who-and-what.ts'
 import { catalogReadEndpoints } from './catalog/read-endpoints.ts'
 import { catalogWriteEndpoints } from './catalog/write-endpoints.ts'
@@ -45,6 +46,7 @@ export const endpoints = [
   whoCanEndpoints,
   whatCanEndpoints,
   gridEndpoint,
+  sourcesEndpoint,
   reportEndpoints,
   requestEndpoints,
   offboardEndpoint,

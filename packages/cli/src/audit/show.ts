@@ -45,9 +45,10 @@ export function seenLines(rows: AccessRow[]): string[] {
   const lines = [...byGroup].flatMap(([group, seen]) => {
     if (!seen) return []
     const more = seen.total - seen.subjects.length
-    const people = seen.subjects.map((one) =>
-      seen.displayNames?.[one] ? `${one} (${seen.displayNames[one]})` : one,
-    )
+    const people = seen.subjects.map((one) => {
+      const name = seen.displayNames?.[one]
+      return `${one}${name ? ` (${name})` : ''}${seen.blocked?.includes(one) ? ' [blocked now]' : ''}`
+    })
     return `  ${group}: ${people.join(', ')}${more > 0 ? ` and ${more} more` : ''}`
   })
   return lines.length === 0

@@ -1,6 +1,6 @@
+import { describeSource } from '@toolplane/client/sources'
 import { keyOf } from '@toolplane/model/schemaless'
 import type { Command } from 'commander'
-import { remainingAccess } from '../access/remaining-access.ts'
 import { removeSubject, type Selection } from '../access/remove-subject.ts'
 import { type Target, type TargetFlags, targetOf } from '../access/target.ts'
 import { checkSubject, namespaceOption } from '../arguments.ts'
@@ -39,10 +39,16 @@ export const revoke = (program: Command) =>
     .action(async (subject: string, route: string | undefined, flags: WriteFlags & TargetFlags) => {
       const target = targetOf(route, flags)
       const { client } = await connect(flags)
-      const { result, before } = await write(flags, (options) =>
+      const { result } = await write(flags, (options) =>
         removeSubject(client, grantsOn(target), subject, options),
       )
-      const remaining = await remainingAccess(client, target, before, subject)
+      const place = 'agent' in target ? target : { route: keyOf(target) }
+      const { items } = await client.accessSources({ subject, ...place })
+      // After a dry run, the grants that it would edit are still there.
+      const edited = new Set(result.changes.map(({ name }) => name))
+      const remaining = items
+        .filter(({ name, holder }) => holder !== subject || !edited.has(name))
+        .map((source) => describeSource(subject, source))
       if (result.changes.length === 0) {
         const on = 'agent' in target ? `agent ${target.agent}` : `route ${keyOf(target)}`
         throw new Failure([`nothing to revoke: no API-managed grant on ${on} names ${subject}`, ...remaining])

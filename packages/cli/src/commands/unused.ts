@@ -1,5 +1,5 @@
 import type { UnusedGrant } from '@toolplane/api'
-import { describeRef, limits } from '@toolplane/model/schemaless'
+import { describeRef, limits, someOf } from '@toolplane/model/schemaless'
 import { type Command, Option } from 'commander'
 import { namespaceOption } from '../arguments.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
@@ -11,6 +11,7 @@ import { print, printData, warn } from '../terminal/output.ts'
 interface Flags extends ClientFlags, PlaceFlags {
   days?: number
   since?: string
+  soFar?: boolean
   manifests?: boolean
 }
 
@@ -28,6 +29,7 @@ function describe(grant: UnusedGrant): string[] {
 
 async function printManifests(grants: UnusedGrant[]): Promise<void> {
   for (const grant of grants) {
+    if (grant.kept) warn(`${nameOf(grant)} keeps ${someOf(grant.kept.tools)}: ${grant.kept.because}.`)
     if (!grant.narrower) continue
     if (grant.manager !== 'api') {
       warn(`${nameOf(grant)} is left out: ${grant.manager} manages it. -o yaml shows its narrower form.`)
@@ -40,14 +42,14 @@ async function printManifests(grants: UnusedGrant[]): Promise<void> {
 
 async function run(flags: Flags): Promise<void> {
   const { client } = await connect(flags)
-  const { days, since, output } = flags
-  const report = await client.unused({ ...placeOf(flags), days, since, limit: limits.pageSize })
+  const { days, since, soFar, output } = flags
+  const report = await client.unused({ ...placeOf(flags), days, since, soFar, limit: limits.pageSize })
   warnOfCoverage(report)
   if (report.gaps.length > 0) warn('warning: what is shown as unused may have been used during a gap')
   if (output) return printData(report, output)
   if (report.items.length === 0)
     return warn(
-      `Nothing has gone unused since ${report.since}. Grants created or changed since then are left out.`,
+      `Nothing has gone unused since ${report.since}.${soFar ? '' : ' Grants created or changed since then are left out; see --so-far.'}`,
     )
   if (flags.manifests) return printManifests(report.items)
   print(report.items.flatMap(describe))
@@ -65,6 +67,9 @@ export const unused = (program: Command) =>
         new Option('--since <time>', 'the start of the window: a time, date or age')
           .argParser(parseMoment)
           .conflicts('days'),
+      )
+      .addOption(
+        new Option('--so-far', 'judge by the whole log, and new grants too').conflicts(['days', 'since']),
       )
       .option('--route <route>', 'only the grants of NAME or NAMESPACE/NAME')
       .addOption(namespaceOption('only this namespace (default: all that you see)'))

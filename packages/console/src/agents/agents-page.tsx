@@ -1,5 +1,6 @@
 import type { Resource } from '@toolplane/client'
 import { caveatsOf } from '@toolplane/client/caveats'
+import { everyUser } from '@toolplane/model/schemaless'
 import { useParam } from '../data/address.ts'
 import { useObjects } from '../data/queries.ts'
 import { GrantTable } from '../routes/grant-table.tsx'
@@ -8,7 +9,7 @@ import { SearchParam } from '../ui/field.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import type { Column } from '../ui/table.tsx'
-import { Badge, includesText, Name } from '../ui/text.tsx'
+import { Badge, includesText, Name, Names } from '../ui/text.tsx'
 
 type Grant = Resource<'AgentGrant'>
 
@@ -35,10 +36,36 @@ const columns: Column<Grant>[] = [
   { title: 'Status', width: '20%', cell: (grant) => <Status grant={grant} /> },
 ]
 
+/** The subjects that stand for someone whom the search finds, each with those members. */
+function holdersFound(teams: Resource<'Team'>[], search: string): Map<string, string[]> {
+  const found = new Map<string, string[]>()
+  for (const { metadata, spec } of search.trim() ? teams : []) {
+    const members = spec?.members.filter((member) => includesText(member, search)) ?? []
+    if (members.length > 0) found.set(`team:${metadata.name}`, members)
+  }
+  const isPerson = (subject: string) => subject.startsWith('user:')
+  if ([search.trim(), ...found.values()].flat().some(isPerson)) found.set(everyUser, [])
+  return found
+}
+
 export function AgentsPage() {
   const [search] = useParam('search')
-  const matches = ({ metadata, spec }: Grant) =>
-    includesText([metadata.name, spec?.agent, spec?.subjects].join(' '), search)
+  const teams = useObjects('Team')
+  const through = holdersFound(teams.data ?? [], search)
+  const foundThrough = ({ spec }: Grant) => spec?.subjects.filter((holder) => through.has(holder)) ?? []
+  const matches = (grant: Grant) =>
+    foundThrough(grant).length > 0 ||
+    includesText([grant.metadata.name, grant.spec?.agent, grant.spec?.subjects].join(' '), search)
+  const found: Column<Grant> = {
+    title: 'Found through',
+    cell: (grant) =>
+      foundThrough(grant).map((holder) => (
+        <span key={holder} className="row">
+          <Name>{holder}</Name> <Names names={through.get(holder) ?? []} />
+        </span>
+      )),
+  }
+  const shown = through.size > 0 ? [found, ...columns] : columns
   const empty = search ? (
     <Empty title="No grant matches" />
   ) : (
@@ -55,7 +82,11 @@ export function AgentsPage() {
         <SearchParam name="search" label="Search agents and subjects" />
       </div>
       <Loaded query={useObjects('AgentGrant')}>
-        {(grants) => <GrantTable grants={grants.filter(matches)} columns={columns} empty={empty} />}
+        {(grants) => (
+          <Loaded query={teams}>
+            {() => <GrantTable grants={grants.filter(matches)} columns={shown} empty={empty} />}
+          </Loaded>
+        )}
       </Loaded>
     </Page>
   )

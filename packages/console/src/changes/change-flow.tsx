@@ -20,13 +20,15 @@ export const applying =
 interface Props {
   /** Fixes the write from the form as it stands. */
   prepare(reason?: string): Write
+  /** What the change leaves in place, shown with its plan and its rollout. */
+  remains?: ReactNode
   children: ReactNode
 }
 
 const steps = ['Describe', 'Review', 'Roll out']
 
 /** Every change goes this way: a form, its plan, a write tied to the planned revision, and the rollout. */
-export function ChangeFlow({ prepare, children }: Props) {
+export function ChangeFlow({ prepare, remains, children }: Props) {
   const { client } = useSession()
   const [typed, setTyped] = useState('')
   const reason = typed.trim() || undefined
@@ -78,6 +80,7 @@ export function ChangeFlow({ prepare, children }: Props) {
       )}
       {step === 1 && planned && (
         <>
+          {remains}
           <Plan plan={planned.plan} />
           {writing.error && (
             <Failure
@@ -104,6 +107,7 @@ export function ChangeFlow({ prepare, children }: Props) {
         <>
           <Notes notes={writing.data.warnings} tone="warn" />
           <RolloutProgress revision={writing.data.revision} />
+          {remains}
           <div className="actions">
             <Close className="primary" autoFocus>
               Done

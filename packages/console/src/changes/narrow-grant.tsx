@@ -1,34 +1,92 @@
+import { ApiError, type Client, type UnusedGrant, type UnusedQuery } from '@toolplane/client'
 import { keyOf } from '@toolplane/model/schemaless'
+import { difference, isEqual } from 'es-toolkit'
+import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { limit } from '../data/queries.ts'
 import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Names } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
-import { applying, ChangeFlow } from './change-flow.tsx'
+import { ChangeFlow, type Write } from './change-flow.tsx'
 import { ManagedElsewhere, ManifestBlock } from './managed-elsewhere.tsx'
 
-export function NarrowGrant({ namespace, name = '', since }: PanelArguments) {
-  const query = useAsOpened((client) => client.unused({ namespace, since, limit }))
+type Examine = (client: Client) => Promise<UnusedGrant | undefined>
+
+const Kept = ({ kept }: UnusedGrant) =>
+  kept && (
+    <div className="notice warn">
+      <strong>These unused tools stay</strong>
+      <Names names={kept.tools} most={20} />
+      <p>They cannot be cut: {kept.because}.</p>
+    </div>
+  )
+
+/** An unused grant ends at the moment of the report, so that moment is left out. */
+const cutOf = (grant?: UnusedGrant) =>
+  grant && [grant.used, { ...grant.narrower?.spec, expiresAt: undefined }]
+
+async function isUnchanged(client: Client, { kind, namespace, name, narrower }: UnusedGrant) {
+  return (await client.get(kind, name, { namespace })).metadata.revision === narrower?.metadata.revision
+}
+
+/** Calls make no revision, so the log is read again for the plan, and once more just before the write. */
+function narrowing(examine: Examine, onPlan: (grant: UnusedGrant) => void): Write {
+  let planned: UnusedGrant | undefined
+  return async (client, options) => {
+    const found = await examine(client)
+    if (options.dryRun) planned = found
+    if (!planned?.narrower)
+      throw new Error('there is nothing left to cut: the grant was used or changed meanwhile')
+    if (options.dryRun) onPlan(planned)
+    // The API answers for a grant that has changed, which may be by this very write.
+    else if (!isEqual(cutOf(found), cutOf(planned)) && (await isUnchanged(client, planned))) {
+      const detail = 'some of what it would cut has been used since'
+      throw new ApiError({ type: 'about:blank', title: 'Conflict', status: 409, detail })
+    }
+    return client.apply(planned.narrower, options)
+  }
+}
+
+function Form({ opened, examine }: { opened: UnusedGrant; examine: Examine }) {
+  const [grant, setGrant] = useState(opened)
+  const { namespace = '', name, narrower, unusedSubjects, unusedTools, kept, used } = grant
+  const cut = difference(unusedTools, kept?.tools ?? [])
   return (
-    <Loaded query={query}>
-      {({ items }) => {
-        const grant = items.find((one) => one.name === name && one.namespace === namespace)
-        if (!grant?.narrower) return <Empty title="There is nothing to cut from this grant" />
-        const { narrower, manager, unusedSubjects, unusedTools, used } = grant
-        if (manager !== 'api') return <ManagedElsewhere manager={manager} wanted={narrower} />
+    <ChangeFlow prepare={() => narrowing(examine, setGrant)} remains={<Kept {...grant} />}>
+      <Facts
+        facts={{
+          Grant: keyOf({ namespace, name }),
+          'Subjects to cut': unusedSubjects.length > 0 && <Names names={unusedSubjects} most={20} />,
+          'Tools to cut': cut.length > 0 && <Names names={cut} most={20} />,
+          Change: !used && 'It ends now, since none of it was used',
+        }}
+      />
+      <Kept {...grant} />
+      {narrower && <ManifestBlock object={narrower} />}
+    </ChangeFlow>
+  )
+}
+
+export function NarrowGrant({ name, route, agent, since }: PanelArguments) {
+  const span: UnusedQuery = since ? { since } : { soFar: true }
+  const examine = async (client: Client, catchUp = true) => {
+    const { items } = await client.unused({ ...span, route, agent, catchUp, limit })
+    return items.find((one) => one.name === name)
+  }
+  return (
+    <Loaded query={useAsOpened(async (client) => (await examine(client, false)) ?? null)}>
+      {(grant) => {
+        if (grant?.narrower && grant.manager === 'api') return <Form opened={grant} examine={examine} />
         return (
-          <ChangeFlow prepare={() => applying(narrower)}>
-            <Facts
-              facts={{
-                Grant: keyOf({ namespace: namespace ?? '', name }),
-                'Unused by': unusedSubjects.length > 0 && <Names names={unusedSubjects} most={20} />,
-                'Unused tools': unusedTools.length > 0 && <Names names={unusedTools} most={20} />,
-                Change: used ? 'It is cut down to what was used' : 'It ends now, since none of it was used',
-              }}
-            />
-            <ManifestBlock object={narrower} />
-          </ChangeFlow>
+          <>
+            {grant?.narrower ? (
+              <ManagedElsewhere manager={grant.manager} wanted={grant.narrower} />
+            ) : (
+              <Empty title="There is nothing to cut from this grant" />
+            )}
+            {grant && <Kept {...grant} />}
+          </>
         )
       }}
     </Loaded>

@@ -6,6 +6,8 @@ import { useParam } from '../data/address.ts'
 import { useSession } from '../session/session.ts'
 import { SelectParam } from '../ui/field.tsx'
 import { Loaded, Loading } from '../ui/states.tsx'
+import { Time } from '../ui/text.tsx'
+import { useDecisionFilter } from './decision-filter.ts'
 
 // The chart library is as large as all the rest.
 const DecisionBars = lazy(async () => ({ default: (await import('./decision-bars.tsx')).DecisionBars }))
@@ -20,11 +22,12 @@ const periods = new Map<string, { step: 'minute' | 'hour' | 'day'; hours: number
 export function DecisionChart({ route, until }: Pick<DecisionSearch, 'route' | 'until'>) {
   const { client } = useSession()
   const { step, hours } = periods.get(useParam('period')[0]) ?? lastHour
+  const filter = useDecisionFilter()
   const query = useQuery({
-    queryKey: ['counts', route, until, step],
+    queryKey: ['counts', route, until, step, filter],
     queryFn({ signal }) {
       const since = new Date((until ? Date.parse(until) : Date.now()) - hours * 3_600_000).toISOString()
-      return client.decisionCounts({ route, step, since, until, signal })
+      return client.decisionCounts({ ...filter, route, step, since, until, signal })
     },
     refetchInterval: !until && 5000,
   })
@@ -40,6 +43,15 @@ export function DecisionChart({ route, until }: Pick<DecisionSearch, 'route' | '
           <span className="refused">
             <strong>{total('refused')}</strong> refused
           </span>
+          <small className="muted">
+            {Object.values(filter).some(Boolean) && 'Of those that match the filters. '}
+            {until && 'Up to the viewed revision. '}
+            {query.data?.countedFrom && (
+              <>
+                Too many match, so they are counted only since <Time>{query.data.countedFrom}</Time>.
+              </>
+            )}
+          </small>
         </div>
         <SelectParam name="period" label="Period" labels={labels} />
       </div>

@@ -3,7 +3,6 @@ import type { Decision, DecisionPage, DecisionSearch } from '@toolplane/client'
 import { limits } from '@toolplane/model/schemaless'
 import { Pause, Play } from 'lucide-react'
 import { useState } from 'react'
-import { useParam } from '../data/address.ts'
 import { queryClient } from '../data/query-client.ts'
 import { useSession } from '../session/session.ts'
 import { ExactParam, SelectParam } from '../ui/field.tsx'
@@ -12,6 +11,7 @@ import { Empty, Loaded } from '../ui/states.tsx'
 import { type Column, Table } from '../ui/table.tsx'
 import { Name, Names, reveal, Time } from '../ui/text.tsx'
 import { argumentsOf, describeOutcome, outcomeLabels } from './call-details.ts'
+import { useDecisionFilter } from './decision-filter.ts'
 import { describeReason } from './reasons.ts'
 import { Verdict } from './verdict.tsx'
 
@@ -119,20 +119,7 @@ const verdicts = { '': 'Any verdict', refused: 'Refused', allowed: 'Allowed' }
 export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'until'>) {
   const { client } = useSession()
   const [paused, setPaused] = useState(false)
-  const filter = {
-    route,
-    until,
-    caller: useParam('caller')[0] || undefined,
-    agent: useParam('agent')[0] || undefined,
-    tool: useParam('tool')[0] || undefined,
-    toolset: useParam('toolset')[0] || undefined,
-    method: useParam('method')[0] || undefined,
-    prompt: useParam('prompt')[0] || undefined,
-    resource: useParam('resource')[0] || undefined,
-    argument: useParam('argument')[0] || undefined,
-    outcome: (useParam('outcome')[0] || undefined) as DecisionSearch['outcome'],
-    verdict: (useParam('verdict')[0] || undefined) as DecisionSearch['verdict'],
-  }
+  const filter = { route, until, ...useDecisionFilter() }
   const queryKey = ['decisions', filter]
   const query = useInfiniteQuery({
     queryKey,

@@ -10,7 +10,6 @@ import { Facts, Section } from '../ui/page.tsx'
 import { Loaded, Notes } from '../ui/states.tsx'
 import { Name, Names, Time } from '../ui/text.tsx'
 import { argumentsOf, describeOutcome } from './call-details.ts'
-import { explain } from './explanation.ts'
 import { describeReason } from './reasons.ts'
 
 export const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
@@ -59,11 +58,17 @@ export const Outcome = ({ allowed, reason }: Pick<Explanation, 'allowed' | 'reas
   </div>
 )
 
+/** The caller was refused as they connected, so what to grant depends on the tool that they are after. */
+export const needsTool = ({ notes }: Explanation): boolean => notes.some(({ code }) => code === 'name-a-tool')
+
 function Why({ explanation, args }: { explanation: Explanation; args: PanelArguments }) {
   const { decision, steps, notes, remedy, openFga, revision } = explanation
   const { subject, route, tool, agent } = decision ? { ...decision, subject: decision.caller } : args
   const { allowed, reason } = decision ?? explanation
   const mayGrant = useMayChange(route && splitKey(route).namespace)
+  const isGranted = steps.some(
+    ({ step, via }) => step === (tool ? 'tool-grant' : 'route-grant') && via?.length,
+  )
   const mayBlock = useMayChange() && !!subject && (isCaller(subject) || subject.startsWith('agent:'))
   return (
     <>
@@ -100,7 +105,12 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
             Block subject
           </PanelLink>
         )}
-        {mayGrant && remedy && (
+        {mayGrant && isGranted && (
+          <PanelLink className="button" panel="revoke" args={{ subject, route, tool }}>
+            Revoke
+          </PanelLink>
+        )}
+        {mayGrant && (remedy || needsTool(explanation)) && (
           <PanelLink className="button primary" panel="allow" args={args}>
             Allow this call
           </PanelLink>
@@ -111,8 +121,9 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
 }
 
 export function WhyPanel(args: PanelArguments) {
+  const { decision, subject = '', route = '', tool, agent } = args
   const query = useRead(['why', args], (client, { asOf }) =>
-    args.decision ? client.explainDecision(args.decision) : explain(client, args, asOf),
+    decision ? client.explainDecision(decision) : client.explain({ subject, route, tool, agent, asOf }),
   )
   return <Loaded query={query}>{(explanation) => <Why explanation={explanation} args={args} />}</Loaded>
 }

@@ -3,7 +3,7 @@ import { upperFirst } from 'es-toolkit'
 import type { ReactNode } from 'react'
 import { resourceKey, useObject } from '../data/queries.ts'
 import { Decisions } from '../decisions/decisions-page.tsx'
-import { Timeline } from '../history/timeline.tsx'
+import { History } from '../history/history-page.tsx'
 import { useMayChange } from '../session/session.ts'
 import { PageLink, PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
@@ -21,7 +21,7 @@ const tabs = new Map<string, (route: Route) => ReactNode>([
   ['tools', (route) => <ToolsTab route={resourceKey(route)} />],
   ['grants', (route) => <GrantsTab route={resourceKey(route)} />],
   ['decisions', (route) => <Decisions route={resourceKey(route)} />],
-  ['history', (route) => <Timeline filter={{ route: resourceKey(route) }} />],
+  ['history', (route) => <History route={resourceKey(route)} />],
   ['connect', (route) => <ConnectTab route={route} />],
 ])
 
@@ -59,7 +59,7 @@ export function RoutePage({
       </nav>
       {/* A deleted route still has its history, from which it can be brought back. */}
       {tab === 'history' && !route ? (
-        query.error && <Timeline filter={{ route: key }} />
+        query.error && <History route={key} />
       ) : (
         <Loaded query={query}>{tabs.get(tab) ?? (() => <Empty title="A route has no such tab" />)}</Loaded>
       )}

@@ -61,7 +61,10 @@ function RouteList({ routes }: { routes: Route[] }) {
   const shown = routes.filter(
     (route) =>
       (!status || hasStatus(route, status)) &&
-      includesText([resourceKey(route), upstreamOf(route), route.status.tools].join(' '), search),
+      includesText(
+        [resourceKey(route), upstreamOf(route), route.status.tools, route.status.hiddenTools].join(' '),
+        search,
+      ),
   )
   const empty =
     routes.length > 0 ? (

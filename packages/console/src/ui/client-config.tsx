@@ -1,6 +1,7 @@
 import type { ObjectStatus } from '@toolplane/client'
 import { clientFormats } from '@toolplane/client/client-entries'
 import { useParam } from '../data/address.ts'
+import { useSession } from '../session/session.ts'
 import { CodeBlock } from './copy.tsx'
 import { SelectParam } from './field.tsx'
 import { Section } from './page.tsx'
@@ -13,6 +14,24 @@ interface Props {
   name: string
   status: Pick<ObjectStatus, 'url' | 'publicUrl' | 'signIn'>
   about?: string
+}
+
+function TokenSource({ signsIn }: { signsIn: boolean }) {
+  const hasProvider = !!useSession().signInAgain
+  const inDev = (
+    <>
+      In dev, <code>toolplane dev token user:NAME</code> prints a token, and <code>toolplane connect</code>{' '}
+      prints an entry that holds one.
+    </>
+  )
+  return (
+    <p className="muted">
+      {signsIn
+        ? 'The client opens your identity provider to sign in, and gets its token there. '
+        : "YOUR_TOKEN is an access token from your identity provider, with the gateway's audience. The console's own token will not do. Give the gateway a publicUrl, and clients sign in by themselves. "}
+      {!hasProvider && inDev}
+    </p>
+  )
 }
 
 /** The entry to paste into an MCP client. */
@@ -32,6 +51,7 @@ export function ClientConfig({ name, status: { publicUrl, url, signIn }, about }
       ) : (
         <Empty title="It has no URL">It has one while a gateway serves it.</Empty>
       )}
+      {address && <TokenSource signsIn={!!publicUrl} />}
     </Section>
   )
 }

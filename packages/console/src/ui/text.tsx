@@ -1,5 +1,5 @@
 import { revealDefinition } from '@toolplane/model/schemaless'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 
 /** A name with its invisible characters spelt out, so that none can pass for another. */
 export const reveal = (name: string): string => revealDefinition(name).trim().slice(1, -1)
@@ -23,14 +23,23 @@ export const Name = ({ children }: { children: string }) => (
   </code>
 )
 
-export const Names = ({ names, most = 6 }: { names: string[]; most?: number }) => (
-  <span className="names">
-    {[...new Set(names.slice(0, most))].map((name) => (
-      <Name key={name}>{name}</Name>
-    ))}
-    {names.length > most && <span className="muted">+{(names.length - most).toLocaleString()} more</span>}
-  </span>
-)
+const namesPerClick = 500
+
+export function Names({ names, most: first = 6 }: { names: string[]; most?: number }) {
+  const [most, setMost] = useState(first)
+  return (
+    <span className="names">
+      {[...new Set(names.slice(0, most))].map((name) => (
+        <Name key={name}>{name}</Name>
+      ))}
+      {names.length > most && (
+        <button type="button" className="quiet" onClick={() => setMost(most + namesPerClick)}>
+          +{(names.length - most).toLocaleString()} more
+        </button>
+      )}
+    </span>
+  )
+}
 
 export type Tone = 'good' | 'bad' | 'warn' | 'plain'
 

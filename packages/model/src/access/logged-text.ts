@@ -27,6 +27,9 @@ const fitted = (text: string, length: number, hasMore: boolean): string =>
 export const loggedText = (text: string, length: number = limits.toolNameLength): string =>
   fitted(maskLogins(maskText(text.slice(0, maskedLength))), length, text.length > maskedLength)
 
+/** Whether a logged text is as the caller sent it: neither cut nor masked. */
+export const isLoggedWhole = (text: string): boolean => !text.endsWith('…') && !text.includes(maskedValue)
+
 const mostUris = 100
 
 /** The resources that one stream follows. Each is masked alone, or a key would take the later ones with it. */

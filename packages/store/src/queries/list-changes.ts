@@ -1,4 +1,4 @@
-import { kindNames, kindsWhere, type Stored, type StoredKind, term } from '@toolplane/model'
+import { keyOf, kindNames, kindsWhere, type Stored, type StoredKind, term } from '@toolplane/model'
 import { and, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { sameObject, textArray } from './read-past.ts'
@@ -8,6 +8,10 @@ export interface ChangeQuery {
   /** Absent: all, and the cluster's objects too. */
   namespaces?: string[]
   route?: { namespace: string; name: string }
+  /** Of a route: also the changes to these Teams, and to every Block. */
+  teams?: string[]
+  /** Only objects that have ever had one of these. */
+  terms?: string[]
   kind?: StoredKind
   name?: string
   actor?: string
@@ -33,13 +37,18 @@ export interface ChangeRow {
 }
 
 /** Splits the question into parts that each have an index in revision order, so that no page sorts all of history. */
-function partsOf({ namespaces, route, kind, name }: ChangeQuery) {
+function partsOf({ namespaces, route, teams, terms, kind, name }: ChangeQuery) {
   const mentioning = (...wanted: string[]) => ({
-    from: sql`(select * from mentions where term = any(${textArray(wanted)})
+    from: sql`(select distinct kind, namespace, name from mentions where term = any(${textArray(wanted)})
       ${name && sql`and name = ${name}`} ${namespaces && sql`and namespace = any(${textArray(namespaces)})`}) wanted`,
     on: sameObject,
   })
-  if (route) return mentioning(term('route', `${route.namespace}/${route.name}`))
+  if (route) {
+    const from = sql`(select kind, namespace, name from mentions where term = ${term('route', keyOf(route))}
+      ${teams && sql`or term = 'Block' or (term = 'Team' and name = any(${textArray(teams)}))`}) wanted`
+    return { from, on: sameObject }
+  }
+  if (terms) return mentioning(...terms)
   if (name)
     return kind ? mentioning(kind) : mentioning(...kindNames, 'ToolCatalog', 'AccountLink', 'AccessRequest')
   if (!namespaces) return { from: sql`(select) wanted`, on: undefined }

@@ -1,4 +1,11 @@
-import { type DecisionRecord, isRecord, loggedArgument, loggedText, loggedUris } from '@toolplane/model'
+import {
+  argumentAt,
+  type DecisionRecord,
+  isRecord,
+  loggedArgument,
+  loggedText,
+  loggedUris,
+} from '@toolplane/model'
 import type { Message } from '../request/read-message.ts'
 
 const textOf = (value: unknown) => (typeof value === 'string' ? loggedText(value) : undefined)
@@ -23,20 +30,9 @@ export function namedBy({
   return listed.length > 0 ? { resource: loggedUris(listed) } : undefined
 }
 
-const fieldOf = (value: unknown, name: string): unknown =>
-  isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined
-
-/** A list on the way gives a list of what its items hold. */
-function valueAt(value: unknown, [name, ...rest]: string[]): unknown {
-  if (name === undefined) return value
-  if (!Array.isArray(value)) return valueAt(fieldOf(value, name), rest)
-  const found = value.map((item) => valueAt(item, [name, ...rest])).filter((item) => item !== undefined)
-  return found.length > 0 ? found : undefined
-}
-
 export function argumentsOf({ params }: Message, names: string[]): DecisionRecord['arguments'] {
   const found = names.flatMap((name) => {
-    const value = valueAt(params?.arguments, name.split('.')) ?? fieldOf(params?.arguments, name)
+    const value = argumentAt(params?.arguments, name)
     return value === undefined ? [] : [[name, loggedArgument(value)]]
   })
   return found.length > 0 ? Object.fromEntries(found) : undefined

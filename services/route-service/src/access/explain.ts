@@ -1,4 +1,4 @@
-import type { Decision, ExplainQuery } from '@toolplane/api'
+import type { Decision, ExplainQuery, Note } from '@toolplane/api'
 import {
   type Explanation,
   explainListedQuery,
@@ -6,37 +6,18 @@ import {
   explanation,
   listedExplanation,
 } from '@toolplane/api'
-import { explain, findListed, RouteAccess, throughToolset } from '@toolplane/audit'
-import {
-  type ContentAction,
-  classOfMethod,
-  contentOfMethod,
-  type DecisionReason,
-  decisionReasons,
-  splitKey,
-  urisInLog,
-} from '@toolplane/model'
+import { contentNamed, explain, findListed, loggedCall, RouteAccess, throughToolset } from '@toolplane/audit'
+import { type DecisionReason, decisionReasons, someOf, splitKey } from '@toolplane/model'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { decisionFor } from '../decision-log/visibility.ts'
-import { momentFor, pointInHistory } from '../history/point-in-history.ts'
+import { momentFor, type PointInHistory, pointInHistory } from '../history/point-in-history.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
 import { defaultToolsetKey } from './default-toolset.ts'
 import { createSecondOpinion } from './second-opinion.ts'
 import { accessTo } from './who-and-what.ts'
-
-function contentNamed({
-  prompt,
-  resource,
-}: {
-  prompt?: string
-  resource?: string
-}): ContentAction | undefined {
-  if (prompt !== undefined) return { content: 'prompts', names: [prompt] }
-  return resource === undefined ? undefined : { content: 'resources', names: [resource] }
-}
 
 /** What a question is about. */
 export function targetIn(query: Pick<ExplainQuery, 'tool' | 'arguments' | 'prompt' | 'resource'>) {
@@ -48,24 +29,29 @@ export function targetIn(query: Pick<ExplainQuery, 'tool' | 'arguments' | 'promp
   return { tool, arguments: JSON.parse(query.arguments ?? '{}'), about: contentNamed(query) }
 }
 
-/** What the grants of the time say about a logged request. */
-async function replay(context: Context, decision: Decision): Promise<Explanation> {
-  const { caller: subject, route, tool, agent, groups, method = 'ping' } = decision
-  const now = Date.parse(decision.time)
-  const revision = decision.revision ?? (await revisionAt(context.database.db, new Date(now)))
-  if (!subject || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
-  const wholeRoute = classOfMethod(method) === 'other'
-  const access = new RouteAccess(
-    await momentFor(context, { revision, now }, { routes: [route], agent }),
-    route,
-  )
-  const content = contentOfMethod(method)
-  const named: ContentAction | undefined =
-    method === 'resources/subscribe' && decision.resource
-      ? { content: 'resources', names: urisInLog(decision.resource) }
-      : contentNamed(decision)
-  const about = wholeRoute ? (named ?? (content && { content })) : undefined
-  return explain(access, { subject, tool, agent, groups, wholeRoute, about })
+const notLogged = (lacks: string[]): Note => ({
+  code: 'not-logged',
+  message: `the log lacks ${someOf(lacks)}, so this cannot tell all that the call needs`,
+})
+
+/** What the grants at some point say about a logged request. */
+async function replay(context: Context, decision: Decision, point: PointInHistory): Promise<Explanation> {
+  const { caller, route, agent } = decision
+  const { revision } = point
+  if (!caller || !route) return { allowed: true, reason: 'allowed', steps: [], revision, notes: [] }
+  const access = new RouteAccess(await momentFor(context, point, { routes: [route], agent }), route)
+  const { question, lacks } = loggedCall(access, caller, decision)
+  let explained = explain(access, question)
+  // Arguments that are not known are taken to fit, unless the bridge found otherwise.
+  const ruled = explained.steps.find(({ step }) => step === 'arguments')
+  const stillRuled = point.live ? question.arguments === undefined : ruled?.passed
+  if (ruled && stillRuled && decision.reason === 'argument_not_allowed') {
+    const steps = explained.steps.map((step) => (step === ruled ? { ...step, passed: false } : step))
+    explained = { ...explained, allowed: false, reason: decision.reason, steps, remedy: undefined }
+  }
+  if (explained.allowed || lacks.length === 0) return explained
+  const remedy = question.about ? undefined : explained.remedy
+  return { ...explained, remedy, notes: [...explained.notes, notLogged(lacks)] }
 }
 
 /** The log has the last word: a bridge also refuses for what the request lacked, or for a failure. */
@@ -75,16 +61,15 @@ function withRecord(replayed: Explanation, decision: Decision): Explanation {
   const message = allowed
     ? 'the bridge allowed it, while a change was still spreading'
     : (decisionReasons[reason as DecisionReason] ?? reason)
-  // The log need not hold the arguments, so a replay takes them to fit.
-  const ruled = reason === 'argument_not_allowed' && replayed.steps.find(({ step }) => step === 'arguments')
-  const steps = ruled
-    ? replayed.steps.map((step) => (step === ruled ? { ...step, passed: false } : step))
-    : [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
+  const steps = [...replayed.steps, { step: 'bridge', passed: allowed, reason, message }]
   return { ...replayed, allowed, reason, steps, remedy: undefined, decision }
 }
 
-export const explainDecision = async (context: Context, decision: Decision): Promise<Explanation> =>
-  withRecord(await replay(context, decision), decision)
+export async function explainDecision(context: Context, decision: Decision): Promise<Explanation> {
+  const now = Date.parse(decision.time)
+  const revision = decision.revision ?? (await revisionAt(context.database.db, new Date(now)))
+  return withRecord(await replay(context, decision, { revision, now }), decision)
+}
 
 export function explainEndpoints(api: Api, context: Context): void {
   const openFga = createSecondOpinion(context)
@@ -135,10 +120,14 @@ export function explainEndpoints(api: Api, context: Context): void {
     operationId: 'explainDecision',
     summary: 'Why a logged request was allowed or refused',
     params: z.object({ id: z.uuid() }),
+    querystring: z.strictObject({
+      now: z.stringbool().optional().describe("Judge the same request by today's grants."),
+    }),
     response,
   }
-  api.get('/v1/access/explain/:id', { schema: byId, config: forRoleHolders }, async ({ params, rights }) => {
-    const decision = await decisionFor(context.database.db, rights, params.id)
-    return explainDecision(context, decision)
+  api.get('/v1/access/explain/:id', { schema: byId, config: forRoleHolders }, async (request) => {
+    const decision = await decisionFor(context.database.db, request.rights, request.params.id)
+    if (!request.query.now || !decision.caller || !decision.route) return explainDecision(context, decision)
+    return { ...(await replay(context, decision, await pointInHistory(context))), decision }
   })
 }

@@ -12,7 +12,8 @@ import { listAndExport } from '../objects/list-and-export.ts'
 import { positioned, routeBatches, rowPosition, scopeNotes } from './rows.ts'
 import { withSeen } from './seen-with-groups.ts'
 
-export function reportEndpoints(api: Api, { database: { db } }: Context): void {
+export function reportEndpoints(api: Api, context: Context): void {
+  const { db } = context.database
   listAndExport(api, {
     url: '/v1/access/report',
     name: 'AccessReport',
@@ -57,7 +58,7 @@ export function reportEndpoints(api: Api, { database: { db } }: Context): void {
           }
         }
       }
-      const shown = withSeen(rows(), db, rights, query.from ? new Date(from) : undefined)
+      const shown = withSeen(rows(), context, rights, query.from ? new Date(from) : undefined)
       return { rows: shown, more: () => ({ revision: last, notes: fewNotes([...notes, ...noted.values()]) }) }
     },
   })

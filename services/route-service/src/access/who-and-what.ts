@@ -64,7 +64,7 @@ export function whoCanEndpoints(api: Api, context: Context): void {
       const notes = notesOn(access).filter(({ code }) => tool === undefined || code !== 'unknown-catalog')
       if (may === 'call') notes.push(...fewNotes(requestNotes(access, tool)))
       // The log keeps only when someone was last seen, which says nothing of the past.
-      const shown = asOf === undefined ? withSeen(rows(), context.database.db, rights) : rows()
+      const shown = asOf === undefined ? withSeen(rows(), context, rights) : rows()
       return { rows: shown, more: () => ({ revision: access.moment.world.revision, notes }) }
     },
   })

@@ -19,19 +19,24 @@ export const placeOf = (grant: Grant): Place => ({
 export interface Selection {
   namespaces: 'all' | string[]
   route?: string
+  agent?: string
   after?: Place
 }
 
 /** Grants in force, agents' first. Those of one agent or route stay together, so that its uses are read once. */
 export function* grantsInOrder(
   { objects }: World,
-  { namespaces, route, after }: Selection,
+  { namespaces, route, agent, after }: Selection,
 ): Generator<Grant> {
   const visible = new Set(namespaces === 'all' ? [] : namespaces)
   const sees = (namespace: string) => namespaces === 'all' || visible.has(namespace)
   const listed = [
-    ['AgentGrant', route || !sees('') ? [] : objects.grantedAgents(), objects.grantsOfAgent],
-    ['ToolGrant', route ? [route] : objects.grantedRoutes(), objects.grantsOfRoute],
+    [
+      'AgentGrant',
+      route || !sees('') ? [] : agent ? [agent] : objects.grantedAgents(),
+      objects.grantsOfAgent,
+    ],
+    ['ToolGrant', route ? [route] : agent ? [] : objects.grantedRoutes(), objects.grantsOfRoute],
   ] as const
   for (const [kind, targets, grantsOf] of listed) {
     if (after && kind < after.kind) continue

@@ -2,8 +2,10 @@ import type { UnusedGrant } from '@toolplane/api'
 import {
   compileEntries,
   coversTool,
+  type GrantScope,
   grantTermsOf,
   isGlob,
+  isWholeRoute,
   keyOf,
   kinds,
   limits,
@@ -12,8 +14,8 @@ import {
   specs,
   type ToolFacts,
 } from '@toolplane/model'
-import type { Use } from '@toolplane/store/queries/decisions-uses'
 import { difference, isEqual, uniq } from 'es-toolkit'
+import { contentUsed, type DetailedUse, wholeRouteUsed } from './content-used.ts'
 
 type WithSpec<Object extends { spec?: unknown }> = Object & { spec: NonNullable<Object['spec']> }
 export type Grant = WithSpec<Stored<'ToolGrant'>> | WithSpec<Stored<'AgentGrant'>>
@@ -22,6 +24,11 @@ export const targetOf = (grant: Grant): string =>
   grant.kind === 'ToolGrant'
     ? keyOf({ namespace: grant.namespace, name: grant.spec.route })
     : grant.spec.agent
+
+/** Its names and globs, with conditions or without. Absent for the whole route. */
+const toolsOf = (scope: GrantScope) => grantTermsOf(scope)?.tools ?? plainToolsOf(scope)
+
+const cannotBeListed = 'the tools that were called are too many to list, or have * or ? in their names'
 
 /** An entry with idle tools gives way to the names that were called through it. */
 function narrowEntries(entries: string[], called: string[], offered: string[]) {
@@ -42,13 +49,13 @@ function narrowEntries(entries: string[], called: string[], offered: string[]) {
  */
 export function narrowGrant(
   grant: Grant,
-  usesOf: (subject: string) => Use[],
+  usesOf: (subject: string) => DetailedUse[],
   exposed: ToolFacts[],
   now: Date,
 ): UnusedGrant | undefined {
   const { kind, name, labels, annotations, manager, revision, spec } = grant
   const terms = 'route' in spec ? grantTermsOf(spec) : undefined
-  const entries = 'route' in spec ? (terms?.tools ?? plainToolsOf(spec)) : undefined
+  const entries = 'route' in spec ? toolsOf(spec) : undefined
   const hasContent = !!(terms?.prompts ?? terms?.resources)
   const leftOut = new Set(
     exposed.flatMap((tool) => (terms?.tools && !coversTool(terms, tool) ? tool.name : [])),
@@ -69,12 +76,15 @@ export function narrowGrant(
   const unusedTools = 'tools' in spec ? unused : difference(unused, ['*'])
   if (unusedSubjects.length === 0 && unusedTools.length === 0) return undefined
 
-  const needsWholeRoute = !entries && all.some(({ wholeRoute }) => wholeRoute)
   const used = subjects.length > 0
+  const content = entries ? {} : contentUsed(all)
   const noTools = { tools: undefined, readOnly: undefined, arguments: undefined }
-  const fewerTools = hasContent && kept.length === 0 ? noTools : { tools: kept }
+  const fewer = kept.length === 0 ? noTools : { tools: kept }
+  // With neither tools nor content, a grant would be of the whole route.
+  const canCut =
+    unusedTools.length > 0 && content && (kept.length > 0 || hasContent || !isWholeRoute(content))
   const candidates = used
-    ? [...(unusedTools.length > 0 && !needsWholeRoute ? [{ subjects, ...fewerTools }] : []), { subjects }]
+    ? [...(canCut ? [{ subjects, ...fewer, ...content }] : []), { subjects }]
     : [{ expiresAt: now.toISOString() }]
   const namespace = grant.namespace || undefined
   // The revision makes the manifest fail rather than undo a later edit.
@@ -87,6 +97,9 @@ export function narrowGrant(
         specs[kind].safeParse(manifest.spec).success &&
         Buffer.byteLength(JSON.stringify(manifest)) <= limits.objectBytes,
     ) as UnusedGrant['narrower']
+  const left = narrower?.spec ?? spec
+  const stillGives = compileEntries(('route' in left && toolsOf(left)) || ['*'])
+  const uncut = used ? unusedTools.filter((tool) => stillGives(tool).length > 0) : []
   return {
     kind,
     namespace,
@@ -97,5 +110,9 @@ export function narrowGrant(
     unusedSubjects,
     unusedTools,
     narrower,
+    kept:
+      uncut.length > 0
+        ? { tools: uncut, because: content ? cannotBeListed : wholeRouteUsed(all) }
+        : undefined,
   }
 }

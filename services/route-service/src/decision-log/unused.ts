@@ -1,14 +1,23 @@
 import { logTime, type UnusedGrant, unusedPage, unusedQuery } from '@toolplane/api'
-import { compileRouteExposure, MultiMap, parseSubject, type ToolFacts, type World } from '@toolplane/model'
-import { firstRevisionSince, readClock } from '@toolplane/store'
-import { readAgentUses, readRouteUses, type Use } from '@toolplane/store/queries/decisions-uses'
+import {
+  compileRouteExposure,
+  limits,
+  MultiMap,
+  parseSubject,
+  type ToolFacts,
+  type World,
+} from '@toolplane/model'
+import { firstRevisionSince, type Queries, readClock } from '@toolplane/store'
+import { type OpenRun, readOpenRuns } from '@toolplane/store/queries/bridge-runs'
+import { readAgentUses, readRouteUses } from '@toolplane/store/queries/decisions-uses'
 import { readFormerMembers } from '@toolplane/store/queries/team-moves'
-import { memoize, uniq } from 'es-toolkit'
+import { delay, memoize, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, problems } from '../http/api.ts'
 import { readCursor, toPage } from '../http/paging.ts'
 import { ApiProblem } from '../http/problems.ts'
+import { type DetailedUse, withDetails } from './content-used.ts'
 import { grantPlace, grantsInOrder, placeOf } from './grants-in-order.ts'
 import { type Grant, narrowGrant, targetOf } from './narrow-grant.ts'
 import { indexUses } from './usage.ts'
@@ -24,11 +33,23 @@ function offeredTools(world: World, key: string): ToolFacts[] {
   return (world.catalog(route) ?? []).filter(({ name }) => exposureOf(name).state === 'exposed')
 }
 
+/** Until the log holds what every running bridge had decided by then. One that is silent shows as a gap. */
+async function untilLogged(db: Queries, time: number): Promise<void> {
+  const isBehind = ({ awaited, through }: OpenRun) => awaited && through < time
+  while (Date.now() < time + limits.logCatchUpMs && [...(await readOpenRuns(db)).values()].some(isBehind))
+    await delay(100)
+}
+
 export function unusedEndpoint(api: Api, { database: { db }, follower }: Context): void {
   const { world } = follower
 
   /** `firstRevision` is the first in the window. */
-  async function examine(grants: Grant[], since: Date, firstRevision: number): Promise<UnusedGrant[]> {
+  async function examine(
+    grants: Grant[],
+    since: Date,
+    firstRevision: number,
+    ofOneRoute: boolean,
+  ): Promise<UnusedGrant[]> {
     const targets = (kind: Grant['kind']) => uniq(grants.filter((grant) => grant.kind === kind).map(targetOf))
     const subjects = uniq(grants.flatMap(({ spec }) => spec.subjects)).map(parseSubject)
     const teams = subjects.flatMap((subject) => (subject?.type === 'team' ? subject.id : []))
@@ -40,12 +61,12 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
     for (const { team, member } of await readFormerMembers(db, teams, firstRevision))
       members.add(team, member)
 
-    const uses = new MultiMap<Use>()
-    for (const [kind, read] of [
-      ['ToolGrant', readRouteUses],
-      ['AgentGrant', readAgentUses],
-    ] as const)
-      for (const use of await read(db, targets(kind), since)) uses.add(`${kind} ${use.target}`, use)
+    const uses = new MultiMap<DetailedUse>()
+    const onRoutes = await readRouteUses(db, targets('ToolGrant'), since)
+    for (const use of ofOneRoute ? await withDetails(db, onRoutes, since) : onRoutes)
+      uses.add(`ToolGrant ${use.target}`, use)
+    for (const use of await readAgentUses(db, targets('AgentGrant'), since))
+      uses.add(`AgentGrant ${use.target}`, use)
     const usesOn = memoize((target: string) => indexUses([...uses.get(target)], (team) => members.get(team)))
     const offeredOn = memoize((route: string) => offeredTools(world, route))
     const now = new Date((await readClock(db)).now)
@@ -66,7 +87,10 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
     await follower.catchUp()
     const namespaces = namespacesAsked(rights, query)
     const cursor = readCursor(cursorSchema, query.cursor)
-    const start = new Date(cursor?.since ?? query.since ?? Date.now() - (query.days ?? 30) * dayMs)
+    const { route, agent, soFar, days = 30 } = query
+    if (query.catchUp) await untilLogged(db, Date.now())
+    const asked = soFar ? (await coverageFor(db, rights, {})).reachesFrom : query.since
+    const start = new Date(cursor?.since ?? asked ?? Date.now() - days * dayMs)
     const since = start.toISOString()
     if (start.getTime() > Date.now())
       throw new ApiProblem(400, 'invalid-request', 'since must be in the past')
@@ -78,15 +102,16 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
 
     const firstRevision = await firstRevisionSince(db, start)
     const remaining: Grant[] = []
-    for (const grant of grantsInOrder(world, { namespaces, route: query.route, after: cursor?.after })) {
-      if (grant.revision < firstRevision) remaining.push(grant)
+    for (const grant of grantsInOrder(world, { namespaces, route, agent, after: cursor?.after })) {
+      if (soFar || grant.revision < firstRevision) remaining.push(grant)
       if (remaining.length > query.limit) break
     }
     const { rows, next } = toPage(remaining, query.limit, (grant) => ({ since, after: placeOf(grant) }))
     const hadTime = (grant: Grant) =>
+      soFar ||
       grant.kind === 'AgentGrant' ||
       (world.objects.get('ToolRoute', targetOf(grant))?.createdAt ?? '') < since
-    const items = await examine(rows.filter(hadTime), start, firstRevision)
+    const items = await examine(rows.filter(hadTime), start, firstRevision, !!route)
     return { items, next, since, ...coverage }
   })
 }

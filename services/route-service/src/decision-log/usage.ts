@@ -3,11 +3,11 @@ import type { Use } from '@toolplane/store/queries/decisions-uses'
 import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 
 /** Finds the uses that a grant's subject accounts for, on one route or through one agent. */
-export function indexUses(
-  uses: Use[],
+export function indexUses<One extends Use>(
+  uses: One[],
   membersOf: (team: string) => Iterable<string>,
-): (subject: string) => Use[] {
-  const bySubject = new MultiMap<Use>()
+): (subject: string) => One[] {
+  const bySubject = new MultiMap<One>()
   for (const use of uses) {
     bySubject.add(use.caller, use)
     if (use.caller.startsWith('user:')) bySubject.add(everyUser, use)

@@ -3,6 +3,7 @@ import { diffOf } from '@toolplane/audit'
 import { actionOf, splitKey } from '@toolplane/model'
 import { type ChangeRow, listChanges } from '@toolplane/store/queries/list-changes'
 import { revisionAt } from '@toolplane/store/queries/read-past'
+import { teamsEverGranted } from '@toolplane/store/queries/teams-of-route'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { namespacesAsked } from '../decision-log/visibility.ts'
@@ -10,6 +11,8 @@ import type { Api } from '../http/api.ts'
 import type { Rights } from '../http/rights.ts'
 import { listAndExport } from '../objects/list-and-export.ts'
 import { summaryFor } from '../rollout/revision-endpoints.ts'
+import { bearingOnRoute, bearsOnSubject, termsOfSubject } from './bearing.ts'
+import { pointInHistory } from './point-in-history.ts'
 
 // A row holds two versions of an object, which may be large.
 const exportBatch = 200
@@ -30,32 +33,47 @@ function entryOf(row: ChangeRow, rights: Rights): HistoryEntry {
 }
 
 async function* entries(
-  { database: { db } }: Context,
+  context: Context,
   rights: Rights,
   query: HistoryQuery,
   pageSize: number,
   after?: Position,
 ) {
-  const { since, until, namespace, ...filter } = query
-  const route = query.route === undefined ? undefined : splitKey(query.route)
+  const { db } = context.database
+  const { since, until, asOf, namespace, subject, route: key, ...filter } = query
+  const route = key === undefined ? undefined : splitKey(key)
   const afterRevision = since ? await revisionAt(db, new Date(Date.parse(since) - 1)) : 0
-  const newest = until ? await revisionAt(db, new Date(until)) : Number.MAX_SAFE_INTEGER - 1
+  const newest = Math.min(
+    until ? await revisionAt(db, new Date(until)) : Number.MAX_SAFE_INTEGER - 1,
+    asOf ? (await pointInHistory(context, asOf)).revision : Infinity,
+  )
+  const teams = key === undefined ? undefined : await teamsEverGranted(db, key)
+  const terms = subject === undefined ? undefined : termsOfSubject(subject)
+  // Rows may be passed over, so a short page is not read a few rows at a time.
+  const limit = teams || terms ? Math.max(pageSize, 100) : pageSize
   let before = after ?? ([newest + 1, 0] as Position)
   for (;;) {
     const namespaces = rights.readable(route?.namespace ?? namespace)
-    const rows = await listChanges(db, {
+    const found = await listChanges(db, {
       ...filter,
       route,
+      teams,
+      terms,
       namespaces,
       afterRevision,
       before,
-      limit: pageSize,
+      limit,
     })
+    const rows = key === undefined ? found : await bearingOnRoute(db, found, key, rights.can('viewer'))
     for (const row of rows) {
-      before = [row.revision, row.position]
-      yield { item: entryOf(row, rights), position: before }
+      // What is withheld from a tenant must not be found out by filtering on it.
+      if ((filter.actor ?? row.actor) !== row.actor || (filter.name ?? row.name) !== row.name) continue
+      if (subject === undefined || bearsOnSubject(row, subject))
+        yield { item: entryOf(row, rights), position: [row.revision, row.position] as Position }
     }
-    if (rows.length < pageSize) return
+    const last = found[limit - 1]
+    if (!last) return
+    before = [last.revision, last.position]
   }
 }
 

@@ -70,15 +70,17 @@ function listEndpoint(api: Api, context: Context, kind: Kind, url: string, opera
       limit: limit + 1,
     }
     const { db } = context.database
-    const found = query.asOf
-      ? await listObjectsAt(db, (await pointInHistory(context, query.asOf)).revision, wanted)
-      : await listObjects(db, wanted)
-    if (!query.asOf) await context.follower.catchUp()
+    const past = query.asOf && (await pointInHistory(context, query.asOf))
+    const found = past ? await listObjectsAt(db, past.revision, wanted) : await listObjects(db, wanted)
+    if (!past) await context.follower.catchUp()
     const { rows, next } = toPage(found as Stored<Kind>[], limit, ({ namespace, name }) => ({
       namespace,
       name,
     }))
-    return { items: query.asOf ? rows.map(presentPast) : await present(context, rights, rows), next }
+    return {
+      items: await (past ? presentPast(db, past.revision, rows) : present(context, rights, rows)),
+      next,
+    }
   })
 }
 
@@ -110,7 +112,7 @@ function itemEndpoints(api: Api, context: Context, kind: Kind, url: string): voi
       ? [live.objects.find(ref)]
       : ((await readObjectsAt(context.database.db, revision, { refs: [ref] })) as Stored<Kind>[])
     if (!object) throw notFound(describeRef(ref))
-    if (!live) return presentPast(object)
+    if (!live) return (await presentPast(context.database.db, revision, [object]))[0] as Resource
     return reply.header('etag', etagOf(object.revision)).send(await presentOne(request.rights, object))
   })
 

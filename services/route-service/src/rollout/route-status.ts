@@ -2,7 +2,6 @@ import type { ObjectStatus } from '@toolplane/api'
 import {
   allowanceRefusal,
   clusterGatewayUrl,
-  compileRouteExposure,
   gatewayKeyOf,
   keyOf,
   mcpObject,
@@ -18,6 +17,7 @@ import {
   type World,
 } from '@toolplane/model'
 import { awaitingApproval } from '../catalog/route-tools.ts'
+import { toolNames } from '../catalog/tool-names.ts'
 import { conditionsOf, type Finding, no, refusedBy, tuplesPending, yes } from './conditions.ts'
 import { proxyShortfalls, withoutAgent } from './proxy-shortfalls.ts'
 import type { Rollout } from './rollout.ts'
@@ -146,13 +146,12 @@ export function routeStatus(
   const reached = rollout.gateways.reached(served.gateway.key)?.through ?? 0
   const hasServed = ready.holds || (reached >= state.servedSince && rollout.writtenThrough(state.servedSince))
   const { publicUrl, signIn } = served.gateway.access
-  const exposureOf = compileRouteExposure(world, served)
   return {
     ...status,
     url: hasServed ? gatewayUrl(rollout, served.gateway.key) + routePath(route) : undefined,
     ...(hasServed && publicUrl && { publicUrl: publicUrl + routePath(route), signIn }),
     ...(served.traffic?.rateLimits && { rateLimits: served.traffic.rateLimits }),
     awaitingApproval: (served.pinTools && awaitingApproval(world, served).length) || undefined,
-    tools: world.catalog(served)?.flatMap(({ name }) => (exposureOf(name).state === 'exposed' ? name : [])),
+    ...toolNames(world, served),
   }
 }

@@ -1,0 +1,376 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import {
+  applyPlan,
+  button,
+  link,
+  noBrowser,
+  reviewPlan,
+  row,
+  seriousAxeFindings,
+  startBrowser,
+} from '../support/browser.ts'
+import { viewer } from '../support/decisions.ts'
+import { eventually } from '../support/eventually.ts'
+import { fileTools, under, untilToolsCount } from '../support/file-tools.ts'
+import { grant, manifest, route, team } from '../support/manifests.ts'
+import { initialize, rpc, toolCall } from '../support/mcp-client.ts'
+import { startStack } from '../support/stack.ts'
+import { startUpstream } from '../support/upstream.ts'
+
+describe.skipIf(noBrowser)(`giving, ending and finding access in the console${noBrowser}`, () => {
+  let stack
+  let browser
+  let upstream
+  let page
+  let faults
+  beforeAll(async () => {
+    ;[stack, browser] = await Promise.all([startStack(), startBrowser()])
+    upstream = stack.keep(
+      await startUpstream({ tools: fileTools, prompts: [{ name: 'sum' }, { name: 'other' }] }),
+    )
+    await stack.apply(
+      route('files', upstream.url),
+      route('wiki', upstream.url, { toolFilter: { deny: ['copy_file'] } }),
+      manifest('RoutePolicy', 'files', { log: { arguments: ['path'] } }),
+      manifest('GatewayPolicy', 'tool-gateway/default', { agentClients: { 'bot-app': 'bot' } }),
+    )
+    for (const key of ['files', 'wiki']) await untilToolsCount(stack, key)
+    ;({ page, faults } = await browser.openConsole(stack, '/blocks'))
+    await page.getByText('No one is blocked').waitFor()
+  })
+  afterEach(() => expect(faults).toEqual([]))
+  afterAll(() => Promise.all([browser?.stop(), stack?.stop()]))
+
+  const go = (address) => page.evaluate((to) => history.pushState(null, '', to), address)
+  const dialog = () => page.getByRole('dialog')
+  const remains = () => page.getByRole('region', { name: 'What remains' })
+  const fill = async (name, text) => {
+    await page.getByRole('textbox', { name, exact: true }).fill(text)
+    await page.keyboard.press('Enter')
+  }
+  const apply = async () => {
+    await button(page, 'Apply').click()
+    await page.getByText(/Revision \d+ is enforced/).waitFor()
+  }
+  const asBot = { claims: { azp: 'bot-app' } }
+  const read = (uri) => rpc('resources/read', { uri })
+  const readFile = toolCall('read_file', { path: '/srv/a' })
+  const connects = async (who) => (await stack.post('files', who, initialize)).status === 200
+  const send = async (who, request, options?) => (await stack.session('files', who, options)).post(request)
+  const statuses = (who, requests, options?) =>
+    Promise.all(requests.map(async (request) => (await send(who, request, options)).status))
+
+  describe('Revoke and Lift', () => {
+    test('a revoke says what still gives access, and offers to end that', async () => {
+      await stack.apply(
+        team('sre', ['user:ann', 'user:al']),
+        grant('ann-1', 'files', ['user:ann']),
+        grant('ann-2', 'files', ['user:ann'], { tools: ['read_*'] }),
+        grant('sre', 'files', ['team:sre'], { tools: ['read_file'] }),
+      )
+      await go('/routes/default/files/grants')
+      await link(row(page, 'ann-1'), 'Revoke').click()
+      await remains().getByText('through team:sre').waitFor()
+      expect(await seriousAxeFindings(page)).toEqual([])
+      await reviewPlan(page)
+      await apply()
+      expect(await remains().locator('p').allInnerTexts()).toEqual([
+        'user:ann still has access through ToolGrant default/ann-2 (tools that match "read_*").',
+        'user:ann still has access through team:sre, in ToolGrant default/sre (tools that match "read_file").',
+      ])
+      expect(await statuses('ann', [readFile, toolCall('write_file')])).toEqual([200, 403])
+
+      await link(page, 'Revoke the rest for user:ann').click()
+      await page.getByRole('checkbox', { name: 'out of Team sre' }).check()
+      expect(await reviewPlan(page)).toContain('Loses access 1 subject user:ann')
+      await apply()
+      expect(await remains().count()).toBe(0)
+      expect([await connects('ann'), await connects('al')]).toEqual([false, true])
+    })
+
+    test('a lift says which Block remains, and offers to lift that', async () => {
+      const block = (name) => manifest('Block', name, { subjects: ['user:ben'] })
+      await stack.apply(grant('ben', 'files', ['user:ben']), block('laptop'), block('phone'))
+      await go('/blocks?open=unblock&open.block=laptop')
+      await reviewPlan(page)
+      await apply()
+      await remains().getByText('user:ben is still blocked by Block phone.').waitFor()
+      expect(await connects('ben')).toBe(false)
+      await link(page, 'Lift the rest for user:ben').click()
+      await page.getByRole('checkbox', { name: 'out of Block phone', checked: true }).waitFor()
+      await reviewPlan(page)
+      await applyPlan(page)
+      expect(await connects('ben')).toBe(true)
+    })
+
+    test("a team's revoke counts the members who keep access, but not for a tenant's viewer", async () => {
+      await stack.apply(team('pair', ['user:al', 'user:nobody']), viewer('default/vera', 'vera'))
+      const asked = { subject: 'team:pair', route: 'default/files' }
+      expect((await stack.client.accessSources(asked)).items).toMatchObject([
+        { holder: 'team:sre', members: 1 },
+      ])
+      expect((await (await stack.clientAs('vera')).accessSources(asked)).items).toEqual([])
+    })
+
+    test('an allowed cell offers to revoke just the grants that give its tool', async () => {
+      await stack.apply(
+        grant('cy-read', 'files', ['user:cy'], { tools: ['read_file'] }),
+        grant('cy-write', 'files', ['user:cy'], { tools: ['write_file'] }),
+      )
+      await go('/routes/default/files?subject=user:cy&tool=write_file')
+      await page.getByRole('gridcell', { name: 'Allowed', exact: true }).click()
+      await link(dialog(), 'Revoke').click()
+      await page.getByRole('checkbox', { name: 'cy-write' }).waitFor()
+      await reviewPlan(page)
+      await applyPlan(page)
+      expect(await statuses('cy', [readFile, toolCall('write_file')])).toEqual([200, 403])
+    })
+
+    test('the Agents page finds a person through a team', async () => {
+      await stack.apply(
+        team('helpers', ['user:dee']),
+        manifest('AgentGrant', 'by-team', { agent: 'bot', subjects: ['team:helpers'] }),
+        manifest('AgentGrant', 'unrelated', { agent: 'bot', subjects: ['team:sre'] }),
+      )
+      await go('/agents?search=dee')
+      await row(page, 'by-team').getByText('user:dee').waitFor()
+      expect(await row(page, 'unrelated').count()).toBe(0)
+    })
+
+    test('those who were seen with a group are marked when blocked', async () => {
+      await stack.apply(grant('ops', 'wiki', ['group:ops']))
+      for (const who of ['eli', 'eva'])
+        await (await stack.session('wiki', who, { groups: ['ops'] })).post(readFile)
+      await stack.apply(manifest('Block', 'eva', { subjects: ['user:eva'] }))
+      await eventually(async () => {
+        const [{ seenWithGroup }] = (await stack.client.whoCan({ route: 'default/wiki' })).items
+        expect(seenWithGroup).toEqual({ subjects: ['user:eli', 'user:eva'], total: 2, blocked: ['user:eva'] })
+      })
+    })
+  })
+
+  describe('Allow this call', () => {
+    async function offer({ message }) {
+      const { decisionId } = message.error.data
+      await eventually(() => stack.client.decision(decisionId))
+      await go(`/blocks?open=why&open.decision=${decisionId}`)
+      await link(page, 'Allow this call').click()
+    }
+    async function accept() {
+      await reviewPlan(page)
+      await applyPlan(page)
+    }
+
+    test('gives one resource, and then a second beside it', async () => {
+      await stack.apply(grant('fay', 'files', ['user:fay'], { tools: ['read_file'] }))
+      for (const uri of ['docs://a', 'docs://b']) {
+        await offer(await send('fay', read(uri)))
+        await accept()
+      }
+      const requests = [read('docs://a'), read('docs://b'), read('docs://c'), toolCall('write_file')]
+      expect(await statuses('fay', requests)).toEqual([200, 200, 403, 403])
+    })
+
+    test('asks which tool a newcomer needs, and gives that to them and to their agent', async () => {
+      await offer(await stack.post('files', 'gus', initialize, asBot))
+      await page.getByLabel('The tool that they need').fill('read_file')
+      await button(page, 'Continue').click()
+      await accept()
+      for (const how of [asBot, {}])
+        expect(await statuses('gus', [readFile, toolCall('write_file'), read('docs://a')], how)).toEqual([
+          200, 403, 403,
+        ])
+    })
+
+    test('gives the logged value of a ruled argument, and no other', async () => {
+      await stack.apply(
+        grant('hal', 'files', ['user:hal'], { tools: ['read_file'], arguments: under('/srv') }),
+      )
+      const calls = ['/etc/motd', '/etc/shadow'].map((path) => toolCall('read_file', { path }))
+      await offer(await send('hal', calls[0]))
+      await accept()
+      expect(await statuses('hal', calls)).toEqual([200, 403])
+    })
+
+    const explained = async ({ message }) =>
+      eventually(() => stack.client.explainDecision(message.error.data.decisionId, { now: true }))
+
+    test('gives one prompt to each party that lacks it', async () => {
+      await stack.apply(grant('other-prompt', 'files', ['user:gus'], { prompts: ['other'] }))
+      const [sum, other] = ['sum', 'other'].map((name) => rpc('prompts/get', { name }))
+      const { remedy } = await explained(await send('gus', sum, asBot))
+      expect(remedy.map(({ spec }) => spec)).toEqual(
+        ['agent:bot', 'user:gus'].map((subject) => ({
+          route: 'files',
+          subjects: [subject],
+          prompts: ['sum'],
+        })),
+      )
+      await stack.apply(remedy)
+      expect(await statuses('gus', [sum, other], asBot)).toEqual([200, 403])
+    })
+
+    test('suggests nothing where the log lacks a value, or has masked it', async () => {
+      await stack.apply(
+        grant('ida', 'files', ['user:ida'], { tools: ['read_file'], arguments: { limit: { max: 5 } } }),
+      )
+      for (const request of [
+        toolCall('read_file', { limit: 9 }),
+        read('https://docs.example/a?token=abcdef0123456789'),
+      ]) {
+        const { allowed, remedy, notes } = await explained(await send('ida', request))
+        expect([allowed, remedy, notes.map(({ code }) => code)]).toEqual([false, undefined, ['not-logged']])
+      }
+    })
+  })
+
+  test('on a first day, Narrow cuts unused tools from a whole route, and keeps what is used meanwhile', async () => {
+    await stack.apply(grant('jo-all', 'files', ['user:jo']))
+    expect(await statuses('jo', [readFile, read('docs://a')])).toEqual([200, 200])
+    await stack.client.unused({ soFar: true, catchUp: true })
+    await go(`/unused?since=${new Date(Date.now() - 2 * 86_400_000).toISOString().slice(0, 10)}`)
+    await page.getByText('The decision log reaches back only to').waitFor()
+    await link(row(page, 'jo-all'), 'Narrow').click()
+    await dialog().getByText('read_many').waitFor()
+    await send('jo', toolCall('read_many'))
+    expect(await reviewPlan(page)).toMatch(/Loses access.*write_file/)
+    await send('jo', toolCall('write_file'))
+    await button(page, 'Apply').click()
+    await page.getByText('has been used since').waitFor()
+    await button(page, 'Plan again').click()
+    await applyPlan(page)
+    const kept = [readFile, toolCall('read_many'), toolCall('write_file'), read('docs://a')]
+    expect(await statuses('jo', kept)).toEqual([200, 200, 200, 200])
+    expect(await statuses('jo', [toolCall('copy_file'), read('docs://b')])).toEqual([403, 403])
+  })
+
+  test('Narrow names the unused tools that it cannot cut', async () => {
+    await stack.apply(grant('kai-all', 'files', ['user:kai', 'user:idle']))
+    for (const request of [readFile, rpc('vendor/own')]) await send('kai', request)
+    await stack.client.unused({ soFar: true, catchUp: true })
+    await go('/unused?open=narrow&open.route=default/files&open.name=kai-all')
+    expect(await reviewPlan(page)).toMatch(
+      /These unused tools stay ?copy_file ?read_many ?write_file .* only a grant of the whole route/,
+    )
+  })
+
+  test('totals end at the viewed revision, and follow the filters', async () => {
+    await stack.apply(
+      route('counted', upstream.url),
+      grant('counted', 'counted', ['user:lou'], { tools: ['read_file'] }),
+    )
+    const call = async (...requests) => {
+      const session = await stack.session('counted', 'lou')
+      for (const request of requests) await session.post(request)
+    }
+    await call(readFile, readFile, toolCall('write_file'))
+    const { revision } = await stack.apply(team('meanwhile', ['user:lou']))
+    await call(readFile, readFile, readFile)
+    const logged = async (filter) =>
+      (await stack.client.decisions({ route: 'default/counted', ...filter })).items
+    await eventually(async () => (await logged({ tool: 'read_file' })).length === 5)
+    const totals = async (search, expected) => {
+      await go(`/routes/default/counted/decisions?${search}`)
+      await page.locator('.totals').getByText(`${expected} allowed`, { exact: true }).waitFor()
+    }
+    const { time } = await stack.client.revision(revision)
+    await totals(`asOf=${revision}`, (await logged({ until: time, verdict: 'allowed' })).length)
+    await page.getByText('1 refused', { exact: true }).waitFor()
+    await totals('tool=read_file', 5)
+    await totals(`tool=read_file&asOf=${revision}`, 2)
+    await page.getByText('0 refused', { exact: true }).waitFor()
+  })
+
+  test('the route search finds a filtered tool, now and in the past', async () => {
+    const { revision } = await stack.apply(route('wiki', upstream.url, { toolFilter: { deny: ['copy_*'] } }))
+    for (const past of ['', `&asOf=${revision}`]) {
+      await go(`/routes?search=no-such-tool${past}`)
+      await page.getByText('No route matches').waitFor()
+      await go(`/routes?search=copy_file${past}`)
+      await row(page, 'wiki').waitFor()
+    }
+  })
+
+  describe('History', () => {
+    const revisions = {}
+    const shown = (expected) =>
+      eventually(async () => {
+        const headings = await page.getByRole('article').getByRole('heading').allInnerTexts()
+        expect(headings.map((text) => text.replace(/^#\d+ /, ''))).toEqual(expected)
+      })
+    beforeAll(async () => {
+      const writes = {
+        team: team('crew', ['user:lee', 'user:max']),
+        grant: grant('t/crew', 'app', ['team:crew']),
+        stranger: manifest('Block', 'stranger', { subjects: ['user:stranger'] }),
+        leaves: team('crew', ['user:max']),
+        gone: manifest('Block', 'gone', { subjects: ['user:lee'] }),
+        blocked: manifest('Block', 'secret-name', { subjects: ['user:max', 'user:secret'] }),
+        revoked: grant('t/crew', 'app', ['user:someone']),
+        afterwards: team('crew', ['user:max', 'user:new']),
+      }
+      for (const [reason, object] of Object.entries(writes))
+        revisions[reason] = (await stack.client.apply(object, { reason })).revision
+    })
+
+    test("a route's has the Team and Block changes that bore on it, and no others", async () => {
+      await go('/routes/t/app/history')
+      await shown(['revoked', 'blocked', 'leaves', 'grant'])
+    })
+
+    test('a tenant learns from those only who came or went', async () => {
+      await stack.apply(viewer('t/tess', 'tess'))
+      const tess = await stack.clientAs('tess')
+      const { items } = await tess.history({ route: 't/app' })
+      expect(items.slice(1, 3).map(({ kind, diff }) => [kind, diff])).toEqual([
+        ['Block', [{ field: 'spec.subjects', after: ['user:max'] }]],
+        ['Team', [{ field: 'spec.members', added: [], removed: ['user:lee'] }]],
+      ])
+      expect(JSON.stringify(items)).not.toContain('secret')
+      for (const probe of [
+        { name: 'secret-name' },
+        { subject: 'user:secret' },
+        { kind: 'Block', actor: items[0].actor },
+      ])
+        expect((await tess.history({ route: 't/app', ...probe })).items).toEqual([])
+      expect((await tess.history({ subject: 'user:max' })).items).toEqual([])
+    })
+
+    test('it filters by subject, object and date, and opens at the viewed revision', async () => {
+      await go('/history')
+      await fill('Subject', 'user:max')
+      await shown(['blocked', 'team'])
+      await fill('Subject', '')
+      await fill('Object', 't/crew')
+      await shown(['revoked', 'grant'])
+      const { time } = await stack.client.revision(revisions.grant)
+      const dayOf = (days) => new Date(Date.parse(time) + days * 86_400_000).toLocaleDateString('sv')
+      await fill('To', dayOf(-1))
+      await page.getByText('No changes match').waitFor()
+      await fill('To', dayOf(0))
+      await page.getByRole('article', { name: `Revision ${revisions.grant}` }).waitFor()
+      await fill('From', dayOf(2))
+      await page.getByText('No changes match').waitFor()
+
+      await go(`/history?kind=Team&object=crew&asOf=${revisions.gone}`)
+      await shown(['leaves', 'team'])
+      await page.getByLabel('Revisions').selectOption('With later changes')
+      await shown(['afterwards', 'leaves', 'team'])
+    })
+  })
+
+  test('a long list of names opens, and Connect says where a token comes from', async () => {
+    await stack.apply(
+      grant(
+        'many',
+        'wiki',
+        Array.from({ length: 12 }, (_, n) => `user:u${n}`),
+      ),
+    )
+    await go('/routes/default/wiki/grants')
+    await button(page, '+6 more').click()
+    await row(page, 'many').getByText('user:u11').waitFor()
+    await link(page, 'Connect').click()
+    await page.getByText(/YOUR_TOKEN is an access token.*toolplane dev token/).waitFor()
+  })
+})
