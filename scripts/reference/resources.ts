@@ -1,54 +1,97 @@
 import { type Kind, kindNames, kinds, specs } from '@toolplane/model'
+import { partition } from 'es-toolkit'
 import { z } from 'zod'
 import { code, page, table } from './markdown.ts'
 
 type Schema = z.core.JSONSchema.BaseSchema
 
-const isReference = ({ properties }: Schema) => properties !== undefined && 'fieldPath' in properties
-
-function typeOf(schema: Schema): string {
-  const { type, items, properties, format } = schema
-  const values = schema.enum ?? (schema.const === undefined ? undefined : [schema.const])
-  if (values) return values.map(code).join(' or ')
-  if (isReference(schema)) return 'reference'
-  if (items) return `list of ${typeOf(items as Schema)}s`
-  if (type === 'object' && !properties) return 'map'
-  return format === 'date-time' ? 'time' : String(type)
+interface Field {
+  /** From `spec`, with `[]` after a list and `.NAME` for the values of a map. */
+  path: string
+  name: string
+  meaning: string
+  fields: Field[]
 }
 
-function fieldRows({ properties = {}, required = [] }: Schema, prefix = ''): string[][] {
-  return Object.entries(properties as Record<string, Schema>).flatMap(([name, field]) => {
+const isReference = ({ properties }: Schema) => properties !== undefined && 'fieldPath' in properties
+
+/** The introduction says this once for every list of subjects. */
+const aboutIssuers = / A further issuer's has its name.*/
+
+function valuesOf(schema: Schema): string {
+  const values = schema.enum ?? (schema.type === 'boolean' ? [true, false] : [])
+  if (isReference(schema)) return 'A reference.'
+  return values.length > 0 ? `${values.map(code).join(' or ')}.` : ''
+}
+
+function fieldsOf({ properties = {}, required = [] }: Schema, prefix = ''): Field[] {
+  return Object.entries(properties as Record<string, Schema>).map(([key, field]) => {
     const item = field.items as Schema | undefined
-    const meaning = [field.description, item?.description].filter(Boolean).join(' ')
-    const own = [code(prefix + name), typeOf(field) + (required.includes(name) ? ', required' : ''), meaning]
-    const inner = item ?? field
-    return [own, ...(isReference(inner) ? [] : fieldRows(inner, `${prefix}${name}${item ? '[]' : ''}.`))]
+    const entry = field.properties ? undefined : (field.additionalProperties as Schema | undefined)
+    const inner = item ?? entry ?? field
+    const own = `${key}${item ? '[]' : ''}`
+    const mark = required.includes(key) ? '\\*' : ''
+    const texts = [valuesOf(inner), field.description, item?.description?.replace(aboutIssuers, '')]
+    return {
+      path: code(prefix + own) + mark,
+      name: code(own) + mark,
+      meaning: texts.filter(Boolean).join(' '),
+      fields: isReference(inner) ? [] : fieldsOf(inner, `${prefix}${own}${entry ? '.NAME' : ''}.`),
+    }
   })
 }
 
-function section(kind: Kind): string[] {
-  const { apiVersion, plural, namespaced, summary } = kinds[kind]
+/** A field in a sentence, with the fields inside it. */
+const mention = ({ name, fields }: Field): string =>
+  fields.length > 0 ? `${name} (${fields.map(mention).join(', ')})` : name
+
+/** `told` holds the fields that the page has described so far. One that adds nothing to those gets only a mention. */
+function describe(fields: Field[], told: Set<string>, isNested: boolean): { rows: string[][]; rest: string } {
+  const keyOf = ({ name, meaning }: Field) => `${name} ${meaning}`
+  const isNew = (field: Field): boolean =>
+    (field.meaning !== '' && !(isNested && told.has(keyOf(field)))) || field.fields.some(isNew)
+  const [described, mentioned] = partition(fields, isNew)
+  const rows = described.flatMap((field) => {
+    told.add(keyOf(field))
+    const inner = describe(field.fields, told, true)
+    const has = inner.rest && `It ${inner.rows.length > 0 ? 'also ' : ''}has ${inner.rest}.`
+    return [[field.path, `${field.meaning} ${has}`.trim()], ...inner.rows]
+  })
+  return { rows, rest: mentioned.map(mention).join(', ') }
+}
+
+function section(kind: Kind, told: Set<string>): string[] {
+  const { apiVersion, namespaced, summary } = kinds[kind]
+  const { rows, rest } = describe(fieldsOf(z.toJSONSchema(specs[kind], { io: 'input' })), told, false)
+  const notes = [
+    summary,
+    apiVersion === kinds.ToolGrant.apiVersion ? '' : `Its \`apiVersion\` is ${code(apiVersion)}.`,
+    namespaced ? '' : 'It has no namespace.',
+  ]
   return [
     `## ${kind}`,
-    summary,
-    `${code(apiVersion)}, ${namespaced ? 'in a namespace' : 'with no namespace'}. Plural: ${code(plural)}.`,
-    table(['Field of `spec`', 'Type', 'Meaning'], fieldRows(z.toJSONSchema(specs[kind], { io: 'input' }))),
+    notes.filter(Boolean).join(' '),
+    table(['Field', 'Meaning'], rows),
+    ...(rest ? [`It also has ${rest}.`] : []),
   ]
 }
 
-const introduction = `Every object is a manifest with \`apiVersion\`, \`kind\`, \`metadata\` and \`spec\`, the same for the command, the API and
-Kubernetes. \`metadata\` has a \`name\`, and may have a \`namespace\` (default: \`default\`), \`labels\` and \`annotations\`. An unknown
-field is an error. A **reference** is a \`name\` and a \`namespace\`, which defaults to the object's own.
-
-[Concepts](concepts.md) says how the kinds fit together, [conditions](conditions.md) explains their status, and
-[examples/](../examples) has whole files.
-
-For completion and checks in an editor, name the JSON Schema in a file's first line. The package ships it in
-[schemas/](../schemas), with one for each kind. \`toolplane plan\` also checks what a schema cannot, such as subjects and URLs.
+const introduction = `Look up the fields of a manifest's \`spec\` here. The command, the API and Kubernetes take the same manifests, and
+[examples/](../examples) has whole files. This first line gives an editor each field's type:
 
 \`\`\`yaml
 # yaml-language-server: $schema=PATH/TO/toolplane/schemas/manifest.json
-\`\`\``
+apiVersion: toolplane.dev/v1alpha1
+kind: Team
+metadata: {name: sre}
+spec: {members: ["user:alice"]}
+\`\`\`
 
-export const resourcesPage = (): string =>
-  page('Resources', 'resources.ts', introduction, ...kindNames.flatMap(section))
+\`metadata\` may also have a \`namespace\` (default: \`default\`), \`labels\` and \`annotations\`. Below, \\* marks a required field and \`[]\` a list.
+A field with no description means what it does elsewhere on this page, or in Kubernetes. A reference is a \`name\` and an optional
+\`namespace\`. A subject may also name [another issuer](issuers.md).`
+
+export function resourcesPage(): string {
+  const told = new Set<string>()
+  return page('Resources', 'resources.ts', introduction, ...kindNames.flatMap((kind) => section(kind, told)))
+}

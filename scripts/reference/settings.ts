@@ -1,6 +1,6 @@
 import { processSettings } from '@toolplane/cli/process-settings'
 import { services } from '@toolplane/cli/services'
-import { groupBy } from 'es-toolkit'
+import { groupBy, upperFirst } from 'es-toolkit'
 import { z } from 'zod'
 import { code, page, table } from './markdown.ts'
 
@@ -29,33 +29,42 @@ export async function allSettings(): Promise<Setting[]> {
   ]
 }
 
-const introduction = `\`toolplane serve\` reads its settings from the environment, and an empty variable counts as unset. A bad value stops it at
-start with the variable's name. Lists are separated by commas. [The command](command.md) has the variables of \`dev\` and of the
-client commands.
+const introduction = `Set these environment variables when you [run the services yourself](install.md#your-own-processes). Separate the items of a list with
+commas. A bad value stops a service at its start.
 
-The bridge's list covers both of its profiles, and each reads only its own: see [replacing CAIPE's bridge](caipe-bridge.md).`
+\`\`\`sh
+LOG_LEVEL=debug NATS_URL=nats://127.0.0.1:4222 toolplane serve catalog-prober
+\`\`\``
 
+const caipeMark = 'CAIPE profile: '
+
+function headingOf(copies: Setting[]): string {
+  if (copies.some(({ meaning }) => meaning.startsWith(caipeMark))) return "authz-bridge, in CAIPE's profile"
+  if (copies.some(({ name }) => name === 'NATS_URL')) return 'Every service that uses NATS'
+  return copies.map(({ reader }) => reader).join(', ')
+}
+
+/** Settings are grouped by the services that read them, so that a shared one is stated once. */
 export function settingsPage(settings: Setting[]): string {
   const copies = groupBy(settings, ({ name, fallback, meaning }) => [name, fallback, meaning].join('\n'))
-  const rows = Object.values(copies).flatMap(([first, ...others]) =>
-    first ? { ...first, readers: [first, ...others].map(({ reader }) => reader) } : [],
+  const groups = groupBy(Object.values(copies), (same) =>
+    same.map(({ reader, meaning }) => [reader, meaning.startsWith(caipeMark)]).join(),
   )
-  const cells = ({ name, fallback, meaning }: Setting) => [code(name), fallback, meaning]
-  const headings = ['Variable', 'Default', 'Meaning']
-  const shared = rows.filter(({ readers }) => readers.length > 1)
-  const own = groupBy(
-    rows.filter(({ readers }) => readers.length === 1),
-    ({ reader }) => reader,
-  )
+  const cells = ({ name, fallback, meaning }: Setting) => [
+    code(name),
+    fallback,
+    upperFirst(meaning.replace(caipeMark, '')),
+  ]
   return page(
     'Settings',
     'settings.ts',
     introduction,
-    '## Shared by several services',
-    table(
-      [...headings, 'Read by'],
-      shared.map((row) => [...cells(row), row.readers.join(', ')]),
-    ),
-    ...Object.entries(own).flatMap(([reader, list]) => [`## ${reader}`, table(headings, list.map(cells))]),
+    ...Object.values(groups).flatMap((group) => [
+      `## ${headingOf(group[0] ?? [])}`,
+      table(
+        ['Variable', 'Default', 'Meaning'],
+        group.flatMap((same) => same.slice(0, 1).map(cells)),
+      ),
+    ]),
   )
 }

@@ -2,45 +2,16 @@ import { createProgram } from '@toolplane/cli/program'
 import { build } from 'esbuild'
 import { expect, test } from 'vitest'
 import { bundleOptions } from '../../scripts/bundle-options.mjs'
+import { commandPage, commandsUnder, helpOf } from '../../scripts/reference/command.ts'
 import { runCommand } from '../support/run-command.ts'
 
-function helpOf(command): string {
-  let help = ''
-  const writeOut = (text) => {
-    help += text
-  }
-  command.configureOutput({ writeOut, getOutHelpWidth: () => 100, getOutHasColors: () => false }).outputHelp()
-  return `\`\`\`text\n${help}\`\`\`\n`
-}
-
-const sectionsUnder = (parent, prefix = '') =>
-  parent
-    .createHelp()
-    .visibleCommands(parent)
-    .filter((command) => command.name() !== 'help')
-    .flatMap((command) => [
-      `## ${prefix}${command.name()}\n\n${helpOf(command)}`,
-      ...sectionsUnder(command, `${command.name()} `),
-    ])
-
-const introduction = `# The command
-
-<!-- Generated from packages/cli. To refresh: npm run docs -->
-
-From a clone, \`npm run build\` writes the command to \`dist/toolplane.js\`.
-
-A command that writes returns once its change is enforced. Results go to standard output; warnings, errors and
-progress go to standard error. Control characters in names, descriptions and tool results are shown as \`\\u001b\`.
-`
-
-test('the reference page is the help of every command', async () => {
-  const program = createProgram()
-  const sections = sectionsUnder(program)
-  expect(sections.filter((section) => !section.includes('Examples:'))).toEqual([])
-  await expect([introduction, helpOf(program), ...sections].join('\n')).toMatchFileSnapshot(
-    '../../docs/command.md',
-  )
+test('every command has examples in its help', () => {
+  const lacking = commandsUnder(createProgram()).filter((command) => !helpOf(command).includes('Examples:'))
+  expect(lacking.map((command) => command.name())).toEqual([])
 })
+
+test('the reference page follows the help', () =>
+  expect(commandPage(createProgram())).toMatchFileSnapshot('../../docs/command.md'))
 
 test.each([
   ['aply', 'Did you mean apply?'],

@@ -44,9 +44,9 @@ test('every reason in the source is explained', () => {
   const reason = /(?:\b(?:yes|no|refused|because|ProbeRefusal)\(|[rR]eason(?::| =))\s*'([A-Z][A-Za-z]+)'/g
   const sources = find('{packages,services}/*/src/**/*.ts', '!packages/console')
   const used = new Set(sources.flatMap((file) => [...read(file).matchAll(reason)].map(([, name]) => name)))
-  expect(missingFrom('docs/conditions.md', [...used])).toEqual([])
+  expect(missingFrom('docs/troubleshooting.md', [...used])).toEqual([])
 
-  const rows = read('docs/conditions.md')
+  const rows = read('docs/troubleshooting.md')
     .split('\n## ')
     .slice(1)
     .join('')
@@ -75,7 +75,7 @@ test('every link between pages leads somewhere', () => {
           .replace(/[^\w -]/g, '')
           .replaceAll(' ', '-'),
       )
-  const broken = find('*.md', 'docs/*.md').flatMap((page) =>
+  const broken = find('*.md', '{docs,bench,examples,test/chaos}/**/*.md').flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page
       const found = existsSync(inRepository(target)) && (!anchor || anchorsOf(target).includes(anchor))

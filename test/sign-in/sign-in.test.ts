@@ -18,7 +18,7 @@ beforeAll(async () => {
     users: [{ id: 'alice', username: 'alice', ...profile, credentials }],
   })
 
-  // What docs/clients.md asks of a realm: the audience in every new client's tokens, and registration from this host.
+  // What docs/identity-providers.md asks of a realm: the audience in every new client's tokens, and registration from this host.
   const config = { 'included.custom.audience': 'tool-gateway', 'access.token.claim': 'true' }
   const mapper = {
     name: 'audience',

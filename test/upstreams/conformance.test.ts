@@ -20,6 +20,6 @@ test('what passes against server-everything passes through a route, or is a docu
   expect(direct).toEqual(
     expect.arrayContaining(['server-initialize', 'tools-list', 'resources-list', 'prompts-list']),
   )
-  const docs = await readFile(join(repositoryRoot, 'docs/upstreams.md'), 'utf8')
+  const docs = await readFile(join(repositoryRoot, 'docs/agentgateway.md'), 'utf8')
   expect(direct.filter((name) => !routed.includes(name) && !docs.includes(`\`${name}\``))).toEqual([])
 })

@@ -1,0 +1,61 @@
+import { limits } from '@toolplane/model'
+import { page, table } from './markdown.ts'
+
+type Limit = keyof typeof limits
+
+/** Those that can shape an installation. The others only guard against hostile input. */
+const chosen: Record<string, Partial<Record<Limit, string>>> = {
+  'The API': {
+    requestBytes: 'Size of a request',
+    documentsPerApply: 'Documents in one apply',
+    subjectsPerApply: 'Subjects and team members in one apply',
+    objectBytes: 'Size of an object',
+    membersPerTeam: 'Members of a Team',
+    subjectsPerGrant: 'Subjects of a grant',
+    requestsPerMinute: 'Requests a minute from one caller to one replica',
+    openStreamsPerCaller: 'Event streams from one caller to one replica',
+  },
+  'One route': {
+    toolsPerRoute: 'Tools in its catalog',
+    toolDefinitionBytes: "Size of a tool's definition that can be approved",
+    globCharactersPerRoute: 'Characters in the distinct globs of its filter and grants',
+    nameCharactersPerRoute: 'Characters in the distinct tool names there',
+    grantedPairsPerRoute: "Each grant's subjects times its tool entries, summed",
+    narrowGrantsPerRoute: 'Narrow grants',
+    rateLimitsPerRoute: 'Rate limits',
+  },
+  Calls: {
+    mcpBodyBytes: 'Size of a request',
+    mcpResultBytes: 'Size of a result',
+    groupsPerToken: "Groups in a caller's token",
+    furtherIssuers: 'Issuers besides the main one',
+    toolsetRequestsPerCaller: "One caller's requests in progress at one toolset server",
+    toolsetStreams: 'Open streams at one toolset server',
+  },
+}
+
+function written(name: Limit): string {
+  const value = limits[name]
+  if (name.endsWith('Seconds')) return `${value} s`
+  if (!name.includes('Bytes')) return value.toLocaleString('en')
+  return value < 2 ** 20 ? `${value / 2 ** 10} KiB` : `${value / 2 ** 20} MiB`
+}
+
+const introduction = `Check these limits when you plan a large installation. A request that passes one is refused whole, and the answer gives the figure.
+After a 413, send less at once. After a 429, wait for \`Retry-After\` seconds.
+
+[\`limits.ts\`](../packages/model/src/limits.ts) has every limit, including those that only guard against hostile input.`
+
+export const limitsPage = (): string =>
+  page(
+    'Limits',
+    'limits.ts',
+    introduction,
+    ...Object.entries(chosen).flatMap(([heading, labels]) => [
+      `## ${heading}`,
+      table(
+        ['Limit', 'Value'],
+        Object.entries(labels).map(([name, label]) => [label, written(name as Limit)]),
+      ),
+    ]),
+  )
