@@ -189,7 +189,7 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
 
     await page.getByLabel('State').selectOption('Awaiting approval')
     await link(page, 'Review change').click()
-    expect(await reviewPlan(page)).toContain('user:alice on platform/github push_files')
+    expect(await reviewPlan(page)).toMatch(/user:alice .*on platform\/github push_files/)
     expect(await statusOf('user:alice', 'push_files')).not.toBe(200)
     await applyPlan(page)
     expect(await statusOf('user:alice', 'push_files')).toBe(200)

@@ -16,7 +16,8 @@ function focus(element: HTMLElement | null) {
 }
 
 export function Plan({ plan: { access, changes, toolsets, warnings, revision } }: { plan: Outcome }) {
-  const [unlisted, others] = partition(warnings, ({ code }) => code === 'unlisted-gain')
+  const [unlisted, others] = partition(warnings, ({ code }) => code.startsWith('unlisted-'))
+  const [gains, losses] = partition(unlisted, ({ code }) => code === 'unlisted-gain')
   return (
     <div className="stack" tabIndex={-1} ref={focus}>
       <Notes notes={others} tone="warn" />
@@ -25,8 +26,9 @@ export function Plan({ plan: { access, changes, toolsets, warnings, revision } }
           <p className="notice warn">The change is large, and more may be affected than is listed.</p>
         )}
         <PlannedAccess access={access} way="gained" />
-        <Notes notes={unlisted} tone="warn" />
+        <Notes notes={gains} tone="warn" />
         <PlannedAccess access={access} way="lost" />
+        <Notes notes={losses} tone="warn" />
         {!access.truncated && access.gained.length + unlisted.length + access.lost.length === 0 && (
           <p className="notice">No one gains anything, or loses a tool.</p>
         )}
