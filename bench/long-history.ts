@@ -10,6 +10,7 @@ import { withStalls } from './support/stalls.ts'
 import { median, timed, until } from './support/timing.ts'
 import { manifest } from './support/workload.ts'
 
+const blockRounds = 6
 const namespace = 'shared'
 const routes = range(100).map((index) => `route-${index}`)
 const grant = (name: string, route: string | undefined, subject: string) =>
@@ -57,13 +58,6 @@ async function largeTeam(running: Installation, run: Run): Promise<void> {
 
 async function largeApply(running: Installation, run: Run): Promise<void> {
   const { client, enforce } = running
-  const reportTimes = (work: string, times: number[]) =>
-    run.report({
-      work,
-      unit: 'ms',
-      value: Math.max(...times),
-      note: `median ${Math.round(median(times))} ms of ${times.length}`,
-    })
   const grants = range(20_000 * run.scale).map((n) => grant(`guest-${n}`, routes[n % 100], `user:guest-${n}`))
   const leavers = range(40).map((n) => grant(`leaver-${n}`, routes[n], `user:leaver-${n}`))
   await enforce(leavers)
@@ -76,28 +70,35 @@ async function largeApply(running: Installation, run: Run): Promise<void> {
     if (!(await running.services['route-service'].metric('toolplane_lag_revisions{part="tuple-syncer"')))
       break
   }
-  reportTimes('Slowest revocation while their tuples load', revocations)
+  const [first, ...later] = revocations.map(Math.round)
+  run.report({
+    work: 'Slowest revocation while their tuples load',
+    unit: 'ms',
+    value: Math.max(...revocations),
+    note: `the first ${first} ms; of ${later.length} more, median ${median(later)} ms and slowest ${Math.max(...later)} ms`,
+  })
   await settle(running)
 
-  // Each round meets its apply at other moments.
+  const relabel = (round: number) =>
+    client.apply(
+      grants.map((one) => ({ ...one, metadata: { ...one.metadata, labels: { round: `${round}` } } })),
+    )
+  const span = await timed(() => relabel(0).then(() => settle(running)))
   const blocks: number[] = []
-  for (const round of range(3)) {
-    const labels = { round: String(round) }
-    const applied = client.apply(grants.map((one) => ({ ...one, metadata: { ...one.metadata, labels } })))
-    let committing = true
-    const ended = applied.finally(() => {
-      committing = false
-    })
-    for (await sleep(round * 330); committing; await sleep(1000)) {
-      const subjects = [`user:guest-${blocks.length}`]
-      blocks.push(
-        await timed(() => enforce([manifest('Block', undefined, `b-${blocks.length}`, { subjects })])),
-      )
-    }
-    await ended
+  // Each Block meets an apply at another moment, from its arrival to its enforcement.
+  for (const round of range(1, blockRounds + 1)) {
+    const block = manifest('Block', undefined, `block-${round}`, { subjects: [`user:guest-${round}`] })
+    const blocking = sleep((span * (round - 0.5)) / blockRounds).then(() => timed(() => enforce([block])))
+    blocks.push((await Promise.all([blocking, relabel(round)]))[0])
     await settle(running)
   }
-  reportTimes('Slowest Block, one a second, while an apply changes them all', blocks)
+  const note = `in the order of their moments: ${blocks.map(Math.round).join(', ')} ms`
+  run.report({
+    work: 'Slowest Block behind an apply that changes them all',
+    unit: 'ms',
+    value: Math.max(...blocks),
+    note,
+  })
 }
 
 /** A Team of 10,000 on 100 routes that is edited 1,000 times, and access taken away behind 20,000 grants. */

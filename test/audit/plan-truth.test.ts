@@ -3,6 +3,7 @@ import { checkManifest, ManifestError } from '@toolplane/manifests'
 import {
   agentClientKeys,
   allowsAsking,
+  atOnce,
   callerFromClaims,
   carriesCredential,
   changesOfWrite,
@@ -541,7 +542,7 @@ test('a stored write has the account of its plan, whatever follows it, and no sh
       const { revision } = world
       if (later) since.push(commit(world, changesOf(world, later)))
       if (later && reload) since.push(world.replace(world.revision, world.objects.everything()))
-      expect(accountOf(lookingBack(world, revision, changes, since))).toEqual(planned)
+      expect(accountOf(atOnce(lookingBack(world, revision, changes, since)))).toEqual(planned)
     }
   })
   fc.assert(property, { seed: 17, numRuns: 40, endOnFailure: true })

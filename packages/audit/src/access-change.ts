@@ -1,6 +1,6 @@
 import type { AccessItem, PlanResult } from '@toolplane/api'
 import type { Effect, World } from '@toolplane/model'
-import { limits, matchingCost, subjectsOf, unmatchedEntries } from '@toolplane/model'
+import { atOnce, limits, matchingCost, type Steps, subjectsOf, unmatchedEntries } from '@toolplane/model'
 import { differenceBy, memoize, sumBy, union, uniq } from 'es-toolkit'
 import { beyond, type Possession, type Standing } from './differences.ts'
 import { type Held, termsIn } from './holdings.ts'
@@ -126,7 +126,7 @@ export function mayGrant(world: World, key: string): boolean {
 }
 
 /** Who gains and loses which tools. It costs what the revision touches, up to a limit. */
-export function accessChange(trial: Trial): PlanResult['access'] {
+export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> {
   const reach = reachOf(trial.after, trial.effect)
   const sides = sidesOf(trial)
   const ways = waysOf(trial.effect.changes)
@@ -134,7 +134,6 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   const affected = { gained: new Set<string>(), lost: new Set<string>() }
   const cut = { gained: false, lost: false }
   let left: number = limits.accessComparisons
-  // This replica answers no one else meanwhile.
   const spend = (comparisons: number) => {
     left -= comparisons
     if (left < 0) throw new OutOfComparisons()
@@ -155,7 +154,9 @@ export function accessChange(trial: Trial): PlanResult['access'] {
             found[way].push({ subject, route, ...item, agent, client })
         }
         if (isDone()) break
+        yield
       }
+      yield
     }
   } catch (error) {
     if (!(error instanceof OutOfComparisons)) throw error
@@ -163,3 +164,5 @@ export function accessChange(trial: Trial): PlanResult['access'] {
   if (left >= 0 && !cut.gained && !cut.lost) return found
   return { ...found, truncated: true, subjects: { gained: affected.gained.size, lost: affected.lost.size } }
 }
+
+export const accessChange = (trial: Trial): PlanResult['access'] => atOnce(accessChangeInSteps(trial))

@@ -1,13 +1,22 @@
 import type { FieldChange } from '@toolplane/api'
 import type { Change, Stored } from '@toolplane/model'
 import { type FieldPath, formatPath, isRecord } from '@toolplane/model'
-import { differenceBy, isEqual, omit, union } from 'es-toolkit'
+import { isEqual, omit, union } from 'es-toolkit'
 import stringify from 'safe-stable-stringify'
 
 const fieldsOf = (value: unknown) => (value === undefined ? {} : isRecord(value) ? value : undefined)
 
-const lacking = (list: unknown[], other: unknown[]) =>
-  differenceBy(list, other, (item) => (isRecord(item) || Array.isArray(item) ? stringify(item) : item))
+const identity = (item: unknown) => (typeof item === 'object' && item ? stringify(item) : item)
+
+/** A long list mostly changes in one place, so only what lies between the two lists' common ends is looked for. */
+function lacking(list: unknown[], other: unknown[]): unknown[] {
+  const start = list.findIndex((item, at) => item !== other[at])
+  const end = list.findLastIndex((item, at) => item !== other[at + other.length - list.length]) + 1
+  const between = start < 0 ? [] : list.slice(start, end)
+  const missing = new Set(between.map(identity))
+  for (const item of missing.size > 0 ? other : []) missing.delete(identity(item))
+  return between.filter((item) => missing.has(identity(item)))
+}
 
 function differences(before: unknown, after: unknown, path: FieldPath): FieldChange[] {
   if (isEqual(before, after)) return []

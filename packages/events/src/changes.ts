@@ -1,5 +1,5 @@
 import type { Change, ChangeAction, Revision } from '@toolplane/model'
-import { actionOf, mapTexts, maskText } from '@toolplane/model'
+import { actionOf, atOnce, mapTexts, maskText, type Steps } from '@toolplane/model'
 import { z } from 'zod'
 import type { Channel } from './bus.ts'
 import { changeStream } from './streams.ts'
@@ -42,7 +42,7 @@ function masked(data: ChangeEvent['data']): ChangeEvent['data'] {
   return shown === data ? data : { ...shown, masked: true }
 }
 
-export function toChangeEvents(revision: Revision): ChangeEvent[] {
+export function* changeEventsInSteps(revision: Revision): Steps<ChangeEvent[]> {
   const parts: ChangedObject[][] = []
   let room = 0
   for (const change of revision.changes) {
@@ -52,12 +52,13 @@ export function toChangeEvents(revision: Revision): ChangeEvent[] {
     if (bytes > room) {
       parts.push([])
       room = partBytes
+      yield
     }
     parts.at(-1)?.push(changed)
     room -= bytes
   }
   const { number, id, parentId, time, actor, reason, traceparent } = revision
-  return parts.map((changes, index) => ({
+  const eventOf = (changes: ChangedObject[], index: number): ChangeEvent => ({
     specversion: '1.0',
     type: 'dev.toolplane.revision.v1',
     source: '/toolplane/route-service',
@@ -75,5 +76,13 @@ export function toChangeEvents(revision: Revision): ChangeEvent[] {
       parts: parts.length,
       changes,
     }),
-  }))
+  })
+  const events: ChangeEvent[] = []
+  for (const [index, changes] of parts.entries()) {
+    events.push(eventOf(changes, index))
+    yield
+  }
+  return events
 }
+
+export const toChangeEvents = (revision: Revision): ChangeEvent[] => atOnce(changeEventsInSteps(revision))

@@ -17,9 +17,6 @@ const registers = [...lanes, barrierRegister]
 // A Write holds 100 tuples. Moving the lane and the barrier on takes two each.
 const editsPerWrite = 96
 
-/** As many edits as all lanes take at once. */
-export const editsPerRound = lanes.length * editsPerWrite
-
 /** OpenFGA will never take these tuples, as opposed to failing this once. */
 export const isRejection = (error: unknown): error is FgaApiValidationError =>
   error instanceof FgaApiValidationError && ['validation_error', 'invalid_tuple'].includes(error.apiErrorCode)
@@ -77,6 +74,9 @@ export class FencedWriter {
     if (edits.length > 0) this.#removedSinceBarrier = true
     await this.#sendAll(chunk(edits, editsPerWrite), landed)
   }
+
+  /** As many additions as are written in the time of one Write, which is the longest that a removal then waits. */
+  editsPerRound = (): number => (this.#removedSinceBarrier ? 1 : lanes.length) * editsPerWrite
 
   /** For edits that give access. None is visible before the barrier has moved. */
   async widen(edits: TupleEdit[], landed: (edits: TupleEdit[]) => void): Promise<void> {

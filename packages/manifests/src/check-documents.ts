@@ -1,5 +1,13 @@
 import type { FieldProblem, WriteResult } from '@toolplane/api'
-import { describeRef, type Fault, formatPath, limits, type Stored, subjectsOf } from '@toolplane/model'
+import {
+  atOnce,
+  describeRef,
+  type Fault,
+  formatPath,
+  limits,
+  type Stored,
+  subjectsOf,
+} from '@toolplane/model'
 import {
   type CheckedDeletion,
   type CheckedManifest,
@@ -83,9 +91,5 @@ export function* checkInSteps(
 
 /** Checks every document of one apply, and throws as many of their faults at once as an answer shows. */
 export function checkDocuments(documents: SourceDocument[], { deletions = false } = {}): CheckedDocuments {
-  const steps = checkInSteps(documents, deletions)
-  for (;;) {
-    const step = steps.next()
-    if (step.done) return step.value
-  }
+  return atOnce(checkInSteps(documents, deletions))
 }

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { grant, named, route } from '../../../test/support/manifests.ts'
 import { overRouteBudgets } from '../src/access/route-budget.ts'
 import { limits } from '../src/index.ts'
+import { atOnce } from '../src/steps.ts'
 import { worldWithDefaults, write } from './write.ts'
 
 const documents = (manifests) => manifests.map((value) => ({ value }))
@@ -20,7 +21,7 @@ function refusals(stored, manifests, deleted = []) {
     ...checkDocuments(documents(manifests)).manifests.map(({ object }) => ({ ref: object, object })),
     ...deleted.map((name) => ({ ref: { kind: 'ToolGrant', ...named(name) } })),
   ]
-  const refused = overRouteBudgets(world, edits, new Date(Date.UTC(2027, 0, 2)))
+  const refused = atOnce(overRouteBudgets(world, edits, new Date(Date.UTC(2027, 0, 2))))
   return Array.from(refused, ([{ ref }, message]) => `${ref.name}: ${message}`)
 }
 

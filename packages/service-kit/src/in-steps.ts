@@ -12,13 +12,19 @@ export function pacer(): () => Promise<void> | undefined {
   return () => (performance.now() - pausedAt > workMs ? rest() : undefined)
 }
 
-/** Runs work that may take seconds, during which leases must be renewed and other requests answered. */
-export async function inSteps<Result>(steps: Iterator<unknown, Result>): Promise<Result> {
+/**
+ * Runs work that may take seconds, during which leases must be renewed and other requests answered.
+ * `afterPause` may throw, to end it.
+ */
+export async function inSteps<Result>(
+  steps: Iterator<unknown, Result>,
+  afterPause?: () => Promise<void>,
+): Promise<Result> {
   const pace = pacer()
   for (;;) {
     const step = steps.next()
     if (step.done) return step.value
     const resting = pace()
-    if (resting) await resting
+    if (resting) await resting.then(afterPause)
   }
 }

@@ -1,12 +1,6 @@
 import type { SyncReport } from '@toolplane/events'
 import type { StoreRef } from '@toolplane/fga'
-import {
-  editsPerRound,
-  FencedWriter,
-  isRejection,
-  type OpenFgaApi,
-  type TupleEdit,
-} from '@toolplane/fga/owner'
+import { FencedWriter, isRejection, type OpenFgaApi, type TupleEdit } from '@toolplane/fga/owner'
 import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Leading } from '@toolplane/store'
@@ -205,7 +199,7 @@ export class StoreSync {
   }
 
   async #widen(): Promise<void> {
-    const round = this.#backlog.peek(editsPerRound)
+    const round = this.#backlog.peek(this.#writer.editsPerRound())
     const write = (edits: TupleEdit[]) => this.#write(edits, (landed) => this.#writer.widen(edits, landed))
     try {
       await write([...round.values()].flat())

@@ -6,6 +6,7 @@ import { endOf, routeNameOf, toolEntriesOf } from '../resources/read-spec.ts'
 import { type Declared, describeRef, keyOf } from '../resources/stored.ts'
 import type { World } from '../state/world.ts'
 import type { Edit } from '../state/write.ts'
+import type { Steps } from '../steps.ts'
 import { grantTermsOf } from '../terms/terms.ts'
 
 /** What a filter or a grant adds to the work that its route takes. */
@@ -69,7 +70,7 @@ function routeBudget(staying: Load[]): (load: Load) => string | undefined {
  * The edits that would take a route past what it may cost the services that tenants share, each with the reason.
  * One that adds nothing to what its object had always fits, so a full route can still be narrowed.
  */
-export function overRouteBudgets(world: World, edits: Edit[], now: Date): Map<Edit, string> {
+export function* overRouteBudgets(world: World, edits: Edit[], now: Date): Steps<Map<Edit, string>> {
   const staying = new Map<string, Load>()
   const growing = new MultiMap<[Edit, Load]>()
   for (const edit of edits) {
@@ -82,6 +83,7 @@ export function overRouteBudgets(world: World, edits: Edit[], now: Date): Map<Ed
     const grows = name && !isWithin(load, had)
     if (grows) growing.add(keyOf({ ...ref, name }), [edit, load])
     if (before) staying.set(describeRef(ref), grows ? nothing : load)
+    yield
   }
   const refused = new Map<Edit, string>()
   for (const route of growing.keys()) {
@@ -97,6 +99,7 @@ export function overRouteBudgets(world: World, edits: Edit[], now: Date): Map<Ed
       const passed = add(load)
       if (passed) refused.set(edit, `ToolRoute ${route} may have at most ${passed}`)
     }
+    yield
   }
   return refused
 }

@@ -12,6 +12,7 @@ import {
   type Stored,
 } from '../resources/stored.ts'
 import { traitsOf } from '../resources/traits.ts'
+import { atOnce, type Steps } from '../steps.ts'
 import { Draft } from './draft.ts'
 import { settleClaims } from './settle-claims.ts'
 import { withdrawSlipped } from './withdraw-slipped.ts'
@@ -117,15 +118,18 @@ function endRequests(draft: Draft): void {
 }
 
 /** The changes that a write makes as the world's next revision. None means that it is all there already. */
-export function changesOfWrite(world: World, write: Write, now: Date): Change[] {
+export function* changesInSteps(world: World, write: Write, now: Date): Steps<Change[]> {
   const draft = new Draft(world)
-  for (const edit of write.edits) applyEdit(draft, edit, write, now)
-  cascade(draft, write)
+  for (const edit of write.edits) yield applyEdit(draft, edit, write, now)
+  yield cascade(draft, write)
   endRequests(draft)
-  settleClaims(draft, write)
+  yield settleClaims(draft, write)
   settlePins(draft, write, now)
   return [...draft.changes.values()]
 }
+
+export const changesOfWrite = (world: World, write: Write, now: Date): Change[] =>
+  atOnce(changesInSteps(world, write, now))
 
 /** False for a change that only records a route's claim, which leaves its ETag alone. */
 export const isDeclaredChange = ({ before, after }: Change): boolean => before?.revision !== after?.revision

@@ -1,5 +1,6 @@
-import { toChangeEvents } from '@toolplane/events'
+import { changeEventsInSteps } from '@toolplane/events'
 import { type Revision, shortHash } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { readHead } from '@toolplane/store'
 import { type RevisionMark, revisionsAfter } from '@toolplane/store/queries/revisions-after'
 import { throttle } from 'es-toolkit'
@@ -52,7 +53,8 @@ export function changeFeed({ database: { db }, follower, rollout, onRevision }: 
       const reason = changes.length === revision.changes.length ? revision.reason : undefined
       const split = `${revision.id}:${view}:`
       const sent = partly.startsWith(split) ? Number(partly.slice(split.length)) : 0
-      for (const event of toChangeEvents({ ...revision, reason, changes }).slice(sent)) {
+      const events = await inSteps(changeEventsInSteps({ ...revision, reason, changes }))
+      for (const event of events.slice(sent)) {
         const { part, parts } = event.data
         const id = part === parts ? idOf(revision) : `${idOf(mark)}/${split}${part}`
         await stream.send({ event: 'change', id, data: event })

@@ -2,14 +2,15 @@ import {
   type Bus,
   type ChangeEvent,
   changeChannel,
+  changeEventsInSteps,
   changeRetentionMs,
   changeStream,
   ensureStream,
-  toChangeEvents,
 } from '@toolplane/events'
 import { hedged } from '@toolplane/events/hedged'
 import { markedAsMasked, streamHoldsKeys } from '@toolplane/events/stream-keys'
 import { startWorker } from '@toolplane/service-kit'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { firstRevisionSince, type Queries, readClock, readRevisions } from '@toolplane/store'
 import { chunk } from 'es-toolkit'
 import type { Context } from '../context.ts'
@@ -72,8 +73,9 @@ export function startRelay(context: Context): { stop(): Promise<void> } {
       const revisions = isNext ? [own] : await readRevisions(database.db, from.revision, batchSize)
       const last = revisions.at(-1)
       if (!last) return
-      const events = revisions.flatMap(toChangeEvents).slice(from.parts)
-      for (const batch of chunk(events, batchSize)) await publishBatch(from, batch)
+      const events: ChangeEvent[] = []
+      for (const revision of revisions) events.push(...(await inSteps(changeEventsInSteps(revision))))
+      for (const batch of chunk(events.slice(from.parts), batchSize)) await publishBatch(from, batch)
       Object.assign(from, { revision: last.number, parts: 0 })
     }
   }

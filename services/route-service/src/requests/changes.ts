@@ -1,6 +1,7 @@
 import {
   type AccessRequest,
   type AccessRequestSpec,
+  atOnce,
   type Change,
   changesOfWrite,
   durationSeconds,
@@ -16,7 +17,11 @@ export type StatedRequest = Pick<AccessRequest, 'namespace' | 'name' | 'spec'>
 
 /** Requests and their grants have a manager of their own, so that no prune or rollback touches them. */
 export const asRequestManager = (world: World, edits: Edit[], now: Date): Change[] =>
-  changesOfWrite(world, { manager: 'request', edits: withinRouteBudgets(world, edits, 'request', now) }, now)
+  changesOfWrite(
+    world,
+    { manager: 'request', edits: atOnce(withinRouteBudgets(world, edits, 'request', now)) },
+    now,
+  )
 
 export function storing(
   { namespace, name, spec }: StatedRequest,

@@ -1,7 +1,7 @@
 import type { PlanResult } from '@toolplane/api'
 import {
   type ApprovalChange,
-  accessChange,
+  accessChangeInSteps,
   approvalChanges,
   approvalNotes,
   diffOf,
@@ -9,7 +9,15 @@ import {
   groupAlike,
   planWarnings,
 } from '@toolplane/audit'
-import { actionOf, type Change, describeRef, isDeclaredChange, isKind, splitKey } from '@toolplane/model'
+import {
+  actionOf,
+  type Change,
+  describeRef,
+  isDeclaredChange,
+  isKind,
+  type Steps,
+  splitKey,
+} from '@toolplane/model'
 import { uniqBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
@@ -46,19 +54,19 @@ function listChanges(changes: Change[], approvals: ApprovalChange[], withDiffs =
 
 /**
  * What a write changes, who gains and loses by it, and its warnings: the same for a dry run and a commit.
- * It is done with the worlds before it first waits, since they hold only until the next revision.
+ * The worlds hold only until the next revision, so the part that waits for Postgres is returned, to be called afterwards.
  */
-export async function accountOf(
+export function* accountOf(
   context: Context,
   { principal, query }: WriteRequest,
   { edits, changes, now, doubts }: Decided,
   worlds: BothWorlds,
   rights = new Rights(principal, worlds.before),
-): Promise<Omit<PlanResult, 'revision'>> {
+): Steps<() => Promise<Omit<PlanResult, 'revision'>>> {
   const { before, after } = worlds
   const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
   const trial = { ...worlds, now: now.getTime(), visible }
-  const access = accessChange(trial)
+  const access = yield* accessChangeInSteps(trial)
   const approvals = approvalChanges(before, after, changes)
   // The roles are those that the write found, but its routes may be the writer's first on a gateway.
   const later = new Rights(principal, after)
@@ -69,18 +77,23 @@ export async function accountOf(
     ...approvalNotes(after, edits, changes, approvals),
     ...unrecognisedAgents(context, trial),
     ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
-    ...planWarnings(trial, access),
   ]
+  yield
+  const aboutPlan = planWarnings(trial, access)
+  yield
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
-  const unseen = await unseenSubjects(context, rights.can('viewer') ? addedSubjects(before, changes) : [])
-  return {
+  const added = rights.can('viewer') ? addedSubjects(before, changes) : []
+  return async () => ({
     changes: listChanges(changes, approvals, query.dryRun),
     skipped: [],
     access,
     toolsets,
     warnings: uniqBy(
-      [...doubts, ...fewNotes(groupAlike([...warnings, ...unseen]))],
+      [
+        ...doubts,
+        ...fewNotes(groupAlike([...warnings, ...aboutPlan, ...(await unseenSubjects(context, added))])),
+      ],
       ({ message }) => message,
     ),
-  }
+  })
 }

@@ -1,4 +1,11 @@
-import { describeRef, isClusterMatter, type ObjectRef, type World, WriteConflict } from '@toolplane/model'
+import {
+  describeRef,
+  isClusterMatter,
+  type ObjectRef,
+  type Steps,
+  type World,
+  WriteConflict,
+} from '@toolplane/model'
 import { ApiProblem } from '../http/problems.ts'
 import type { RequestedEdit } from './requested.ts'
 
@@ -16,9 +23,9 @@ export function refuseStalePlan(world: World, refs: ObjectRef[], plannedAt?: num
   )
 }
 
-export function withConflictsAsProblems<Result>(attempt: () => Result): Result {
+export function* withConflictsAsProblems<Result>(attempt: Steps<Result>): Steps<Result> {
   try {
-    return attempt()
+    return yield* attempt
   } catch (error) {
     if (!(error instanceof WriteConflict)) throw error
     const { edit, conflict, message } = error

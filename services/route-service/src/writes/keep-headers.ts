@@ -9,6 +9,7 @@ import {
   type Manager,
   MultiMap,
   ObjectIndex,
+  type Steps,
   type Stored,
   splitKey,
   type World,
@@ -105,13 +106,13 @@ function objectionTo(stated: Map<string, RequestedEdit>, use: Use): Objection {
  * The changes to store for some edits. A client may send the same headers to every route, so a write is refused if a
  * route comes to name another namespace's. In a cluster the policy is withdrawn, or the route if it is that which moved.
  */
-export function keepHeaders(
+export function* keepHeaders(
   world: World,
   rights: Rights,
   { edits, manager }: { edits: RequestedEdit[]; manager: Manager },
-  changesOf: (edits: RequestedEdit[]) => Change[],
-): Change[] {
-  const changes = changesOf(edits)
+  changesOf: (edits: RequestedEdit[]) => Steps<Change[]>,
+): Steps<Change[]> {
+  const changes = yield* changesOf(edits)
   const fromCluster = manager === 'kubernetes'
   // Whoever else can change every namespace shares a header knowingly. The operator speaks for tenants.
   if (!fromCluster && rights.can('editor')) return changes
@@ -127,5 +128,5 @@ export function keepHeaders(
   if (!fromCluster || !objections.some(({ edit }) => edit.object?.spec)) refuseAny(objections)
   const rest = withdrawAny(edits, objections, ({ message }) => ({ reason: heldReason, message }))
   // A route that is withdrawn stays on its old gateway, where its policy's new headers have yet to be judged.
-  return keepHeaders(world, rights, { edits: rest, manager }, changesOf)
+  return yield* keepHeaders(world, rights, { edits: rest, manager }, changesOf)
 }

@@ -1,6 +1,6 @@
 import type { PlanResult } from '@toolplane/api'
 import type { SourceDocument } from '@toolplane/manifests'
-import { type Change, changesOfWrite, type Effect, type Role, type World } from '@toolplane/model'
+import { type Change, changesInSteps, type Effect, type Role, type Steps, type World } from '@toolplane/model'
 import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
 import { accountOf } from './account.ts'
@@ -11,6 +11,7 @@ import { refuseStalePlan, withConflictsAsProblems } from './conflicts.ts'
 import { keepAgents } from './keep-agents.ts'
 import { keepHeaders } from './keep-headers.ts'
 import { refuseMistyped } from './mistyped.ts'
+import { onStillWorld } from './on-still-world.ts'
 import type { Decided, RequestedEdit, WriteRequest } from './requested.ts'
 import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
@@ -70,21 +71,22 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   )
 
   // 3. The changes, from one world that stands still. A role may have been taken away meanwhile.
-  function decide(world: World, now: Date): Decided {
+  function* decide(world: World, now: Date): Steps<Decided> {
     requireRights(stated)
     const wanted = intent.edits?.(world, stated) ?? stated
     const own = intent.ownChanges?.(world, now) ?? []
     if (wanted !== stated) requireRights(wanted)
     refuseStalePlan(world, [...wanted.map(({ ref }) => ref), ...own], query.plannedAt)
-    const affordable = withinRouteBudgets(world, wanted, manager, now)
+    const affordable = yield* withinRouteBudgets(world, wanted, manager, now)
     const edits = withSoundIssuers(world, affordable, settings, principal)
-    function changesFor(edits: RequestedEdit[]): Change[] {
+    function* changesFor(edits: RequestedEdit[]): Steps<Change[]> {
       const asking = { edits, manager, takeOver: query.takeOver }
-      const asked = withConflictsAsProblems(() => changesOfWrite(world, asking, now))
+      const asked = yield* withConflictsAsProblems(changesInSteps(world, asking, now))
       doubts.push(...requireChanges(rights, world, { changes: asked, edits, planning }))
+      yield
       return keepAgents(world, asking, asked, now)
     }
-    const changes = [...keepHeaders(world, rights, { edits, manager }, changesFor), ...own]
+    const changes = [...(yield* keepHeaders(world, rights, { edits, manager }, changesFor)), ...own]
     intent.check?.(world, changes)
     return { edits, changes, now, doubts }
   }
@@ -92,45 +94,55 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   // 4. A dry run tries them on a fork of the world, and ends with what they would gain and lose.
   if (query.dryRun) {
     const world = await follower.catchUp()
-    const { revision } = world
-    const decided = decide(world, new Date())
-    const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
-    doubts.push(...seen.notes)
-    const worlds = lookingAhead(seen.world, decided.changes)
-    return { revision, ...(await accountOf(context, request, decided, worlds, rights)) }
+    const { revision, account } = await onStillWorld(world, function* () {
+      const decided = yield* decide(world, new Date())
+      const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
+      doubts.push(...seen.notes)
+      const worlds = lookingAhead(seen.world, decided.changes)
+      return {
+        revision: world.revision,
+        account: yield* accountOf(context, request, decided, worlds, rights),
+      }
+    })
+    return { revision, ...(await account()) }
   }
 
   // 5. The commit. Other replicas may write again before this one hears that it has ended.
   let decided!: Decided
-  let revision: number
   const since: Effect[] = []
   const author: Author = { actor, traceparent }
   let stopNoting = () => {}
-  function changesOf(world: World, now: Date): Change[] {
+  function* changesOf(world: World, now: Date): Steps<Change[]> {
     // A bulk write that gave way starts again.
     stopNoting()
     since.length = 0
-    decided = decide(world, now)
+    decided = yield* decide(world, now)
     author.reason = intent.reason?.() ?? query.reason
     stopNoting = context.onRevision((effect) => since.push(effect))
     return decided.changes
   }
-  try {
-    revision = await writer.commit(author, changesOf, {
-      bulk: intent.bulk,
-      urgent: isUrgent(follower.world, stated),
+
+  // 6. What it gained and lost, now that no writer waits for this.
+  async function accountFor(revision: number): Promise<Omit<PlanResult, 'revision'>> {
+    if (intent.unread) return { changes: [], skipped: [], access: { gained: [], lost: [] }, warnings: [] }
+    const account = await onStillWorld(follower.world, function* () {
+      const worlds = yield* lookingBack(follower.world, revision, decided.changes, since)
+      return yield* accountOf(context, request, decided, worlds)
     })
-  } finally {
-    stopNoting()
+    return account()
   }
 
-  const [account] = await Promise.all([
-    // 6. What it gained and lost, now that no writer waits for this.
-    intent.unread
-      ? { changes: [], skipped: [], access: { gained: [], lost: [] }, warnings: [] }
-      : accountOf(context, request, decided, lookingBack(follower.world, revision, decided.changes, since)),
-    // 7. The wait until it is enforced, if one was asked for.
-    confirm(context, request, revision, decided),
-  ])
-  return { revision, ...account }
+  try {
+    const urgent = isUrgent(follower.world, stated)
+    const revision = await writer.commit(author, changesOf, { bulk: intent.bulk, urgent })
+    const [account] = await Promise.all([
+      accountFor(revision).finally(stopNoting),
+      // 7. The wait until it is enforced, if one was asked for.
+      confirm(context, request, revision, decided),
+    ])
+    return { revision, ...account }
+  } catch (error) {
+    stopNoting()
+    throw error
+  }
 }

@@ -1,14 +1,14 @@
-import { type Manager, overRouteBudgets, type World } from '@toolplane/model'
+import { type Manager, overRouteBudgets, type Steps, type World } from '@toolplane/model'
 import { type RequestedEdit, refuseAny, withdrawAny } from './requested.ts'
 
 /** Refuses a write that overloads a route. A cluster cannot take a refusal, so there the object is withdrawn. */
-export function withinRouteBudgets(
+export function* withinRouteBudgets(
   world: World,
   edits: RequestedEdit[],
   manager: Manager,
   now: Date,
-): RequestedEdit[] {
-  const objections = Array.from(overRouteBudgets(world, edits, now), ([edit, message]) => ({
+): Steps<RequestedEdit[]> {
+  const objections = Array.from(yield* overRouteBudgets(world, edits, now), ([edit, message]) => ({
     edit,
     field: edit.ref.kind === 'ToolRoute' ? 'spec.toolFilter' : 'spec',
     message,

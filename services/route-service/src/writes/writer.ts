@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Change, Revision, World } from '@toolplane/model'
+import type { Change, Revision, Steps, World } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import {
   appendRevision,
   askForWay,
@@ -23,7 +24,7 @@ export interface Author {
 /** Toolplane's own writes. No subject starts with `system:`, so no one can pose as them. */
 export const systemAuthor = (job: string, reason?: string): Author => ({ actor: `system:${job}`, reason })
 
-type Decide = (world: World, now: Date) => Change[]
+type Decide = (world: World, now: Date) => Change[] | Steps<Change[]>
 
 interface CommitOptions {
   /**
@@ -80,7 +81,11 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       const time = new Date(clock.now)
       if (clock.setBack) await recordSetBack(tx, time)
       if (options.bulk) await limitIdleTime(tx, bulkDecisionSeconds)
-      const changes = decide(world, time)
+      async function giveWayIfAsked(): Promise<void> {
+        if (performance.now() < patientUntil && (await isWayAsked(tx))) throw new GaveWay()
+      }
+      const deciding = decide(world, time)
+      const changes = Array.isArray(deciding) ? deciding : await inSteps(deciding, giveWayIfAsked)
       // Shows Postgres that this replica has not frozen, and gives its other requests a turn.
       if (options.bulk || changes.length > manyChanges) await limitIdleTime(tx)
       if (changes.length === 0) return head.revision
@@ -92,9 +97,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
         time,
         changes,
       }
-      await appendRevision(tx, revision, async () => {
-        if (performance.now() < patientUntil && (await isWayAsked(tx))) throw new GaveWay()
-      })
+      await appendRevision(tx, revision, giveWayIfAsked)
       return revision
     })
     if (typeof made === 'number') return made
