@@ -9,6 +9,7 @@ interface Field {
   /** From `spec`, with `[]` after a list and `.NAME` for the values of a map. */
   path: string
   name: string
+  type: string
   meaning: string
   fields: Field[]
 }
@@ -18,10 +19,13 @@ const isReference = ({ properties }: Schema) => properties !== undefined && 'fie
 /** The introduction says this once for every list of subjects. */
 const aboutIssuers = / A further issuer's has its name.*/
 
-function valuesOf(schema: Schema): string {
-  const values = schema.enum ?? (schema.type === 'boolean' ? [true, false] : [])
-  if (isReference(schema)) return 'A reference.'
-  return values.length > 0 ? `${values.map(code).join(' or ')}.` : ''
+function typeOf(schema: Schema): string {
+  const { type, items, properties, format } = schema
+  if (schema.enum) return schema.enum.map(code).join(', ')
+  if (isReference(schema)) return 'reference'
+  if (items) return `${typeOf(items as Schema)}s`
+  if (type === 'object' && !properties) return 'map'
+  return format === 'date-time' ? 'time' : String(type)
 }
 
 function fieldsOf({ properties = {}, required = [] }: Schema, prefix = ''): Field[] {
@@ -31,10 +35,11 @@ function fieldsOf({ properties = {}, required = [] }: Schema, prefix = ''): Fiel
     const inner = item ?? entry ?? field
     const own = `${key}${item ? '[]' : ''}`
     const mark = required.includes(key) ? '\\*' : ''
-    const texts = [valuesOf(inner), field.description, item?.description?.replace(aboutIssuers, '')]
+    const texts = [field.description, item?.description?.replace(aboutIssuers, '')]
     return {
       path: code(prefix + own) + mark,
       name: code(own) + mark,
+      type: typeOf(field),
       meaning: texts.filter(Boolean).join(' '),
       fields: isReference(inner) ? [] : fieldsOf(inner, `${prefix}${own}${entry ? '.NAME' : ''}.`),
     }
@@ -54,8 +59,9 @@ function describe(fields: Field[], told: Set<string>, isNested: boolean): { rows
   const rows = described.flatMap((field) => {
     told.add(keyOf(field))
     const inner = describe(field.fields, told, true)
-    const has = inner.rest && `It ${inner.rows.length > 0 ? 'also ' : ''}has ${inner.rest}.`
-    return [[field.path, `${field.meaning} ${has}`.trim()], ...inner.rows]
+    const has =
+      inner.rest && `${inner.rows.length > 0 ? 'Besides the fields below, it' : 'It'} has ${inner.rest}.`
+    return [[field.path, field.type, `${field.meaning} ${has}`.trim()], ...inner.rows]
   })
   return { rows, rest: mentioned.map(mention).join(', ') }
 }
@@ -71,13 +77,13 @@ function section(kind: Kind, told: Set<string>): string[] {
   return [
     `## ${kind}`,
     notes.filter(Boolean).join(' '),
-    table(['Field', 'Meaning'], rows),
+    table(['Field', 'Type', 'Meaning'], rows),
     ...(rest ? [`It also has ${rest}.`] : []),
   ]
 }
 
 const introduction = `Look up the fields of a manifest's \`spec\` here. The command, the API and Kubernetes take the same manifests, and
-[examples/](../examples) has whole files. This first line gives an editor each field's type:
+[examples/](../examples) has whole files. With this first line, your editor completes and checks them:
 
 \`\`\`yaml
 # yaml-language-server: $schema=PATH/TO/toolplane/schemas/manifest.json
@@ -89,7 +95,10 @@ spec: {members: ["user:alice"]}
 
 \`metadata\` may also have a \`namespace\` (default: \`default\`), \`labels\` and \`annotations\`. Below, \\* marks a required field and \`[]\` a list.
 A field with no description means what it does elsewhere on this page, or in Kubernetes. A reference is a \`name\` and an optional
-\`namespace\`. A subject may also name [another issuer](issuers.md).`
+\`namespace\`. A subject may also name [another issuer](issuers.md).
+
+The first three kinds are defined by agentic-layer, an open-source project for AI agents on Kubernetes. They work without it, and without
+Kubernetes.`
 
 export function resourcesPage(): string {
   const told = new Set<string>()

@@ -1,6 +1,6 @@
 import { processSettings } from '@toolplane/cli/process-settings'
 import { services } from '@toolplane/cli/services'
-import { groupBy, upperFirst } from 'es-toolkit'
+import { groupBy, sortBy, upperFirst } from 'es-toolkit'
 import { z } from 'zod'
 import { code, page, table } from './markdown.ts'
 
@@ -10,6 +10,8 @@ export interface Setting {
   fallback: string
   meaning: string
 }
+
+const everyProcess = 'Every process'
 
 function settingsIn(reader: string, { shape }: z.ZodObject): Setting[] {
   return Object.entries<z.ZodType>(shape).map(([name, type]) => {
@@ -24,13 +26,14 @@ function settingsIn(reader: string, { shape }: z.ZodObject): Setting[] {
 export async function allSettings(): Promise<Setting[]> {
   const loaded = await Promise.all(Object.values(services).map((load) => load()))
   return [
-    ...settingsIn('Every process', processSettings),
+    ...settingsIn(everyProcess, processSettings),
     ...loaded.flatMap(({ name, settings }) => settingsIn(name, settings)),
   ]
 }
 
 const introduction = `Set these environment variables when you [run the services yourself](install.md#your-own-processes). Separate the items of a list with
-commas. A bad value stops a service at its start.
+commas. In the chart, each service's \`env\` takes them. A bad value stops a service at its start. Some names come from
+[CAIPE](caipe.md), an agent platform whose bridge Toolplane can replace.
 
 \`\`\`sh
 LOG_LEVEL=debug NATS_URL=nats://127.0.0.1:4222 toolplane serve catalog-prober
@@ -43,6 +46,9 @@ function headingOf(copies: Setting[]): string {
   if (copies.some(({ name }) => name === 'NATS_URL')) return 'Every service that uses NATS'
   return copies.map(({ reader }) => reader).join(', ')
 }
+
+/** The most widely shared come first. */
+const rank = ([copies = []]: Setting[][]) => (copies[0]?.reader === everyProcess ? -Infinity : -copies.length)
 
 /** Settings are grouped by the services that read them, so that a shared one is stated once. */
 export function settingsPage(settings: Setting[]): string {
@@ -59,7 +65,7 @@ export function settingsPage(settings: Setting[]): string {
     'Settings',
     'settings.ts',
     introduction,
-    ...Object.values(groups).flatMap((group) => [
+    ...sortBy(Object.values(groups), [rank]).flatMap((group) => [
       `## ${headingOf(group[0] ?? [])}`,
       table(
         ['Variable', 'Default', 'Meaning'],

@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { decisionReasons } from '@toolplane/model'
+import { createProgram } from '@toolplane/cli/program'
+import { decisionReasons, specs } from '@toolplane/model'
 import { globSync } from 'tinyglobby'
 import { expect, onTestFinished, test } from 'vitest'
+import { parseAllDocuments } from 'yaml'
 import { apiPage } from '../../scripts/reference/api.ts'
 import { jsonSchemas } from '../../scripts/reference/json-schemas.ts'
 import { resourcesPage } from '../../scripts/reference/resources.ts'
@@ -83,4 +85,41 @@ test('every link between pages leads somewhere', () => {
     }),
   )
   expect(broken).toEqual([])
+})
+
+const pages = find('*.md', 'docs/*.md')
+
+test('every command and option in the manual exists', () => {
+  const program = createProgram()
+  function unknownIn([name, ...rest], parent = program) {
+    const command = parent.commands.find((one) => one.name() === name)
+    if (!command) return [name]
+    if (command.commands.some((one) => one.name() === rest[0])) return unknownIn(rest, command)
+    const flags = command.options.flatMap(({ short, long }) => [short, long])
+    return rest.filter((word) => word.startsWith('-') && ![...flags, '-', '--help'].includes(word))
+  }
+  const lines = pages.flatMap((page) => [
+    ...read(page)
+      .replaceAll('\\\n', '')
+      .matchAll(/(?:^ *(?:\$ )?|[`(])toolplane ([a-z].*?)(?= -- | #|[`)]|$)/gm),
+  ])
+  expect(lines.length).toBeGreaterThan(100)
+  expect(lines.filter(([, line]) => unknownIn(line.trim().split(/ +/)).length > 0).map(String)).toEqual([])
+})
+
+test('every spec in the manual is valid', () => {
+  const documents = pages
+    .flatMap((page) => [...read(page).matchAll(/```yaml\n(.*?)```/gs)])
+    .flatMap(([, block]) => parseAllDocuments(block).map((document) => document.toJS()))
+    .flatMap((document) => document.manifests ?? document)
+    .filter(({ spec }) => spec)
+  // An example that adds a few fields to a policy names no kind.
+  const fits = ({ kind, spec }) =>
+    (kind ? [specs[kind]] : Object.values(specs)).some((schema) => schema.safeParse(spec).success)
+  expect(documents.length).toBeGreaterThan(20)
+  expect(documents.filter((document) => !fits(document))).toEqual([])
+})
+
+test('every alert is explained', () => {
+  expect(missingFrom('docs/operations.md', read('deploy/alerts.yaml').match(/(?<=alert: )\w+/g))).toEqual([])
 })

@@ -3,7 +3,7 @@ import { z } from 'zod'
 
 export const fgaSettings = {
   OPENFGA_URL: setting.url.describe("OpenFGA's HTTP API."),
-  OPENFGA_TOKEN: z.string().optional().describe('Its preshared key.'),
+  OPENFGA_TOKEN: z.string().optional().describe("OpenFGA's preshared key."),
   OPENFGA_STORE_NAME: z
     .string()
     .min(3)
