@@ -16,7 +16,7 @@ const callsPerRound = 10_000
 const timedRounds = 5
 const samples = 100
 
-const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecord => ({
+export const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecord => ({
   ...call,
   // Ordered by time, as a bridge's ids are.
   id: time.toString(16).padStart(12, '0').replace(/.{8}/, '$&-') + randomUUID().slice(13),

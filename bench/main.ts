@@ -28,11 +28,13 @@ import { createWorkload } from './support/workload.ts'
 import { toolsetLists } from './toolset-lists.ts'
 import { toolsetPeers } from './toolset-peers.ts'
 import { toolsetSessions } from './toolset-sessions.ts'
+import { webhooks } from './webhooks.ts'
 
 // Those with an installation of their own come first, so that the shared one takes nothing from them.
 const sections: Section[] = [
   kubernetes,
   decisionQueries,
+  webhooks,
   narrowGrants,
   toolsetPeers,
   toolsetSessions,

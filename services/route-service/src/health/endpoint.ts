@@ -65,7 +65,6 @@ export function healthEndpoint(api: Api, context: Context): void {
   api.get('/v1/health', { schema, config: forRoleHolders }, async ({ query: { route }, rights }) => {
     if (route) rights.require('viewer', splitKey(route).namespace)
     const { checks, postgresUp, natsUp } = await checkDependencies(context)
-    if (!route && postgresUp && rights.can('viewer')) checks.push(...(await checkWebhooks(context)))
     const { world } = context.follower
     const gateways = route
       ? [world.route(route)?.served?.gateway.key ?? []].flat()
@@ -93,6 +92,7 @@ export function healthEndpoint(api: Api, context: Context): void {
     if (linking && natsUp) checks.push(await checkBroker(context))
     if (route) checks.push(checkRoute(context, route))
     if (served) checks.push(await checkCatalog(context, served))
+    if (!route && postgresUp && rights.can('viewer')) checks.push(...(await checkWebhooks(context)))
     return { checks }
   })
 }
