@@ -75,6 +75,7 @@ test('its commands, settings and files make a gateway that enforces a grant', {
     '127.0.0.1',
   ])
   expect(Object.keys(services['authz-bridge'].networks)).toEqual(['inside'])
+  expect(Object.keys(services['decision-logger'].networks), 'to reach webhooks').toContain('default')
   expect(Object.keys(services['catalog-prober'].networks)).toEqual(['default', 'probes'])
   expect(
     Object.keys(services['catalog-prober'].environment).filter((name) => !name.startsWith('NATS_')),

@@ -46,6 +46,7 @@ beforeAll(async () => {
 })
 afterAll(() => stack?.stop())
 
+const asAdmin = () => ({ TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token })
 const sql = (text, values?) => query(stack.environment.DATABASE_URL, text, values)
 
 /** Restarts the logger with these, and resolves when each has its cursors. */
@@ -147,6 +148,13 @@ test('after an outage of either side, every decision arrives in order, and the l
     }),
   )
   expect(await checkOf('outage', await stack.clientAs('tenant'))).toBeUndefined()
+  const [all, atUrl] = await Promise.all(
+    [[], ['--url', stack.routeUrl('a/docs')]].map((args) =>
+      runCommand(['doctor', ...args], { env: asAdmin() }),
+    ),
+  )
+  expect(all.stdout).toMatch(/webhook outage \(decisions\) +broken/)
+  expect(atUrl.stdout).toMatch(/^(?!.*webhook).*Postgres/s)
 
   // A start with no webhooks must not forget the place.
   await sendTo()
@@ -264,7 +272,7 @@ test('decisions that retention takes before they are sent become a gap', async (
 })
 
 test('`decisions --follow` goes on from its cursor file, and writes over no other file', async () => {
-  const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }
+  const env = asAdmin()
   const file = join(await temporaryDirectory(), 'cursor')
   const args = ['decisions', '-f', '--caller', 'user:followed', '-o', 'json', '--cursor-file', file]
   async function followUntil(tool) {
@@ -299,7 +307,8 @@ test("the gateway's own 401s are counted, and an upstream's are not", async () =
     route('a/locked', locked.url),
     grant('a/locked', 'locked', ['user:alice']),
   )
-  expect([await count('proxy'), await count('bridge')]).toEqual([0, 0])
+  const before = await count('proxy')
+  expect(await count('bridge')).toBe(0)
   const answers = [
     await stack.post('a/locked', 'alice', initialize),
     await stack.post('a/docs', undefined, initialize),
@@ -307,7 +316,7 @@ test("the gateway's own 401s are counted, and an upstream's are not", async () =
     await stack.post('a/docs', 'alice', initialize, { api: true }),
   ]
   expect(answers.map(({ status }) => status)).toEqual([401, 401, 401, 401])
-  await eventually(async () => expect([await count('proxy'), await count('bridge')]).toEqual([2, 1]))
+  await eventually(async () => expect([await count('proxy'), await count('bridge')]).toEqual([before + 2, 1]))
 })
 
 test('a restore from backup, while a batch is on its way, loses nothing that comes after it', async () => {

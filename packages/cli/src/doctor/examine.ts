@@ -96,7 +96,9 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
     named && checkNamed(connection, named, flags),
     !named && url ? checkHops(wayTo(url), connection, url, flags) : [],
   ])
-  const dependencies = [...shared, ...(checked?.own ?? [])]
+  // A webhook has no part in a call, and must not be blamed for one.
+  const onTheWay = shared.filter((check) => !((named || url || token) && check.name.startsWith('webhook ')))
+  const dependencies = [...onTheWay, ...(checked?.own ?? [])]
   const readsWell = token?.subject && !token.problem
   const hops = (checked?.hops ?? atUrl).map((hop) =>
     readsWell && hop.remedy === tokenRemedy ? { ...hop, remedy: signatureRemedy } : hop,
