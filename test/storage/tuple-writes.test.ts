@@ -1,10 +1,12 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
+import { Bus, syncReportChannel } from '@toolplane/events'
 import { range } from 'es-toolkit'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
-import { grant, route, team } from '../support/manifests.ts'
+import { testLog } from '../support/log.ts'
+import { grant, manifest, route, team } from '../support/manifests.ts'
 import { query } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
 
@@ -99,6 +101,40 @@ test('a revocation is enforced while a bulk load is still being written', async 
   expect(replicas[0]).toEqual({ name: 'tuple-syncer', confirmed: false })
   expect(await canCall('leaver')).toBe(false)
   await eventually(() => canCall('u7-999', 'bulk'))
+})
+
+test('a Block is enforced in the middle of a large removal, and the rest of that pass does not lift it', async () => {
+  const block = manifest('Block', 'eve', { subjects: ['user:eve'] })
+  const crowd = (size) =>
+    grant(
+      'crowd',
+      'docs',
+      range(size).map((id) => `user:crowd-${id}`),
+    )
+  onWrite = undefined
+  await stack.apply(crowd(1000), block)
+  const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
+  onTestFinished(() => bus.close())
+  const reports = []
+  bus.subscribe(syncReportChannel, (report) => void reports.push(report))
+
+  // The removals wait until the syncer has heard of the revision after theirs, which puts the Block back.
+  let blocking
+  const writes = []
+  onWrite = async (body) => {
+    writes.push(JSON.parse(body))
+    await eventually(() => reports.some(({ head }) => head.revision >= blocking?.revision))
+    return body
+  }
+  const removal = await stack.client.apply([crowd(1), { delete: { kind: 'Block', name: 'eve' } }])
+  await eventually(() => writes.length > 0)
+  blocking = await stack.client.apply(block)
+  await eventually(() => reports.some(({ through }) => through >= blocking.revision))
+  const first = reports.find(({ overtaken }) => overtaken.includes(blocking.revision))
+  expect(first.bridges[0].revision).toBeLessThan(removal.revision)
+  const deleted = writes.flatMap(({ deletes }) => deletes.tuple_keys)
+  expect(deleted.filter(({ relation }) => relation === 'blocked')).toEqual([])
+  expect(await canCall('crowd-999')).toBe(false)
 })
 
 test('a revocation does not wait for what an earlier revision in its pass adds to the same route', async () => {

@@ -17,6 +17,8 @@ const registers = [...lanes, barrierRegister]
 // A Write holds 100 tuples. Moving the lane and the barrier on takes two each.
 const editsPerWrite = 96
 
+export const editsInAllLanes = lanes.length * editsPerWrite
+
 /** OpenFGA will never take these tuples, as opposed to failing this once. */
 export const isRejection = (error: unknown): error is FgaApiValidationError =>
   error instanceof FgaApiValidationError && ['validation_error', 'invalid_tuple'].includes(error.apiErrorCode)
@@ -76,7 +78,7 @@ export class FencedWriter {
   }
 
   /** As many additions as are written in the time of one Write, which is the longest that a removal then waits. */
-  editsPerRound = (): number => (this.#removedSinceBarrier ? 1 : lanes.length) * editsPerWrite
+  editsPerRound = (): number => (this.#removedSinceBarrier ? editsPerWrite : editsInAllLanes)
 
   /** For edits that give access. None is visible before the barrier has moved. */
   async widen(edits: TupleEdit[], landed: (edits: TupleEdit[]) => void): Promise<void> {

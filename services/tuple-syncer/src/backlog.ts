@@ -43,7 +43,12 @@ export class Backlog {
   /** Every removal up to `revision` is in force. `complete` lists the revisions that had nothing else. */
   narrowed(revision: number, complete: number[]): void {
     this.#narrowedThrough = revision
-    this.#overtaken = [...this.#overtaken, ...complete].slice(-overtakenKept)
+    this.overtake(complete)
+  }
+
+  /** These are in force, whatever is left of earlier ones. */
+  overtake(revisions: number[]): void {
+    this.#overtaken = [...this.#overtaken, ...revisions].slice(-overtakenKept)
   }
 
   progress(): { through: number; overtaken: number[] } {

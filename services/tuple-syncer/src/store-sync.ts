@@ -1,12 +1,20 @@
 import type { SyncReport } from '@toolplane/events'
 import type { StoreRef } from '@toolplane/fga'
-import { FencedWriter, isRejection, type OpenFgaApi, type TupleEdit } from '@toolplane/fga/owner'
+import {
+  editsInAllLanes,
+  FencedWriter,
+  isRejection,
+  type OpenFgaApi,
+  type TupleEdit,
+} from '@toolplane/fga/owner'
 import { type Derived, type Effect, scopeOf, touchedBy, type World } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Leading } from '@toolplane/store'
+import { chunk } from 'es-toolkit'
 import { Arrivals } from './arrivals.ts'
 import { Backlog } from './backlog.ts'
 import { Drift } from './drift.ts'
+import { EarlyBlocks, tuplesOf } from './early-blocks.ts'
 import type { SyncerMetrics } from './metrics.ts'
 import { PendingPush } from './pending-push.ts'
 import { isRevocation, type Movement, needsNoWidening } from './revocation.ts'
@@ -41,6 +49,7 @@ export class StoreSync {
   readonly #push: PendingPush
   readonly #toolsets: ToolsetFeed
   readonly #arrivals = new Arrivals()
+  readonly #blocks = new EarlyBlocks()
   #fenced = false
 
   constructor(context: SyncContext, store: StoreRef) {
@@ -56,6 +65,7 @@ export class StoreSync {
 
   note(effect: Effect): void {
     this.#toolsets.note(effect)
+    this.#blocks.note(this.#context.world.revision, effect.changes)
     this.#arrive(effect)
   }
 
@@ -100,9 +110,10 @@ export class StoreSync {
   async pass(signal: AbortSignal, progressed: () => void): Promise<void> {
     if (!this.#fenced) await this.#takeFence()
     await this.#readSuspects(signal)
-    await this.#narrow()
+    const revision = await this.#narrow(() => this.#blockEarly(progressed))
     progressed()
-    if (this.#backlog.isEmpty()) return
+    // What waits to be written may lift a Block that has been put back since.
+    if (this.#backlog.isEmpty() || this.#blocks.aheadOf(revision).length > 0) return
     await this.#widen()
     progressed()
   }
@@ -174,14 +185,32 @@ export class StoreSync {
     return { revision: this.#context.world.revision, arrivals, compared }
   }
 
-  async #narrow(): Promise<void> {
-    const { revision, arrivals, compared } = await inSteps(this.#compareArrivals())
+  /** Puts new Blocks in force in the middle of a long pass. */
+  async #blockEarly(progressed: () => void): Promise<void> {
+    const waiting = this.#push.begun() ? this.#blocks.take() : []
+    if (waiting.length === 0) return
+    const tuples = tuplesOf(waiting)
+    await this.#writeNarrowing(tuples.map((tuple) => ({ action: 'write', tuple })))
+    await this.#push.tell(undefined, this.#wanted.publish(new Map(), tuples))
+    await this.#toolsets.tellEarly(waiting.flatMap(({ changes }) => changes))
+    this.#backlog.overtake(waiting.map(({ revision }) => revision))
+    progressed()
+  }
+
+  #writeNarrowing = (edits: TupleEdit[]) => this.#write(edits, (landed) => this.#writer.narrow(edits, landed))
+
+  /** Gives the revision whose removals are then all in force. */
+  async #narrow(meanwhile: () => Promise<void>): Promise<number> {
+    const { revision, arrivals, compared } = await inSteps(this.#compareArrivals(), meanwhile)
     const narrowing = [...compared.values()].flatMap((scope) => scope.narrowing)
-    await this.#write(narrowing, (landed) => this.#writer.narrow(narrowing, landed))
+    for (const [index, round] of chunk(narrowing, editsInAllLanes).entries()) {
+      if (index > 0) await meanwhile()
+      await this.#writeNarrowing(round)
+    }
     this.#arrivals.settle(arrivals)
 
     // What is stored is now within the new state, so the new index can open nothing early.
-    const update = this.#wanted.publish(compared)
+    const update = this.#wanted.publish(compared, tuplesOf(this.#blocks.aheadOf(revision)))
     for (const [scope, { empty }] of compared) if (empty) this.#wanted.forgetIfEmpty(scope)
     await this.#push.tell(revision, update)
     // Only now, since a toolset-server that hears of a change lists anew through the bridges, and keeps the answer.
@@ -196,6 +225,8 @@ export class StoreSync {
       revision,
       complete.flatMap((arrival) => arrival.revision ?? []),
     )
+    this.#blocks.forgetThrough(revision)
+    return revision
   }
 
   async #widen(): Promise<void> {

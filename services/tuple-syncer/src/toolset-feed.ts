@@ -2,6 +2,7 @@ import type { ObjectsPush, SyncReport } from '@toolplane/events'
 import { installationRegister, registerTuple } from '@toolplane/fga/registers'
 import { sessionKeyOf, toolsetServers } from '@toolplane/gateway-protocol'
 import {
+  type Change,
   describeRef,
   type Effect,
   mapTexts,
@@ -45,7 +46,7 @@ export class ToolsetFeed {
 
   report = (): SyncReport['bridges'] => this.#servers.report()
 
-  note({ changes }: Effect): void {
+  note({ changes }: Pick<Effect, 'changes'>): void {
     for (const change of changes.filter(bearsOnCalls)) this.#changed.set(describeRef(change), change)
   }
 
@@ -56,6 +57,13 @@ export class ToolsetFeed {
     this.#changed = new Map()
     this.#told = { revision, settled }
     await this.#servers.push({ ...this.#told, objects: this.#present(changed) })
+  }
+
+  /** For changes that go ahead of earlier ones. The next `tell` has them again. */
+  tellEarly(changes: Change[]): Promise<void> {
+    this.note({ changes })
+    const objects = changes.map(({ after, ...ref }) => ({ ...refOf(ref), after: after && shared(after) }))
+    return this.#servers.push({ revision: this.#told.revision, settled: false, objects })
   }
 
   /** It takes nothing away, so no one waits for it. */

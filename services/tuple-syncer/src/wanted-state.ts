@@ -15,7 +15,7 @@ import {
   type Tuple,
   type World,
 } from '@toolplane/model'
-import { isEqual } from 'es-toolkit'
+import { isEqual, union } from 'es-toolkit'
 
 /** What each scope should hold, and the index that bridges have been given. */
 export class WantedState {
@@ -56,23 +56,30 @@ export class WantedState {
     return owner && !this.rejected.has(id) ? deriveScope(this.#world, owner) : { tuples: [] }
   }
 
-  /** Records derived scopes as told to the bridges, and gives what is news to them. */
-  publish(derived: Map<string, Omit<Derived, 'tuples'>>): IndexUpdate {
+  /** Records derived scopes as told to the bridges, and gives what is news to them. `blocks` stay in any case. */
+  publish(derived: Map<string, Omit<Derived, 'tuples'>>, blocks: Tuple[] = []): IndexUpdate {
     const update: Required<Pick<IndexUpdate, 'routes' | 'agents'>> & IndexUpdate = { routes: [], agents: [] }
+    let allBlocked = this.#blocked
     for (const [id, { route, agent, blocked, toolsets }] of derived) {
       const owner = this.#owners.get(id)
       if (owner?.type === 'route' && replace(this.#routes, owner.id, route))
         update.routes.push([owner.id, route ?? null])
       if (owner?.type === 'agent' && replace(this.#agents, owner.id, agent))
         update.agents.push([owner.id, agent ?? null])
-      if (blocked && !isEqual(blocked, this.#blocked)) {
-        this.#blocked = blocked
-        update.blocked = blocked
-      }
+      allBlocked = blocked ?? allBlocked
       if (toolsets && !isEqual(toolsets, this.#toolsets)) {
         this.#toolsets = toolsets
         update.toolsets = toolsets
       }
+    }
+    if (blocks.length > 0)
+      allBlocked = union(
+        allBlocked,
+        blocks.map(({ user }) => user),
+      )
+    if (!isEqual(allBlocked, this.#blocked)) {
+      this.#blocked = allBlocked
+      update.blocked = allBlocked
     }
     return update
   }

@@ -189,9 +189,11 @@ export const deriveToolsets = (world: World): IndexedToolset[] =>
     return [[key, gateway.key, (toolset.spec?.routes ?? []).map((glob) => inFull(toolset, glob))]]
   })
 
+export const blockTuple = (subject: string): Tuple => ({
+  user: granteeOf(subject),
+  relation: 'blocked',
+  object: platformObject,
+})
+
 export const deriveBlocks = (world: World): Tuple[] =>
-  uniq(world.objects.all('Block').flatMap((block) => block.spec?.subjects ?? [])).map((subject) => ({
-    user: granteeOf(subject),
-    relation: 'blocked',
-    object: platformObject,
-  }))
+  uniq(world.objects.all('Block').flatMap((block) => block.spec?.subjects ?? [])).map(blockTuple)
