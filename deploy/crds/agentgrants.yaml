@@ -56,7 +56,7 @@ spec:
                   maxLength: 512
                 expiresAt:
                   type: string
-                  description: "When it ends, with a time zone. Absent: never."
+                  description: When it ends, with a time zone. Without this it never ends.
                   nullable: true
                 reason:
                   type: string

@@ -88,11 +88,13 @@ spec:
                       nullable: true
                     identityClaim:
                       type: string
-                      description: "Default: sub. An email counts only when verified."
+                      description: The claim that names the caller, by default sub. An email counts
+                        only when verified.
                       nullable: true
                     groupsClaim:
                       type: string
-                      description: "Default: groups. Dots reach into a nested claim."
+                      description: The claim that lists the groups, by default groups. Dots reach into
+                        a nested claim.
                       nullable: true
                     issuers:
                       type: array
@@ -111,7 +113,7 @@ spec:
                               across the installation.
                           issuer:
                             type: string
-                            description: The iss of its tokens.
+                            description: The value of the iss claim in its tokens.
                             maxLength: 2048
                           audiences:
                             type: array
@@ -148,11 +150,13 @@ spec:
                             nullable: true
                           identityClaim:
                             type: string
-                            description: "Default: sub. An email counts only when verified."
+                            description: The claim that names the caller, by default sub. An email counts
+                              only when verified.
                             nullable: true
                           groupsClaim:
                             type: string
-                            description: "Default: groups. Dots reach into a nested claim."
+                            description: The claim that lists the groups, by default groups. Dots reach into
+                              a nested claim.
                             nullable: true
                           ca:
                             type: string
@@ -204,15 +208,15 @@ spec:
                   nullable: true
                 allowedNamespaces:
                   type: array
-                  description: "Whose routes it serves. Default: all."
+                  description: "The namespaces whose routes it serves. Default: all."
                   nullable: true
                   items:
                     type: string
                     maxLength: 63
                 allowedUpstreams:
                   type: array
-                  description: Loopback, link-local and unspecified addresses that routes may use
-                    after all.
+                  description: Addresses that routes may use although they are loopback,
+                    link-local or otherwise refused.
                   maxItems: 1000
                   nullable: true
                   items:
@@ -280,7 +284,7 @@ spec:
                         type: string
                       namespaces:
                         type: array
-                        description: "Whose routes may ask for it. Default: all."
+                        description: "The namespaces whose routes may ask for it. Default: all."
                         maxItems: 1000
                         nullable: true
                         items:
@@ -352,8 +356,8 @@ spec:
                         nullable: true
                       file:
                         type: string
-                        description: Relative to the gateway agent's credentials directory. A client
-                          certificate's holds its key too.
+                        description: A path in the gateway agent's credentials directory. The file of a
+                          client certificate also holds its key.
                         maxLength: 1024
                         nullable: true
                       secret:
@@ -373,7 +377,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       namespaces:
                         type: array
-                        description: Whose routes may use it.
+                        description: The namespaces whose routes may use it.
                         minItems: 1
                         maxItems: 1000
                         items:
@@ -467,10 +471,10 @@ spec:
                         properties:
                           name:
                             type: string
-                            description: As the issuer knows the upstream.
+                            description: The name by which the issuer knows the upstream.
                           namespaces:
                             type: array
-                            description: Whose routes may use it.
+                            description: The namespaces whose routes may use it.
                             minItems: 1
                             maxItems: 1000
                             items:
@@ -522,7 +526,7 @@ spec:
                         maxLength: 2048
                       namespaces:
                         type: array
-                        description: Whose routes may use it.
+                        description: The namespaces whose routes may use it.
                         minItems: 1
                         maxItems: 1000
                         items:

@@ -50,7 +50,9 @@ spec:
                   nullable: true
                 upstreamAuth:
                   type: object
-                  description: "Default: forward to trustedUpstreams, else none."
+                  description: The credential that the upstream receives. By default,
+                    trustedUpstreams get the caller's token, and others get
+                    none.
                   required:
                     - mode
                   nullable: true
@@ -83,7 +85,8 @@ spec:
                       nullable: true
                     authorizationServer:
                       type: string
-                      description: "With mode oauth: the same, of its authorizationServers."
+                      description: "With mode oauth: one of the authorizationServers in the
+                        GatewayPolicy. Default: the only one for the host."
                       maxLength: 253
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
@@ -107,12 +110,14 @@ spec:
                       nullable: true
                     caCredential:
                       type: string
-                      description: The same, from a ca in the GatewayPolicy.
+                      description: A credential of type ca in the GatewayPolicy, trusted in the same
+                        way.
                       maxLength: 253
                       nullable: true
                     clientCertificate:
                       type: string
-                      description: A clientCertificate in the GatewayPolicy.
+                      description: A credential of type clientCertificate in the GatewayPolicy, to
+                        present to the upstream.
                       maxLength: 253
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
@@ -158,7 +163,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 log:
                   type: object
-                  description: What more the decision log holds.
+                  description: What the decision log records besides the usual fields.
                   nullable: true
                   properties:
                     arguments:

@@ -55,8 +55,8 @@ spec:
                   maxLength: 253
                 tools:
                   type: array
-                  description: Names or globs. With none of this and the next four fields, the
-                    grant is of the whole route.
+                  description: Names or globs of tools. A grant with no tools, readOnly,
+                    arguments, prompts or resources is of the whole route.
                   minItems: 1
                   maxItems: 1000
                   nullable: true
@@ -127,7 +127,7 @@ spec:
                     maxLength: 1024
                 expiresAt:
                   type: string
-                  description: "When it ends, with a time zone. Absent: never."
+                  description: When it ends, with a time zone. Without this it never ends.
                   nullable: true
                 reason:
                   type: string

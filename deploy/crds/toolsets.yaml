@@ -42,7 +42,8 @@ spec:
               properties:
                 toolGatewayRef:
                   type: object
-                  description: "Absent: the oldest gateway in namespace tool-gateway."
+                  description: The gateway that serves it. The default is the oldest in namespace
+                    tool-gateway.
                   required:
                     - name
                   nullable: true

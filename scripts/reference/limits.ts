@@ -14,6 +14,7 @@ const chosen: Record<string, Partial<Record<Limit, string>>> = {
     subjectsPerGrant: 'Subjects of a grant',
     requestsPerMinute: 'Requests a minute from one caller to one replica',
     openStreamsPerCaller: 'Event streams from one caller to one replica',
+    webhooks: 'Webhooks',
   },
   'One route': {
     toolsPerRoute: 'Tools in its catalog',
@@ -36,7 +37,7 @@ const chosen: Record<string, Partial<Record<Limit, string>>> = {
 
 function written(name: Limit): string {
   const value = limits[name]
-  if (name.endsWith('Seconds')) return `${value} s`
+
   if (!name.includes('Bytes')) return value.toLocaleString('en')
   return value < 2 ** 20 ? `${value / 2 ** 10} KiB` : `${value / 2 ** 20} MiB`
 }

@@ -17,7 +17,7 @@ import { listenFor } from './grpc-listener.ts'
 export const grpcSettings = {
   EXT_AUTHZ_GRPC_BIND: setting.address
     .prefault('0.0.0.0:9100')
-    .describe('Where gateways reach it. It believes what they say, so let no one else.'),
+    .describe('Where the bridge listens. It believes what it is told, so let only gateways reach it.'),
   TOOLPLANE_CONNECTION_AGE_SECONDS: z.coerce
     .number()
     .min(0)

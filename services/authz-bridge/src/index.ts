@@ -12,7 +12,7 @@ const choice = z.object({
   TOOLPLANE_BRIDGE_PROFILE: z
     .enum(['toolplane', 'caipe'])
     .optional()
-    .describe('Default: caipe when OPENFGA_HTTP is set and NATS_URL is not, else toolplane.'),
+    .describe('Which bridge to be. The default is caipe when OPENFGA_HTTP is set and NATS_URL is not.'),
   OPENFGA_HTTP: z.string().optional(),
   NATS_URL: z.string().optional(),
 })

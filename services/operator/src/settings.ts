@@ -19,10 +19,10 @@ export const operatorSettings = z.object({
   TOOLPLANE_PROXY_IMAGE: z
     .string()
     .default('cr.agentgateway.dev/agentgateway:v1.5.0')
-    .describe("agentgateway's image."),
+    .describe('The image of agentgateway.'),
   TOOLPLANE_IMAGE_PULL_SECRETS: setting.list
     .prefault('')
-    .describe('For those images, in each gateway namespace.'),
+    .describe('The pull secrets for those images, which each gateway namespace must have.'),
   TOOLPLANE_GATEWAY_REPLICAS: setting.count
     .prefault('2')
     .describe("A new gateway's replicas. Scaling its Deployment afterwards is left alone."),

@@ -39,15 +39,15 @@ export const routeServiceSettings = z
       .describe('Claims that an API token must have, as JSON: `{"hd": ["example.com"]}`.'),
     TOOLPLANE_API_JWKS_URL: setting.url
       .optional()
-      .describe("Default: found by the issuer's discovery document."),
+      .describe("Where the issuer's keys are. By default, its discovery document says."),
     TOOLPLANE_API_IDENTITY_CLAIM: z
       .string()
       .default(defaultClaimNames.identityClaim)
-      .describe('Names the person in an API token.'),
+      .describe('The claim of an API token that names the person.'),
     TOOLPLANE_API_GROUPS_CLAIM: z
       .string()
       .default(defaultClaimNames.groupsClaim)
-      .describe('Lists their groups.'),
+      .describe('The claim of an API token that lists its groups.'),
     TOOLPLANE_API_ISSUERS: setting
       .json(furtherIssuers)
       .prefault('[]')
@@ -89,7 +89,7 @@ export const routeServiceSettings = z
     CAIPE_AGENT_CONTEXT_LOCAL_MAX_AGE_SECONDS: setting.count
       .min(1)
       .optional()
-      .describe('Their lifetime. Default: 8 hours.'),
+      .describe('How long those contexts last. The default is 8 hours.'),
   })
   .refine(
     (settings) =>

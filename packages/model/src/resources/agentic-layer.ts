@@ -18,7 +18,7 @@ const reference = z.strictObject({
 
 export const toolGatewayRef = reference
   .optional()
-  .describe('Absent: the oldest gateway in namespace tool-gateway.')
+  .describe('The gateway that serves it. The default is the oldest in namespace tool-gateway.')
 
 const podFields = {
   env: z.array(z.looseObject({ name: z.string() })).optional(),
@@ -40,8 +40,12 @@ export const toolRouteSpec = z.strictObject({
     ),
   toolFilter: z
     .strictObject({
-      allow: globs.optional().describe('Absent or empty: every tool.'),
-      deny: globs.optional().describe('Beats allow, and every grant.'),
+      allow: globs
+        .optional()
+        .describe('Names or globs of the tools to expose. If it is absent or empty, every tool is exposed.'),
+      deny: globs
+        .optional()
+        .describe('Names or globs of the tools to hide, whatever allow or any grant says.'),
     })
     .optional(),
 })

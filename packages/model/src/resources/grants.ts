@@ -10,7 +10,7 @@ const people: SubjectType[] = ['user', 'service_account', 'team', 'group', 'anon
 const subjects = (item: z.ZodString) =>
   z.array(item).min(1).max(limits.subjectsPerGrant).describe('Whom it applies to.')
 
-const expiresAt = timestamp.optional().describe('When it ends, with a time zone. Absent: never.')
+const expiresAt = timestamp.optional().describe('When it ends, with a time zone. Without this it never ends.')
 
 export const toolGrantSpec = z
   .strictObject({
@@ -20,7 +20,7 @@ export const toolGrantSpec = z
       .min(1, 'must not be empty; leave it out to grant the whole route')
       .optional()
       .describe(
-        'Names or globs. With none of this and the next four fields, the grant is of the whole route.',
+        'Names or globs of tools. A grant with no tools, readOnly, arguments, prompts or resources is of the whole route.',
       ),
     readOnly: z
       .boolean()

@@ -18,8 +18,12 @@ export const issuerFields = {
     .optional()
     .describe('Claims that a token must have, each with the values that will do.'),
   jwksUrl: httpUrl.optional().describe("Default: found by the issuer's OpenID discovery document."),
-  identityClaim: printable.optional().describe('Default: sub. An email counts only when verified.'),
-  groupsClaim: printable.optional().describe('Default: groups. Dots reach into a nested claim.'),
+  identityClaim: printable
+    .optional()
+    .describe('The claim that names the caller, by default sub. An email counts only when verified.'),
+  groupsClaim: printable
+    .optional()
+    .describe('The claim that lists the groups, by default groups. Dots reach into a nested claim.'),
 }
 
 const clusterAudience = /^https:\/\/kubernetes\.default\.svc(\.|$)/
@@ -34,7 +38,7 @@ const furtherIssuer = z
       )
       .describe('Its subjects carry this, as in user@NAME:ID. It means one issuer across the installation.'),
     ...issuerFields,
-    issuer: httpUrl.describe('The iss of its tokens.'),
+    issuer: httpUrl.describe('The value of the iss claim in its tokens.'),
     ca: caCertificates
       .optional()
       .describe("PEM certificates to fetch its keys with, in place of the system's."),

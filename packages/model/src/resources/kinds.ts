@@ -49,7 +49,7 @@ export const kinds = {
     apiVersion: toolplaneApi,
     plural: 'routepolicies',
     namespaced: true,
-    summary: 'What a ToolRoute cannot say. It has the namespace and name of its route.',
+    summary: 'Holds the further settings of a route. It has the namespace and name of its route.',
     writer: 'editor',
     defines: 'route',
     restricts: 'route',

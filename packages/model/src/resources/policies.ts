@@ -64,10 +64,13 @@ export const gatewayPolicySpec = z.strictObject({
     .describe(
       "Whether routes reach the proxy as a file, or as objects for agentgateway's controller. Default: static.",
     ),
-  allowedNamespaces: z.array(namespaceName).optional().describe('Whose routes it serves. Default: all.'),
+  allowedNamespaces: z
+    .array(namespaceName)
+    .optional()
+    .describe('The namespaces whose routes it serves. Default: all.'),
   allowedUpstreams: hostPatterns
     .optional()
-    .describe('Loopback, link-local and unspecified addresses that routes may use after all.'),
+    .describe('Addresses that routes may use although they are loopback, link-local or otherwise refused.'),
   trustedUpstreams: hostPatterns
     .optional()
     .describe(
@@ -105,7 +108,11 @@ export const routePolicySpec = z.strictObject({
     .enum(['http', 'sse'])
     .optional()
     .describe("Streamable HTTP, or the older SSE. Default: the ToolServer's, else what a probe finds."),
-  upstreamAuth: upstreamAuth.optional().describe('Default: forward to trustedUpstreams, else none.'),
+  upstreamAuth: upstreamAuth
+    .optional()
+    .describe(
+      "The credential that the upstream receives. By default, trustedUpstreams get the caller's token, and others get none.",
+    ),
   forwardHeaders: forwardHeaders
     .optional()
     .describe("Headers with callers' credentials that the upstream receives under their own names."),
@@ -113,7 +120,7 @@ export const routePolicySpec = z.strictObject({
   rateLimits: rateLimits
     .optional()
     .describe("A call must fit all of these. Default: its gateway's, which [] turns off."),
-  log: logPolicy.optional().describe('What more the decision log holds.'),
+  log: logPolicy.optional().describe('What the decision log records besides the usual fields.'),
   pinTools: z.boolean().optional().describe('Hides and refuses a new or changed tool until it is approved.'),
 })
 

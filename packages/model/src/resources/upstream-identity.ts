@@ -22,7 +22,11 @@ const clientSecret = z
   .refine(({ name, key, file }) => (file ? !name && !key : !!name), 'must have either name or file')
 
 const allowance = {
-  namespaces: z.array(namespaceName).min(1).max(limits.globsPerList).describe('Whose routes may use it.'),
+  namespaces: z
+    .array(namespaceName)
+    .min(1)
+    .max(limits.globsPerList)
+    .describe('The namespaces whose routes may use it.'),
   hosts: hostPatterns.min(1).describe('The upstream hosts that may receive its tokens.'),
   scopes: scopes.optional().describe('The scopes to ask for.'),
   allowInsecure: z
@@ -47,7 +51,10 @@ export const tokenExchange = z.strictObject({
     .strictObject({ id: clientId, secret: clientSecret })
     .describe("The gateway's client at the issuer."),
   audiences: entries(
-    z.strictObject({ name: audienceName.describe('As the issuer knows the upstream.'), ...allowance }),
+    z.strictObject({
+      name: audienceName.describe('The name by which the issuer knows the upstream.'),
+      ...allowance,
+    }),
   ),
 })
 

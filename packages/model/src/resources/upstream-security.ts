@@ -69,7 +69,7 @@ const credential = z
     file: credentialPath
       .optional()
       .describe(
-        "Relative to the gateway agent's credentials directory. A client certificate's holds its key too.",
+        "A path in the gateway agent's credentials directory. The file of a client certificate also holds its key.",
       ),
     secret: z
       .strictObject({
@@ -78,7 +78,11 @@ const credential = z
       })
       .optional()
       .describe("A Secret in the gateway's namespace."),
-    namespaces: z.array(namespaceName).min(1).max(limits.globsPerList).describe('Whose routes may use it.'),
+    namespaces: z
+      .array(namespaceName)
+      .min(1)
+      .max(limits.globsPerList)
+      .describe('The namespaces whose routes may use it.'),
     hosts: hostPatterns.min(1).describe('The upstream hosts that it may be used with.'),
     header: credentialHeader.optional().describe('Where a token goes. Default: Authorization.'),
     queryParameter: queryParameter.optional().describe("Puts a token in the URL's query instead."),
@@ -126,7 +130,9 @@ export const upstreamAuth = z
       .describe("With mode exchange: one in the GatewayPolicy. Default: the only one for the route's host."),
     authorizationServer: objectName
       .optional()
-      .describe('With mode oauth: the same, of its authorizationServers.'),
+      .describe(
+        'With mode oauth: one of the authorizationServers in the GatewayPolicy. Default: the only one for the host.',
+      ),
   })
   .superRefine((given, context) => {
     for (const field of ['credential', 'header'] as const) {
@@ -153,7 +159,7 @@ export const callerHeaders = z
         .array(namespaceName)
         .max(limits.globsPerList)
         .optional()
-        .describe('Whose routes may ask for it. Default: all.'),
+        .describe('The namespaces whose routes may ask for it. Default: all.'),
     }),
   )
   .max(limits.callerHeaders)
@@ -171,7 +177,11 @@ export const caCertificates = z
 export const upstreamTls = z
   .strictObject({
     ca: caCertificates.optional().describe("PEM certificates, trusted in place of the system's."),
-    caCredential: objectName.optional().describe('The same, from a ca in the GatewayPolicy.'),
-    clientCertificate: objectName.optional().describe('A clientCertificate in the GatewayPolicy.'),
+    caCredential: objectName
+      .optional()
+      .describe('A credential of type ca in the GatewayPolicy, trusted in the same way.'),
+    clientCertificate: objectName
+      .optional()
+      .describe('A credential of type clientCertificate in the GatewayPolicy, to present to the upstream.'),
   })
   .refine(({ ca, caCredential }) => !(ca && caCredential), 'must not have both ca and caCredential')

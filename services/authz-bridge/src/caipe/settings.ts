@@ -18,7 +18,9 @@ export const caipeSettings = z.object({
   OPENFGA_RELATION: z.string().default('can_call').describe(only('the relation that every request needs.')),
   OPENFGA_OBJECT: z.string().default('mcp_gateway:list').describe(only('the object of that relation.')),
   OPENFGA_BYPASS_SUBS: setting.list.prefault('').describe(only('subjects that are allowed everything.')),
-  JWT_JWKS_URL: setting.url.optional().describe(only('keys for bearers. Without it, none is believed.')),
+  JWT_JWKS_URL: setting.url
+    .optional()
+    .describe(only('the keys that verify bearer tokens. Without it, no token is believed.')),
   JWT_ISSUER: z.string().optional().describe(only("a bearer's issuer.")),
   JWT_AUDIENCES: setting.list.optional().describe(only("a bearer's audiences.")),
   JWT_ALGORITHMS: setting.list.prefault('RS256').describe(only("a bearer's algorithms.")),

@@ -16,7 +16,10 @@ export const discoverySettings = {
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII with no space')
     .optional()
     .describe('The bearer for that API.'),
-  TOOLPLANE_CAIPE_POLL_SECONDS: setting.seconds.max(86_400).prefault('5').describe('How often it is asked.'),
+  TOOLPLANE_CAIPE_POLL_SECONDS: setting.seconds
+    .max(86_400)
+    .prefault('5')
+    .describe('How often that API is asked.'),
   TOOLPLANE_CAIPE_NAMESPACE: fields.namespaceName.default(defaultNamespace).describe('Where its routes go.'),
   TOOLPLANE_CAIPE_GATEWAY: z
     .string()
