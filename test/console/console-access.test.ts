@@ -135,6 +135,11 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       await go('/agents?search=dee')
       await row(page, 'by-team').getByText('user:dee').waitFor()
       expect(await row(page, 'unrelated').count()).toBe(0)
+      await link(page, 'Revoke this member').click()
+      await page.getByRole('checkbox', { name: 'user:dee out of Team helpers' }).check()
+      await reviewPlan(page)
+      await applyPlan(page)
+      expect((await stack.get('Team', 'helpers')).spec.members).toEqual([])
     })
 
     test('those who were seen with a group are marked when blocked', async () => {

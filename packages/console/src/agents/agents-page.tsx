@@ -5,7 +5,9 @@ import { useParam } from '../data/address.ts'
 import { useObjects } from '../data/queries.ts'
 import { GrantTable } from '../routes/grant-table.tsx'
 import { faultOf, Readiness, WhyNotReady } from '../routes/readiness.tsx'
+import { useMayChange } from '../session/session.ts'
 import { SearchParam } from '../ui/field.tsx'
+import { PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import type { Column } from '../ui/table.tsx'
@@ -48,6 +50,20 @@ function holdersFound(teams: Resource<'Team'>[], search: string): Map<string, st
   return found
 }
 
+function Through({ holder, members, agent }: { holder: string; members: string[]; agent?: string }) {
+  const mayChange = useMayChange()
+  return (
+    <div>
+      <Names names={members} /> <span className="muted">in</span> <Name>{holder}</Name>{' '}
+      {mayChange && members.length === 1 && (
+        <PanelLink panel="revoke" args={{ subject: members[0], agent }}>
+          Revoke this member
+        </PanelLink>
+      )}
+    </div>
+  )
+}
+
 export function AgentsPage() {
   const [search] = useParam('search')
   const teams = useObjects('Team')
@@ -60,9 +76,7 @@ export function AgentsPage() {
     title: 'Found through',
     cell: (grant) =>
       foundThrough(grant).map((holder) => (
-        <span key={holder} className="row">
-          <Name>{holder}</Name> <Names names={through.get(holder) ?? []} />
-        </span>
+        <Through key={holder} holder={holder} members={through.get(holder) ?? []} agent={grant.spec?.agent} />
       )),
   }
   const shown = through.size > 0 ? [found, ...columns] : columns

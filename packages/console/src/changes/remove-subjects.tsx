@@ -9,7 +9,7 @@ import { resourceKey } from '../data/queries.ts'
 import { present } from '../data/query-client.ts'
 import { useCan, useSession } from '../session/session.ts'
 import { Facts } from '../ui/page.tsx'
-import { Loaded } from '../ui/states.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
 import { Name } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { ChangeFlow, type Write } from './change-flow.tsx'
@@ -57,7 +57,6 @@ interface Props {
 function Removal({ subjects, place, given, children }: Props) {
   const query = useHolds(subjects, place)
   const [toggled, setToggled] = useState<string[]>([])
-  // The write ends these holds, and with that they leave the query's answer.
   const [planned, setPlanned] = useState<Listing[]>([])
   const isChosen = (listing: Listing) =>
     toggled.includes(idOfListing(listing)) !== (!given && listing.kind !== 'Team')
@@ -102,7 +101,13 @@ function Removal({ subjects, place, given, children }: Props) {
         </fieldset>
       )}
       <Loaded query={current}>
-        {() => <Remaining holds={outside(offered.filter(isChosen), others)} place={place} />}
+        {() =>
+          !given && others.length === 0 ? (
+            <Empty title="There is nothing left to take away" />
+          ) : (
+            <Remaining holds={outside(offered.filter(isChosen), others)} place={place} />
+          )
+        }
       </Loaded>
     </ChangeFlow>
   )

@@ -1,6 +1,6 @@
 import { type HistoryEntry, type HistoryQuery, historyEntry, historyQuery, pageOf } from '@toolplane/api'
 import { diffOf } from '@toolplane/audit'
-import { actionOf, splitKey } from '@toolplane/model'
+import { actionOf, limits, splitKey } from '@toolplane/model'
 import { type ChangeRow, listChanges } from '@toolplane/store/queries/list-changes'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { teamsEverGranted } from '@toolplane/store/queries/teams-of-route'
@@ -49,8 +49,7 @@ async function* entries(
   )
   const teams = key === undefined ? undefined : await teamsEverGranted(db, key)
   const terms = subject === undefined ? undefined : termsOfSubject(subject)
-  // Rows may be passed over, so a short page is not read a few rows at a time.
-  const limit = teams || terms ? Math.max(pageSize, 100) : pageSize
+  let limit = pageSize
   let before = after ?? ([newest + 1, 0] as Position)
   for (;;) {
     const namespaces = rights.readable(route?.namespace ?? namespace)
@@ -74,6 +73,8 @@ async function* entries(
     const last = found[limit - 1]
     if (!last) return
     before = [last.revision, last.position]
+    // Most rows may have been passed over, and each read of a route's goes through all Blocks.
+    if (teams ?? terms) limit = Math.min(limit * 4, limits.pageSize)
   }
 }
 
