@@ -45,7 +45,7 @@ function partsOf({ namespaces, route, teams, terms, kind, name }: ChangeQuery) {
   })
   if (route) {
     const from = sql`(select kind, namespace, name from mentions where term = ${term('route', keyOf(route))}
-      ${teams && sql`or term = 'Block' or (term = 'Team' and name = any(${textArray(teams)}))`}) wanted`
+      ${teams && sql`or (term = 'Team' and name = any(${textArray(teams)}))`}) wanted`
     return { from, on: sameObject }
   }
   if (terms) return mentioning(...terms)
@@ -58,12 +58,13 @@ function partsOf({ namespaces, route, teams, terms, kind, name }: ChangeQuery) {
   }
 }
 
+/** One walk along the cluster's changes, since Blocks are many and each changes seldom. */
+const everyBlock = { from: sql`(select) wanted`, on: sql`changes.namespace = '' and changes.kind = 'Block'` }
+
 /** Newest first. Bodies are read only for the rows that make the page. */
 export async function listChanges(db: Queries, query: ChangeQuery): Promise<ChangeRow[]> {
   const { route, kind, name, actor, afterRevision, before, limit } = query
-  const { from, on } = partsOf(query)
   const filter = and(
-    on,
     sql`revision > ${afterRevision} and (revision, position) < (${before[0]}, ${before[1]})`,
     kind && sql`changes.kind = ${kind}`,
     name === undefined ? undefined : sql`changes.name = ${name}`,
@@ -74,14 +75,15 @@ export async function listChanges(db: Queries, query: ChangeQuery): Promise<Chan
         or ${route.name} in (before #>> '{spec,route}', after #>> '{spec,route}'))`,
   )
   const newest = sql`order by revision desc, position desc limit ${limit}`
+  const parts = [partsOf(query), ...(query.teams ? [everyBlock] : [])].map(
+    ({ from, on }) =>
+      sql`select part.* from ${from}, lateral (select revision, position from changes where ${and(on, filter)} ${newest}) part`,
+  )
   const rows = await rowsOf<ChangeRow>(
     db,
     sql`select page.revision::float8, page.position, (extract(epoch from time) * 1000)::float8 as time,
           coalesce(changes.actor, revisions.actor) as actor, reason, namespaces, kind, namespace, name, before, after, edits
-        from (
-          select part.* from ${from}, lateral (select revision, position from changes where ${filter} ${newest}) part
-          ${newest}
-        ) page,
+        from (${sql.join(parts, sql` union all `)} ${newest}) page,
           -- The offsets make these lookups by key, where the planner would rather scan.
           lateral (select * from changes where (revision, position) = (page.revision, page.position) offset 0) changes,
           lateral (select * from revisions where number = page.revision offset 0) revisions

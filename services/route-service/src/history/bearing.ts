@@ -75,7 +75,7 @@ export async function bearingOnRoute(db: Queries, rows: ChangeRow[], route: stri
   const [newest, oldest] = [shared[0], shared.at(-1)]
   if (!newest || !oldest) return rows
   const from = oldest.revision - 1
-  const slice = await readSlice(db, { routes: [route] }, from, newest.revision)
+  const slice = await readSlice(db, { routes: [route], grantsOnly: true }, from, newest.revision)
   const world = World.of(from, slice.objects)
   const byRevision = <One extends { revision: number }>(all: One[]) =>
     groupBy(all, ({ revision }) => revision)

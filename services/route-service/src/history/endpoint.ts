@@ -73,7 +73,7 @@ async function* entries(
     const last = found[limit - 1]
     if (!last) return
     before = [last.revision, last.position]
-    // Most rows may have been passed over, and each read of a route's goes through all Blocks.
+    // Most rows may have been passed over.
     if (teams ?? terms) limit = Math.min(limit * 4, limits.pageSize)
   }
 }

@@ -35,7 +35,7 @@ export async function pointInHistory(
 /** The objects that bear on these routes, and this agent, at `from`, and what becomes of them up to `through`. */
 export async function readSlice(
   db: Queries,
-  { routes, agent }: { routes: string[]; agent?: string },
+  { routes, agent, grantsOnly }: { routes: string[]; agent?: string; grantsOnly?: true },
   from: number,
   through = from,
 ): Promise<Pick<Period, 'objects' | 'steps' | 'moves'>> {
@@ -43,7 +43,8 @@ export async function readSlice(
   const terms = [
     ...routes.map((key) => term('route', key)),
     ...(agent === undefined ? [] : [term('agent', agent)]),
-    ...kindsWhere(({ global }) => global),
+    // Blocks and gateways' defaults do not change who holds a grant.
+    ...(grantsOnly ? [] : kindsWhere(({ global }) => global)),
   ]
   const [parts, laterParts] = await Promise.all([readObjectsAt(db, from, { terms }), later({ terms })])
   const needed = dependenciesOf([...parts, ...laterParts.flatMap(({ after }) => after ?? [])])
