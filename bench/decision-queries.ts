@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import { createClient, type DecisionSearch } from '@toolplane/client'
 import type { DecisionRecord } from '@toolplane/model'
 import { appendDecisions } from '@toolplane/store'
 import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
 import { chunk, range } from 'es-toolkit'
+import { idAt } from '../test/support/decision-traffic.ts'
 import type { Run, Section } from './section.ts'
 import { bulkLoad } from './support/bulk-load.ts'
 import type { Installation } from './support/installation.ts'
@@ -18,8 +18,7 @@ const samples = 100
 
 export const toRecord = ({ user, allowed, ...call }: Call, time: number): DecisionRecord => ({
   ...call,
-  // Ordered by time, as a bridge's ids are.
-  id: time.toString(16).padStart(12, '0').replace(/.{8}/, '$&-') + randomUUID().slice(13),
+  id: idAt(time),
   time,
   caller: `user:${user}`,
   method: 'tools/call',
@@ -46,7 +45,7 @@ async function fillLog({ database: { db } }: Installation, { scale, workload, re
   const store = (decisions: DecisionRecord[]) => appendDecisions(db, { bridge: 'bench', decisions })
 
   const last = rounds.splice(-timedRounds).flatMap(recordsOf)
-  await bulkLoad(db, '^(decisions_(?!pkey|by_position)|decision_.*_by_)', async () => {
+  await bulkLoad(db, '^decision_(counts|uses|agent_uses)_by_', async () => {
     // Postgres stores each round while the next is drawn.
     let storing: Promise<unknown> | undefined
     for (const round of rounds) {

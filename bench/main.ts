@@ -8,6 +8,7 @@ import { calls } from './calls.ts'
 import { changes } from './changes.ts'
 import { commands } from './commands.ts'
 import { decisionQueries } from './decision-queries.ts'
+import { decisionStorage } from './decision-storage.ts'
 import { decisions } from './decisions.ts'
 import { endpoints } from './endpoints.ts'
 import { history } from './history.ts'
@@ -35,6 +36,7 @@ const sections: Section[] = [
   kubernetes,
   decisionQueries,
   webhooks,
+  decisionStorage,
   narrowGrants,
   toolsetPeers,
   toolsetSessions,

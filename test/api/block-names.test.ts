@@ -51,8 +51,8 @@ test('a Block is stored when display names cannot be read, and can then be resta
   onTestFinished(() => postgres.end())
   const warned = async () =>
     (await stack.apply(block('user:zed@example.com'))).warnings.map(({ message }) => message).join('\n')
-  await postgres.query('alter table decisions rename display_name to away')
+  await postgres.query('alter table decision_names rename text to away')
   expect(await warned()).toContain('could not be read')
-  await postgres.query('alter table decisions rename away to display_name')
+  await postgres.query('alter table decision_names rename away to text')
   expect(await warned()).toContain('blocking user:zed@example.com does not block user:zed')
 })

@@ -122,7 +122,11 @@ export async function converge(cluster: Cluster): Promise<{ servingAt: number; s
     const { streams } = await cluster.bus.manager()
     const event = await streams.getMessage(changeStream.name, { last_by_subj: changeStream.subjects[0] })
     if (!(event?.json().data.revision >= history.head)) return 'the change stream is behind'
-    const logged = await query(cluster.postgres.url, 'select from decisions where time > $1 limit 1', [since])
+    const logged = await query(
+      cluster.postgres.url,
+      'select from decisions where to_timestamp(day * 86400.0 + ms / 1000.0) > $1 limit 1',
+      [since],
+    )
     return logged.length === 0 && 'no new decision is stored'
   })
   return { servingAt, streamsAt: Date.now() }

@@ -158,9 +158,8 @@ test('batches that are late, out of turn or misdated leave no gap', async () => 
   )
   await send('late', 3)
   await eventually(async () => expect(await gapsOfLate()).toEqual([]))
-  const near =
-    "select from decisions where tool = 'get_doc' and time between now() - interval '1 hour' and now()"
-  expect(await query(stack.environment.DATABASE_URL, near)).toHaveLength(6)
+  const [since, until] = [Date.now() - 3_600_000, Date.now()].map((time) => new Date(time).toISOString())
+  expect((await stack.client.decisions({ tool: 'get_doc', since, until })).items).toHaveLength(6)
 })
 
 test('the gap of a bridge that stays silent covers later searches, for a day', async () => {

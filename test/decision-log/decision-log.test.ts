@@ -36,26 +36,28 @@ test('a call is logged with who, what and why, and without its arguments or toke
   const traceId = '0af7651916cd43dd8448eb211c80319c'
   const session = await open({ token, headers: { traceparent: `00-${traceId}-b7ad6b7169203331-01` } })
   await session.post(toolCall('get_doc', { password: 'hunter2' }))
-  const row = await logged('decisions where tool = $1', 'get_doc')
+  const row = await eventually(
+    async () => (await stack.client.decisions({ tool: 'get_doc' })).items[0] ?? false,
+  )
   expect(row).toMatchObject({
     caller: 'user:alice',
-    display_name: 'Alice A',
+    displayName: 'Alice A',
     route: 'team-a/docs',
     method: 'tools/call',
     allowed: true,
     reason: 'allowed',
     groups: ['ops'],
-    trace_id: traceId,
+    traceId,
   })
-  expect(Number(row.revision)).toBeGreaterThanOrEqual(revision)
-  expect(row.duration_ms).toBeGreaterThan(0)
-  const everything = JSON.stringify(await rows('decisions'))
+  expect(row.revision).toBeGreaterThanOrEqual(revision)
+  expect(row.durationMs).toBeGreaterThan(0)
+  const everything = JSON.stringify([await rows('decisions'), await rows('decision_names')])
   for (const secret of ['hunter2', token.split('.')[2]]) expect(everything).not.toContain(secret)
 })
 
 test('a refusal is found by the id in its 403, even for a name that Postgres cannot hold', async () => {
   const { message } = await (await open()).post(toolCall('drop\0table'))
-  expect(await logged('decisions where id = $1', message.error.data.decisionId)).toMatchObject({
+  expect(await eventually(() => stack.client.decision(message.error.data.decisionId))).toMatchObject({
     allowed: false,
     tool: 'drop\ufffdtable',
   })
@@ -66,7 +68,7 @@ test('decisions made while NATS is away arrive when it is back', async () => {
   await stack.servers.nats.stop()
   const { message } = await session.post(toolCall('delete_doc'))
   await stack.servers.nats.start()
-  expect(await logged('decisions where id = $1', message.error.data.decisionId)).toMatchObject({
+  expect(await eventually(() => stack.client.decision(message.error.data.decisionId))).toMatchObject({
     reason: 'no_tool_grant',
   })
 })

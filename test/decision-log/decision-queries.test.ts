@@ -237,9 +237,13 @@ test('retention deletes old decisions with their rollups, and nothing newer', as
     [],
   )
 
-  await trimDecisions(database.db, new Date(start + 3.5 * hour))
-  const kept = log.filter((row) => row.time >= start + 3 * hour)
-  expect(await all(stack.client.allDecisions({ ...period, limit: 1000 }))).toHaveLength(kept.length)
-  const { items, gaps } = await stack.client.decisionCounts({ ...period, step: 'day' })
-  expect([items[0].allowed + items[0].refused, gaps]).toEqual([kept.length, []])
+  async function heldOn() {
+    const { items, gaps } = await stack.client.decisionCounts({ ...period, step: 'day' })
+    const found = await all(stack.client.allDecisions({ ...period, limit: 1000 }))
+    return [found.length, items[0].allowed + items[0].refused, gaps.length]
+  }
+  await trimDecisions(database.db, new Date(start + day - 1))
+  expect(await heldOn()).toEqual([log.length, log.length, 2])
+  await trimDecisions(database.db, new Date(start + day))
+  expect(await heldOn()).toEqual([0, 0, 0])
 })

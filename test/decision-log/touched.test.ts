@@ -43,7 +43,12 @@ const found = (search, count = 1) =>
     return items.length >= count && items
   })
 const everything = async () =>
-  JSON.stringify(await query(stack.environment.DATABASE_URL, 'select * from decisions'))
+  JSON.stringify(
+    await query(
+      stack.environment.DATABASE_URL,
+      'select details::text from decisions union all select text from decision_names',
+    ),
+  )
 
 test("every route logs a resource's URI and a prompt's name, and neither arguments nor outcomes", async () => {
   await plain.post(rpc('prompts/get', { name: 'hello', arguments: { path: 'unlisted' } }))

@@ -36,6 +36,15 @@ async function pendingMigrations(db: Queries): Promise<{ version: number; statem
   return shipped.slice(version)
 }
 
+/** Building an index reads its whole table, while everyone waits. So one that a later step drops is never built. */
+function needlessAmong(statements: string[]): (statement: string) => boolean {
+  const lastDrop = new Map(statements.map((text, at) => [/DROP INDEX IF EXISTS "(\w+)"/.exec(text)?.[1], at]))
+  return (statement) => {
+    const index = /^\s*CREATE INDEX "(\w+)"/.exec(statement)?.[1]
+    return index !== undefined && (lastDrop.get(index) ?? -1) > statements.indexOf(statement)
+  }
+}
+
 /** drizzle's own migrator reads its table before it locks anything, so two replicas would both run a step. */
 export function migrate({ db }: Database): Promise<{ applied: number }> {
   return db.transaction(async (tx) => {
@@ -43,8 +52,9 @@ export function migrate({ db }: Database): Promise<{ applied: number }> {
     await tx.execute(sql`select pg_advisory_xact_lock(hashtext('toolplane migrations'))`)
     await tx.execute(sql`create table if not exists schema_migrations (version integer primary key)`)
     const pending = await pendingMigrations(tx)
+    const isNeedless = needlessAmong(pending.flatMap(({ statements }) => statements))
     for (const { version, statements } of pending) {
-      for (const statement of statements) await tx.execute(sql.raw(statement))
+      for (const statement of statements) if (!isNeedless(statement)) await tx.execute(sql.raw(statement))
       await tx.execute(sql`insert into schema_migrations values (${version})`)
     }
     return { applied: pending.length }

@@ -4,6 +4,7 @@ import { databaseSettings, faultOf, followWorld, leaseStore, openDatabase } from
 import { z } from 'zod'
 import type { Context } from './context.ts'
 import { findGaps } from './find-gaps.ts'
+import { moveOldLog } from './move-old-log.ts'
 import { replaceStuckStreams } from './replace-stuck-streams.ts'
 import { rollUpDecisionLog } from './roll-up-log.ts'
 import { storeDecisions } from './store-decisions.ts'
@@ -31,6 +32,7 @@ function startJobs(context: Context, given: z.output<typeof settings>): { stop()
     whileLeading(lease, (term) => {
       const led = [
         trimDecisionLog(context, given.TOOLPLANE_DECISION_RETENTION_DAYS),
+        moveOldLog(context),
         deliverToWebhooks(context, term, given),
       ]
       return {

@@ -30,6 +30,16 @@ export function noteProgress({ bridge, decisions, progress }: DecisionBatch): SQ
     ), heard as (delete from decision_gaps where id = (select id from run))`
 }
 
+/** Whether the batch's decisions were stored before, or given up for lost. */
+export async function wasHeard(
+  db: Queries,
+  { bridge, decisions, progress }: DecisionBatch,
+): Promise<boolean> {
+  if (!progress || decisions.length === 0) return false
+  const query = sql`select 1 from bridge_runs where bridge = ${bridge} and stored @> ${progress.before}::int8`
+  return (await rowsOf(db, query)).length > 0
+}
+
 export interface OpenRun {
   bridge: string
   made: number

@@ -1,15 +1,29 @@
-import { sql } from 'drizzle-orm'
+import { type SQL, sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
-import { textArray } from './read-past.ts'
+import { type Name, nameKey, textOf } from './decision-names.ts'
 
-// No index holds display names.
-const decisionsRead = 50_000
+const named = (field: Name['field'], texts: string[]): SQL =>
+  sql`decision_names where key = any(${sql.param(texts.map((text) => nameKey({ field, text })))}::uuid[])`
 
-/** The callers that the newest decisions show under these display names. */
+/** The callers that the log shows under these display names. */
 export const callersShownAs = (db: Queries, names: string[]) =>
   rowsOf<{ caller: string; name: string }>(
     db,
-    sql`select distinct caller, display_name as name
-        from (select caller, display_name from decisions order by position desc limit ${decisionsRead}) newest
-        where caller is not null and display_name = any(${textArray(names)})`,
+    sql`select * from (
+          select distinct ${textOf('caller')} as caller, ${textOf('displayName')} as name from decision_patterns
+          where names && array(select id from ${named('displayName', names)})
+        ) as shown where caller is not null`,
   )
+
+/** The display name that each caller had on the last day that these namespaces saw them. */
+export function displayNamesOf(db: Queries, callers: string[], namespaces: 'all' | string[]) {
+  const visible =
+    namespaces === 'all' ? sql`true` : sql`names && array(select id from ${named('namespace', namespaces)})`
+  return rowsOf<{ caller: string; name: string | null }>(
+    db,
+    sql`select seen.text as caller, ${textOf('displayName')} as name
+        from (select id, text from ${named('caller', callers)}) as seen, lateral (
+          select names from decision_patterns where names @> array[seen.id] and ${visible}
+          order by upper(days) desc, id desc limit 1) as newest`,
+  )
+}

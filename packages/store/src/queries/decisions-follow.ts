@@ -1,9 +1,11 @@
 import type { Decision, DecisionGap } from '@toolplane/api'
 import { between, sql } from 'drizzle-orm'
+import { uniqBy } from 'es-toolkit'
 import { type Queries, rowsOf } from '../database.ts'
-import { decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
-import { toDecision } from './decisions.ts'
+import { decisionGaps, decisionHead } from '../schema/decisions.ts'
+import { readRows } from './decision-rows.ts'
 import { toGap } from './decisions-coverage.ts'
+import { readOldDecisions } from './old-decisions.ts'
 
 export type LogEntry = { position: number } & ({ decision: Decision } | { gap: DecisionGap })
 
@@ -12,16 +14,18 @@ export const readLogPosition = async (db: Queries): Promise<number> =>
   (await db.select().from(decisionHead))[0]?.position ?? 0
 
 export async function readLogEntries(db: Queries, after: number, through: number): Promise<LogEntry[]> {
-  const made = await db
-    .select()
-    .from(decisions)
-    .where(between(decisions.position, after + 1, through))
+  const old = await readOldDecisions(db, sql`position > ${after} and position <= ${through}`)
+  const made = [...old, ...(await readRows(db, sql`select * from decisions_between(${after}, ${through})`))]
   const gaps = await db
     .select()
     .from(decisionGaps)
     .where(between(decisionGaps.position, after + 1, through))
   return [
-    ...made.map((row) => ({ position: row.position, decision: toDecision(row) })),
+    // Only some would have an outcome yet.
+    ...uniqBy(made, ({ id }) => id).map(({ position, outcome: _, callMs: __, ...decision }) => ({
+      position,
+      decision,
+    })),
     ...gaps.map((row) => ({ position: row.position, gap: toGap(row) })),
   ].sort((one, other) => one.position - other.position)
 }
@@ -34,7 +38,8 @@ export async function readLogAfter(db: Queries, after: number, limit: number) {
   const head = await readLogPosition(db)
   const [next] = await rowsOf<{ position: number | null }>(
     db,
-    sql`select least((select min(position) from decisions where position > ${after}),
+    sql`select least((select min(greatest(first_position, ${after + 1})) from decision_days where last_position > ${after}),
+                     (select min(position) from old_decisions where position > ${after}),
                      (select min(position) from decision_gaps where position > ${after}))::float8 as position`,
   )
   const position = Math.min(head, (next?.position ?? head) + limit - 1)

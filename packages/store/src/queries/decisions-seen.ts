@@ -2,7 +2,8 @@ import { limits, parseSubject, type Subject } from '@toolplane/model'
 import { sql } from 'drizzle-orm'
 import { type Queries, rowsOf } from '../database.ts'
 import { indexedGroups } from '../schema/decision-rollups.ts'
-import { hashed, namespaceOf } from '../schema/decisions.ts'
+import { namespaceOf } from '../schema/decisions.ts'
+import { displayNamesOf } from './decisions-display-names.ts'
 import { textArray } from './read-past.ts'
 import { current } from './rollup-sql.ts'
 
@@ -17,19 +18,20 @@ export async function readSeenWith(
     namespaces === 'all' ? sql`true` : sql`${namespaceOf(sql`route`)} = any(${textArray(namespaces)})`
   const wanted = textArray([group.id])
   // A use's groups are plain names, of its caller's issuer.
-  const rows = await rowsOf<{ caller: string; total: number; name: string | null }>(
+  const rows = await rowsOf<{ caller: string; total: number }>(
     db,
-    sql`select caller, total,
-          (select display_name from decisions
-            where ${hashed(sql`caller`)} = ${hashed(sql`seen.caller`)} and caller = seen.caller and ${visible}
-            order by time desc limit 1) as name
-        from (select caller, (count(*) over ())::int as total from ${current.uses}
+    sql`select caller, (count(*) over ())::int as total from ${current.uses}
           where ${indexedGroups(sql`groups`)} @> ${indexedGroups(wanted)} and groups @> ${wanted}
             and last >= ${since.toISOString()} and ${visible}
             and coalesce(substring(caller from '^[a-z_]+@([^:]+)'), '') = ${group.issuer ?? ''}
-          group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}) seen`,
+          group by caller order by max(last) desc, caller limit ${limits.seenPerGroup}`,
   )
-  const named = rows.flatMap(({ caller, name }) =>
+  const shownAs = await displayNamesOf(
+    db,
+    rows.map(({ caller }) => caller),
+    namespaces,
+  )
+  const named = shownAs.flatMap(({ caller, name }) =>
     name && name !== parseSubject(caller)?.id ? [[caller, name] as const] : [],
   )
   return {

@@ -6,13 +6,22 @@ import {
   decisionSubjects,
   decisionUses,
 } from '../schema/decision-rollups.ts'
-import { bridgeRuns, callResults, decisionGaps, decisionHead, decisions } from '../schema/decisions.ts'
+import {
+  bridgeRuns,
+  callResults,
+  decisionGaps,
+  decisionHead,
+  decisionNames,
+  decisionPatterns,
+} from '../schema/decisions.ts'
+import { oldDecisions } from '../schema/old-decisions.ts'
+import { dropDay } from './decision-days.ts'
+import { dayMs, dayOf, readDays } from './decision-rows.ts'
 import { rollUpDecisions } from './decisions-roll-up.ts'
 
-const hourMs = 3_600_000
 const rowsPerDelete = 5000
 const ages = [
-  decisions.time,
+  oldDecisions.time,
   callResults.storedAt,
   decisionGaps.to,
   bridgeRuns.heardAt,
@@ -23,11 +32,12 @@ const ages = [
 ]
 
 /**
- * Deletes what is older than the hour in which `time` falls, so that no count is left half true.
+ * Deletes what is older than the day in which `time` falls. A day's decisions go as one table, unread.
  * The new reach is recorded first. Deletes are short and skip locked rows, so storing goes on.
  */
 export async function trimDecisions(db: Queries, time: Date, signal?: AbortSignal): Promise<void> {
-  const cutoff = new Date(Math.floor(time.getTime() / hourMs) * hourMs)
+  const firstDay = dayOf(time.getTime())
+  const cutoff = new Date(firstDay * dayMs)
   await db
     .insert(decisionHead)
     .values({ trimmedBefore: cutoff })
@@ -37,10 +47,15 @@ export async function trimDecisions(db: Queries, time: Date, signal?: AbortSigna
     })
   // Or a rollup under way could put back what is deleted here.
   await rollUpDecisions(db, signal)
-  for (const age of ages) {
+  for (const day of (await readDays(db)).reverse()) if (day < firstDay) await dropDay(db, day, signal)
+  const expired = [
+    ...ages.map((age) => ({ table: age.table, isOld: sql`${age} < ${cutoff.toISOString()}` })),
+    ...[decisionPatterns, decisionNames].map((table) => ({ table, isOld: sql`upper(days) <= ${firstDay}` })),
+  ]
+  for (const { table, isOld } of expired) {
     const deleteSome = sql`
-      delete from ${age.table} where ctid = any(array(
-        select ctid from ${age.table} where ${age} < ${cutoff.toISOString()} limit ${rowsPerDelete} for update skip locked))
+      delete from ${table} where ctid = any(array(
+        select ctid from ${table} where ${isOld} limit ${rowsPerDelete} for update skip locked))
       returning 1`
     let more = true
     while (more && !signal?.aborted) more = (await rowsOf(db, deleteSome)).length === rowsPerDelete

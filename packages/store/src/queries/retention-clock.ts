@@ -24,7 +24,8 @@ export async function advanceRetentionClock(db: Queries, elapsedMs: number, days
   )
   // A trim under a fast clock may have left the log's reach in the future.
   await db.execute(sql`
-    update decision_head set trimmed_before = least(trimmed_before, (select time from decisions order by time nulls first limit 1))
+    update decision_head set trimmed_before = least(trimmed_before,
+      (select to_timestamp(min(day) * 86400.0) from decision_days), (select time from old_decisions order by time nulls first limit 1))
     where trimmed_before > to_timestamp(${now / 1000})`)
   return new Date(Math.min(now, row?.time ?? 0))
 }

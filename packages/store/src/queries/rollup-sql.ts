@@ -1,5 +1,7 @@
 import { methodClasses, notificationPrefix, usesGrant } from '@toolplane/model'
 import { type SQL, sql } from 'drizzle-orm'
+import { textOf } from './decision-names.ts'
+import { timeOfRow } from './decision-rows.ts'
 
 /** Among a use's groups: the bridge did not record them all. */
 export const unknownGroups = ''
@@ -15,13 +17,24 @@ const needsGrant = sql.raw(
 
 /**
  * The decisions between two positions, as the rollups take them. A bridge without a lease records no groups, and
- * none records more than 50.
+ * none records more than 50. `offset 0` has each name looked up once.
  */
 export const callsBetween = (after: SQL, through: SQL): SQL => sql`(
-  select time, route, caller, agent, tool, groups, allowed::int as allowed, (not allowed)::int as refused,
-         revision is null or cardinality(groups) >= 50 as lacks_groups,
+  select time, route, caller, agent, tool, groups, allowed::int * calls as allowed, (not allowed)::int * calls as refused,
+         lacks_lease or cardinality(groups) >= 50 as lacks_groups,
          allowed and ${needsGrant} as is_use
-  from decisions where position > ${after} and position <= ${through}) as calls`
+  from ((
+    select time, ${textOf('route')} as route, ${textOf('caller')} as caller, ${textOf('agent')} as agent,
+           ${textOf('tool')} as tool, ${textOf('method')} as method, ${textOf('verdict')} = 'allowed' as allowed,
+           array(select json_array_elements_text(${textOf('groups')}::json)) as groups, lacks_lease, calls
+    from (select to_timestamp(max(${timeOfRow}) / 1000.0) as time, revision is null as lacks_lease, count(*)::int as calls,
+                 (select names from decision_patterns where id = pattern) as names
+          from decisions_between(${after}, ${through}) group by pattern, day, ms / 60000, lacks_lease) as alike
+    offset 0)
+    union all
+    select time, route, caller, agent, tool, method, allowed, groups, revision is null, 1
+    from old_decisions where position > ${after} and position <= ${through}
+  ) as named where allowed is not null) as calls`
 
 /** Not yet rolled up. Readers add these in the same statement, so their answers are exact at once. */
 const latest = callsBetween(

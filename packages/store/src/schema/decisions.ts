@@ -18,86 +18,89 @@ import {
 export const moment = (name: string) => timestamp(name, { withTimezone: true, precision: 3 }).notNull()
 export const count = (name: string) => bigint(name, { mode: 'number' }).notNull()
 
-/** Callers choose some of these texts, and a long one would not fit in an index. */
-export const hashed = (value: SQLWrapper): SQL => sql`hashtext(${value})`
 export const namespaceOf = (route: SQLWrapper): SQL => sql`split_part(${route}, '/', 1)`
 
+const serialId = () => integer('id').primaryKey().generatedAlwaysAsIdentity({ cycle: true })
+
+/** The days on which the log has it, which a search goes straight to. It is deleted with the last of them. */
+const daysSeen = () => customType<{ data: string }>({ dataType: () => 'int4multirange' })('days').notNull()
+
+/** Each text that decisions repeat, such as a caller or a route, stored once. */
+export const decisionNames = pgTable('decision_names', {
+  id: serialId(),
+  /** A digest of the field and the text. Callers choose some texts, and a long one would not fit in an index. */
+  key: uuid('key').notNull().unique(),
+  field: text('field').notNull(),
+  text: text('text').notNull(),
+  days: daysSeen(),
+})
+
+/** Each combination of names that a decision has had. Two loggers may each store one, which does no harm. */
+export const decisionPatterns = pgTable(
+  'decision_patterns',
+  {
+    id: serialId(),
+    /** In the order of `patternFields`, with 0 for none. */
+    names: integer('names').array().notNull(),
+    days: daysSeen(),
+  },
+  ({ names }) => [
+    index('decision_patterns_by_hash').on(sql`hash_array(${names})`),
+    // Every search reads the pending list whole.
+    index('decision_patterns_by_name').using('gin', names).with({ gin_pending_list_limit: 64 }),
+  ],
+)
+
+/**
+ * Partitioned by `day`, which drizzle cannot say, with a unique index on `id` in each partition. Name the days in every
+ * query, or Postgres plans and locks them all. The order of the columns leaves no padding.
+ */
 export const decisions = pgTable(
   'decisions',
   {
-    id: uuid('id').primaryKey(),
-    time: moment('time'),
     /** The order of storing, which followers go by: bridges deliver late and out of turn. */
-    position: count('position').default(0),
-    bridge: text('bridge').notNull(),
-    caller: text('caller'),
-    displayName: text('display_name'),
-    agent: text('agent'),
-    route: text('route'),
-    method: text('method'),
-    tool: text('tool'),
-    allowed: boolean('allowed').notNull(),
-    reason: text('reason').notNull(),
-    groups: text('groups').array().notNull(),
-    revision: bigint('revision', { mode: 'number' }),
+    position: count('position'),
+    id: uuid('id').notNull(),
+    traceId: uuid('trace_id'),
+    /** Days since 1970 in UTC, and milliseconds into that day. */
+    day: integer('day').notNull(),
+    ms: integer('ms').notNull(),
+    pattern: integer('pattern').notNull(),
+    /** Ids of names. */
+    namespace: integer('namespace').notNull(),
+    bridge: integer('bridge').notNull(),
+    /** A byte of each of four names, which rules most rows out without a look at their patterns. */
+    marks: integer('marks').notNull(),
+    revision: integer('revision'),
     durationMs: real('duration_ms').notNull(),
-    traceId: text('trace_id'),
-    toolset: text('toolset'),
-    prompt: text('prompt'),
-    resource: text('resource'),
-    arguments: jsonb('arguments').$type<Record<string, string>>(),
-    breakGlass: text('break_glass'),
-    awaitsResult: boolean('awaits_result'),
+    callMs: integer('call_ms'),
+    /** What few decisions have and few share, such as arguments. */
+    details: jsonb('details'),
   },
-  ({ id, time, position, allowed, ...table }) => {
-    const caller = hashed(table.caller)
-    const agent = hashed(table.agent)
-    const route = hashed(table.route)
-    const tool = hashed(table.tool)
-    const namespace = hashed(namespaceOf(table.route))
-    // Each filter's index ends with the other filters, so a combination is settled without reading rows.
-    return [
-      // Its nulls sort unlike the others', so that the planner cannot walk the whole log to answer a filter.
-      index('decisions_by_time').on(time.asc().nullsFirst(), id.asc().nullsFirst()),
-      index('decisions_by_position').on(position),
-      index('decisions_by_caller').on(caller, time, namespace, route, agent, tool, allowed),
-      index('decisions_by_route').on(route, time, caller, agent, tool, allowed),
-      index('decisions_by_namespace').on(namespace, time, caller, agent, tool, allowed),
-      index('decisions_by_agent')
-        .on(agent, time, namespace, route, caller, tool, allowed)
-        .where(sql`${agent} is not null`),
-      index('decisions_by_tool')
-        .on(tool, time, namespace, route, caller, agent, allowed)
-        .where(sql`${tool} is not null`),
-      // Most calls may come through a Toolset, so this one is kept narrow.
-      index('decisions_by_toolset')
-        .on(hashed(table.toolset), time, namespace)
-        .where(sql`${hashed(table.toolset)} is not null`),
-      // Only rows that have one of these pay for its index. Calls of tools are so many that any walk finds them.
-      index('decisions_by_method')
-        .on(hashed(table.method), time, namespace)
-        .where(sql`${table.method} <> 'tools/call'`),
-      ...(['prompt', 'resource'] as const).map((column) =>
-        index(`decisions_by_${column}`)
-          .on(hashed(table[column]), time, namespace)
-          .where(sql`${hashed(table[column])} is not null`),
-      ),
-      index('decisions_by_argument')
-        .using('gin', table.arguments.op('jsonb_path_ops'))
-        .where(sql`${table.arguments} is not null`),
-      index('decisions_awaiting_result').on(time, namespace).where(sql`${table.awaitsResult}`),
-      index('decisions_refused').on(time, namespace, route, caller, agent, tool).where(sql`not ${allowed}`),
-      // A busy caller's few refusals would be a long walk along either index above.
-      index('decisions_refused_by_caller')
-        .on(caller, time, namespace, route, agent, tool)
-        .where(sql`not ${allowed}`),
-    ]
-  },
+  ({ position, ms, pattern, namespace, details }) => [
+    // Its nulls sort unlike the others', so that the planner cannot walk a whole day to answer a filter.
+    index('decisions_in_time').on(ms.asc().nullsFirst()),
+    index('decisions_in_namespace').on(namespace, ms),
+    index('decisions_in_pattern').on(pattern, ms),
+    // Postgres stores equal keys once, so this is a third of the size of an index on the position itself.
+    index('decisions_in_order').on(sql`(${position} >> 8)`),
+    index('decisions_with_details')
+      .using('gin', details.op('jsonb_path_ops'))
+      .with({ gin_pending_list_limit: 64 })
+      .where(sql`${details} is not null`),
+  ],
 )
+
+/** The partitions of `decisions`, and the positions between which each one's lie. */
+export const decisionDays = pgTable('decision_days', {
+  day: integer('day').primaryKey(),
+  firstPosition: bigint('first_position', { mode: 'number' }),
+  lastPosition: bigint('last_position', { mode: 'number' }),
+})
 
 export const resultOutcome = pgEnum('result_outcome', resultOutcomes)
 
-/** A table of its own, since a result may be stored before its decision, and an update would double that row. */
+/** A result waits here until its decision is stored, since it may arrive first. */
 export const callResults = pgTable(
   'call_results',
   {

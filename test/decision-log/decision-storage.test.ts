@@ -1,0 +1,238 @@
+import { randomUUID } from 'node:crypto'
+import { appendDecisions, findDecision, migrate, openDatabase } from '@toolplane/store'
+import { rowsOf } from '@toolplane/store/database'
+import { countDecisions } from '@toolplane/store/queries/decisions-counts'
+import { readLogAfter } from '@toolplane/store/queries/decisions-follow'
+import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
+import { searchDecisions } from '@toolplane/store/queries/decisions-search'
+import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
+import { moveOldDecisions } from '@toolplane/store/queries/move-old-decisions'
+import { sql } from 'drizzle-orm'
+import { readMigrationFiles } from 'drizzle-orm/migrator'
+import { chunk, mapKeys, omit, range, snakeCase } from 'es-toolkit'
+import fc from 'fast-check'
+import pg from 'pg'
+import { expect, onTestFinished, test } from 'vitest'
+import { bytesOf, logTables, pagesRead, searchesForNothing, traffic } from '../support/decision-traffic.ts'
+import { record } from '../support/decisions.ts'
+import { eventually } from '../support/eventually.ts'
+import { createDatabase } from '../support/servers.ts'
+
+const day = 86_400_000
+const start = Math.floor(Date.now() / day) * day - 40 * day
+const iso = (time) => new Date(time).toISOString()
+const store = (db, decisions, more = {}) => appendDecisions(db, { bridge: 'b', decisions, ...more })
+const search = (db, asked = {}) => searchDecisions(db, { namespaces: 'all', limit: 100, ...asked })
+const databases = { 'a server': createDatabase, PGlite: () => `pglite:memory://${randomUUID()}` }
+
+async function open(url: string, migrated = true) {
+  const database = await openDatabase({ DATABASE_URL: url })
+  onTestFinished(database.close)
+  if (migrated) await migrate(database)
+  return database
+}
+
+test('a decision takes under 300 bytes, and a search for what never happened does not grow with the log', async () => {
+  const { db } = await open(await createDatabase())
+  let stored = 0
+  const timeOf = () => start + Math.floor((stored++ * day) / 25_000)
+  const made = traffic(125, timeOf)
+  const thousand = (from) => range(1000).map(() => from.next().value)
+  async function pagesAfter(more: number) {
+    for (const _ of range(more / 1000 - 1)) await store(db, thousand(made))
+    // A search first looks at the newest few hundred, so both logs end alike.
+    await store(db, thousand(traffic(125, timeOf, 1)))
+    await db.execute(sql`analyze`)
+    const pages = {}
+    for (const [name, asked] of Object.entries(searchesForNothing))
+      pages[name] = await pagesRead(db, async (db) =>
+        expect(await search(db, { ...asked, limit: 10 })).toEqual([]),
+      )
+    return pages
+  }
+  const [small, large] = [await pagesAfter(5000), await pagesAfter(45_000)]
+  // An index of ten times the size may be a level deeper.
+  for (const name of Object.keys(small)) expect.soft(large[name], name).toBeLessThan(1.5 * small[name] + 20)
+  expect((await bytesOf(db, logTables)) / 50_000).toBeLessThan(300)
+})
+
+const filters = {
+  caller: fc.constantFrom('user:alice', 'user:bob', ...range(12).map((n) => `user:${n}`)),
+  agent: fc.constantFrom(undefined, 'bot'),
+  route: fc.constantFrom(undefined, '/gone', 'a/docs', 'a/mail', 'b/docs', 'c/docs'),
+  tool: fc.constantFrom(undefined, 'get_doc', ''),
+  toolset: fc.constantFrom(undefined, 'a/all'),
+  method: fc.constantFrom('tools/call', 'prompts/get'),
+  prompt: fc.constantFrom(undefined, 'hello'),
+  resource: fc.constantFrom(undefined, undefined, 'docs://one', 'docs://two'),
+  outcome: fc.constantFrom(undefined, undefined, 'failed', 'succeeded', 'no_result'),
+}
+// Two busy days after 36 quiet ones, with many decisions in the same millisecond and at midnight.
+const time = fc.oneof(
+  { weight: 3, arbitrary: fc.nat(47).map((hour) => start + 36 * day + (hour * day) / 24) },
+  fc.nat(35).map((days) => start + days * day + day - 1),
+)
+const sample = (seed: number, numRuns: number, fields: object) =>
+  fc
+    .sample(fc.noBias(fc.record({ time, allowed: fc.boolean(), ...fields })), { seed, numRuns })
+    .map((one) => record(one))
+const released = sample(1, 1200, {
+  ...omit(filters, ['toolset', 'prompt', 'resource', 'outcome']),
+  displayName: fc.constantFrom(undefined, 'Zoë "Z"'),
+  groups: fc.constantFrom([], ['ops', 'a,"b"']),
+  traceId: fc.constantFrom(undefined, 'trace', '0af7651916cd43dd8448eb211c80319c'),
+  revision: fc.constantFrom(undefined, 7),
+  durationMs: fc.constantFrom(0.1, 12.345),
+})
+const later = sample(2, 1800, {
+  ...filters,
+  arguments: fc.constantFrom(undefined, { path: '/a' }, { path: '/b', limit: '4' }),
+  breakGlass: fc.constantFrom(undefined, 'request-1'),
+}).map((one) => ({ ...one, callMs: one.outcome && one.outcome !== 'no_result' ? 5 : undefined }))
+const inOrder = [...released, ...later].map((one) => ({ ...one, time: iso(one.time), bridge: 'b' }))
+const newestFirst = inOrder.toSorted((one, other) => (one.time + one.id < other.time + other.id ? 1 : -1))
+
+async function expectSearchesExact(db, seed: number) {
+  const more = {
+    verdict: fc.constantFrom('allowed', 'refused'),
+    argument: fc.constantFrom('path=/a', 'limit=4'),
+    since: time.map(iso),
+    until: time.map(iso),
+  }
+  const filter = fc.oneof(
+    ...Object.entries({ ...filters, ...more }).map(([name, of]) => fc.record({ [name]: of })),
+  )
+  const scope = fc.constantFrom('all', 'all', ['a'], ['a', 'b', 'empty'])
+  const asks = fc.tuple(fc.array(filter, { maxLength: 4 }), scope, fc.constantFrom(3, 40, 300))
+  for (const [parts, namespaces, limit] of fc.sample(fc.noBias(asks), { seed, numRuns: 30 })) {
+    const asked = Object.assign({}, ...parts)
+    const [name, value] = asked.argument?.split('=') ?? []
+    const expected = newestFirst.filter(
+      (row) =>
+        (namespaces === 'all' || namespaces.includes(row.route?.split('/')[0])) &&
+        Object.keys(filters).every((field) => asked[field] === undefined || asked[field] === row[field]) &&
+        (!asked.verdict || row.allowed === (asked.verdict === 'allowed')) &&
+        (!name || row.arguments?.[name] === value) &&
+        !(row.time < asked.since || row.time >= asked.until),
+    )
+    const first = await search(db, { ...asked, namespaces, limit })
+    const second = await search(db, { ...asked, namespaces, limit, before: first.at(-1) })
+    expect([...first, ...second], JSON.stringify([asked, namespaces, limit])).toEqual(
+      expected.slice(0, 2 * limit),
+    )
+  }
+}
+
+async function expectWhole(db) {
+  const followed = []
+  for (let read = { position: 0, head: 1 }; read.position < read.head; ) {
+    read = await readLogAfter(db, read.position, 700)
+    followed.push(...read.entries)
+  }
+  expect(followed.map(({ decision }) => decision)).toEqual(
+    inOrder.map((one) => omit(one, ['outcome', 'callMs'])),
+  )
+  expect(followed[released.length - 1].position).toBe(released.length)
+  for (const one of [inOrder[0], inOrder.at(-1)]) expect(await findDecision(db, one.id)).toEqual(one)
+  const period = { from: new Date(start), to: new Date(), stepSeconds: 86_400, scopes: [''] }
+  const counts = [...(await countDecisions(db, period)).values()]
+  expect(counts.reduce((sum, { allowed, refused }) => sum + allowed + refused, 0)).toBe(inOrder.length)
+}
+
+test.for(Object.keys(databases))(
+  "on %s, 0.1.0's log is whole before, while and after it is moved",
+  async (kind) => {
+    const database = await open(await databases[kind](), false)
+    const { db } = database
+    const rows = released.map((one, index) => ({
+      ...mapKeys(one, (_, field) => snakeCase(field)),
+      time: iso(one.time),
+      position: index + 1,
+      bridge: 'b',
+    }))
+    const statements = [
+      ...readMigrationFiles({ migrationsFolder: 'migrations' })
+        .slice(0, 4)
+        .flatMap((one) => one.sql),
+      'create table schema_migrations as select generate_series(1, 4) as version',
+      `insert into decision_head (position) values (${rows.length})`,
+      `insert into decisions select * from json_populate_recordset(null::decisions, $rows$${JSON.stringify(rows)}$rows$)`,
+    ]
+    await db.transaction(async (tx) => {
+      for (const statement of statements) await tx.execute(sql.raw(statement))
+    })
+
+    // An upgrade that read the log would keep a large installation down for hours.
+    const rowsRead = await db.transaction(async (tx) => {
+      await migrate({ ...database, db: tx })
+      return rowsOf(tx, sql`select pg_stat_get_xact_tuples_returned('old_decisions'::regclass)::int as rows`)
+    })
+    expect(rowsRead).toEqual([{ rows: 0 }])
+
+    for (const [index, some] of chunk(later, 600).entries()) {
+      const results = some.flatMap(({ id, outcome, callMs }) => (callMs ? { id, outcome, callMs } : []))
+      // Results come early here. A real bridge's ids tell the day on which to look for a late one's decision.
+      await store(db, [], { results })
+      const again = released.slice(index, index + 1)
+      await store(db, [
+        ...some.map(({ outcome, callMs, ...one }) => ({ ...one, awaitsResult: outcome && true })),
+        ...again,
+      ])
+    }
+    await expectWhole(db)
+    expect((await moveOldDecisions(db).next()).value).toBe(1000)
+    await expectSearchesExact(db, 1)
+    await expectWhole(db)
+    await rollUpDecisions(db)
+    for await (const moved of moveOldDecisions(db)) expect(moved).toBe(200)
+    await expectSearchesExact(db, 2)
+    await expectWhole(db)
+    expect(await rowsOf(db, sql`select pg_relation_size('old_decisions')::int as bytes`)).toEqual([
+      { bytes: 0 },
+    ])
+    expect(await rowsOf(db, sql`select id from call_results`)).toEqual([])
+
+    await trimDecisions(db, new Date(start + 37 * day))
+    expect(await search(db, { limit: 3000 })).toEqual(
+      newestFirst.filter((row) => row.time >= iso(start + 37 * day)),
+    )
+  },
+)
+
+test('an old day goes as a table, with the names that only it had, and waits for a backup without holding others up', async () => {
+  const url = await createDatabase()
+  const { db } = await open(url)
+  const kept = record({ time: start + day })
+  await store(db, [record({ time: start }), record({ time: start, caller: 'user:left' }), kept])
+  const backup = new pg.Client(url)
+  await backup.connect()
+  onTestFinished(() => backup.end())
+  await backup.query('begin; lock table decisions in access share mode')
+  const trimmed = trimDecisions(db, new Date(start + day))
+  await eventually(
+    async () =>
+      (await backup.query("select from pg_locks where not granted and relation = 'decisions'::regclass"))
+        .rowCount > 0,
+  )
+  await store(db, [record({ time: start + 2 * day })])
+  expect(await search(db)).toHaveLength(4)
+  await backup.query('commit')
+  await trimmed
+
+  expect(await search(db, { until: iso(start + 2 * day) })).toMatchObject([
+    { id: kept.id, caller: 'user:alice' },
+  ])
+  expect(await rowsOf(db, sql`select relid from pg_partition_tree('decisions') where isleaf`)).toHaveLength(2)
+  expect(await rowsOf(db, sql`select text from decision_names where field = 'caller'`)).toEqual([
+    { text: 'user:alice' },
+  ])
+  expect((await readLogAfter(db, 0, 1)).entries).toMatchObject([{ position: 3 }])
+})
+
+test('a batch that comes again with its times on another day is stored once', async () => {
+  const { db } = await open(await createDatabase())
+  const one = record({ time: start })
+  const progress = { since: start, before: 0, through: start, sentAt: start }
+  for (const time of [start, start + day]) await store(db, [{ ...one, time }], { progress })
+  expect(await search(db)).toHaveLength(1)
+})
