@@ -67,7 +67,7 @@ export async function write({ record }: Cluster, client, manifests: Write['manif
   const made: Write = { reason: `write ${record.writes.length}`, manifests, start: Date.now() }
   record.writes.push(made)
   const signal = AbortSignal.timeout((timeout + 3) * 1000)
-  const options = { reason: made.reason, wait: 'enforced', timeout, signal }
+  const options = { reason: made.reason, wait: 'enforced', timeout, signal, findOutSeconds: 0 }
   const [{ kind, metadata, spec }] = manifests
   try {
     const answer = await (spec

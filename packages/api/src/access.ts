@@ -162,6 +162,8 @@ export const note = z
       'unseen-subject',
       'unrecognised-agent',
       'own-namespaces',
+      'own-block',
+      'repeated',
       'left-alone',
       'toolset-removed',
       'expired',

@@ -104,6 +104,15 @@ export const writeQuery = z.strictObject({
   takeOver: z.stringbool().optional().describe("Become the manager of another manager's objects."),
 })
 
+export const writeHeaders = z.looseObject({
+  'idempotency-key': z
+    .string()
+    .min(1)
+    .max(limits.idempotencyKeyLength)
+    .optional()
+    .describe("Sent again with the same request, it stores nothing more, and gets that write's answer."),
+})
+
 export const writeResult = z
   .object({
     revision: z.int().describe('The new revision, or the current one when nothing changed.'),

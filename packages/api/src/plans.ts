@@ -1,5 +1,5 @@
 import { limits } from '@toolplane/model'
-import { namespaceName } from '@toolplane/model/fields'
+import { duration, namespaceName } from '@toolplane/model/fields'
 import { z } from 'zod'
 import { accessItem, note, repeated, routeKey } from './access.ts'
 import { writeQuery, writeResult } from './objects.ts'
@@ -16,6 +16,9 @@ export const planQuery = writeQuery.extend({
 })
 
 export const applyQuery = planQuery.extend({
+  expiresIn: duration(limits.expiresInDays * 86_400)
+    .optional()
+    .describe('Such as 1h. Each grant with no expiresAt ends this long after it is stored.'),
   prune: repeated(namespaceName, limits.pageSize).describe(
     "Delete this manager's objects in this namespace that the request does not hold.",
   ),

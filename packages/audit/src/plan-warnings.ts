@@ -2,6 +2,7 @@ import type { Note, PlanResult } from '@toolplane/api'
 import {
   compileEntries,
   describeRef,
+  expiresAtOf,
   limits,
   matchingCost,
   ofKind,
@@ -38,6 +39,17 @@ function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
       )
   }
 }
+
+/** An update may end a grant on purpose, but no one means to create one that has ended. */
+const createdExpired = ({ effect }: Trial): Note[] =>
+  effect.changes.flatMap(({ before, after }) =>
+    !before && after?.expired
+      ? {
+          code: 'expired',
+          message: `${describeRef(after)} gives nothing: it expired at ${expiresAtOf(after)}`,
+        }
+      : [],
+  )
 
 function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
   let left: number = limits.accessComparisons
@@ -141,6 +153,7 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
     ...(mayGain ? unlisted(trial, routes, access, reach) : []),
     ...requestLosses(trial, reach),
     ...written.flatMap((object) => [...unknownTeams(trial, object)]),
+    ...createdExpired(trial),
     ...endedLinks(trial),
     ...idleEntries(trial, written),
     ...termsNotes(moment, written),

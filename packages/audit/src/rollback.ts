@@ -24,7 +24,7 @@ export interface Versions {
   current?: Stored
 }
 
-const declared = (object: Stored) =>
+export const declared = (object: Stored) =>
   pick(object, ['kind', 'namespace', 'name', 'labels', 'annotations', 'spec', 'url']) as Declared
 
 const endedAt = (object: Stored | undefined, now: Date): string | undefined =>

@@ -32,6 +32,7 @@ import { rollback } from './commands/rollback.ts'
 import { serve } from './commands/serve.ts'
 import { tools } from './commands/tools.ts'
 import { unblock } from './commands/unblock.ts'
+import { undo } from './commands/undo.ts'
 import { unused } from './commands/unused.ts'
 import { whatCan } from './commands/what-can.ts'
 import { whoCan } from './commands/who-can.ts'
@@ -42,7 +43,7 @@ import { examples, helpSection } from './terminal/help.ts'
 const commandGroups = {
   'Run it:': [dev, serve, wrap, migrate, makeSecrets, doctor],
   'Sign in:': [login, logout],
-  'Manifests:': [apply, plan, get, exportState, rollback, deleteObjects],
+  'Manifests:': [apply, plan, get, exportState, undo, rollback, deleteObjects],
   'Shortcuts that write manifests:': [add, addAgent, grant, revoke, block, unblock, offboard],
   'Ask for access:': [request, requests, approve, deny, cancel],
   'Who could do what, and why:': [history, explain, whoCan, whatCan, report],

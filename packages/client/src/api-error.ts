@@ -18,6 +18,10 @@ export class ConnectionError extends Error {
   override readonly name = 'ConnectionError'
 }
 
+/** Whether a write that failed like this may have been stored all the same. */
+export const mayBeStored = (error: unknown): boolean =>
+  error instanceof ConnectionError || (error instanceof ApiError && error.status >= 500)
+
 /** A proxy in front of the API answers in its own way, so not every failure is a problem document. */
 export async function problemOf(response: Response): Promise<Problem> {
   const { status, statusText } = response

@@ -24,8 +24,9 @@ import type {
   WhoCanQuery,
 } from '@toolplane/api'
 import type { PageOptions } from './pages.ts'
-import type { ApiRequest, CallOptions, RequestOptions } from './request.ts'
+import { type ApiRequest, asWrite, type CallOptions, type RequestOptions } from './request.ts'
 import { type ExportFormat, streamText } from './stream.ts'
+import type { WriteOnceOptions } from './write-once.ts'
 
 export type * from '@toolplane/api'
 export type {
@@ -75,12 +76,16 @@ export function audit(request: ApiRequest) {
     whoAmI: (options: CallOptions = {}) => request<Identity>('GET', ['whoami'], options),
     defaultToolset: (options: CallOptions = {}) => request<DefaultToolset>('GET', ['me', 'toolset'], options),
 
-    rollback: (body: RollbackRequest, options: PlanOptions & CallOptions = {}) =>
-      request<PlanResult>('POST', ['rollback'], { ...optionsOf(options), body }),
+    rollback: (body: RollbackRequest, options: PlanOptions & WriteOnceOptions = {}) =>
+      request<PlanResult>('POST', ['rollback'], { ...asWrite(options), body }),
+
+    /** Takes back all of one revision, or nothing if a later one changed the same objects. */
+    undo: (revision: number, options: PlanOptions & WriteOnceOptions = {}) =>
+      request<PlanResult>('POST', ['revisions', revision, 'undo'], asWrite(options)),
 
     /** Blocks a subject and takes away all that it has, in one revision. */
-    offboard: (subject: string, options: Omit<PlanOptions, 'takeOver'> & CallOptions = {}) =>
-      request<OffboardResult>('POST', ['offboard'], { ...optionsOf(options), body: { subject } }),
+    offboard: (subject: string, options: Omit<PlanOptions, 'takeOver'> & WriteOnceOptions = {}) =>
+      request<OffboardResult>('POST', ['offboard'], { ...asWrite(options), body: { subject } }),
 
     /** Manifests that apply with no change. */
     exportState: ask<{ namespace?: string } & AsOf, { revision: number; items: Manifest[]; notes: Note[] }>(

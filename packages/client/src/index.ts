@@ -38,7 +38,7 @@ export type {
   WriteResult,
 } from '@toolplane/api'
 export type { Kind } from '@toolplane/model/schemaless'
-export { ApiError, ConnectionError } from './api-error.ts'
+export { ApiError, ConnectionError, mayBeStored } from './api-error.ts'
 export type * from './audit.ts'
 export type * from './decisions.ts'
 export type * from './events.ts'
@@ -47,6 +47,7 @@ export { hasRole } from './me.ts'
 export type { ApplyOptions, DeleteOptions, GetOptions, ListOptions, PutOptions } from './objects.ts'
 export { allItems, type PageOptions } from './pages.ts'
 export type { ClientOptions } from './request.ts'
+export { randomKey, type WriteOnceOptions } from './write-once.ts'
 
 export function createClient(options: ClientOptions) {
   const request = createRequest(options)

@@ -1,9 +1,10 @@
 import type { AccountLink, UnlinkResult, WriteOptions } from '@toolplane/api'
-import type { ApiRequest, CallOptions } from './request.ts'
+import { type ApiRequest, asWrite, type CallOptions } from './request.ts'
+import type { WriteOnceOptions } from './write-once.ts'
 
 const own = (route?: string) => ['me', 'links', ...(route?.split('/') ?? [])]
 
-type UnlinkOptions = Omit<WriteOptions, 'takeOver'> & CallOptions
+type UnlinkOptions = Omit<WriteOptions, 'takeOver'> & WriteOnceOptions
 
 /** Accounts at upstreams. A route is NAMESPACE/NAME. */
 export const links = (request: ApiRequest) => ({
@@ -15,10 +16,10 @@ export const links = (request: ApiRequest) => ({
       request<{ authorizationUrl: string }>('POST', own(route), options),
     finish: (callbackUrl: string, options: CallOptions = {}) =>
       request<AccountLink>('POST', own(), { ...options, body: { callbackUrl } }),
-    remove: (route: string, { signal, ...query }: UnlinkOptions = {}) =>
-      request<UnlinkResult>('DELETE', own(route), { query, signal }),
+    remove: (route: string, options: UnlinkOptions = {}) =>
+      request<UnlinkResult>('DELETE', own(route), asWrite(options)),
     /** Another person's: on one route, or on all. */
-    removeAll: (subject: string, { signal, ...query }: UnlinkOptions & { route?: string } = {}) =>
-      request<UnlinkResult>('DELETE', ['links'], { query: { ...query, subject }, signal }),
+    removeAll: (subject: string, options: UnlinkOptions & { route?: string } = {}) =>
+      request<UnlinkResult>('DELETE', ['links'], asWrite({ ...options, subject })),
   },
 })

@@ -3,9 +3,12 @@ import type { Kind } from '@toolplane/model/schemaless'
 import { defaultNamespace, kinds } from '@toolplane/model/schemaless'
 import type { AsOf, PlanOptions, PlanResult } from './audit.ts'
 import { allItems, type PageOptions } from './pages.ts'
-import type { ApiRequest, CallOptions, RequestOptions } from './request.ts'
+import { type ApiRequest, asWrite, type CallOptions, type RequestOptions } from './request.ts'
+import type { WriteOnceOptions } from './write-once.ts'
 
-export interface ApplyOptions extends PlanOptions, CallOptions {
+export interface ApplyOptions extends PlanOptions, WriteOnceOptions {
+  /** Such as `1h`. Each grant with no `expiresAt` ends this long after it is stored. */
+  expiresIn?: string
   /** Namespaces in which to delete this manager's objects that the manifests do not hold. */
   prune?: string[]
   /** The same for Teams, AgentGrants and ClusterRoleGrants. No prune deletes a Block. */
@@ -22,7 +25,7 @@ export interface ListOptions extends PageOptions, AsOf {
   namespace?: string
 }
 
-export interface PutOptions extends WriteOptions, CallOptions {
+export interface PutOptions extends WriteOptions, WriteOnceOptions {
   /** Write only if the object is still at this `metadata.revision`. */
   ifRevision?: number
   /** Write only if there is no such object. */
@@ -41,9 +44,8 @@ const objectPath = (kind: Kind, name: string, namespace = defaultNamespace) => [
   name,
 ]
 
-const writeRequest = ({ ifRevision, ifAbsent, signal, ...query }: PutOptions) => ({
-  query,
-  signal,
+const writeRequest = ({ ifRevision, ifAbsent, ...options }: PutOptions) => ({
+  ...asWrite(options),
   headers: {
     ...(ifRevision !== undefined && { 'if-match': `"${ifRevision}"` }),
     ...(ifAbsent && { 'if-none-match': '*' }),
@@ -69,12 +71,8 @@ export function objects(request: ApiRequest) {
 
   return {
     /** Stores YAML text or manifests, and deletions as `{delete: {kind, namespace, name}}`, as one revision, whole or not at all. */
-    apply: (manifests: string | object | readonly unknown[], { signal, ...query }: ApplyOptions = {}) =>
-      request<PlanResult>('POST', ['apply'], {
-        query,
-        signal,
-        ...applyBody(manifests),
-      }),
+    apply: (manifests: string | object | readonly unknown[], options: ApplyOptions = {}) =>
+      request<PlanResult>('POST', ['apply'], { ...asWrite(options), ...applyBody(manifests) }),
 
     get: <K extends Kind>(kind: K, name: string, { namespace, signal, asOf }: GetOptions = {}) =>
       request<Resource<K>>('GET', objectPath(kind, name, namespace), { signal, query: { asOf } }),

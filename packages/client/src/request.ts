@@ -1,4 +1,5 @@
 import { ApiError, ConnectionError, problemOf } from './api-error.ts'
+import { type WriteOnceOptions, writeOnce } from './write-once.ts'
 
 export interface ClientOptions {
   /** The API's root. */
@@ -19,6 +20,15 @@ export interface RequestOptions extends CallOptions {
   body?: unknown
   /** The answer is the `Response` itself, with its body unread. */
   raw?: boolean
+  /** It makes a revision. */
+  write?: WriteOnceOptions
+}
+
+/** The options of a write. All but its own go in the query. */
+export function asWrite<Options extends WriteOnceOptions & { dryRun?: boolean }>(options: Options) {
+  const { signal, idempotencyKey, findOutSeconds, onLostAnswer, ...query } = options
+  const write = options.dryRun ? undefined : { signal, idempotencyKey, findOutSeconds, onLostAnswer }
+  return { query, signal, write } as RequestOptions
 }
 
 /** Sends one request to `/v1/` and the given path segments, and gives its JSON answer. */
@@ -36,7 +46,7 @@ function encodeSegment(segment: string | number): string {
 
 export function createRequest({ url, token, fetch: send = fetch }: ClientOptions): ApiRequest {
   const root = new URL(url.endsWith('/') ? url : `${url}/`)
-  return async <Answer>(...[method, path, options = {}]: Parameters<ApiRequest>) => {
+  async function attempt<Answer>(...[method, path, options = {}]: Parameters<ApiRequest>) {
     const { query = {}, headers, body, signal } = options
     const target = new URL(`v1/${path.map(encodeSegment).join('/')}`, root)
     for (const [name, value] of Object.entries(query)) {
@@ -47,6 +57,11 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
     if (!/^[\x21-\x7e]*$/.test(bearer))
       throw new TypeError('the token holds a space or an unprintable character')
     const isJson = body !== undefined && typeof body !== 'string'
+    function unreachable(error: Error): never {
+      if (signal?.aborted) throw error
+      const cause = (error.cause instanceof Error && error.cause.message) || error.message
+      throw new ConnectionError(`cannot reach the API at ${root.origin}: ${cause}`, { cause: error })
+    }
     const response = await send(target, {
       method,
       headers: {
@@ -58,12 +73,14 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
       // Following one would turn a write into a read that looks like success.
       redirect: 'error',
       signal,
-    }).catch((error: Error) => {
-      if (signal?.aborted) throw error
-      const cause = (error.cause instanceof Error && error.cause.message) || error.message
-      throw new ConnectionError(`cannot reach the API at ${root.origin}: ${cause}`, { cause: error })
-    })
+    }).catch(unreachable)
     if (!response.ok) throw new ApiError(await problemOf(response))
-    return (options.raw ? response : await response.json()) as Answer
+    return (options.raw ? response : JSON.parse(await response.text().catch(unreachable))) as Answer
+  }
+  return (method, path, { write, ...options } = {}) => {
+    const keyed = (key: string) => ({ ...options, headers: { ...options.headers, 'idempotency-key': key } })
+    return write
+      ? writeOnce((key) => attempt(method, path, keyed(key)), write)
+      : attempt(method, path, options)
   }
 }

@@ -5,9 +5,10 @@ import type {
   RequestsQuery,
   RequestWriteOptions,
 } from '@toolplane/api'
-import type { ApiRequest, CallOptions } from './request.ts'
+import { type ApiRequest, asWrite, type CallOptions } from './request.ts'
+import type { WriteOnceOptions } from './write-once.ts'
 
-export interface VerdictOptions extends RequestWriteOptions, CallOptions {
+export interface VerdictOptions extends RequestWriteOptions, WriteOnceOptions {
   reason?: string
   /** The `plan.version` that was read. */
   ifVersion?: string
@@ -16,10 +17,9 @@ export interface VerdictOptions extends RequestWriteOptions, CallOptions {
 export function requests(request: ApiRequest) {
   const close =
     (verb: string) =>
-    (id: string, { signal, reason, ifVersion, ...query }: VerdictOptions = {}) =>
+    (id: string, { reason, ifVersion, ...options }: VerdictOptions = {}) =>
       request<AccessRequestAnswer>('POST', ['requests', id, verb], {
-        query,
-        signal,
+        ...asWrite(options),
         body: { reason },
         headers: ifVersion === undefined ? {} : { 'if-match': `"${ifVersion}"` },
       })
@@ -27,8 +27,8 @@ export function requests(request: ApiRequest) {
   return {
     /** Requests for access. They take no role. */
     requests: {
-      ask: (body: AskForAccess, { signal, ...query }: RequestWriteOptions & CallOptions = {}) =>
-        request<AccessRequestAnswer>('POST', ['requests'], { query, signal, body }),
+      ask: (body: AskForAccess, options: RequestWriteOptions & WriteOnceOptions = {}) =>
+        request<AccessRequestAnswer>('POST', ['requests'], { ...asWrite(options), body }),
       /** One page of those that you made or may judge, newest first. */
       list: ({ signal, ...query }: RequestsQuery & CallOptions = {}) =>
         request<Page<AccessRequestAnswer>>('GET', ['requests'], { query, signal }),

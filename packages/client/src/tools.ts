@@ -8,7 +8,8 @@ import type {
 } from '@toolplane/api'
 import { defaultNamespace } from '@toolplane/model/schemaless'
 import { allItems, type PageOptions } from './pages.ts'
-import type { ApiRequest, CallOptions } from './request.ts'
+import { type ApiRequest, asWrite, type CallOptions } from './request.ts'
+import type { WriteOnceOptions } from './write-once.ts'
 
 export interface ToolsOptions extends PageOptions {
   /** Default: `default`. */
@@ -53,11 +54,10 @@ export function tools(request: ApiRequest) {
     approveTools: (
       route: string,
       digests: string[],
-      { namespace, signal, ...query }: ToolWriteOptions & PlanOptions = {},
+      { namespace, ...options }: ToolWriteOptions & PlanOptions & WriteOnceOptions = {},
     ) =>
       request<ApprovalResult>('POST', [...pathOf(route, namespace), 'approve'], {
-        query,
-        signal,
+        ...asWrite(options),
         body: { digests },
       }),
     /** Has the upstream probed now. */

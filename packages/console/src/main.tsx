@@ -9,5 +9,7 @@ import './styles/data.css'
 takeLinkToken()
 // A link that differs only in its fragment does not load the page again.
 addEventListener('hashchange', () => takeLinkToken() && location.reload())
+// Back would otherwise bring up the page as it was before a sign-out.
+addEventListener('pageshow', ({ persisted }) => persisted && location.reload())
 
 createRoot(document.getElementById('root') as HTMLElement).render(<App />)

@@ -140,6 +140,9 @@ export const limits = {
   groupsPerToken: 1000,
   urlLength: 2048,
   reasonLength: 1024,
+  idempotencyKeyLength: 255,
+  /** For an apply's `expiresIn`. */
+  expiresInDays: 3650,
   pageSize: 1000,
   problemsPerAnswer: 50,
   /** Tools, routes or objects that one warning names. */

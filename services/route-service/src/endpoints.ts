@@ -16,6 +16,7 @@ import { readTokenEndpoint } from './health/read-token.ts'
 import { historyEndpoints } from './history/endpoint.ts'
 import { exportEndpoint } from './history/export-state.ts'
 import { rollbackEndpoint } from './history/rollback.ts'
+import { undoEndpoint } from './history/undo.ts'
 import { linkEndpoints } from './links/endpoints.ts'
 import { ownAccessEndpoints } from './me/access-endpoints.ts'
 import { ownExplainEndpoints } from './me/explain-endpoints.ts'
@@ -41,6 +42,7 @@ export const endpoints = [
   replicasEndpoint,
   historyEndpoints,
   rollbackEndpoint,
+  undoEndpoint,
   exportEndpoint,
   explainEndpoints,
   whoCanEndpoints,

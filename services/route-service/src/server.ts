@@ -14,6 +14,7 @@ import type { Api } from './http/api.ts'
 import { createAuthenticator } from './http/authenticate.ts'
 import { budgetBodies } from './http/body-budget.ts'
 import { closePromptly } from './http/close-promptly.ts'
+import { acceptIdempotencyKeys } from './http/idempotency.ts'
 import { acceptJson } from './http/json-body.ts'
 import { acceptJsonLines } from './http/json-lines-body.ts'
 import { acceptManifests } from './http/manifest-body.ts'
@@ -90,6 +91,7 @@ export async function createApi(context: Context, prepared: () => boolean): Prom
       admit(request)
     })
     maskAnswers(api)
+    acceptIdempotencyKeys(api)
     budgetBodies(api)
     acceptJson(api)
     acceptJsonLines(api, context.follower.world)

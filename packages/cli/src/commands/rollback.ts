@@ -1,11 +1,8 @@
 import type { Command } from 'commander'
 import { type NamespaceFlag, namespaceOption } from '../arguments.ts'
 import { parseWhole, routeKey } from '../audit/flags.ts'
-import { carryOutPlan } from '../carry-out-plan.ts'
-import { connect, devDirectoryOf } from '../connection.ts'
-import { printPlan } from '../plan/print-plan.ts'
+import { goBack } from '../go-back.ts'
 import { examples } from '../terminal/help.ts'
-import { warn } from '../terminal/output.ts'
 import { type WriteFlags, withWriteFlags } from '../writing.ts'
 
 interface Flags extends WriteFlags, NamespaceFlag {
@@ -14,19 +11,10 @@ interface Flags extends WriteFlags, NamespaceFlag {
 
 async function run(toRevision: number, route: string | undefined, flags: Flags): Promise<void> {
   const scope = route === undefined ? { namespace: flags.namespace } : { route: routeKey(route, flags) }
-  const connection = await connect(flags)
-  const { client } = connection
-  const plan = await client.rollback({ toRevision, ...scope }, { dryRun: true, takeOver: flags.takeOver })
-  if (!flags.output) printPlan(plan)
-  const dir = plan.changes.length > 0 && (await devDirectoryOf(connection, flags))
-  const inDev = dir
-    ? await (await import('../upstreams/dev-rollback.ts')).planInDev(client, dir, toRevision, plan)
-    : undefined
-  warn(inDev?.warnings ?? [])
-  await carryOutPlan(plan, flags, { question: 'Roll back?' }, (options) => {
-    const rollBack = (plannedAt: number) =>
-      client.rollback({ toRevision, ...scope }, { ...options, plannedAt })
-    return inDev ? inDev.carryOut(rollBack, options) : rollBack(plan.revision)
+  await goBack(flags, {
+    toRevision,
+    question: 'Roll back?',
+    send: (client, options) => client.rollback({ toRevision, ...scope }, options),
   })
 }
 

@@ -1,6 +1,6 @@
 import { buildManifest } from '@toolplane/client/manifests'
 import { splitKey } from '@toolplane/model/schemaless'
-import { useState } from 'react'
+import { useDraft } from '../data/drafts.ts'
 import { TextField } from '../ui/field.tsx'
 import { ChangeFlow } from './change-flow.tsx'
 import { creating } from './creating.ts'
@@ -8,9 +8,9 @@ import { usePlacement } from './placement.tsx'
 
 export function AddRoute() {
   const { fields, metadata } = usePlacement()
-  const [url, setUrl] = useState('')
-  const [gateway, setGateway] = useState('')
-  const [pinned, setPinned] = useState(false)
+  const [url, setUrl] = useDraft('url', '')
+  const [gateway, setGateway] = useDraft('gateway', '')
+  const [pinned, setPinned] = useDraft('pinned', false)
   function prepare() {
     const { namespace, name } = splitKey(gateway.trim())
     const route = buildManifest('ToolRoute', metadata, {

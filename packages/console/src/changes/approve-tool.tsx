@@ -1,4 +1,5 @@
 import { splitKey } from '@toolplane/model/schemaless'
+import { useRef } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { allPages } from '../data/queries.ts'
 import { kindLabels } from '../routes/tool-state.tsx'
@@ -13,6 +14,7 @@ import { ChangeFlow, type Write } from './change-flow.tsx'
 export function ApproveTool({ route = '', tool = '', kind }: PanelArguments) {
   const { namespace, name } = splitKey(route)
   const mayApprove = useMayChange(namespace)
+  const firstDigest = useRef<string>(undefined)
   const query = useAsOpened((client) => allPages((page) => client.toolDiff(name, { namespace, ...page })))
 
   // The digest is that of the definition on screen, so one that has changed again is not approved.
@@ -40,6 +42,7 @@ export function ApproveTool({ route = '', tool = '', kind }: PanelArguments) {
         const { digest, definition } = after
         if (!digest)
           return <Empty title="This tool cannot be approved">Its definition is too large to keep.</Empty>
+        firstDigest.current ??= digest
         const review = (
           <>
             <Facts
@@ -52,7 +55,16 @@ export function ApproveTool({ route = '', tool = '', kind }: PanelArguments) {
             <DefinitionDiff before={before?.definition} after={definition} />
           </>
         )
-        return mayApprove ? <ChangeFlow prepare={() => approving(digest)}>{review}</ChangeFlow> : review
+        if (!mayApprove) return review
+        // Another definition starts at the form, so that it is read before it is planned.
+        return (
+          <ChangeFlow key={digest} prepare={() => approving(digest)}>
+            {digest !== firstDigest.current && (
+              <p className="notice warn">The definition has changed again. This is the present one.</p>
+            )}
+            {review}
+          </ChangeFlow>
+        )
       }}
     </Loaded>
   )

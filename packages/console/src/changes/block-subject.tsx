@@ -1,12 +1,12 @@
 import { buildManifest } from '@toolplane/client/manifests'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { Field } from '../ui/field.tsx'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { newName } from './new-name.ts'
 
 export function BlockSubject(args: PanelArguments) {
-  const [subject, setSubject] = useState(args.subject ?? '')
+  const [subject, setSubject] = useDraft('subject', args.subject ?? '')
   const prepare = (reason?: string) =>
     applying(buildManifest('Block', { name: newName(subject) }, { subjects: [subject.trim()], reason }))
   return (

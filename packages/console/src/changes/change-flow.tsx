@@ -1,16 +1,18 @@
 import { Close } from '@radix-ui/react-dialog'
 import { useMutation } from '@tanstack/react-query'
-import { ApiError, type Client, type PlanOptions } from '@toolplane/client'
-import { type ReactNode, type SubmitEvent, useState } from 'react'
-import { refresh } from '../data/live-updates.ts'
+import { randomKey } from '@toolplane/client'
+import type { ReactNode, SubmitEvent } from 'react'
+import { useDraft } from '../data/drafts.ts'
 import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Failure, Notes } from '../ui/states.tsx'
-import { type Outcome, Plan } from './plan.tsx'
+import { useReread } from './as-opened.ts'
+import { Plan } from './plan.tsx'
 import { RolloutProgress } from './rollout-progress.tsx'
+import { type Planned, useSending, type Write } from './sending.ts'
+import { isOutdated, WriteFailure } from './write-failure.tsx'
 
-/** One write. It is sent twice: as a dry run, and then for real. */
-export type Write = (client: Client, options: PlanOptions) => Promise<Outcome>
+export type { Write }
 
 export const applying =
   (documents: object): Write =>
@@ -30,26 +32,25 @@ const steps = ['Describe', 'Review', 'Roll out']
 /** Every change goes this way: a form, its plan, a write tied to the planned revision, and the rollout. */
 export function ChangeFlow({ prepare, remains, children }: Props) {
   const { client } = useSession()
-  const [typed, setTyped] = useState('')
-  const reason = typed.trim() || undefined
-  const writing = useMutation({
-    mutationFn: ({ write, plan }: { write: Write; plan: Outcome }) =>
-      write(client, { reason, plannedAt: plan.revision }),
-    onSettled: () => void refresh(),
-  })
+  const [typed, setTyped] = useDraft('reason', '')
+  const writing = useSending()
   const planning = useMutation({
     onMutate: () => writing.reset(),
-    async mutationFn() {
+    async mutationFn(): Promise<Planned> {
+      const reason = typed.trim() || undefined
       const write = prepare(reason)
-      return { write, plan: await write(client, { reason, dryRun: true }) }
+      return { write, reason, key: randomKey(), plan: await write(client, { reason, dryRun: true }) }
     },
   })
+  const { reread, rereading } = useReread(() => planning.mutate())
   const planned = planning.data
   const step = writing.data ? 2 : planned ? 1 : 0
-  const outdated = writing.error instanceof ApiError && writing.error.status === 409
+  const outdated = isOutdated(planning.error ?? writing.error)
+  const busy = planning.isPending || writing.isPending || rereading
   function submit(event: SubmitEvent) {
     event.preventDefault()
-    planning.mutate()
+    if (outdated) void reread()
+    else planning.mutate()
   }
 
   return (
@@ -63,16 +64,26 @@ export function ChangeFlow({ prepare, remains, children }: Props) {
       </ol>
       {step === 0 && (
         <form onSubmit={submit}>
-          <fieldset className="stack" disabled={planning.isPending}>
+          <fieldset className="stack" disabled={busy}>
+            {writing.mayBeApplied && (
+              <p className="notice warn">
+                You applied this, and no answer came. A new plan shows what is still to do.
+              </p>
+            )}
             {children}
             <Field label="Reason" hint="Kept in the history.">
               <input value={typed} onChange={({ target }) => setTyped(target.value)} />
             </Field>
-            {planning.error && <Failure title="This cannot be applied" error={planning.error} />}
+            {planning.error && (
+              <Failure
+                title={outdated ? 'This has changed since you opened it' : 'This cannot be applied'}
+                error={planning.error}
+              />
+            )}
             <div className="actions">
               <Close>Cancel</Close>
               <button type="submit" className="primary">
-                Review plan
+                {outdated ? 'Plan again' : 'Review plan'}
               </button>
             </div>
           </fieldset>
@@ -82,13 +93,15 @@ export function ChangeFlow({ prepare, remains, children }: Props) {
         <>
           {remains}
           <Plan plan={planned.plan} />
-          {writing.error && (
-            <Failure
-              title={outdated ? 'This plan is out of date' : 'The write failed'}
-              error={writing.error}
-            />
+          {writing.isPending && writing.isAnswerLost && (
+            <p className="notice warn" role="status">
+              The answer was lost. Finding out what happened; this will not be stored twice.
+            </p>
           )}
-          <fieldset className="actions" disabled={writing.isPending}>
+          {writing.error && (
+            <WriteFailure error={writing.error} title={outdated ? 'This plan is out of date' : undefined} />
+          )}
+          <fieldset className="actions" disabled={busy}>
             <button type="button" onClick={() => planning.reset()}>
               Back
             </button>
@@ -96,7 +109,7 @@ export function ChangeFlow({ prepare, remains, children }: Props) {
               type="button"
               className="primary"
               disabled={planned.plan.changes.length === 0}
-              onClick={() => (outdated ? planning.mutate() : writing.mutate(planned))}
+              onClick={() => (outdated ? reread() : writing.send(planned))}
             >
               {outdated ? 'Plan again' : 'Apply'}
             </button>

@@ -1,7 +1,6 @@
 import type { CatalogItem, Resource } from '@toolplane/client'
 import { compileFilter, splitKey } from '@toolplane/model/schemaless'
 import { partition } from 'es-toolkit'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { allPages } from '../data/queries.ts'
 import { Field } from '../ui/field.tsx'
@@ -10,6 +9,7 @@ import { Table } from '../ui/table.tsx'
 import { Badge, counted, linesOf, Name } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
+import { useEditedList } from './edited-list.ts'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 
 /** A stored entry may end in a space, and trimming it would change what the filter hides. */
@@ -20,8 +20,8 @@ function entriesOf(text: string, stored: string[] = []): string[] | undefined {
 
 function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogItem[] }) {
   const stored = route.spec?.toolFilter ?? {}
-  const [allowText, setAllowText] = useState(stored.allow?.join('\n') ?? '')
-  const [denyText, setDenyText] = useState(stored.deny?.join('\n') ?? '')
+  const [allowText, setAllowText] = useEditedList('allow', stored.allow)
+  const [denyText, setDenyText] = useEditedList('deny', stored.deny)
   const filter = { allow: entriesOf(allowText, stored.allow), deny: entriesOf(denyText, stored.deny) }
   const verdictOf = compileFilter(filter)
   const rows = tools.map(({ name, state }) => ({ name, passed: state !== 'filtered', ...verdictOf(name) }))

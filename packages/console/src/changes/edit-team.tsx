@@ -1,7 +1,7 @@
 import type { Resource } from '@toolplane/client'
 import { buildManifest } from '@toolplane/client/manifests'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { Field, TextField } from '../ui/field.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Loaded } from '../ui/states.tsx'
@@ -9,10 +9,11 @@ import { linesOf } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { creating } from './creating.ts'
+import { useEditedList } from './edited-list.ts'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 
-function useMembers(stored: string[] = []) {
-  const [text, setText] = useState(stored.join('\n'))
+function useMembers(stored?: string[]) {
+  const [text, setText] = useEditedList('members', stored)
   const field = (
     <Field label="Members" hint="One a line: user:ID, service_account:ID or group:NAME.">
       <textarea rows={12} spellCheck={false} value={text} onChange={({ target }) => setText(target.value)} />
@@ -22,7 +23,7 @@ function useMembers(stored: string[] = []) {
 }
 
 function Create() {
-  const [name, setName] = useState('')
+  const [name, setName] = useDraft('name', '')
   const { field, members } = useMembers()
   return (
     <ChangeFlow prepare={() => creating(buildManifest('Team', { name: name.trim() }, { members }))}>

@@ -1,8 +1,8 @@
 import type { Resource } from '@toolplane/client'
 import { buildManifest } from '@toolplane/client/manifests'
 import { splitKey } from '@toolplane/model/schemaless'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { resourceKey } from '../data/queries.ts'
 import { Field } from '../ui/field.tsx'
 import { Facts } from '../ui/page.tsx'
@@ -11,14 +11,15 @@ import { linesOf } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { creating } from './creating.ts'
+import { useEditedList } from './edited-list.ts'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 import { usePlacement } from './placement.tsx'
 
 type Toolset = Resource<'Toolset'>
 
 function useSpecFields(stored?: Toolset['spec']) {
-  const [routes, setRoutes] = useState(stored?.routes.join('\n') ?? '')
-  const [search, setSearch] = useState(stored?.search ?? false)
+  const [routes, setRoutes] = useEditedList('routes', stored?.routes)
+  const [search = stored?.search ?? false, setSearch] = useDraft<boolean | undefined>('search', undefined)
   const fields = (
     <>
       <Field

@@ -1,21 +1,21 @@
 import { buildManifest } from '@toolplane/client/manifests'
 import { compileEntries, splitKey } from '@toolplane/model/schemaless'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { useCatalog } from '../data/queries.ts'
 import { Field } from '../ui/field.tsx'
 import { Facts } from '../ui/page.tsx'
 import { counted, linesOf, Names } from '../ui/text.tsx'
-import { applying, ChangeFlow } from './change-flow.tsx'
+import { ChangeFlow } from './change-flow.tsx'
 import { useExpiry } from './expiry.tsx'
 import { useGrantTerms } from './grant-terms.tsx'
 import { newName } from './new-name.ts'
 
 export function GrantAccess({ route = '' }: PanelArguments) {
   const { namespace, name } = splitKey(route)
-  const [subjectLines, setSubjectLines] = useState('')
-  const [toolLines, setToolLines] = useState('')
-  const [whole, setWhole] = useState(false)
+  const [subjectLines, setSubjectLines] = useDraft('subjectLines', '')
+  const [toolLines, setToolLines] = useDraft('toolLines', '')
+  const [whole, setWhole] = useDraft('whole', false)
   const expiry = useExpiry()
   const terms = useGrantTerms()
   const tools = whole || (terms.given && !toolLines.trim()) ? undefined : linesOf(toolLines)
@@ -31,10 +31,9 @@ export function GrantAccess({ route = '' }: PanelArguments) {
       subjects,
       tools,
       ...(!whole && terms.scope()),
-      expiresAt: expiry.expiresAt(),
       reason,
     }
-    return applying(buildManifest('ToolGrant', { namespace, name: newName(name, ...subjects) }, spec))
+    return expiry.applying(buildManifest('ToolGrant', { namespace, name: newName(name, ...subjects) }, spec))
   }
   return (
     <ChangeFlow prepare={prepare}>

@@ -13,7 +13,7 @@ import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded, Notes } from '../ui/states.tsx'
 import { Names } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
-import { applying, ChangeFlow } from './change-flow.tsx'
+import { ChangeFlow } from './change-flow.tsx'
 import { useExpiry } from './expiry.tsx'
 import { ManifestBlock } from './managed-elsewhere.tsx'
 import { newName } from './new-name.ts'
@@ -52,11 +52,11 @@ function Form({ remedy, notes }: Explanation) {
   ))
   if (grants.length === 0) return remains
   const prepare = (reason?: string) =>
-    applying(
+    expiry.applying(
       grants.map((grant) => ({
         ...grant,
         metadata: { ...grant.metadata, name: newName('allow', ...(grant.spec?.subjects ?? [])) },
-        spec: { ...grant.spec, expiresAt: expiry.expiresAt(), reason },
+        spec: { ...grant.spec, reason },
       })),
     )
   return (

@@ -1,5 +1,5 @@
 import { type GrantScope, type RulePart, rulesFrom, ruleTests } from '@toolplane/model/schemaless'
-import { useState } from 'react'
+import { useDraft } from '../data/drafts.ts'
 import { Field } from '../ui/field.tsx'
 import { linesOf } from '../ui/text.tsx'
 
@@ -23,8 +23,8 @@ const lists = {
 
 /** The fields of a grant that narrow its tools, or give prompts and resources. */
 export function useGrantTerms() {
-  const [readOnly, setReadOnly] = useState(false)
-  const [texts, setTexts] = useState({ rules: '', prompts: '', resources: '' })
+  const [readOnly, setReadOnly] = useDraft('readOnly', false)
+  const [texts, setTexts] = useDraft('texts', { rules: '', prompts: '', resources: '' })
   const entries = (text: string) => (text.trim() ? linesOf(text) : undefined)
   const narrowsTools = readOnly || !!texts.rules.trim()
   return {

@@ -42,7 +42,12 @@ function narrowing(examine: Examine, onPlan: (grant: UnusedGrant) => void): Writ
     // The API answers for a grant that has changed, which may be by this very write.
     else if (!isEqual(cutOf(found), cutOf(planned)) && (await isUnchanged(client, planned))) {
       const detail = 'some of what it would cut has been used since'
-      throw new ApiError({ type: 'about:blank', title: 'Conflict', status: 409, detail })
+      throw new ApiError({
+        type: 'urn:toolplane:problem:changed-since-read',
+        title: 'Conflict',
+        status: 409,
+        detail,
+      })
     }
     return client.apply(planned.narrower, options)
   }

@@ -1,7 +1,13 @@
+import { randomKey } from '@toolplane/client'
 import { readableName } from '@toolplane/client/manifests'
+import { onceForDraft } from '../data/drafts.ts'
 
-/** Never that of an existing object, so an hour's grant cannot replace a standing one. */
-export function newName(...parts: string[]): string {
-  const [random = 0] = crypto.getRandomValues(new Uint32Array(1))
-  return readableName(parts, random.toString(36))
-}
+/**
+ * Never that of another form's object, so an hour's grant cannot replace a standing one. It is the same for each plan
+ * of one form, so a second Apply cannot make a second grant.
+ */
+export const newName = (...parts: string[]): string =>
+  readableName(
+    parts,
+    onceForDraft('name suffix', () => randomKey().split('-')[0] as string),
+  )

@@ -1,6 +1,6 @@
 import { defaultNamespace, roleCovers } from '@toolplane/model/schemaless'
-import { useState } from 'react'
 import { useAsOf } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { useCan, useSession } from '../session/session.ts'
 import { TextField } from '../ui/field.tsx'
 
@@ -13,8 +13,8 @@ export function useOwnNamespace(): string | undefined {
 
 /** The namespace and the name of a new object. */
 export function usePlacement() {
-  const [namespace, setNamespace] = useState(useOwnNamespace() ?? defaultNamespace)
-  const [name, setName] = useState('')
+  const [namespace, setNamespace] = useDraft('namespace', useOwnNamespace() ?? defaultNamespace)
+  const [name, setName] = useDraft('name', '')
   const fields = (
     <div className="columns">
       <TextField label="Namespace" required value={namespace} onChange={setNamespace} />

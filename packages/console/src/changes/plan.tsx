@@ -8,6 +8,8 @@ import { PlannedAccess } from './planned-access.tsx'
 
 export type Outcome = Pick<PlanResult, 'revision' | 'access' | 'toolsets' | 'warnings'> & {
   changes: ObjectChange[]
+  /** How long its grants last. */
+  expiresIn?: string
 }
 
 function focus(element: HTMLElement | null) {
@@ -15,7 +17,8 @@ function focus(element: HTMLElement | null) {
   element?.closest('.panel')?.scrollTo(0, 0)
 }
 
-export function Plan({ plan: { access, changes, toolsets, warnings, revision } }: { plan: Outcome }) {
+export function Plan({ plan }: { plan: Outcome }) {
+  const { access, changes, toolsets, warnings, revision, expiresIn } = plan
   const [unlisted, others] = partition(warnings, ({ code }) => code.startsWith('unlisted-'))
   const [gains, losses] = partition(unlisted, ({ code }) => code === 'unlisted-gain')
   return (
@@ -46,7 +49,10 @@ export function Plan({ plan: { access, changes, toolsets, warnings, revision } }
           </ul>
         </Section>
       )}
-      <Section title="What is stored">
+      <Section
+        title="What is stored"
+        about={expiresIn && `It ends ${expiresIn} after you apply, and expiresAt moves to match.`}
+      >
         {changes.length > 0 ? (
           <ObjectChanges changes={changes} />
         ) : (

@@ -5,6 +5,7 @@ import { describeRef, type GrantKind, keyOf, splitKey } from '@toolplane/model/s
 import { uniq, uniqBy, xor } from 'es-toolkit'
 import { type ReactNode, useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { resourceKey } from '../data/queries.ts'
 import { present } from '../data/query-client.ts'
 import { useCan, useSession } from '../session/session.ts'
@@ -56,7 +57,7 @@ interface Props {
 /** Takes subjects out of some objects, and offers each other one that does the same for them. */
 function Removal({ subjects, place, given, children }: Props) {
   const query = useHolds(subjects, place)
-  const [toggled, setToggled] = useState<string[]>([])
+  const [toggled, setToggled] = useDraft<string[]>('toggled', [])
   const [planned, setPlanned] = useState<Listing[]>([])
   const isChosen = (listing: Listing) =>
     toggled.includes(idOfListing(listing)) !== (!given && listing.kind !== 'Team')
@@ -121,7 +122,7 @@ function placeOf({ metadata: { namespace = '' }, spec }: Resource<GrantKind | 'B
 function FromObject({ object }: { object: Resource<GrantKind | 'Block'> }) {
   const { kind, metadata } = object
   const subjects = uniq(object.spec?.subjects ?? [])
-  const [removed, setRemoved] = useState(subjects.length === 1 ? subjects : [])
+  const [removed, setRemoved] = useDraft('removed', subjects.length === 1 ? subjects : [])
   const choice = (
     <>
       <Facts facts={{ [kind]: resourceKey(object) }} />

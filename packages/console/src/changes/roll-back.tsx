@@ -1,28 +1,42 @@
-import { splitKey } from '@toolplane/model/schemaless'
-import { useState } from 'react'
+import { keyOf } from '@toolplane/model/schemaless'
+import { compact, uniq } from 'es-toolkit'
+import { useRoute } from 'wouter'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { useCan, useSession } from '../session/session.ts'
 import { Field, Options } from '../ui/field.tsx'
 import { ChangeFlow, type Write } from './change-flow.tsx'
 
-export function RollBack({ to = '', route, namespace = route && splitKey(route).namespace }: PanelArguments) {
+/** What this person may roll back, narrowest first. A route's page offers that route. */
+function useScopes(namespace?: string) {
   const can = useCan()
   const held = useSession().identity.namespaces.map((one) => one.namespace)
-  const namespaces = [...new Set([namespace ?? [], held].flat())].filter((one) => can('editor', one))
-  const scopes = [
-    ...(route ? [{ label: `Route ${route}, with its grants`, body: { route } }] : []),
-    ...namespaces.map((one) => ({ label: `Namespace ${one}`, body: { namespace: one } })),
-    ...(can('editor') ? [{ label: 'Everything', body: {} }] : []),
-  ]
-  const [revision, setRevision] = useState(to)
-  const [chosen, setChosen] = useState(namespace || !can('editor') ? 0 : scopes.length - 1)
-  const write: Write = (client, options) =>
-    client.rollback({ toRevision: Number(revision), ...scopes[chosen]?.body }, options)
+  const [, page] = useRoute('/routes/:namespace/:name/:tab?')
+  const route = page && can('editor', page.namespace) ? keyOf(page) : undefined
+  const namespaces = uniq(compact([page?.namespace, namespace, ...held])).filter((one) => can('editor', one))
+  const scopes = new Map<string, { route?: string; namespace?: string }>()
+  if (route) scopes.set(`Route ${route}, with its grants`, { route })
+  for (const one of namespaces) scopes.set(`Namespace ${one}`, { namespace: one })
+  if (can('editor')) scopes.set('Everything', {})
+  const labels = [...scopes.keys()]
+  return { scopes, labels, usual: (!route && can('editor') ? labels.at(-1) : labels[0]) ?? '' }
+}
+
+export function RollBack({ to = '', namespace }: PanelArguments) {
+  const { scopes, labels, usual } = useScopes(namespace)
+  const [revision, setRevision] = useDraft('revision', to)
+  const [chosen, setChosen] = useDraft('scope', usual)
+  const scope = scopes.get(chosen)
+  const write: Write = async (client, options) => {
+    if (!scope) throw new Error('choose a scope that you may edit')
+    return client.rollback({ toRevision: Number(revision), ...scope }, options)
+  }
   return (
     <ChangeFlow prepare={() => write}>
       <p className="muted">
-        It undoes every later change in its scope, as a new revision. Blocks and other managers' objects stay
-        as they are.
+        It takes back every later change in its scope, as a new revision. Blocks and other managers' objects
+        stay as they are{chosen !== 'Everything' && ', and so do Teams and all else outside the scope'}. To
+        take back one revision whole, use Undo in the history.
       </p>
       <Field label="To revision">
         <input
@@ -34,8 +48,8 @@ export function RollBack({ to = '', route, namespace = route && splitKey(route).
         />
       </Field>
       <Field label="Scope">
-        <select value={chosen} onChange={({ target }) => setChosen(Number(target.value))}>
-          <Options labels={Object.fromEntries(scopes.map(({ label }, index) => [index, label]))} />
+        <select value={chosen} onChange={({ target }) => setChosen(target.value)}>
+          <Options labels={Object.fromEntries(labels.map((label) => [label, label]))} />
         </select>
       </Field>
     </ChangeFlow>

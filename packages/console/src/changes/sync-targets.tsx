@@ -1,11 +1,11 @@
 import { defaultNamespace } from '@toolplane/model/schemaless'
-import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { Field } from '../ui/field.tsx'
 import { ChangeFlow, type Write } from './change-flow.tsx'
 
 export function SyncTargets({ id }: PanelArguments) {
-  const [namespace, setNamespace] = useState(defaultNamespace)
+  const [namespace, setNamespace] = useDraft('namespace', defaultNamespace)
   function prepare(): Write {
     let ids = id ? [id] : undefined
     let digest: string | undefined

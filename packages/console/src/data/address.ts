@@ -14,6 +14,7 @@ export type PanelName =
   | 'unblock'
   | 'filter'
   | 'approve'
+  | 'undo'
   | 'rollback'
   | 'sync'
   | 'route'

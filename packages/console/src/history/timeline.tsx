@@ -1,20 +1,17 @@
 import { useInfiniteQuery } from '@tanstack/react-query'
 import type { HistoryEntry, HistoryQuery } from '@toolplane/client'
-import { isKind, splitKey, traitsOf } from '@toolplane/model/schemaless'
-import { groupBy, uniq } from 'es-toolkit'
+import { groupBy } from 'es-toolkit'
 import { useAsOf } from '../data/address.ts'
 import { present } from '../data/query-client.ts'
-import { useCan, useSession } from '../session/session.ts'
-import { PageLink, PanelLink } from '../ui/links.tsx'
+import { useSession } from '../session/session.ts'
+import { PageLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Name, Time } from '../ui/text.tsx'
 import { ObjectChanges } from './object-changes.tsx'
+import { RevisionActions } from './revision-actions.tsx'
 
 function Revision({ changes, route }: { changes: HistoryEntry[]; route?: string }) {
   const { revision, time, actor, reason } = changes[0] as HistoryEntry
-  const namespaces = uniq(changes.map((change) => change.namespace))
-  const namespace = route ? splitKey(route).namespace : namespaces.length === 1 ? namespaces[0] : undefined
-  const can = useCan()
   const asOf = Number(useAsOf() ?? Infinity)
   return (
     <li className={revision > asOf ? 'later' : undefined} aria-current={revision === asOf || undefined}>
@@ -37,16 +34,7 @@ function Revision({ changes, route }: { changes: HistoryEntry[]; route?: string 
             >
               View as of this
             </PageLink>
-            {can('editor', namespace) &&
-              changes.some(({ kind }) => isKind(kind) && !traitsOf(kind).sticky) && (
-                <PanelLink
-                  className="button quiet"
-                  panel="rollback"
-                  args={{ to: revision - 1, route, namespace }}
-                >
-                  Roll back to before this
-                </PanelLink>
-              )}
+            <RevisionActions revision={revision} changes={changes} />
           </div>
         </div>
         <ObjectChanges changes={changes} first={3} />

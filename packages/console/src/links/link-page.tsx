@@ -2,6 +2,7 @@ import { useMutation, useQuery } from '@tanstack/react-query'
 import type { AccountLink } from '@toolplane/client'
 import { useState } from 'react'
 import { Redirect } from 'wouter'
+import { WriteFailure } from '../changes/write-failure.tsx'
 import { useSession } from '../session/session.ts'
 import { Facts, Page } from '../ui/page.tsx'
 import { Failure, Loaded, Loading } from '../ui/states.tsx'
@@ -79,6 +80,8 @@ export function LinkCallbackPage() {
   })
   if (data) return <Redirect to={`/link/${data.route}`} replace />
   return (
-    <Page title={title}>{error ? <Failure title="Nothing was linked" error={error} /> : <Loading />}</Page>
+    <Page title={title}>
+      {error ? <WriteFailure title="Nothing was linked" error={error} /> : <Loading />}
+    </Page>
   )
 }

@@ -2,42 +2,30 @@ import { useMutation } from '@tanstack/react-query'
 import { ApiError, type OwnRequestPolicy } from '@toolplane/client'
 import { durationSeconds, entriesBeyond, limits } from '@toolplane/model/schemaless'
 import { maxBy, uniqBy } from 'es-toolkit'
-import { type SubmitEvent, useState } from 'react'
+import type { SubmitEvent } from 'react'
 import { navigate } from 'wouter/use-browser-location'
+import { WriteFailure } from '../changes/write-failure.tsx'
 import { useParam } from '../data/address.ts'
+import { useDraft } from '../data/drafts.ts'
 import { refresh } from '../data/live-updates.ts'
 import { allPages } from '../data/queries.ts'
 import { useOwn } from '../me/own-query.ts'
 import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Page } from '../ui/page.tsx'
-import { Empty, Failure, Loaded } from '../ui/states.tsx'
+import { Empty, Loaded } from '../ui/states.tsx'
 import { linesOf, reveal } from '../ui/text.tsx'
 
 const usualDurations = ['15m', '1h', '4h', '8h', '1d', '7d', '30d']
 
-/** Kept through a new sign-in. The address holds no reason, so that no link can put words in someone's mouth. */
-const draftKey = 'toolplane.request'
-
-interface Draft {
-  route: string
-  tools: string
-  duration: string
-  reason: string
-}
-
-function firstDraft(route: string): Draft {
-  const kept: Draft | null = JSON.parse(sessionStorage.getItem(draftKey) ?? 'null')
-  const tools = new URLSearchParams(location.search).getAll('tool').join('\n')
-  return kept?.route === route ? kept : { route, tools, duration: '1h', reason: '' }
-}
-
 function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[] }) {
   const { client, signInAgain, idToken } = useSession()
-  const [draft, setDraft] = useState(() => firstDraft(route))
+  // The address holds no reason, so that no link can put words in someone's mouth.
+  const linked = new URLSearchParams(location.search).getAll('tool').join('\n')
+  const [draft, setDraft] = useDraft(`request for ${linked}`, { tools: linked, duration: '1h', reason: '' })
   const [glass, setGlass] = useParam('glass')
   const edit =
-    (field: keyof Draft) =>
+    (field: keyof typeof draft) =>
     ({ target }: { target: { value: string } }) =>
       setDraft({ ...draft, [field]: target.value })
 
@@ -58,7 +46,6 @@ function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[]
       return client.requests.ask({ ...asked, idToken: breakGlass ? await idToken?.() : undefined })
     },
     onSuccess({ id }) {
-      sessionStorage.removeItem(draftKey)
       void refresh()
       navigate(`/requests/${id}`)
     },
@@ -68,10 +55,6 @@ function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[]
   function submit(event: SubmitEvent) {
     event.preventDefault()
     asking.mutate()
-  }
-  function leaveToSignIn() {
-    sessionStorage.setItem(draftKey, JSON.stringify(draft))
-    void signInAgain?.()
   }
 
   const offered = [...new Set(policies.flatMap((policy) => policy.tools))].map(reveal).join(', ')
@@ -103,10 +86,10 @@ function Form({ route, policies }: { route: string; policies: OwnRequestPolicy[]
             make with it.
           </p>
         )}
-        {asking.error && <Failure title="The request was refused" error={asking.error} />}
+        {asking.error && <WriteFailure title="The request was refused" error={asking.error} />}
         <div className="actions">
           {isStale && signInAgain ? (
-            <button type="button" className="primary" onClick={leaveToSignIn}>
+            <button type="button" className="primary" onClick={signInAgain}>
               Sign in again
             </button>
           ) : (

@@ -2,12 +2,14 @@ import { useMutation } from '@tanstack/react-query'
 import type { AccessRequestAnswer, ApprovalPlan } from '@toolplane/client'
 import { upperFirst } from 'es-toolkit'
 import { useState } from 'react'
+import { WriteFailure } from '../changes/write-failure.tsx'
+import { useDraft } from '../data/drafts.ts'
 import { refresh } from '../data/live-updates.ts'
 import { useOwn } from '../me/own-query.ts'
 import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Facts, Page } from '../ui/page.tsx'
-import { Failure, Loaded } from '../ui/states.tsx'
+import { Loaded } from '../ui/states.tsx'
 import { Name, Names, Time } from '../ui/text.tsx'
 import { Requester, State } from './requests-page.tsx'
 
@@ -28,7 +30,7 @@ const Gains = ({ tools, others, until }: ApprovalPlan) => (
 
 function Verdicts({ request: { id, mayJudge, plan, obstacle } }: { request: AccessRequestAnswer }) {
   const { client } = useSession()
-  const [reason, setReason] = useState('')
+  const [reason, setReason] = useDraft('reason', '')
   // The page follows the present, so a plan could change under the pointer.
   const [read, setRead] = useState(plan?.version)
   const closing = useMutation({
@@ -51,7 +53,7 @@ function Verdicts({ request: { id, mayJudge, plan, obstacle } }: { request: Acce
       <Field label="Comment" hint="Optional. Kept in the history.">
         <input value={reason} onChange={({ target }) => setReason(target.value)} />
       </Field>
-      {closing.error && <Failure title="Nothing was changed" error={closing.error} />}
+      {closing.error && <WriteFailure error={closing.error} />}
       <div className="actions">
         <button type="button" onClick={() => closing.mutate(mayJudge ? 'deny' : 'cancel')}>
           {mayJudge ? 'Deny' : 'Cancel request'}

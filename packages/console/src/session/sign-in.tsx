@@ -18,17 +18,17 @@ export const Gate = ({ children }: { children: ReactNode }) => (
 interface Props {
   credentials: Credentials
   refusal: Error | null
-  retry(): void
 }
 
-export function SignIn({ credentials: { signIn, signOut, failure }, refusal, retry }: Props) {
+export function SignIn({ credentials: { signIn, signOut, failure }, refusal }: Props) {
   const leaving = useMutation({ mutationFn: async () => signIn?.() })
   const error = leaving.error ?? refusal ?? failure
   // The link that `dev` prints would sign in its admin, who would then link the wrong account.
   const printer = location.pathname.startsWith('/link/') ? 'toolplane link ROUTE' : 'toolplane dev'
   function submit(form: FormData) {
     keepToken(String(form.get('token')))
-    retry()
+    // A new page holds nothing that the last person read, and none of their requests.
+    location.reload()
   }
   return (
     <Gate>
@@ -56,3 +56,21 @@ export function SignIn({ credentials: { signIn, signOut, failure }, refusal, ret
     </Gate>
   )
 }
+
+export const Blocked = ({ refusal, signOut }: { refusal: Error; signOut(): void }) => (
+  <Gate>
+    <div className="notice bad" role="alert">
+      <strong>You are blocked</strong>
+      <p className="wraps">
+        You are signed in, but {refusal.message}. You can use no tool and no page until an administrator lifts
+        the Block.
+      </p>
+    </div>
+    <button type="button" className="primary" onClick={() => location.reload()}>
+      Check again
+    </button>
+    <button type="button" onClick={signOut}>
+      Sign out
+    </button>
+  </Gate>
+)

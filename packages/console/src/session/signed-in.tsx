@@ -1,12 +1,13 @@
 import { useQuery } from '@tanstack/react-query'
 import { ApiError, createClient } from '@toolplane/client'
-import { type ReactNode, useMemo } from 'react'
+import { type ReactNode, useCallback, useMemo } from 'react'
+import { discardDraft } from '../data/drafts.ts'
 import { identityKey } from '../data/query-client.ts'
 import { Failure, Loading } from '../ui/states.tsx'
 import type { Credentials } from './credentials.ts'
 import { openCredentials } from './open-credentials.ts'
 import { SessionContext } from './session.ts'
-import { Gate, SignIn } from './sign-in.tsx'
+import { Blocked, Gate, SignIn } from './sign-in.tsx'
 
 function WithCredentials({ credentials, children }: { credentials: Credentials; children: ReactNode }) {
   const client = useMemo(
@@ -21,14 +22,21 @@ function WithCredentials({ credentials, children }: { credentials: Credentials; 
     queryKey: identityKey,
     queryFn: async () => ((await credentials.token()) ? client.whoAmI() : null),
   })
-  const { signOut, signInAgain, idToken } = credentials
+  const { signInAgain, idToken } = credentials
+  const signOut = useCallback(() => {
+    discardDraft()
+    void credentials.signOut()
+  }, [credentials])
   const session = useMemo(
     () => identity && { client, identity, signOut, signInAgain, idToken },
     [client, identity, signOut, signInAgain, idToken],
   )
-  const refused = (error instanceof ApiError && error.status < 500) || error instanceof TypeError
+  const problem = error instanceof ApiError ? error.problem : undefined
+  const refused = problem?.status === 401 || problem?.status === 431 || error instanceof TypeError
 
-  if (session === null || refused) return <SignIn credentials={credentials} refusal={error} retry={refetch} />
+  // Anyone who is signed in may ask who they are, so the API forbids it only to someone who is blocked.
+  if (error && problem?.type.endsWith(':forbidden')) return <Blocked refusal={error} signOut={signOut} />
+  if (session === null || refused) return <SignIn credentials={credentials} refusal={error} />
   if (!session) return <Gate>{error ? <Failure error={error} retry={refetch} /> : <Loading />}</Gate>
   return <SessionContext value={session}>{children}</SessionContext>
 }

@@ -1,9 +1,10 @@
 import * as Dialog from '@radix-ui/react-dialog'
 import { X } from 'lucide-react'
-import { useRef } from 'react'
+import { useRef, useState } from 'react'
 import { navigate } from 'wouter/use-browser-location'
 import { AddRoute } from '../changes/add-route.tsx'
 import { ApproveTool } from '../changes/approve-tool.tsx'
+import { Rereads } from '../changes/as-opened.ts'
 import { BlockSubject } from '../changes/block-subject.tsx'
 import { EditFilter } from '../changes/edit-filter.tsx'
 import { EditTeam } from '../changes/edit-team.tsx'
@@ -14,6 +15,7 @@ import { NarrowGrant } from '../changes/narrow-grant.tsx'
 import { RemoveSubjects } from '../changes/remove-subjects.tsx'
 import { RollBack } from '../changes/roll-back.tsx'
 import { SyncTargets } from '../changes/sync-targets.tsx'
+import { UndoRevision } from '../changes/undo-revision.tsx'
 import { type PanelName, panelAddress, useAsOf, usePanel } from '../data/address.ts'
 import { WhyPanel } from '../decisions/why-panel.tsx'
 import { OwnWhyPanel } from '../me/recent-calls.tsx'
@@ -31,6 +33,7 @@ const panels = {
   unblock: { title: 'Lift a block', Body: RemoveSubjects },
   filter: { title: 'Edit the filter', Body: EditFilter },
   approve: { title: 'Approve a tool', Body: ApproveTool },
+  undo: { title: 'Undo a revision', Body: UndoRevision },
   rollback: { title: 'Roll back', Body: RollBack },
   sync: { title: 'Sync discovered servers', Body: SyncTargets },
   route: { title: 'Add a route', Body: AddRoute },
@@ -40,12 +43,14 @@ const panels = {
 } satisfies Record<PanelName, unknown>
 
 // The others would change the present from a view of the past.
-const openInThePast: string[] = ['why', 'why-mine', 'tool', 'rollback'] satisfies PanelName[]
+const openInThePast: string[] = ['why', 'why-mine', 'tool', 'undo', 'rollback'] satisfies PanelName[]
 
 /** The panel that the address names, over the page. */
 export function Panels() {
   const { panel, args } = usePanel()
   const opener = useRef<HTMLElement>(null)
+  const content = useRef<HTMLDivElement>(null)
+  const rereads = useState(0)
   const isPast = useAsOf() !== undefined
   if (!panel || !Object.hasOwn(panels, panel) || (isPast && !openInThePast.includes(panel))) return null
   const { title, Body } = panels[panel as PanelName]
@@ -55,10 +60,15 @@ export function Panels() {
         {/* The library's own overlay adds a style element, which the content security policy refuses. */}
         <div className="overlay" />
         <Dialog.Content
+          ref={content}
           className="panel"
           aria-describedby={undefined}
           onOpenAutoFocus={() => {
             opener.current = document.activeElement as HTMLElement
+          }}
+          onInteractOutside={(event) => {
+            // A slip of the pointer must not throw away a form or its plan.
+            if (content.current?.querySelector('form, fieldset')) event.preventDefault()
           }}
           onCloseAutoFocus={() => opener.current?.focus()}
         >
@@ -69,7 +79,9 @@ export function Panels() {
             </Dialog.Close>
           </div>
           <div className="stack">
-            <Body key={JSON.stringify([panel, args])} {...args} />
+            <Rereads value={rereads}>
+              <Body key={JSON.stringify([panel, args])} {...args} />
+            </Rereads>
           </div>
         </Dialog.Content>
       </Dialog.Portal>

@@ -17,6 +17,7 @@ import {
 import { type ReactNode, useState } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useLocation } from 'wouter'
+import { useDraftsOf } from '../data/drafts.ts'
 import { WaitingCount } from '../requests/requests-page.tsx'
 import { useCan, useSession } from '../session/session.ts'
 import { PageLink } from '../ui/links.tsx'
@@ -50,6 +51,7 @@ export function Shell({ children }: { children: ReactNode }) {
   const [here] = useLocation()
   const [menuOpen, setMenuOpen] = useState(false)
   const can = useCan()
+  useDraftsOf(subject)
   const roles = clusterRole ? `Cluster ${clusterRole}` : counted(namespaces.length, 'namespace')
   return (
     <div className="shell">

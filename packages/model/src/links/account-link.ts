@@ -79,6 +79,11 @@ export const removalOfLink = (before: AccountLink): Change => ({ ...refOf(before
 export const unlinkChanges = (world: World, subject: string): Change[] =>
   linksOfPerson(world, subject).map(removalOfLink)
 
+export const unlinkedRoutes = (changes: Change[]): string[] =>
+  changes.flatMap(({ before, after }) =>
+    before?.kind === 'AccountLink' && !after ? (routeKeyOf(before) ?? []) : [],
+  )
+
 export const consoleUrlOf = (objects: ObjectIndex): string | undefined =>
   objects.find(gatewayDefaultsRef)?.spec?.consoleUrl
 

@@ -91,17 +91,20 @@ function applyEdit(draft: Draft, edit: Edit, { manager, takeOver }: Write, now: 
   draft.set(edit.ref, after, edit.actor)
 }
 
+/** A route with its policy, its grants and the like. */
+export const partsOfRoute = (objects: World['objects'], route: ObjectRef): Stored[] =>
+  kindNames.flatMap((kind): Stored[] | Stored =>
+    traitsOf(kind).defines === 'route'
+      ? (objects.find({ ...route, kind }) ?? [])
+      : [...objects.referring(kind, 'route', keyOf(route))],
+  )
+
 /** A route that is deleted through the API takes its API-managed parts along, such as its grants and policy. */
 function cascade(draft: Draft, { manager, edits }: Write): void {
   const stated = new Set(edits.map(({ ref }) => describeRef(ref)))
   for (const route of draft.changed('ToolRoute')) {
     if (manager !== 'api' || draft.find(route)) continue
-    const parts = kindNames.flatMap((kind): ObjectRef[] =>
-      traitsOf(kind).defines === 'route'
-        ? [{ ...route, kind }]
-        : [...draft.world.objects.referring(kind, 'route', keyOf(route))],
-    )
-    for (const part of parts) {
+    for (const part of partsOfRoute(draft.world.objects, route)) {
       if (draft.find(part)?.manager === 'api' && !stated.has(describeRef(part))) draft.set(part)
     }
   }

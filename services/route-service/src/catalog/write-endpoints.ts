@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events'
 import { approval, approvalResult, planQuery, refreshResult, writeQuery } from '@toolplane/api'
+import { approvalsIn } from '@toolplane/audit'
 import {
   approvalsOf,
   type CatalogEntry,
+  type Change,
   entryLabel,
   isPinnable,
   type Known,
@@ -10,6 +12,7 @@ import {
   reopened,
   type World,
 } from '@toolplane/model'
+import { differenceBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders as config, problems } from '../http/api.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -42,12 +45,16 @@ function approve(world: World, key: string, digests: Set<string>, now: Date) {
   const earlier = new Set(approvalsOf(world, key)?.map(({ digest }) => digest))
   const approving = new Set(named.filter(({ digest = '' }) => !earlier.has(digest)))
   const revise = ({ tools }: Known) => tools.map((tool) => (approving.has(tool) ? reopened(tool) : tool))
-  const changes = catalogChange(world, route, now, revise, {
+  return catalogChange(world, route, now, revise, {
     approving: [...approving],
     reviseContent: (_, known) => revise(known),
   })
-  return { changes, approved: Array.from(approving, entryLabel) }
 }
+
+const approvedBy = (changes: Change[]): string[] =>
+  changes.flatMap(({ before, after }) =>
+    differenceBy(approvalsIn(after) ?? [], approvalsIn(before) ?? [], ({ digest }) => digest).map(entryLabel),
+  )
 
 export function catalogWriteEndpoints(api: Api, context: Context): void {
   const { follower } = context
@@ -66,15 +73,15 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     { schema: approveSchema, config },
     async ({ params, query, body, principal }) => {
       let approved: string[] = []
-      function ownChanges(world: World, now: Date) {
-        const approving = approve(world, keyOf(params), new Set(body.digests), now)
-        approved = approving.approved
-        return approving.changes
+      const ownChanges = (world: World, now: Date) =>
+        approve(world, keyOf(params), new Set(body.digests), now)
+      function report(changes: Change[]): void {
+        approved = approvedBy(changes)
       }
       const { revision, access } = await write(
         context,
         { principal, query: { reason: 'tools approved', ...query, takeOver: undefined } },
-        { role: ['editor', params.namespace], ownChanges, unread: !query.dryRun },
+        { role: ['editor', params.namespace], ownChanges, report, unread: !query.dryRun },
       )
       return { revision, approved, access: query.dryRun ? access : undefined }
     },
@@ -92,7 +99,9 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
     response: { 200: refreshResult, ...problems },
   }
   api.post(`${toolsUrl}/refresh`, { schema: refreshSchema, config }, async (request) => {
-    const { params, query, principal, rights } = request
+    const { params, query, rights } = request
+    // It may take several revisions, and does no harm when it is repeated.
+    const principal = { ...request.principal, writeKey: undefined }
     rights.require('editor', params.namespace)
     const key = keyOf(params)
     servedRoute(await follower.catchUp(), key)

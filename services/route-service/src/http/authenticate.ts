@@ -13,6 +13,7 @@ import {
   type World,
 } from '@toolplane/model'
 import { serviceTokenIssuer } from '@toolplane/service-kit'
+import type { WriteKey } from '@toolplane/store/queries/write-keys'
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from 'jose'
 import { z } from 'zod'
 import type { RouteServiceSettings } from '../settings.ts'
@@ -37,6 +38,8 @@ export interface Principal {
   claims?: JWTPayload
   /** The trace context of their request, which its revision keeps. */
   traceparent?: string
+  /** The Idempotency-Key of their request. */
+  writeKey?: WriteKey
 }
 
 const unauthorized = (detail: string) => new ApiProblem(401, 'unauthorized', detail)

@@ -23,6 +23,7 @@ import {
   removalOfLink,
   routeOfLink,
   splitKey,
+  unlinkedRoutes,
   type World,
 } from '@toolplane/model'
 import { namespaceName, objectName, subject as subjectOf } from '@toolplane/model/fields'
@@ -98,11 +99,17 @@ export function linkEndpoints(api: Api, context: Context): void {
     let routes: string[] = []
     function ownChanges(world: World): Change[] {
       const links = linksOfPerson(world, subject).filter((link) => !route || routeOfLink(link) === route)
-      routes = links.map(routeOfLink).sort()
       return links.map(removalOfLink)
     }
+    function report(changes: Change[]): void {
+      routes = unlinkedRoutes(changes).sort()
+    }
     const query = { reason: 'account unlinked', ...request.query }
-    const { revision } = await write(context, { ...request, query }, { role, ownChanges, unread: true })
+    const { revision } = await write(
+      context,
+      { ...request, query },
+      { role, ownChanges, report, unread: true },
+    )
     return { revision, routes }
   }
 

@@ -9,6 +9,7 @@ import { allowanceOf, jsonLines } from '../http/json-lines-body.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from '../http/manifest-body.ts'
 import { write } from '../writes/pipeline.ts'
 import { requireRole } from '../writes/write-rights.ts'
+import { expiringIn } from './expires-in.ts'
 import { leftNotes, pruned, refuseOwnRolePruned } from './prune.ts'
 import { withUndone } from './undone.ts'
 
@@ -50,7 +51,8 @@ export function applyEndpoint(api: Api, context: Context): void {
         viewersMayPlan: true,
         stated: [...manifests.map((checked) => ({ ref: checked.object, ...checked })), ...deletions],
         typed: { documents, manifests },
-        edits(world, stated) {
+        edits(world, given, now) {
+          const stated = query.expiresIn ? expiringIn(query.expiresIn, given, now) : given
           if (!pruning) return stated
           const absent = pruned(world, query, principal.manager, stated)
           left = rights.can('viewer') ? absent.left : undefined

@@ -130,21 +130,24 @@ function itemEndpoints(api: Api, context: Context, kind: Kind, url: string): voi
       const ref = refIn(request)
       const documents = documentsOf(request)
       const checked = checkPut(documents, ref)
-      let current: Stored<Kind> | undefined
+      let isNew = false
       // What this write left, even if another has followed during the wait.
       let object!: Stored<Kind>
       const { warnings } = await write(context, request, {
         stated: [{ ...checked, ref, precondition: preconditionOf(request.headers) }],
         typed: { documents, manifests: [checked] },
-        check(world, changes) {
-          current = world.objects.find(ref)
-          object = (changes.find((one) => describeRef(one) === describeRef(ref))?.after ??
-            current) as Stored<Kind>
+        check(world) {
+          object = world.objects.find(ref) as Stored<Kind>
+        },
+        report(changes) {
+          const own = changes.find((one) => describeRef(one) === describeRef(ref))
+          isNew = !!own && !own.before
+          object = (own?.after ?? object ?? context.follower.world.objects.find(ref)) as Stored<Kind>
         },
       })
       const answer = await presentOne(request.rights, object)
       return reply
-        .code(current ? 200 : 201)
+        .code(isNew ? 201 : 200)
         .header('etag', etagOf(object.revision))
         .send(warnings.length > 0 ? { ...answer, status: { ...answer.status, warnings } } : answer)
     },

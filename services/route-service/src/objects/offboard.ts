@@ -9,16 +9,15 @@ import {
   identitiesOf,
   type Kind,
   kindNames,
-  linksOfPerson,
   refOf,
   requestsBy,
-  routeOfLink,
   type Stored,
   shortHash,
   stateOf,
   subjectListsOf,
   traitsOf,
   unlinkChanges,
+  unlinkedRoutes,
   type World,
 } from '@toolplane/model'
 import { partition, pick, uniq } from 'es-toolkit'
@@ -109,11 +108,13 @@ export function offboardEndpoint(api: Api, context: Context): void {
           const open = requestsBy(world.objects, subject).filter(
             (one) => stateOf(one, now.getTime()) === 'pending',
           )
-          found.cancelled = open.map(({ name }) => name)
-          found.unlinked = linksOfPerson(world, subject).map(routeOfLink)
           const how = { by: principal.actor, comment: 'offboarded', now }
           const cancelling = open.map((request) => closing(request, 'cancelled', how))
           return [...asRequestManager(world, cancelling, now), ...unlinkChanges(world, subject)]
+        },
+        report(changes) {
+          found.cancelled = changes.flatMap(({ kind, name }) => (kind === 'AccessRequest' ? name : []))
+          found.unlinked = unlinkedRoutes(changes)
         },
       },
     )

@@ -10,6 +10,7 @@ import {
 } from '@toolplane/api'
 import {
   type AccessRequest,
+  type Change,
   type Edit,
   grantNameOf,
   identitiesOf,
@@ -139,13 +140,20 @@ async function store(
   editsOf: (world: World, now: Date) => Edit[],
 ): Promise<AccessRequestAnswer> {
   let stored!: AccessRequest
+  function report(changes: Change[]): void {
+    stored = changes.find(({ kind }) => kind === 'AccessRequest')?.after as AccessRequest
+  }
   function ownChanges(world: World, now: Date) {
     refuseAgents(world, principal)
     const changes = asRequestManager(world, editsOf(world, now), now)
-    stored = changes.find(({ kind }) => kind === 'AccessRequest')?.after as AccessRequest
+    report(changes)
     return changes
   }
-  await write(context, { principal, query }, { ownChanges, reason: () => reasonFor(stored), unread: true })
+  await write(
+    context,
+    { principal, query },
+    { ownChanges, report, reason: () => reasonFor(stored), unread: true },
+  )
   return present(stored, Date.now())
 }
 

@@ -22,6 +22,7 @@ import { uniqBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
 import type { BothWorlds } from './both-worlds.ts'
+import { ownBlock } from './own-block.ts'
 import type { Decided, WriteRequest } from './requested.ts'
 import { addedSubjects, unknownIssuers, unrecognisedAgents, unseenSubjects } from './subject-warnings.ts'
 import { toolsetChanges } from './toolset-changes.ts'
@@ -29,7 +30,11 @@ import { toolsetChanges } from './toolset-changes.ts'
 type ListedChange = PlanResult['changes'][number]
 
 /** A route's approvals are shown as its policy's `status.approved`, which is where an export has them. */
-function listChanges(changes: Change[], approvals: ApprovalChange[], withDiffs = false): ListedChange[] {
+export function listChanges(
+  changes: Change[],
+  approvals: ApprovalChange[],
+  withDiffs = false,
+): ListedChange[] {
   const listed = new Map<string, ListedChange>()
   for (const change of changes) {
     const { kind, namespace, name } = change
@@ -81,6 +86,7 @@ export function* accountOf(
   yield
   const aboutPlan = planWarnings(trial, access)
   yield
+  const foremost = [...ownBlock(principal, worlds), ...doubts]
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
   const added = rights.can('viewer') ? addedSubjects(before, changes) : []
   return async () => ({
@@ -90,7 +96,7 @@ export function* accountOf(
     toolsets,
     warnings: uniqBy(
       [
-        ...doubts,
+        ...foremost,
         ...fewNotes(groupAlike([...warnings, ...aboutPlan, ...(await unseenSubjects(context, added))])),
       ],
       ({ message }) => message,

@@ -12,23 +12,29 @@ export function lookingAhead(before: World, changes: Change[]): BothWorlds {
   return { before, after, effect: after.apply(before.revision + 1, changes) }
 }
 
-/** For a write that is stored. `since` is all that has moved the world from where the write found it. */
-export function* lookingBack(
-  world: World,
-  revision: number,
-  changes: Change[],
-  since: Effect[],
-): Steps<BothWorlds> {
+/** The world as a revision found it. `since` is all that has moved it from there. */
+export function* worldBefore(world: World, revision: number, since: Change[]): Steps<World> {
   const before = new World(world)
-  const undoing = since.flatMap((effect) => effect.changes).reverse()
   before.revision = revision - 1
-  for (const some of chunk(undoing, changesPerStep)) {
+  for (const some of chunk(since.toReversed(), changesPerStep)) {
     before.apply(
       revision - 1,
       some.map((change) => ({ ...refOf(change), after: change.before })),
     )
     yield
   }
+  return before
+}
+
+/** For a write that has just been stored. */
+export function* lookingBack(
+  world: World,
+  revision: number,
+  changes: Change[],
+  since: Effect[],
+): Steps<BothWorlds> {
+  const undoing = since.flatMap((effect) => effect.changes)
+  const before = yield* worldBefore(world, revision, undoing)
   const [effect] = since
   // Nearly always, and then no route is resolved a second time.
   const isAllThatHappened = effect && world.revision === revision && undoing.length === changes.length

@@ -1,6 +1,7 @@
-import type { PlanResult } from '@toolplane/api'
+import type { Note, PlanResult } from '@toolplane/api'
 import type { SourceDocument } from '@toolplane/manifests'
 import { type Change, changesInSteps, type Effect, type Role, type Steps, type World } from '@toolplane/model'
+import { isDatabaseOutage } from '@toolplane/store'
 import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
 import { accountOf } from './account.ts'
@@ -12,7 +13,8 @@ import { keepAgents } from './keep-agents.ts'
 import { keepHeaders } from './keep-headers.ts'
 import { refuseMistyped } from './mistyped.ts'
 import { onStillWorld } from './on-still-world.ts'
-import type { Decided, RequestedEdit, WriteRequest } from './requested.ts'
+import { earlierWrite } from './repeat.ts'
+import type { Committed, Decided, RequestedEdit, WriteRequest } from './requested.ts'
 import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
 import { withSoundIssuers } from './sound-issuers.ts'
@@ -33,13 +35,15 @@ export interface Intent {
   /** Their text, where a person wrote it and may have slipped. */
   typed?: { documents: SourceDocument[]; manifests: Written[] }
   /** All of its edits, where they depend on the world. */
-  edits?(world: World, stated: RequestedEdit[]): RequestedEdit[]
+  edits?(world: World, stated: RequestedEdit[], now: Date): RequestedEdit[]
   /** Its changes to what no manifest declares, such as catalogs. It judges the right to them itself. */
   ownChanges?(world: World, now: Date): Change[]
   /** For the history, where that depends on the changes. */
   reason?(): string
   /** Has the last look at the changes. */
   check?(world: World, changes: Change[]): void
+  /** Is told the changes that the answer is about. For a request that is sent again, they are the first one's. */
+  report?(changes: Change[]): void
   /** Takes seconds, and so gives way to other writes. */
   bulk?: boolean
   /** No one reads its changes, gains and warnings, so its answer leaves them empty. */
@@ -50,7 +54,7 @@ export interface Intent {
 export async function write(context: Context, request: WriteRequest, intent: Intent): Promise<PlanResult> {
   const { follower, writer, settings } = context
   const { principal, query } = request
-  const { manager, actor, traceparent } = principal
+  const { manager, actor, traceparent, writeKey } = principal
   const rights = new Rights(principal, follower.world)
 
   // 1. Rights come first, so that no other refusal tells a stranger anything.
@@ -63,20 +67,21 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   requireRights(intent.stated ?? [])
 
   // 2. The checks that ask Postgres, before other writers are held up.
-  const doubts = intent.typed ? await refuseMistyped(context, rights, intent.typed) : []
-  const mayWrite = (namespace: string) => rights.can('editor', namespace)
-  const stated = await resumePins(
-    context,
-    await withoutNewKeys(context, intent.stated ?? [], manager, mayWrite),
-  )
+  let doubts: Note[] = []
+  let stated = intent.stated ?? []
+  async function screen(): Promise<void> {
+    if (intent.typed) doubts = await refuseMistyped(context, rights, intent.typed)
+    const mayWrite = (namespace: string) => rights.can('editor', namespace)
+    stated = await resumePins(context, await withoutNewKeys(context, stated, manager, mayWrite))
+  }
 
   // 3. The changes, from one world that stands still. A role may have been taken away meanwhile.
   function* decide(world: World, now: Date): Steps<Decided> {
     requireRights(stated)
-    const wanted = intent.edits?.(world, stated) ?? stated
+    const wanted = intent.edits?.(world, stated, now) ?? stated
     const own = intent.ownChanges?.(world, now) ?? []
     if (wanted !== stated) requireRights(wanted)
-    refuseStalePlan(world, [...wanted.map(({ ref }) => ref), ...own], query.plannedAt)
+    refuseStalePlan(world, wanted, own, query.plannedAt)
     const affordable = yield* withinRouteBudgets(world, wanted, manager, now)
     const edits = withSoundIssuers(world, affordable, settings, principal)
     function* changesFor(edits: RequestedEdit[]): Steps<Change[]> {
@@ -93,9 +98,11 @@ export async function write(context: Context, request: WriteRequest, intent: Int
 
   // 4. A dry run tries them on a fork of the world, and ends with what they would gain and lose.
   if (query.dryRun) {
+    await screen()
     const world = await follower.catchUp()
     const { revision, account } = await onStillWorld(world, function* () {
       const decided = yield* decide(world, new Date())
+      intent.report?.(decided.changes)
       const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
       doubts.push(...seen.notes)
       const worlds = lookingAhead(seen.world, decided.changes)
@@ -108,39 +115,46 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   }
 
   // 5. The commit. Other replicas may write again before this one hears that it has ended.
-  let decided!: Decided
-  const since: Effect[] = []
-  const author: Author = { actor, traceparent }
   let stopNoting = () => {}
-  function* changesOf(world: World, now: Date): Steps<Change[]> {
-    // A bulk write that gave way starts again.
-    stopNoting()
-    since.length = 0
-    decided = yield* decide(world, now)
-    author.reason = intent.reason?.() ?? query.reason
-    stopNoting = context.onRevision((effect) => since.push(effect))
-    return decided.changes
-  }
-
-  // 6. What it gained and lost, now that no writer waits for this.
-  async function accountFor(revision: number): Promise<Omit<PlanResult, 'revision'>> {
-    if (intent.unread) return { changes: [], skipped: [], access: { gained: [], lost: [] }, warnings: [] }
-    const account = await onStillWorld(follower.world, function* () {
+  async function commit(): Promise<Committed> {
+    await screen()
+    let decided!: Decided
+    const since: Effect[] = []
+    const author: Author = { actor, traceparent, writeKey }
+    function* changesOf(world: World, now: Date): Steps<Change[]> {
+      // A bulk write that gave way starts again.
+      stopNoting()
+      since.length = 0
+      decided = yield* decide(world, now)
+      author.reason = intent.reason?.() ?? query.reason
+      stopNoting = context.onRevision((effect) => since.push(effect))
+      return decided.changes
+    }
+    const urgent = isUrgent(follower.world, stated)
+    const revision = await writer.commit(author, changesOf, { bulk: intent.bulk, urgent })
+    function* accounting() {
       const worlds = yield* lookingBack(follower.world, revision, decided.changes, since)
       return yield* accountOf(context, request, decided, worlds)
-    })
-    return account()
+    }
+    return { revision, decided, account: async () => (await onStillWorld(follower.world, accounting))() }
   }
 
   try {
-    const urgent = isUrgent(follower.world, stated)
-    const revision = await writer.commit(author, changesOf, { bulk: intent.bulk, urgent })
-    const [account] = await Promise.all([
-      accountFor(revision).finally(stopNoting),
-      // 7. The wait until it is enforced, if one was asked for.
+    // 6. A request that is sent again changes nothing, or is refused, at the latest for its key. The first answers it.
+    const earlier = () => earlierWrite(context, request, { edits: stated, doubts })
+    const { revision, decided, account } = await commit().then(
+      async (made) => (made.decided.changes.length === 0 && (await earlier())) || made,
+      async (error) => (!isDatabaseOutage(error) && (await earlier())) || Promise.reject(error),
+    )
+    intent.report?.(decided.changes)
+    const unread = async () => ({ changes: [], skipped: [], access: { gained: [], lost: [] }, warnings: [] })
+    const [answer] = await Promise.all([
+      // 7. What it gained and lost, now that no writer waits for this.
+      (intent.unread ? unread() : account()).finally(stopNoting),
+      // 8. The wait until it is enforced, if one was asked for.
       confirm(context, request, revision, decided),
     ])
-    return { revision, ...account }
+    return { revision, ...answer }
   } catch (error) {
     stopNoting()
     throw error

@@ -1,4 +1,4 @@
-import type { Note, planQuery } from '@toolplane/api'
+import type { Note, PlanResult, planQuery } from '@toolplane/api'
 import { ManifestError } from '@toolplane/manifests'
 import {
   type Change,
@@ -30,6 +30,13 @@ export interface Decided {
   now: Date
   /** What the checks let pass with a warning. */
   doubts: Note[]
+}
+
+/** A write that is stored, or that had nothing to store. */
+export interface Committed {
+  revision: number
+  decided: Decided
+  account(): Promise<Omit<PlanResult, 'revision'>>
 }
 
 /** Why an edit cannot be stored as it is. */

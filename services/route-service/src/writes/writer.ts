@@ -13,12 +13,15 @@ import {
   recordSetBack,
   type WorldFollower,
 } from '@toolplane/store'
+import { spendWriteKey, type WriteKey } from '@toolplane/store/queries/write-keys'
 import pLimit from 'p-limit'
 
 export interface Author {
   actor: string
   reason?: string
   traceparent?: string
+  /** It makes one revision at most. A second commit with it throws. */
+  writeKey?: WriteKey
 }
 
 /** Toolplane's own writes. No subject starts with `system:`, so no one can pose as them. */
@@ -68,7 +71,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
   let last: Revision | undefined
 
   async function commit(
-    author: Author,
+    { writeKey, ...author }: Author,
     decide: Decide,
     options: CommitOptions,
     patientUntil = 0,
@@ -97,6 +100,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
         time,
         changes,
       }
+      if (writeKey) await spendWriteKey(tx, writeKey, revision.number)
       await appendRevision(tx, revision, giveWayIfAsked)
       return revision
     })
