@@ -1,5 +1,6 @@
 import type { Note, PlanResult } from '@toolplane/api'
 import {
+  atOnce,
   compileEntries,
   describeRef,
   expiresAtOf,
@@ -7,6 +8,7 @@ import {
   matchingCost,
   ofKind,
   routeKeyOf,
+  type Steps,
   type Stored,
   subjectsOf,
   toolEntriesOf,
@@ -90,7 +92,7 @@ function* allUnlisted(
   access: Access,
   reach: Reach,
   afford: Afford,
-): Generator<string> {
+): Generator<string | undefined> {
   const { before, after } = trial
   const sides = sidesOf(trial)
   const granted = routes.filter((route) => mayGrant(after, route))
@@ -116,23 +118,29 @@ function* allUnlisted(
 }
 
 /** Half of an answer's notes at most, so that they leave room for likely mistakes. */
-function* unlisted(trial: Trial, routes: string[], access: Access, reach: Reach): Generator<Note> {
-  let notes = limits.problemsPerAnswer / 2
+function* unlisted(trial: Trial, routes: string[], access: Access, reach: Reach): Steps<Note[]> {
+  const notes: Note[] = []
+  let room = limits.problemsPerAnswer / 2
   let left: number = limits.accessComparisons
   const afford = (comparisons: number) => {
     left -= comparisons
     return left >= 0
   }
   for (const message of allUnlisted(trial, routes, access, reach, afford)) {
-    if (notes-- === 0) break
-    yield { code: 'unlisted-gain', message }
+    if (message === undefined) yield
+    else if (room-- === 0) break
+    else notes.push({ code: 'unlisted-gain', message })
   }
-  if (notes < 0 || left < 0)
-    yield { code: 'unlisted-gain', message: 'there may be more gains than a plan lists; plan a smaller part' }
+  if (room < 0 || left < 0)
+    notes.push({
+      code: 'unlisted-gain',
+      message: 'there may be more gains than a plan lists; plan a smaller part',
+    })
+  return notes
 }
 
 /** What a reader of the plan should look at twice, beside its list of tools. */
-export function planWarnings(trial: Trial, access: Access = accessChange(trial)): Note[] {
+export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]> {
   const { after, effect } = trial
   const written = effect.changes.flatMap((change) => change.after ?? [])
   const stated = new Set(written.map(routeKeyOf))
@@ -140,6 +148,7 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
   const routes = [...reach.routes]
     .filter((route) => trial.visible(route) && (stated.has(route) || after.route(route)))
     .sort()
+  yield
   const mayGain = waysOf(effect.changes).gained
   // A team or a Block may reach every route, and only those that the answer lists need a note.
   const listed = new Set([...access.gained, ...access.lost].map(({ route }) => route))
@@ -149,14 +158,19 @@ export function planWarnings(trial: Trial, access: Access = accessChange(trial))
       : reach.edited.has(route) || mayGain
   const moment = { world: after, now: trial.now }
   // Only the first few reach the reader.
-  return [
-    ...(mayGain ? unlisted(trial, routes, access, reach) : []),
-    ...requestLosses(trial, reach),
-    ...written.flatMap((object) => [...unknownTeams(trial, object)]),
-    ...createdExpired(trial),
-    ...endedLinks(trial),
-    ...idleEntries(trial, written),
-    ...termsNotes(moment, written),
-    ...routes.filter(needsNote).flatMap((route) => notesOn(new RouteAccess(moment, route))),
-  ]
+  const notes = mayGain ? yield* unlisted(trial, routes, access, reach) : []
+  function add(found: Iterable<Note>): void {
+    for (const note of found) notes.push(note)
+  }
+  yield add(requestLosses(trial, reach))
+  for (const object of written) yield add(unknownTeams(trial, object))
+  yield add(createdExpired(trial))
+  yield add(endedLinks(trial))
+  yield add(idleEntries(trial, written))
+  yield add(termsNotes(moment, written))
+  for (const route of routes.filter(needsNote)) yield add(notesOn(new RouteAccess(moment, route)))
+  return notes
 }
+
+export const planWarnings = (trial: Trial, access: Access = accessChange(trial)): Note[] =>
+  atOnce(planWarningsInSteps(trial, access))

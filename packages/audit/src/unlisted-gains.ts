@@ -104,8 +104,8 @@ function* keptThroughTeams(sides: Sides, afford: Afford): Generator<[gain: strin
   }
 }
 
-/** What a change to one route opens beyond its known tools, which no list of tools can show. */
-export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Generator<string> {
+/** What a change to one route opens beyond its known tools, which no list of tools can show. It yields nothing where it may pause. */
+export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Generator<string | undefined> {
   const [before, after] = sides
   const gainers = new MultiMap<string>()
   // Each side's globs are matched against the other's at most once.
@@ -115,6 +115,7 @@ export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Gene
     if (!afford(cost)) break
     const who = asker.agent === undefined ? asker.subject : `${asker.subject} through agent:${asker.agent}`
     for (const gain of gainsOf(sides, asker, afford)) gainers.add(gain, who)
+    yield
   }
   if (reach.edited.has(after.key))
     for (const [gain, who] of keptThroughTeams(sides, afford)) gainers.add(gain, who)

@@ -64,7 +64,8 @@ export function followWorld(
       if (revisionId !== from) continue
       const behind = head.revision - world.revision
       if (from && behind > 0 && behind <= longestReplay) {
-        for (const revision of await readRevisions(db, world.revision, longestReplay)) advance(revision)
+        const revisions = await readRevisions(db, world.revision, longestReplay, { withBefore: false })
+        for (const revision of revisions) advance(revision)
         if (revisionId !== from && world.revision >= head.revision) return world
       }
       if (revisionId === from) await reload(db)

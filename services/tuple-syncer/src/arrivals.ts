@@ -1,8 +1,8 @@
 export interface Arrival {
   /** Absent when no one revision is the cause. */
   revision?: number
-  /** The revision holds nothing but revocations. */
-  revokes?: boolean
+  /** Whether the revision holds nothing but revocations. That is slow to find for a large one, and seldom matters. */
+  revokes?: () => boolean
   scopes: string[]
 }
 

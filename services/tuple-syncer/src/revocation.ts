@@ -24,8 +24,8 @@ export interface Movement {
  * Whether a revision is in force once its scopes are narrowed, so that it can overtake what waits to be added. All that
  * a revocation can add is a tuple that another grant gives for a shorter time; other additions are another revision's.
  */
-export function needsNoWidening(revokes: boolean | undefined, scopes: Movement[]): boolean {
+export function needsNoWidening(revokes: (() => boolean) | undefined, scopes: Movement[]): boolean {
   const any = (what: keyof Movement) => scopes.some((scope) => scope[what])
-  const mayAdd = any('added') && (!revokes || any('addedExpiring'))
-  return any('removed') && !mayAdd
+  const mayAdd = () => any('added') && (any('addedExpiring') || !revokes?.())
+  return any('removed') && !mayAdd()
 }

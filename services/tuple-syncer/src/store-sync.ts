@@ -73,7 +73,7 @@ export class StoreSync {
     const { revision } = this.#context.world
     this.#arrivals.add({
       revision,
-      revokes: effect.changes.every(isRevocation),
+      revokes: () => effect.changes.every(isRevocation),
       scopes: this.#wanted.note(effect),
     })
   }

@@ -1,11 +1,16 @@
 import type { Revision } from '@toolplane/model'
-import { asc, between, gt } from 'drizzle-orm'
+import { asc, between, getTableColumns, gt, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { changes, revisions } from '../schema/history.ts'
 import { wholeChanges } from './whole-changes.ts'
 
 /** The revisions that follow `after`, in order, with their changes. History never changes, so two reads agree. */
-export async function readRevisions(db: Queries, after: number, limit: number): Promise<Revision[]> {
+export async function readRevisions(
+  db: Queries,
+  after: number,
+  limit: number,
+  { withBefore = true } = {},
+): Promise<Revision[]> {
   const rows = await db
     .select()
     .from(revisions)
@@ -21,7 +26,7 @@ export async function readRevisions(db: Queries, after: number, limit: number): 
     ]),
   )
   const parts = await db
-    .select()
+    .select({ ...getTableColumns(changes), before: withBefore ? changes.before : sql<null>`null` })
     .from(changes)
     .where(between(changes.revision, after + 1, last.number))
     .orderBy(asc(changes.revision), asc(changes.position))

@@ -7,7 +7,7 @@ import {
   diffOf,
   fewNotes,
   groupAlike,
-  planWarnings,
+  planWarningsInSteps,
 } from '@toolplane/audit'
 import {
   actionOf,
@@ -84,8 +84,7 @@ export function* accountOf(
     ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
   ]
   yield
-  const aboutPlan = planWarnings(trial, access)
-  yield
+  const aboutPlan = yield* planWarningsInSteps(trial, access)
   const foremost = [...ownBlock(principal, worlds), ...doubts]
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
   const added = rights.can('viewer') ? addedSubjects(before, changes) : []
