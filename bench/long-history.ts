@@ -10,7 +10,7 @@ import { withStalls } from './support/stalls.ts'
 import { median, timed, until } from './support/timing.ts'
 import { manifest } from './support/workload.ts'
 
-const blockRounds = 6
+const blockRounds = 5
 const namespace = 'shared'
 const routes = range(100).map((index) => `route-${index}`)
 const grant = (name: string, route: string | undefined, subject: string) =>
