@@ -11,6 +11,7 @@ import { converge } from './converge.ts'
 import { readHistory } from './history.ts'
 import { calmly, runRound } from './rounds.ts'
 import { churnRoute, rollingRestart, singletons, takeOver } from './upkeep.ts'
+import { allIsDelivered } from './webhook.ts'
 import { populate, startCallers, startWriters } from './workload.ts'
 
 const { values: options } = parseArgs({
@@ -87,6 +88,10 @@ try {
   await accountsWork(cluster)
   console.log(
     `${record.ownAccountCalls} calls with linked accounts, ${cluster.accounts.server.refreshes().length} refreshes`,
+  )
+  await allIsDelivered(cluster)
+  console.log(
+    `${cluster.webhook.revisions.size} revisions and ${cluster.webhook.decisions.size} decisions reached the webhook in order`,
   )
   console.table(countBy(record.faults, ({ kind }) => kind))
   console.log(`Control plane faults alone: ${describeSteady(record.calm.slice(before.calm))}`)

@@ -15,6 +15,7 @@ import { calmly, runRound } from './rounds.ts'
 import { until } from './until.ts'
 import { churnRoute, rollingRestart, singletons, takeOver } from './upkeep.ts'
 import { variants } from './variants.ts'
+import { allIsDelivered } from './webhook.ts'
 import { populate, startCallers, startWriters, steadyUser } from './workload.ts'
 
 let cluster: Cluster
@@ -110,6 +111,7 @@ test.each([
 ])('faults %s break no promise, and all converges', patient, async (seed, controlPlaneOnly) => {
   await runRound(cluster, steady, seed, controlPlaneOnly)
   await accountsWork(cluster)
+  await allIsDelivered(cluster)
   await expectClean()
 })
 

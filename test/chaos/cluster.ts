@@ -22,6 +22,7 @@ import { startProxy } from './proxy.ts'
 import { holdsToken, newRecord } from './record.ts'
 import { type Replica, startReplica } from './replica.ts'
 import { startUpstream } from './upstream.ts'
+import { startWebhook } from './webhook.ts'
 
 export interface ClusterOptions {
   natsNodes?: number
@@ -54,6 +55,7 @@ async function start(
   const identity = await loadIdentity(dir)
   const { jwksUrl } = teardown.keep(await serveIssuer(identity, Number(new URL(identity.issuer).port)))
   const upstream = teardown.keep(await startUpstream(record))
+  const webhook = teardown.keep(await startWebhook(record))
   teardown.keep(startCanary(servers.openfga.url, record))
 
   const auth = { issuer: identity.issuer, jwksUrl, audiences: [gatewayAudience] }
@@ -73,6 +75,7 @@ async function start(
     TOOLPLANE_API_ISSUER: identity.issuer,
     TOOLPLANE_DRIFT_SCAN_SECONDS: '3',
     TOOLPLANE_DRAIN_SECONDS: '2',
+    TOOLPLANE_WEBHOOKS: webhook.setting,
     // No browser goes there.
     TOOLPLANE_CONSOLE_URL: 'https://console.example.com',
     TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
@@ -152,6 +155,7 @@ async function start(
     bus,
     upstream,
     accounts,
+    webhook,
     balancer,
     toolsetBalancer,
     gateways,

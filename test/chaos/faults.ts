@@ -129,7 +129,8 @@ function tupleFaults(cluster: Cluster): Fault[] {
 
 /** Every fault that a cluster can be given. An `inject` that gives `false` found nothing to break. */
 export function faultsOf(cluster: Cluster): Fault[] {
-  const { postgres, openfga, gateways } = cluster
+  const { postgres, openfga, gateways, webhook } = cluster
+  const setDown = (isDown: boolean) => () => Object.assign(webhook, { isDown })
   const signal = (name: string) => () => openfga.child.signal(name)
   return [
     ...processFaults(cluster),
@@ -138,6 +139,7 @@ export function faultsOf(cluster: Cluster): Fault[] {
     ...natsFaults(cluster),
     ...tupleFaults(cluster),
     fault('Postgres crashed', 'postgres', 5, true, postgres.crash, postgres.start),
+    fault('webhook down', 'webhook', 8, true, setDown(true), setDown(false)),
     fault('OpenFGA killed', 'openfga', 4, false, openfga.crash, openfga.start),
     fault('OpenFGA paused', 'openfga', 4, false, signal('SIGSTOP'), signal('SIGCONT')),
     ...gateways.flatMap(({ name, set, crash, start }) => [
