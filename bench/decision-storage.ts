@@ -82,6 +82,8 @@ async function measure(db: Queries, oldDb: Queries, { report }: Run): Promise<vo
         stored += decisions.length
       }
       spent.rolling += await timed(() => rollUpDecisions(db))
+      // As autovacuum does in the course of a real day.
+      await db.execute(sql`vacuum analyze decision_names, decision_patterns`)
     }
     const rate = (ms: number) => (added * 1000) / ms
     const against = { name: old, value: rate(spent.old) }

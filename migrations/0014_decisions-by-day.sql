@@ -50,6 +50,9 @@ CREATE INDEX "decisions_in_namespace" ON "decisions" USING btree ("namespace","m
 CREATE INDEX "decisions_in_pattern" ON "decisions" USING btree ("pattern","ms");--> statement-breakpoint
 CREATE INDEX "decisions_in_order" ON "decisions" USING btree (("position" >> 8));--> statement-breakpoint
 CREATE INDEX "decisions_with_details" ON "decisions" USING gin ("details" jsonb_path_ops) WITH (gin_pending_list_limit=64) WHERE "decisions"."details" is not null;--> statement-breakpoint
+-- Room on each page, so that noting another day touches no index.
+ALTER TABLE "decision_names" SET (fillfactor = 85);--> statement-breakpoint
+ALTER TABLE "decision_patterns" SET (fillfactor = 85);--> statement-breakpoint
 -- Asks only the days that may hold these positions. A query could learn them only after it had planned every day.
 CREATE FUNCTION decisions_between(after bigint, through bigint) RETURNS SETOF decisions
 LANGUAGE plpgsql STABLE STRICT ROWS 100 AS $$

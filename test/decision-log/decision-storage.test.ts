@@ -236,3 +236,13 @@ test('a batch that comes again with its times on another day is stored once', as
   for (const time of [start, start + day]) await store(db, [{ ...one, time }], { progress })
   expect(await search(db)).toHaveLength(1)
 })
+
+test('a rare match is found on either side of where a search stops reading the newest rows', async () => {
+  const { db } = await open(await createDatabase())
+  const rare = { alone: [589, 900, 1001], atTheEdge: [598, 599, 600, 601] }
+  const toolOf = (nth) => Object.keys(rare).find((tool) => rare[tool].includes(nth)) ?? 'common'
+  const made = range(1002).map((nth) => record({ time: start + 1000 - nth, tool: toolOf(nth) }))
+  await store(db, made)
+  for (const [tool, places] of Object.entries(rare))
+    expect(await search(db, { tool, limit: 9 })).toMatchObject(places.map((nth) => ({ id: made[nth].id })))
+})

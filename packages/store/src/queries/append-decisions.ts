@@ -1,5 +1,5 @@
 import type { DecisionBatch } from '@toolplane/model'
-import { sql } from 'drizzle-orm'
+import { type SQL, sql } from 'drizzle-orm'
 import type { Queries } from '../database.ts'
 import { noteProgress, wasHeard } from './bridge-runs.ts'
 import { settleResults } from './call-results.ts'
@@ -13,15 +13,37 @@ async function notYetStored(db: Queries, batch: DecisionBatch): Promise<Unpacked
   const ids = decisions.map(({ id }) => id)
   const stored = (await wasHeard(db, batch)) ? await findRows(db, ids, await readDays(db)) : []
   const known = new Set(stored.map(({ id }) => id))
-  return decisions.flatMap((decision, index) => {
-    if (known.has(decision.id)) return []
-    return { ...decision, bridge, position: index + 1, outcome: decision.awaitsResult && 'no_result' }
+  const all = decisions.map((decision, index): Unpacked => {
+    const outcome = decision.awaitsResult && 'no_result'
+    return { bridge, position: index + 1, outcome, ...decision, time: Math.round(decision.time) }
   })
+  return all.filter(({ id }) => !known.has(id))
 }
+
+function append(batch: DecisionBatch, packed: SQL, skipKnown: boolean): SQL {
+  const { bridge, decisions, dropped } = batch
+  const size = decisions.length + (dropped ? 1 : 0)
+  const rest = sql`from head, ${packed}
+    where (select min(position) from old_decisions) is null
+       or (select true from old_decisions as earlier where earlier.id = packed.id) is null
+    ${skipKnown ? sql`on conflict do nothing` : undefined}`
+  return sql`
+    with head as (
+      insert into decision_head (position) values (${size})
+      on conflict ("only") do update set position = decision_head.position + excluded.position
+      returning position, position - ${size} as before
+    ), ${insertPacked(sql`head.before + packed.position`, rest)} ${noteProgress(batch)}
+    insert into decision_gaps (id, position, bridge, count, "from", "to")
+    select id, head.position, ${bridge}, count, to_timestamp("from" / 1000), to_timestamp("to" / 1000)
+    from head, ${records(dropped ? [dropped] : [])} as gap(id uuid, count bigint, "from" double precision, "to" double precision)
+    on conflict (id) do nothing`
+}
+
+const uniqueViolation = '23505'
 
 /** Each step is one statement, so that a replica that freezes holds no lock. */
 export async function appendDecisions(db: Queries, batch: DecisionBatch): Promise<void> {
-  const { bridge, decisions, dropped, results } = batch
+  const { decisions, results } = batch
   if (results) {
     await db.execute(sql`
       insert into call_results (id, outcome, call_ms)
@@ -31,19 +53,12 @@ export async function appendDecisions(db: Queries, batch: DecisionBatch): Promis
     await settleResults(db, ids, [today, today - 1, ...ids.map(dayOfId)])
     if (decisions.length === 0) return
   }
-  const size = decisions.length + (dropped ? 1 : 0)
-  const rows = sql`head, ${await packDecisions(db, await notYetStored(db, batch))}
-    where (select true from old_decisions as earlier where earlier.id = packed.id) is null`
-  await db.execute(sql`
-    with head as (
-      insert into decision_head (position) values (${size})
-      on conflict ("only") do update set position = decision_head.position + excluded.position
-      returning position, position - ${size} as before
-    ), ${insertPacked(rows, sql`head.before + packed.position`)} ${noteProgress(batch)}
-    insert into decision_gaps (id, position, bridge, count, "from", "to")
-    select id, head.position, ${bridge}, count, to_timestamp("from" / 1000), to_timestamp("to" / 1000)
-    from head, ${records(dropped ? [dropped] : [])} as gap(id uuid, count bigint, "from" double precision, "to" double precision)
-    on conflict (id) do nothing`)
+  const packed = await packDecisions(db, await notYetStored(db, batch))
+  // Looking for each id first would slow every batch, for the few that two replicas store at once.
+  await db.execute(append(batch, packed, false)).catch((error) => {
+    if (error.cause?.code !== uniqueViolation) throw error
+    return db.execute(append(batch, packed, true))
+  })
   const awaiting = decisions.filter(({ awaitsResult }) => awaitsResult)
   await settleResults(
     db,

@@ -26,8 +26,6 @@ export interface Name {
   text: string
 }
 
-type Days = Set<number>
-
 // Callers choose tool names, and one that Postgres cannot hold must not keep its batch out of the log.
 // JSON.stringify escapes both kinds: NUL, and half of a surrogate pair.
 const storable = (json: string) =>
@@ -44,74 +42,70 @@ export const nameKey = ({ field, text }: Name): string =>
 export const textOf = (field: PatternField): SQL =>
   sql.raw(`(select text from decision_names where id = names[${patternFields.indexOf(field) + 1}])`)
 
-const markedFields = ['route', 'caller', 'agent', 'tool'] as const
+const markedBits = Object.entries({ route: 8, caller: 8, tool: 8, agent: 6 }) as [PatternField, number][]
 
 /** A decision's `marks`, and which of their bits these names settle. */
-export function marksOf(ids: Partial<Record<PatternField, number>>): { marks: number; mask: number } {
-  const pack = (byteOf: (id: number) => number) =>
-    markedFields.reduce((packed, field) => (packed << 8) | (ids[field] ? byteOf(ids[field]) : 0), 0)
-  return { marks: pack((id) => 1 + (id % 255)), mask: pack(() => 255) }
+export function marksOf(idOf: (field: PatternField) => number | undefined, allowed?: boolean) {
+  let [marks, mask] = allowed === undefined ? [0, 0] : [Number(allowed), 1]
+  for (const [field, bits] of markedBits) {
+    const [id, all] = [idOf(field), 2 ** bits - 1]
+    marks = (marks << bits) | (id ? 1 + (id % all) : 0)
+    mask = (mask << bits) | (id ? all : 0)
+  }
+  return { marks, mask }
 }
 
-const multirange = (days: Days) => `{${[...days].map((day) => `[${day},${day}]`).join()}}`
+const only = (day: number) => sql`int4multirange(int4range(${day}, ${day + 1}))`
 
-/** So that what is in use for years does not gather years of days. */
-const keptDays = sql`int4multirange(int4range((select min(day) from decision_days), null))`
+/** Without the days that are gone, or what is in use for years would gather years of them. */
+const addedTo = (days: string) =>
+  sql.raw(`${days} * int4multirange(int4range((select min(day) from decision_days), null)) + excluded.days`)
 
 /**
- * Gives the id of each name. Most are known and were seen that day, and those cost no write. Rows are
- * locked in one order, so that two loggers cannot deadlock.
+ * Gives the id of each name, and notes that the day has it. Most are known and noted already, and cost no write. Rows
+ * are locked in one order, so that two loggers cannot deadlock.
  */
-export async function storeNames(db: Queries, names: (Name & { days: Days })[]): Promise<number[]> {
-  const given = new Map<string, Name & { key: string; days: Days }>()
-  const keys = names.map((name) => {
-    const key = nameKey(name)
-    given.set(key, { ...name, key, days: new Set([...name.days, ...(given.get(key)?.days ?? [])]) })
-    return key
-  })
-  const rows = await rowsOf<{ key: string; id: number }>(
+export async function storeNames(db: Queries, day: number, names: Name[]): Promise<number[]> {
+  const given = names.map((name) => ({ key: nameKey(name), ...name }))
+  const [stored] = await rowsOf<{ ids: Record<string, number> }>(
     db,
     sql`with given as materialized (
-          select *, (select id from decision_names known where known.key = name.key and known.days @> name.days) as id
-          from ${records([...given.values()].map((name) => ({ ...name, days: multirange(name.days) })))}
-            as name(key uuid, field text, text text, days int4multirange)
+          select *, (select id from decision_names known where known.key = name.key and days @> ${day}::integer) as id
+          from ${records(given)} as name(key uuid, field text, text text)
         ), written as (
           insert into decision_names (key, field, text, days)
-          select key, field, text, days from given where id is null order by key
-          on conflict (key) do update set days = decision_names.days * ${keptDays} + excluded.days
+          select distinct on (key) key, field, text, ${only(day)} from given where id is null order by key
+          on conflict (key) do update set days = ${addedTo('decision_names.days')}
           returning key, id
         )
-        select replace(key::text, '-', '') as key, id
+        select json_object_agg(replace(key::text, '-', ''), id) as ids
         from (select key, id from given where id is not null union all select key, id from written) as stored`,
   )
-  const ids = new Map(rows.map(({ key, id }) => [key, id]))
-  return keys.map((key) => ids.get(key) as number)
+  return given.map(({ key }) => stored?.ids[key] as number)
 }
 
 /** The same for patterns. One that retention deletes meanwhile is stored again under its id. */
-export async function storePatterns(
-  db: Queries,
-  patterns: { names: number[]; days: Days }[],
-): Promise<number[]> {
-  const given = patterns.map(({ names, days }, nth) => ({ nth, names, days: multirange(days) }))
+export async function storePatterns(db: Queries, day: number, patterns: number[][]): Promise<number[]> {
   const [stored] = await rowsOf<{ ids: number[] }>(
     db,
     sql`with given as materialized (
-          select pattern.*, known.days @> pattern.days as is_current,
+          select nth, pattern.names, known.days @> ${day}::integer as is_noted,
                  coalesce(known.id, nextval('decision_patterns_id_seq'))::integer as id
-          from ${records(given)} as pattern(nth integer, names integer[], days int4multirange)
+          from (select nth, text::integer[] as names
+                from string_to_table(${patterns.map((names) => `{${names}}`).join(' ')}, ' ') with ordinality as listed(text, nth)
+                offset 0) as pattern
           left join lateral (
             select id, days from decision_patterns
             where hash_array(names) = hash_array(pattern.names) and case when names = pattern.names then true end limit 1
           ) as known on true
         ), written as (
           insert into decision_patterns as known (id, names, days) overriding system value
-          select id, names, range_agg(days) from given where is_current is not true group by id, names order by id
-          on conflict (id) do update set days = known.days * ${keptDays} + excluded.days,
+          select distinct on (id) id, names, ${only(day)} from given where is_noted is not true order by id
+          on conflict (id) do update set days = ${addedTo('known.days')},
             -- Once the ids have gone round, a new one may be in use. The null fails the batch, which then takes others.
             names = case when known.names = excluded.names then known.names end
         )
-        select array_agg(id order by nth) as ids from given`,
+        select json_agg(id order by nth) as ids from given`,
   )
   return stored?.ids ?? []
 }

@@ -1,6 +1,5 @@
-import type { Decision } from '@toolplane/api'
 import { type SQL, sql } from 'drizzle-orm'
-import { uniq, zipObject } from 'es-toolkit'
+import { groupBy } from 'es-toolkit'
 import type { Queries } from '../database.ts'
 import { addDays } from './decision-days.ts'
 import {
@@ -8,13 +7,13 @@ import {
   type Name,
   type PatternField,
   patternFields,
-  records,
+  storableJson,
   storeNames,
   storePatterns,
 } from './decision-names.ts'
 import { dayMs, dayOf, type StoredDecision } from './decision-rows.ts'
 
-/** `time` is in milliseconds. */
+/** `time` is in whole milliseconds. */
 export type Unpacked = Omit<StoredDecision, 'time'> & { time: number }
 
 export const unpacked = (decision: StoredDecision): Unpacked => ({
@@ -22,96 +21,114 @@ export const unpacked = (decision: StoredDecision): Unpacked => ({
   time: Date.parse(decision.time),
 })
 
-function textOf(decision: Omit<Decision, 'time'>, field: PatternField): string | undefined {
-  if (field === 'namespace') return decision.route?.split('/')[0]
+function textOf(decision: Unpacked, field: Name['field']): string | undefined {
+  if (field === 'namespace') return decision.route?.split('/', 1)[0]
   if (field === 'verdict') return decision.allowed ? 'allowed' : 'refused'
-  if (field === 'groups')
-    return JSON.stringify(decision.groups.map((group) => group.replaceAll('\0', '\ufffd').toWellFormed()))
+  if (field === 'groups') return storableJson(decision.groups)
   return decision[field]
 }
 
-/** Gathers distinct values, with the days of each. */
-function gatherer<Value>() {
-  const all = new Map<string, Value & { nth: number; days: Set<number> }>()
-  function add(key: string, value: () => Value, days: Iterable<number>): number {
-    const found = all.get(key) ?? { ...value(), nth: all.size, days: new Set<number>() }
-    all.set(key, found)
-    for (const day of days) found.days.add(day)
-    return found.nth
+/** Numbers the distinct texts of a field from 1 on, in a list that all fields share. */
+function numberer(field: Name['field'], names: Name[]): (decision: Unpacked) => number {
+  const numbers = new Map<string | undefined, number>([[undefined, 0]])
+  return (decision) => {
+    const text = textOf(decision, field)
+    const known = numbers.get(text)
+    if (known !== undefined) return known
+    numbers.set(text, names.push({ field, text: text as string }))
+    return names.length
   }
-  return { add, all: () => [...all.values()] }
 }
 
-/** Stores what these decisions share, and gives them as rows of `decisions`, named `packed`. */
-export async function packDecisions(db: Queries, decisions: Unpacked[]): Promise<SQL> {
-  const [names, patterns] = [gatherer<Name>(), gatherer<{ texts: (string | undefined)[] }>()]
-  const nameOf = (field: Name['field'], text: string | undefined, days: Iterable<number>) =>
-    text === undefined ? -1 : names.add(`${field} ${text}`, () => ({ field, text }), days)
+async function packDay(db: Queries, day: number, decisions: Unpacked[]) {
+  const names: Name[] = []
+  const numberers = patternFields.map((field) => numberer(field, names))
+  const bridgeOf = numberer('bridge', names)
+  const patterns = new Map<string, { numbers: number[]; id?: number }>()
   const placed = decisions.map((decision) => {
-    const time = Math.round(decision.time)
-    const day = dayOf(time)
-    const texts = patternFields.map((field) => textOf(decision, field))
-    const pattern = patterns.add(JSON.stringify(texts), () => ({ texts }), [day])
+    const numbers = numberers.map((numberOf) => numberOf(decision))
+    const key = numbers.join()
+    const pattern = patterns.get(key) ?? { numbers }
+    patterns.set(key, pattern)
+    return { decision, pattern, bridge: bridgeOf(decision) }
+  })
+
+  const nameIds = [0, ...(await storeNames(db, day, names))]
+  const named = [...patterns.values()].map(({ numbers }) => numbers.map((number) => nameIds[number] ?? 0))
+  const ids = await storePatterns(db, day, named)
+  for (const [nth, pattern] of [...patterns.values()].entries()) pattern.id = ids[nth]
+  return placed.map(({ decision, pattern, bridge }) => {
+    const idOf = (field: PatternField) => nameIds[pattern.numbers[patternFields.indexOf(field)] ?? 0]
+    const { marks } = marksOf(idOf, decision.allowed)
     return {
       decision,
       day,
-      ms: time - day * dayMs,
-      pattern,
-      bridge: nameOf('bridge', decision.bridge, [day]),
+      pattern: pattern.id,
+      namespace: idOf('namespace'),
+      bridge: nameIds[bridge],
+      marks,
     }
   })
-  const named = patterns.all().map(({ texts, days }) => ({
-    names: patternFields.map((field, index) => nameOf(field, texts[index], days)),
-    days,
-  }))
-  if (decisions.length === 0) return packed([])
-
-  await addDays(db, uniq(placed.map(({ day }) => day)))
-  const nameIds = await storeNames(db, names.all())
-  const numbered = named.map(({ names, days }) => ({ names: names.map((nth) => nameIds[nth] ?? 0), days }))
-  const patternIds = await storePatterns(db, numbered)
-  const shared = numbered.map(({ names }, nth) => {
-    const ids = zipObject([...patternFields], names)
-    return { pattern: patternIds[nth], namespace: ids.namespace, marks: marksOf(ids).marks }
-  })
-  return packed(
-    placed.map(({ decision, day, ms, pattern, bridge }) => {
-      const { position, id, revision, durationMs, callMs, resource, breakGlass, traceId } = decision
-      const isUuid = /^[0-9a-f]{32}$/.test(traceId ?? '')
-      const details = {
-        resource,
-        arguments: decision.arguments,
-        breakGlass,
-        traceId: isUuid ? undefined : traceId,
-      }
-      return {
-        position,
-        id,
-        trace_id: isUuid ? traceId : undefined,
-        day,
-        ms,
-        ...shared[pattern],
-        bridge: nameIds[bridge],
-        revision,
-        duration_ms: durationMs,
-        call_ms: callMs,
-        details: Object.values(details).some((value) => value !== undefined) ? details : undefined,
-      }
-    }),
-  )
 }
 
-const packed = (rows: object[]) => sql`${records(rows)} as packed(
-  position bigint, id uuid, trace_id uuid, day integer, ms integer, pattern integer, namespace integer, bridge integer,
-  marks integer, revision integer, duration_ms real, call_ms integer, details jsonb)`
+type Packed = Awaited<ReturnType<typeof packDay>>[number]
 
-/** Two steps of a statement that holds the lock on `decision_head`. Rows that are stored already are passed over. */
-export const insertPacked = (rows: SQL, position: SQL): SQL => sql`
+const isHex = (traceId = '') => /^[0-9a-f]{32}$/.test(traceId)
+
+function detailsOf({ resource, arguments: logged, breakGlass, traceId }: Unpacked): string | undefined {
+  const odd = isHex(traceId) ? undefined : traceId
+  if ((resource ?? logged ?? breakGlass ?? odd) === undefined) return undefined
+  return `"${storableJson({ resource, arguments: logged, breakGlass, traceId: odd }).replace(/["\\]/g, '\\$&')}"`
+}
+
+/** Each column of `decisions` with its type, and a row's value as an array's item. */
+const columns: Record<string, [type: string, valueIn: (row: Packed) => string | number | undefined]> = {
+  position: ['bigint', ({ decision }) => decision.position],
+  id: ['uuid', ({ decision }) => decision.id],
+  trace_id: ['uuid', ({ decision }) => (isHex(decision.traceId) ? decision.traceId : undefined)],
+  day: ['integer', ({ day }) => day],
+  ms: ['integer', ({ decision, day }) => decision.time - day * dayMs],
+  pattern: ['integer', ({ pattern }) => pattern],
+  namespace: ['integer', ({ namespace }) => namespace],
+  bridge: ['integer', ({ bridge }) => bridge],
+  marks: ['integer', ({ marks }) => marks],
+  revision: ['integer', ({ decision }) => decision.revision],
+  duration_ms: ['real', ({ decision }) => decision.durationMs],
+  call_ms: ['integer', ({ decision }) => decision.callMs],
+  details: ['jsonb', ({ decision }) => detailsOf(decision)],
+}
+const columnNames = Object.keys(columns)
+
+/**
+ * Stores what these decisions share, and gives them as rows of `decisions`, named `packed`. Postgres reads an array
+ * for each column several times as fast as JSON.
+ */
+export async function packDecisions(db: Queries, decisions: Unpacked[]): Promise<SQL> {
+  const byDay = Object.entries(groupBy(decisions, ({ time }) => dayOf(time)))
+  if (byDay.length > 0)
+    await addDays(
+      db,
+      byDay.map(([day]) => Number(day)),
+    )
+  let rows: Packed[] = []
+  for (const [day, ofDay] of byDay) rows = rows.concat(await packDay(db, Number(day), ofDay))
+  const arrays = Object.values(columns).map(
+    ([type, valueIn]) => sql`${`{${rows.map((row) => valueIn(row) ?? 'NULL')}}`}::text::${sql.raw(type)}[]`,
+  )
+  return sql`unnest(${sql.join(arrays, sql`, `)}) as packed(${sql.raw(columnNames.join())})`
+}
+
+/** Two steps of a statement that holds the lock on `decision_head`. `rest` ends the insert. */
+export const insertPacked = (position: SQL, rest: SQL): SQL => sql`
   stored as (
-    insert into decisions (position, id, trace_id, day, ms, pattern, namespace, bridge, marks, revision, duration_ms,
-                           call_ms, details)
-    select ${position}, packed.id, trace_id, day, ms, pattern, namespace, bridge, marks, revision, duration_ms, call_ms, details
-    from ${rows} on conflict do nothing returning day, position
+    insert into decisions (${sql.raw(columnNames.join())})
+    select ${position}, ${sql.raw(
+      columnNames
+        .slice(1)
+        .map((name) => `packed.${name}`)
+        .join(),
+    )}
+    ${rest} returning day, position
   ), reach as (
     update decision_days set first_position = least(first_position, first), last_position = greatest(last_position, last)
     from (select day, min(position) as first, max(position) as last from stored group by day) as added

@@ -21,6 +21,17 @@ type Column = 'namespace' | 'pattern' | undefined
 
 const endOfTime = Date.parse('9999-12-31')
 
+const listed = (days: DayStreams[]): SQL => sql`unnest(
+  ${intArray(days.flatMap(({ day, keys }) => keys.map(() => day)))}, ${intArray(days.flatMap(({ keys }) => keys))}
+) as stream(date, key)`
+
+/**
+ * The order of nulls chooses the index, and a count that the planner cannot see keeps it from sorting instead, as it
+ * would in a new day's table.
+ */
+const firstRows = (column: Column, count: number): SQL =>
+  sql`order by ms ${sql.raw(column ? 'desc' : 'desc nulls last')} fetch first (select ${count}::integer) rows with ties`
+
 /** A page of a search, filled from the newest time backwards. */
 export class Page {
   readonly found: StoredDecision[] = []
@@ -44,28 +55,28 @@ export class Page {
     return this.#limit - this.found.length
   }
 
-  /** Takes the matches among about the next `budget` rows of a day, and says how many rows that was. */
-  async walk(column: Column, streams: DayStreams, budget: number, condition: SQL): Promise<number> {
-    const each = Math.ceil(budget / streams.keys.length)
-    const [{ rows, edge } = { rows: 0, edge: null }] = await rowsOf<{ rows: number; edge: number | null }>(
-      this.#db,
-      sql`select coalesce(sum(rows), 0)::integer as rows, (max(oldest) filter (where rows >= ${each}))::float8 as edge
-          from (select count(*) as rows, min(${timeOfRow}) as oldest
-                from ${this.#newest(column, [streams], each)} group by stream.key) as reached`,
+  /** Takes the matches among the next `budget` rows of one stream, and says whether that was the rest of its day. */
+  async walk(column: Column, stream: DayStreams, budget: number, condition: SQL): Promise<boolean> {
+    const next = this.#newest(column, [stream], budget)
+    const from = (rows: SQL) => sql`${listed([stream])}, lateral (${rows}) as found`
+    await this.#take(
+      from(sql`select * from (${next}) as next where ${condition} ${firstRows(column, this.wanted)}`),
     )
-    const rest = edge ?? streams.day * dayMs - 1
-    await this.#take(this.#newest(column, [streams], this.wanted, sql`${rest + 1}::int8`, condition))
-    this.to = rest
-    return edge === null ? rows : budget
+    if (this.wanted === 0) return false
+    const isRest =
+      (await rowsOf(this.#db, sql`select 1 from ${from(next)} offset ${budget - 1} limit 1`)).length === 0
+    for (const { time } of this.found) this.to = Math.min(this.to, Date.parse(time) - 1)
+    if (isRest) this.to = stream.day * dayMs - 1
+    return isRest
   }
 
   /** Takes the newest rows of these streams. A few of each show how far back the page can reach. */
   merge(column: Column, days: DayStreams[]): Promise<void> {
     return this.#inGroups(days, (group) => {
       const streams = sumBy(group, ({ keys }) => keys.length)
-      const sample = this.#newest(column, group, Math.ceil((2 * this.wanted) / streams))
+      const sample = this.#each(column, group, Math.ceil((2 * this.wanted) / streams))
       const reach = sql`(select ${timeOfRow} from ${sample} order by 1 desc offset ${this.wanted - 1} limit 1)`
-      return this.#newest(column, group, this.wanted, streams > group.length ? reach : undefined)
+      return this.#each(column, group, this.wanted, streams > group.length ? reach : undefined)
     })
   }
 
@@ -94,22 +105,19 @@ export class Page {
     this.found.push(...(await readRows(this.#db, query)))
   }
 
-  /**
-   * The newest `count` of each stream. The order of nulls chooses the index, and a count that the planner cannot see
-   * keeps it from sorting instead, as it would in a new day's table.
-   */
-  #newest(column: Column, days: DayStreams[], count: number, from?: SQL, condition = sql`true`): SQL {
-    const dayOfEach = days.flatMap(({ day, keys }) => keys.map(() => day))
+  #each(column: Column, days: DayStreams[], count: number, from?: SQL): SQL {
+    return sql`${listed(days)}, lateral (${this.#newest(column, days, count, from)}) as found`
+  }
+
+  /** The newest `count` rows of the row `stream`. */
+  #newest(column: Column, days: DayStreams[], count: number, from = sql`null`): SQL {
     const start = sql.raw(`stream.date * ${dayMs}::int8`)
     return sql`
-      unnest(${intArray(dayOfEach)}, ${intArray(days.flatMap(({ keys }) => keys))}) as stream(date, key),
-      lateral (
-        select * from decisions
-        where day = stream.date and day = any(${intArray(days.map(({ day }) => day))})
-          ${column && sql.raw(`and ${column} = stream.key`)}
-          and ms between greatest(${this.from}::int8, ${from ?? sql`null`}) - ${start} and ${this.to}::int8 - ${start}
-          and ${this.#pastCursor} and ${condition}
-        order by ms ${sql.raw(column ? 'desc' : 'desc nulls last')} fetch first (select ${count}::integer) rows with ties
-      ) as found`
+      select * from decisions
+      where day = stream.date and day = any(${intArray(days.map(({ day }) => day))})
+        ${column && sql.raw(`and ${column} = stream.key`)}
+        and ms between greatest(${this.from}::int8, ${from}) - ${start} and ${this.to}::int8 - ${start}
+        and ${this.#pastCursor}
+      ${firstRows(column, count)}`
   }
 }

@@ -14,6 +14,7 @@ export type { SearchOptions }
 interface Plan {
   /** The id of each name that a decision must have. */
   names: Partial<Record<Name['field'], number>>
+  allowed?: boolean
   /** It must be in one of these. */
   namespaces?: number[]
   details?: SQL
@@ -46,6 +47,7 @@ async function planOf(db: Queries, options: SearchOptions, page: Page): Promise<
     names: Object.fromEntries(
       Object.entries(omit(ids, ['namespace'])).map(([field, of]) => [field, of?.[0]]),
     ),
+    allowed: verdict && verdict === 'allowed',
     namespaces: ids.namespace,
     details: resource || argument ? sql`details @> ${JSON.stringify(details)}::text::jsonb` : undefined,
     days: found && asked.every(([field]) => field in ids) ? found.days : [],
@@ -54,30 +56,29 @@ async function planOf(db: Queries, options: SearchOptions, page: Page): Promise<
 }
 
 /** For a row of `decisions`. */
-function fits({ names, details = sql`true` }: Plan): SQL {
-  const { mask, marks } = marksOf(names)
-  return sql`marks & ${mask} = ${marks} and ${details}
+function fits({ names, allowed, namespaces, details = sql`true` }: Plan): SQL {
+  const { mask, marks } = marksOf((field) => names[field], allowed)
+  return sql`marks & ${mask} = ${marks} and ${details} ${namespaces && sql`and namespace = any(${intArray(namespaces)})`}
     and (select names from decision_patterns where id = pattern) @> ${intArray(Object.values(names))}`
 }
 
 const wholeDay = (day: number, { namespaces }: Plan): DayStreams => ({ day, keys: namespaces ?? [0] })
 
-/** Where matches are common, the newest rows hold a page of them. This reads on while that looks likely. */
+/** Rows to read for each that is wanted: at first, and once matches have come often enough. */
+const rowsPerMatch = { first: 30, most: 300 }
+
+/** Where matches are common, they have many patterns, and the newest rows hold a page of them. */
 async function walkNewest(page: Page, plan: Plan): Promise<void> {
-  const column = plan.namespaces && 'namespace'
-  // One caller has few patterns, so the other way is cheap.
-  const rowsPerMatch = plan.names.caller ? 20 : 250
-  let [budget, examined] = [Math.max(10 * page.wanted, 500), 0]
+  const column = plan.namespaces?.length === 1 ? 'namespace' : undefined
+  const pageSize = Math.max(page.wanted, 20)
   // The newest day may have only just begun.
   for (const day of plan.days.slice(0, 2)) {
-    while (page.wanted > 0 && dayOf(page.to) >= day) {
-      const before = page.to
-      examined += await page.walk(column, wholeDay(day, plan), budget, fits(plan))
-      if (examined < budget) continue
-      budget = Math.ceil((1.5 * page.wanted * examined) / page.found.length)
-      if (page.to === before || budget > rowsPerMatch * (page.wanted + page.found.length)) return
-      budget = Math.max(budget, 500)
-    }
+    const stream = { day, keys: [plan.namespaces?.[0] ?? 0] }
+    const walk = (rows: number) => page.walk(column, stream, rows * pageSize, fits(plan))
+    const before = page.wanted
+    if (await walk(rowsPerMatch.first)) continue
+    const isCommon = (before - page.wanted) * rowsPerMatch.most >= rowsPerMatch.first * pageSize
+    if (page.wanted === 0 || !isCommon || !(await walk(rowsPerMatch.most))) return
   }
 }
 
@@ -111,12 +112,12 @@ async function fill(db: Queries, page: Page, plan: Plan): Promise<void> {
   const hasNames = Object.keys(plan.names).length > 0
   if (!hasNames && !details) return page.merge(namespaces && 'namespace', wholeDays())
 
-  await walkNewest(page, plan)
-  const inPlace = namespaces ? sql`${fits(plan)} and namespace = any(${intArray(namespaces)})` : fits(plan)
-  if (details && !hasNames) return page.sift(wholeDays(), details, inPlace)
+  // One caller has few patterns, however busy.
+  if (details || !plan.names.caller) await walkNewest(page, plan)
+  if (details && !hasNames) return page.sift(wholeDays(), details, fits(plan))
   while (page.wanted > 0 && daysLeft().length > 0) {
     const streams = await matchingPatterns(db, plan, daysLeft(), page.wanted)
-    await (details ? page.sift(streams, details, inPlace) : page.merge('pattern', streams))
+    await (details ? page.sift(streams, details, fits(plan)) : page.merge('pattern', streams))
     if (!streams[0]?.cut) return
   }
 }

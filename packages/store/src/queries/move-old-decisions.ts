@@ -22,7 +22,7 @@ export async function* moveOldDecisions(db: Queries): AsyncGenerator<number> {
     const settled = lot.flatMap(({ id, callMs }) => (callMs === undefined ? [] : id))
     await db.execute(sql`
       with head as (select from decision_head for update),
-      ${insertPacked(sql`${await packDecisions(db, lot)} left join head on true`, sql`packed.position`)},
+      ${insertPacked(sql`packed.position`, sql`from ${await packDecisions(db, lot)} left join head on true on conflict do nothing`)},
       results as (delete from call_results where id = any(${sql.param(settled)}::uuid[]))
       delete from old_decisions where id = any(${sql.param(lot.map(({ id }) => id))}::uuid[])`)
     const awaiting = lot.filter(({ outcome }) => outcome === 'no_result')

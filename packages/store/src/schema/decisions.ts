@@ -69,7 +69,7 @@ export const decisions = pgTable(
     /** Ids of names. */
     namespace: integer('namespace').notNull(),
     bridge: integer('bridge').notNull(),
-    /** A byte of each of four names, which rules most rows out without a look at their patterns. */
+    /** A few bits of each of several names, which rule most rows out without a look at their patterns. */
     marks: integer('marks').notNull(),
     revision: integer('revision'),
     durationMs: real('duration_ms').notNull(),
