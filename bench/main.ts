@@ -22,6 +22,7 @@ import { narrowGrants } from './narrow-grants.ts'
 import { rebuild } from './rebuild.ts'
 import { scan } from './scan.ts'
 import type { Figure, Run, Section } from './section.ts'
+import { selfService } from './self-service.ts'
 import { runHelperProcess } from './support/helper-process.ts'
 import { type Installation, startInstallation } from './support/installation.ts'
 import { loadWorkload } from './support/load-workload.ts'
@@ -37,6 +38,7 @@ const sections: Section[] = [
   decisionQueries,
   webhooks,
   decisionStorage,
+  selfService,
   narrowGrants,
   toolsetPeers,
   toolsetSessions,

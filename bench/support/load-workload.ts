@@ -8,6 +8,15 @@ import { timed, until } from './timing.ts'
 export const settle = ({ client, enforce }: Installation) =>
   client.get('ToolGateway', 'default', { namespace: 'tool-gateway' }).then((gateway) => enforce([gateway]))
 
+export async function untilCatalogued({ client }: Installation): Promise<void> {
+  const catalogued = async () => {
+    for await (const { status } of client.listAll('ToolRoute', { limit: 1000 }))
+      if (!status.tools) return false
+    return true
+  }
+  await until('every route is catalogued', catalogued, 600, 1000)
+}
+
 export async function loadWorkload(installation: Installation, { workload, report }: Run): Promise<void> {
   const { client, upstream } = installation
   const { routes, grants } = workload.manifests(upstream.url)
@@ -21,12 +30,7 @@ export async function loadWorkload(installation: Installation, { workload, repor
     value: await timed(() => client.apply(grants)),
     unit: 'ms',
   })
-  const catalogued = async () => {
-    for await (const { status } of client.listAll('ToolRoute', { limit: 1000 }))
-      if (!status.tools) return false
-    return true
-  }
-  await until('every route is catalogued', catalogued, 600, 1000)
+  await untilCatalogued(installation)
   await settle(installation)
   // Autovacuum would get to it within a minute, in the middle of some measurement.
   const openfga = await openDatabase({ DATABASE_URL: installation.openFgaDatabaseUrl })

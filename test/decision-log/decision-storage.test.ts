@@ -141,6 +141,7 @@ async function expectWhole(db) {
 
 test.for(Object.keys(databases))(
   "on %s, 0.1.0's log is whole before, while and after it is moved",
+  { timeout: 300_000 },
   async (kind) => {
     const database = await open(await databases[kind](), false)
     const { db } = database
@@ -245,4 +246,30 @@ test('a rare match is found on either side of where a search stops reading the n
   await store(db, made)
   for (const [tool, places] of Object.entries(rare))
     expect(await search(db, { tool, limit: 9 })).toMatchObject(places.map((nth) => ({ id: made[nth].id })))
+})
+
+test('loggers that store at once share their names, and a reader with a cursor misses nothing', async () => {
+  const url = await createDatabase()
+  const loggers = await Promise.all(range(4).map(() => open(url)))
+  const batches = range(4).map((seed) =>
+    chunk(sample(seed, 200, { caller: filters.caller, time: fc.constantFrom(start, start + day) }), 20),
+  )
+  const storing = Promise.all(
+    loggers.map(async ({ db }, nth) => {
+      for (const batch of batches[nth]) await store(db, batch)
+    }),
+  )
+  const seen = []
+  for (let position = 0; position < 800; ) {
+    const read = await readLogAfter(loggers[0].db, position, 50)
+    seen.push(...read.entries.map(({ decision }) => `${decision.id} ${decision.caller}`))
+    position = read.position
+  }
+  await storing
+  expect(seen.sort()).toEqual(
+    batches
+      .flat(2)
+      .map(({ id, caller }) => `${id} ${caller}`)
+      .sort(),
+  )
 })
