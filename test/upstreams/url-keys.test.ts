@@ -97,7 +97,7 @@ describe('a stored key', () => {
       const parameters = (get.parameters ?? []).filter((one) => one.in === 'query')
       const needed = parameters.filter((one) => one.required).map((one) => [one.name, known[one.name]])
       if (path.endsWith('unused')) needed.push(['since', time])
-      if (path === '/v1/me/explain') needed.push(['route', known.route])
+      if (['/v1/me/explain', '/v1/access/sources'].includes(path)) needed.push(['route', known.route])
       const optional = Object.entries({
         asOf: storedAt,
         since: path.includes('tools') && storedAt,
