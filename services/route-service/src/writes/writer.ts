@@ -71,7 +71,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
   let last: Revision | undefined
 
   async function commit(
-    { writeKey, ...author }: Author,
+    author: Author,
     decide: Decide,
     options: CommitOptions,
     patientUntil = 0,
@@ -92,8 +92,10 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       // Shows Postgres that this replica has not frozen, and gives its other requests a turn.
       if (options.bulk || changes.length > manyChanges) await limitIdleTime(tx)
       if (changes.length === 0) return head.revision
+      // Deciding may set the reason, so the author is read only now.
+      const { writeKey, ...signed } = author
       const revision = {
-        ...author,
+        ...signed,
         number: head.revision + 1,
         id: randomUUID(),
         parentId: head.revisionId,
