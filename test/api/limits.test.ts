@@ -244,6 +244,19 @@ test('what is stored does not count, so an export past the limits applies again'
   expect((await tenant.apply(items)).changes).toEqual([])
   await expect(tenant.apply([...items, ...grants('empty')])).rejects.toThrow('subjects')
 
+  // An object's name earns room for as many values as it has, and not for as many as would fit in its bytes.
+  const filler = (spare) => ({ ...foreign, data: Array(limits.valuesPerApply - spare).fill(0) })
+  const dense = items.map((item) => ({ ...item, spec: Array(4000).fill(0) }))
+  await expect(tenant.apply([filler(10_000), ...dense])).rejects.toThrow(
+    `at most ${limits.valuesPerApply} values besides those stored`,
+  )
+  const approved = list(100, (n) => ({ name: `tool${n}`, digest: '0'.repeat(64) }))
+  const pins = { ...manifest('RoutePolicy', 'empty/docs', { pinTools: true }), status: { approved } }
+  await admin.apply([route('empty/docs', 'https://docs.invalid/mcp'), pins])
+  const pinned = (await tenant.exportState({ namespace: 'empty' })).items
+  expect(pinned.find(({ kind }) => kind === 'RoutePolicy').status.approved).toHaveLength(100)
+  expect((await tenant.apply([filler(10), ...pinned])).changes).toEqual([])
+
   const line = JSON.stringify(foreign)
   const lines = (count, as) => plan(`${line}\r\n`.repeat(count), 'jsonl', as)
   expect(await lines(limits.documentsPerApply + 1)).toBe('200 ')

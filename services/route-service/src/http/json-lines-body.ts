@@ -4,14 +4,18 @@ import { finished } from 'node:stream/promises'
 import { getHeapStatistics } from 'node:v8'
 import { ManifestError, namesOf } from '@toolplane/manifests'
 import {
+  approvalsOf,
   defaultNamespace,
+  describeRef,
   isKind,
+  keyOf,
   kinds,
   limits,
   type Stored,
   subjectsOf,
   type World,
 } from '@toolplane/model'
+import { pacer } from '@toolplane/service-kit/in-steps'
 import { mapValues } from 'es-toolkit'
 import type { FastifyRequest } from 'fastify'
 import type { Api } from './api.ts'
@@ -62,6 +66,20 @@ function storedAs(world: World, rights: Rights, document: unknown): Stored | und
   return rights.can('viewer', ref.namespace) ? world.objects.find(ref) : undefined
 }
 
+/** Subjects are counted later, as each document is checked. Blank lines count too, or there could be millions. */
+const sizeOf = (line: Buffer): Size => ({
+  bytes: line.length,
+  ...countParts(line),
+  documents: line.length > 0 ? 1 : 0,
+  subjects: 0,
+})
+
+/** No less than the object takes in an export, which lists a route's approvals with its policy. */
+function storedSize(world: World, stored: Stored): Size {
+  const approved = stored.kind === 'RoutePolicy' ? approvalsOf(world, keyOf(stored)) : undefined
+  return sizeOf(Buffer.from(JSON.stringify({ stored, approved })))
+}
+
 async function* linesOf(payload: IncomingMessage): AsyncGenerator<Buffer> {
   let parts: Buffer[] = []
   let held = 0
@@ -85,7 +103,7 @@ async function* linesOf(payload: IncomingMessage): AsyncGenerator<Buffer> {
 
 /**
  * Reads a document from each line. One that restates a stored object adds its own size to the allowance, up to that
- * object's, so whatever the sender can export fits in one apply.
+ * object's in each measure, so whatever the sender can export fits in one apply.
  */
 export function acceptJsonLines(api: Api, world: World): void {
   const parse = api.getDefaultJsonParser('error', 'error')
@@ -100,19 +118,16 @@ export function acceptJsonLines(api: Api, world: World): void {
     const { rights } = request
     const allowance = startingAllowance(rights)
     const used = mapValues(usual, () => 0)
-    const restated = new Set<Stored>()
+    // By name, since an object that is edited meanwhile would count again.
+    const restated = new Set<string>()
     const documents: unknown[] = []
     let number = 0
+    const pace = pacer()
     for await (const line of linesOf(payload)) {
+      await pace()
       number++
       const isBlank = !line.toString().trim()
-      const size = {
-        bytes: line.length,
-        ...countParts(line),
-        // Blank lines count too, or there could be millions.
-        documents: line.length > 0 ? 1 : 0,
-        subjects: 0,
-      }
+      const size = sizeOf(line)
       // Before it is parsed, which takes many times its size.
       const dense = measures.find((measure) => size[measure] > usual[measure])
       if (dense) throw new ApiProblem(413, 'too-large', `a line holds at most ${usual[dense]} ${dense}`)
@@ -122,15 +137,14 @@ export function acceptJsonLines(api: Api, world: World): void {
       if (!isUtf8(line)) refuse('is not UTF-8')
       if (!isBlank) documents.push(await parsed(request, line).catch(() => refuse('is not one JSON value')))
       const stored = isBlank ? undefined : storedAs(world, rights, documents.at(-1))
-      const isRestated =
-        stored && !restated.has(stored) && line.length <= Buffer.byteLength(JSON.stringify(stored))
-      if (isRestated) {
-        restated.add(stored)
+      if (stored && !restated.has(describeRef(stored))) {
+        restated.add(describeRef(stored))
+        const credit = storedSize(world, stored)
+        for (const measure of measures) allowance[measure] += Math.min(size[measure], credit[measure])
         allowance.subjects += subjectsOf(stored).length
       }
       for (const measure of measures) {
         used[measure] += size[measure]
-        if (isRestated) allowance[measure] += size[measure]
         if (used[measure] > allowance[measure]) throw tooLarge(rights, measure)
       }
     }
