@@ -1,6 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { decisionLogger } from '@toolplane/decision-logger'
+import { readTopic } from '@toolplane/decision-logger/webhooks/read-topic'
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
 import { startChild, untilAnswering } from '@toolplane/dev-env/child'
 import { findProgram } from '@toolplane/dev-env/install/find-program'
@@ -10,6 +11,7 @@ import { createLogger } from '@toolplane/service-kit'
 import { appendDecisions, openDatabase } from '@toolplane/store'
 import { readLogAfter, readLogPosition } from '@toolplane/store/queries/decisions-follow'
 import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
+import { readTopicEnd } from '@toolplane/store/queries/webhook-cursors'
 import { range, uniq } from 'es-toolkit'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { lacking } from '../interop/install.ts'
@@ -170,6 +172,15 @@ test('after an outage of either side, every decision arrives in order, and the l
   expect(JSON.parse(siem.taken[0].body)).toHaveLength(limits.webhookBatchEvents)
   await eventually(async () => (await webhookMetric('lag_seconds', 'outage')) === 0)
   expect(await checkOf('outage')).toMatchObject({ state: 'ok' })
+})
+
+test('a sender that stalled does not take the progress of another for a restore, and send the whole log again', async () => {
+  const stale = await readTopicEnd(db, 'decisions')
+  await store(['sent by the other'])
+  const cursor = await readTopicEnd(db, 'decisions')
+  expect(await readTopic.decisions(db, cursor, stale)).toEqual({ items: [], next: cursor })
+  const foreign = { ...cursor, position: cursor.position + 1e6 }
+  expect((await readTopic.decisions(db, foreign, cursor)).next.position).toBe(0)
 })
 
 test('an event that is always refused is named and passed over, but an endpoint that refuses all loses nothing', async () => {

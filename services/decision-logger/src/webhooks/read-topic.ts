@@ -1,5 +1,6 @@
-import { toChangeEvents } from '@toolplane/events'
+import { changeEventsInSteps } from '@toolplane/events'
 import { limits, type Revision } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Queries } from '@toolplane/store'
 import { readCoverage } from '@toolplane/store/queries/decisions-coverage'
 import { readLogAfter } from '@toolplane/store/queries/decisions-follow'
@@ -26,9 +27,11 @@ export const beginning: Place = { position: 0, revisionId: null, part: 0, time: 
 const startOver: Page = { items: [], next: beginning }
 
 async function readDecisions(db: Queries, from: Place, end: Place): Promise<Page> {
-  if (from.position > end.position) return startOver
   const at = (position: number, time: string | Date) => ({ ...beginning, position, time: new Date(time) })
   const read = await readLogAfter(db, from.position, limits.webhookBatchEvents)
+  if (from.position > read.head) return startOver
+  // Another sender has moved the cursor since `end` was read.
+  if (from.position > end.position) return { items: [], next: at(from.position, from.time) }
   const through = Math.min(read.position, end.position)
   const items = read.entries
     .filter(({ position }) => position <= through)
@@ -51,14 +54,14 @@ async function readHistory(
   db: Queries,
   { position, revisionId, part, time }: Place,
   end: Place,
-  eventsOf: (revision: Revision) => WebhookEvent[],
+  eventsOf: (revision: Revision) => WebhookEvent[] | Promise<WebhookEvent[]>,
 ): Promise<Page> {
   const revisions = await revisionsAfter(db, { number: position, id: revisionId ?? undefined }, end.position)
   if (!revisions) return startOver
   const items: Item[] = []
   let last: Place = { position, revisionId, part, time }
   for (const revision of revisions) {
-    const events = eventsOf(revision)
+    const events = await eventsOf(revision)
     const whole = { position: revision.number, revisionId: revision.id, part: 0, time: revision.time }
     for (const [index, event] of events.entries()) {
       const place = index + 1 === events.length ? whole : { ...last, part: index + 1 }
@@ -72,7 +75,8 @@ async function readHistory(
 /** The next events after `from`, in order, and none past `end`. */
 export const readTopic: Record<Topic, (db: Queries, from: Place, end: Place) => Promise<Page>> = {
   decisions: readDecisions,
-  changes: (db, from, end) => readHistory(db, from, end, toChangeEvents),
+  changes: (db, from, end) =>
+    readHistory(db, from, end, (revision) => inSteps(changeEventsInSteps(revision))),
   requests: async (db, from, end) =>
     from.position < end.position && !(await changesRequests(db, from.position, end.position))
       ? { items: [], next: end }
