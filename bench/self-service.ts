@@ -30,7 +30,9 @@ async function prepare(running: Installation, { workload }: Run) {
   const { revision } = await client.apply([...routes, ...grants, ...policies, ...toolsets])
   await untilCatalogued(running)
 
-  const decisions = workload.calls(10 * workload.routes).map((call) => toRecord(call, Date.now()))
+  const decisions = workload
+    .calls(10 * workload.routes)
+    .map((call, nth) => toRecord(call, Date.now() - 10 * nth))
   await appendDecisions(database.db, { bridge: 'bench', decisions })
   const requests: string[] = []
   for (const number of range(0, workload.routes, 4)) {
@@ -90,6 +92,7 @@ async function measure(running: Installation, run: Run): Promise<void> {
     'history?subject=user:user-0',
     `history?route=${route}`,
     'decisions/counts?step=minute&verdict=allowed',
+    'decisions/counts?step=minute&method=tools/call',
   ])
     await time('admin', `GET ${path}`)
   await time('admin', 'POST offboard?dryRun=true', { subject: 'user:user-0' })

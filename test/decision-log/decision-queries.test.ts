@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import { createClient } from '@toolplane/client'
 import { Bus } from '@toolplane/events'
+import { limits } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { appendDecisions, openDatabase, subjectsSeen } from '@toolplane/store'
 import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
@@ -108,15 +109,34 @@ test('counts end exactly at a time, and take the filters of a search', async () 
   const [within] = log.filter((row) => row.time === start + 35 * 7 * minute)
   for (const { client, sees } of readers) {
     for (const until of [within.time, within.time + 1].map(iso)) {
-      for (const filter of [{}, { route: 'team-a/mail' }, { caller: 'user:bob', tool: 'get_doc' }]) {
+      for (const filter of [
+        {},
+        { route: 'team-a/mail' },
+        { verdict: 'refused' },
+        { caller: 'user:bob', tool: 'get_doc' },
+      ]) {
         const { items } = await client.decisionCounts({ ...filter, since: period.since, until, step: 'day' })
-        const fits = (row) => Object.entries(filter).every(([field, text]) => row[field] === text)
+        const valueIn = (row, field) =>
+          field === 'verdict' ? (row.allowed ? 'allowed' : 'refused') : row[field]
+        const fits = (row) => Object.entries(filter).every(([field, text]) => valueIn(row, field) === text)
         const rows = log.filter((row) => sees(row) && fits(row) && iso(row.time) < until)
         const allowed = rows.filter((row) => row.allowed).length
         expect(items).toEqual([{ start: period.since, allowed, refused: rows.length - allowed }])
       }
     }
   }
+})
+
+test('a count that has too many to read says where it starts', async () => {
+  const since = start - day
+  const many = range(limits.decisionsCounted + 10).map((nth) => record({ time: since + nth, tool: 'many' }))
+  await store(many)
+  const asked = { tool: 'many', since: iso(since), until: iso(start), step: 'day' }
+  expect(await stack.client.decisionCounts(asked)).toMatchObject({
+    items: [{ allowed: limits.decisionsCounted }],
+    countedFrom: iso(since + 10),
+  })
+  await trimDecisions(database.db, new Date(start))
 })
 
 test("another namespace's decision does not exist for a tenant", async () => {

@@ -174,7 +174,7 @@ export const limits = {
   logCatchUpMs: 5000,
   /** Steps of a count of decisions. */
   countsPerAnswer: 1500,
-  /** Decisions that a count reads, with a filter other than a namespace or route. */
+  /** Decisions that a count reads, with a filter other than a namespace, route or verdict. */
   decisionsCounted: 20_000,
   /** Event streams that are open on one replica of the route service. */
   openStreams: 1000,

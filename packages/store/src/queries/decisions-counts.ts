@@ -30,16 +30,19 @@ export async function countDecisions(db: Queries, { scopes, stepSeconds, from, t
 type Verdicts = { allowed: number; refused: number }
 
 /**
- * The same for a search, up to exactly `to`. The rollup has whole minutes of a place, so the rest is read from the log.
+ * The same for a search, up to exactly `to`. The rollup has whole minutes of each place and verdict, so the rest is read from the log.
  * With `countedFrom`, there were too many to read, and only those from that time on are counted.
  */
 export async function countMatches(db: Queries, search: Search, period: Omit<CountOptions, 'scopes'>) {
-  const { namespaces, route, ...filter } = search
+  const { namespaces, route, verdict, ...filter } = search
   const counts = new Map<number, Verdicts>()
   function add(time: number, more: Verdicts): void {
     const step = time - (time % (period.stepSeconds * 1000))
     const { allowed = 0, refused = 0 } = counts.get(step) ?? {}
-    counts.set(step, { allowed: allowed + more.allowed, refused: refused + more.refused })
+    counts.set(step, {
+      allowed: allowed + (verdict === 'refused' ? 0 : more.allowed),
+      refused: refused + (verdict === 'allowed' ? 0 : more.refused),
+    })
   }
 
   let { from } = period

@@ -42,13 +42,17 @@ function membersOf(
   namespaces: 'all' | string[],
 ): Members {
   const served = servedRoutes(world)
+  const globs = (object.spec?.routes ?? []).map((glob) => inFull(object, glob))
   const readable = namespaces === 'all' ? [...served.keys()] : namespaces
-  const named = readable.flatMap((namespace) => served.get(namespace)?.filter(toolset.names) ?? [])
+  // Most Toolsets name their namespaces. Trying each on every route would take the square of an installation's size.
+  const reached = new Set(globs.map((glob) => splitKey(glob).namespace))
+  const anywhere = [...reached].some((namespace) => /[*?]/.test(namespace))
+  const named = readable
+    .filter((namespace) => anywhere || reached.has(namespace))
+    .flatMap((namespace) => served.get(namespace)?.filter(toolset.names) ?? [])
   const keysOf = (routes: ResolvedRoute[]) => routes.map(({ key }) => key).sort()
   const [held, leftOut] = partition(named, toolset.holds)
-  const judged = (object.spec?.routes ?? [])
-    .map((glob) => inFull(object, glob))
-    .filter((glob) => namespaces === 'all' || namespaces.includes(splitKey(glob).namespace))
+  const judged = globs.filter((glob) => namespaces === 'all' || namespaces.includes(splitKey(glob).namespace))
   return {
     routes: keysOf(held),
     leftOut: keysOf(leftOut),
