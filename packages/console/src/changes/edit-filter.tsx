@@ -8,9 +8,8 @@ import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
 import { Badge, counted, linesOf, Name } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
-import { applying, ChangeFlow } from './change-flow.tsx'
+import { EditObject } from './edit-object.tsx'
 import { useEditedList } from './edited-list.ts'
-import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 
 /** A stored entry may end in a space, and trimming it would change what the filter hides. */
 function entriesOf(text: string, stored: string[] = []): string[] | undefined {
@@ -28,8 +27,8 @@ function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogIt
   const toolFilter = filter.allow || filter.deny ? filter : undefined
   const wanted = { ...route, spec: route.spec && { ...route.spec, toolFilter } }
 
-  const editor = (
-    <>
+  return (
+    <EditObject wanted={wanted}>
       <div className="columns">
         <Field label="Allow" hint="One glob a line. Empty allows all.">
           <textarea rows={4} value={allowText} onChange={({ target }) => setAllowText(target.value)} />
@@ -61,13 +60,7 @@ function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogIt
           { title: 'By entry', width: 160, cell: ({ entry }) => entry && <Name>{entry}</Name> },
         ]}
       />
-    </>
-  )
-  if (isOurs(route)) return <ChangeFlow prepare={() => applying(wanted)}>{editor}</ChangeFlow>
-  return (
-    <ManagedElsewhere manager={route.metadata.manager} wanted={wanted}>
-      {editor}
-    </ManagedElsewhere>
+    </EditObject>
   )
 }
 

@@ -7,10 +7,10 @@ import { Facts } from '../ui/page.tsx'
 import { Loaded } from '../ui/states.tsx'
 import { linesOf } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
-import { applying, ChangeFlow } from './change-flow.tsx'
+import { ChangeFlow } from './change-flow.tsx'
 import { creating } from './creating.ts'
+import { EditObject } from './edit-object.tsx'
 import { useEditedList } from './edited-list.ts'
-import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 
 function useMembers(stored?: string[]) {
   const [text, setText] = useEditedList('members', stored)
@@ -36,17 +36,11 @@ function Create() {
 function Edit({ team }: { team: Resource<'Team'> }) {
   const { field, members } = useMembers(team.spec?.members)
   const wanted = { ...team, spec: { members } }
-  const editor = (
-    <>
+  return (
+    <EditObject wanted={wanted}>
       <Facts facts={{ Team: team.metadata.name }} />
       {field}
-    </>
-  )
-  if (isOurs(team)) return <ChangeFlow prepare={() => applying(wanted)}>{editor}</ChangeFlow>
-  return (
-    <ManagedElsewhere manager={team.metadata.manager} wanted={wanted}>
-      {editor}
-    </ManagedElsewhere>
+    </EditObject>
   )
 }
 

@@ -11,6 +11,7 @@ import { linesOf } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { applying, ChangeFlow } from './change-flow.tsx'
 import { creating } from './creating.ts'
+import { EditObject } from './edit-object.tsx'
 import { useEditedList } from './edited-list.ts'
 import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 import { usePlacement } from './placement.tsx'
@@ -63,17 +64,11 @@ function Create() {
 function Edit({ toolset }: { toolset: Toolset }) {
   const { fields, spec } = useSpecFields(toolset.spec)
   const wanted = { ...toolset, spec }
-  const editor = (
-    <>
+  return (
+    <EditObject wanted={wanted}>
       <Facts facts={{ Toolset: resourceKey(toolset) }} />
       {fields}
-    </>
-  )
-  if (isOurs(toolset)) return <ChangeFlow prepare={() => applying(wanted)}>{editor}</ChangeFlow>
-  return (
-    <ManagedElsewhere manager={toolset.metadata.manager} wanted={wanted}>
-      {editor}
-    </ManagedElsewhere>
+    </EditObject>
   )
 }
 

@@ -1,0 +1,20 @@
+import type { Resource } from '@toolplane/client'
+import type { ReactNode } from 'react'
+import { applying, ChangeFlow } from './change-flow.tsx'
+import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
+
+interface Props {
+  /** The object as it was read, with the form's spec. */
+  wanted: Resource
+  children: ReactNode
+}
+
+/** An edit is applied here, or else given as a manifest for the object's own manager. */
+export function EditObject({ wanted, children }: Props) {
+  if (isOurs(wanted)) return <ChangeFlow prepare={() => applying(wanted)}>{children}</ChangeFlow>
+  return (
+    <ManagedElsewhere manager={wanted.metadata.manager} wanted={wanted}>
+      {children}
+    </ManagedElsewhere>
+  )
+}
