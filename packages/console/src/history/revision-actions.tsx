@@ -3,17 +3,18 @@ import { isKind, traitsOf } from '@toolplane/model/schemaless'
 import { useCan } from '../session/session.ts'
 import { PanelLink } from '../ui/links.tsx'
 
+/** What Toolplane records by itself, such as an expiry or a probe's result, cannot be taken back. */
+const isUndoable = ({ kind, diff }: HistoryEntry) =>
+  diff.some(({ field }) => (isKind(kind) ? !/^(expired|claim)\b/.test(field) : field === 'spec.approved'))
+
 /** `changes` are those on screen, which a filter or a page may have cut, so no scope is taken from them. */
 export function RevisionActions({ revision, changes }: { revision: number; changes: HistoryEntry[] }) {
   const can = useCan()
   const own = changes.filter(({ namespace }) => can('editor', namespace))
-  const mayUndo = own.some(
-    ({ kind, diff }) => isKind(kind) || diff.some(({ field }) => field === 'spec.approved'),
-  )
   const first = own.find(({ kind }) => isKind(kind) && !traitsOf(kind).sticky)
   return (
     <>
-      {mayUndo && (
+      {own.some(isUndoable) && (
         <PanelLink className="button quiet" panel="undo" args={{ revision }}>
           Undo
         </PanelLink>
