@@ -41,7 +41,8 @@ const introduction = `\`toolplane COMMAND --help\` gives each command's options,
 toolplane grant --help
 \`\`\`
 
-A command that writes returns once its change is enforced. Results go to standard output, and everything else to standard error.`
+A command that writes returns once its change is enforced. Results go to standard output, and everything else to standard error.
+\`import\` and \`discover\` also read from [CAIPE](caipe.md), an open-source agent platform.`
 
 export function commandPage(program: Command): string {
   program.configureHelp({ subcommandTerm: (command) => command.name() })

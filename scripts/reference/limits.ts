@@ -42,16 +42,17 @@ function written(name: Limit): string {
   return value < 2 ** 20 ? `${value / 2 ** 10} KiB` : `${value / 2 ** 20} MiB`
 }
 
-const introduction = `Check these limits when you plan a large installation. A request that passes one is refused whole, and the answer gives the figure.
+const introduction = `Check these limits when you plan a large installation. A request that exceeds one is refused whole, and the answer gives the figure.
 After a 413, send less at once. After a 429, wait for \`Retry-After\` seconds.
 
 [\`limits.ts\`](../packages/model/src/limits.ts) has every limit, including those that only guard against hostile input.
 
 A route's limits keep one tenant from slowing the others. If a route reaches one, split the route, grant to Teams, or shorten its globs. A write
-that only takes access away always passes.
+that only takes access away is always accepted.
 
-In \`toolplane apply\`, objects that are already stored do not count, so an export of any size applies again. For a cluster admin,
-the limits of one apply grow with the route service's heap: the table gives them for each ${written('heapBytesPerApply')}. To raise that heap, set
+\`toolplane apply\` may exceed the first three limits below in two cases. Objects that are already stored do not count, so you can
+apply your own export again. And a cluster admin gets those limits once for each ${written('heapBytesPerApply')} of the route service's heap. To
+raise that heap, set
 \`NODE_OPTIONS=--max-old-space-size=MEGABYTES\`.`
 
 export const limitsPage = (): string =>
