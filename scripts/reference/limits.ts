@@ -13,11 +13,17 @@ const chosen: Record<string, Partial<Record<Limit, string>>> = {
     membersPerTeam: 'Members of a Team',
     subjectsPerGrant: 'Subjects of a grant',
     requestsPerMinute: 'Requests a minute from one caller to one replica',
+    anonymousRequestsPerMinute: 'Requests a minute from one address, without a valid token',
     openStreamsPerCaller: 'Event streams from one caller to one replica',
     webhooks: 'Webhooks',
   },
   'One route': {
     toolsPerRoute: 'Tools in its catalog',
+    toolNameBytesPerRoute: "Size of those tools' names",
+    sightedToolsPerRoute: "Tools that are known only from callers' lists",
+    definitionsPerRoute: 'New definitions of tools, until someone refreshes the catalog',
+    probeSeconds: 'Seconds for the server to list its tools to a probe',
+    probeBytes: 'Size of that list',
     toolDefinitionBytes: "Size of a tool's definition that can be approved",
     globCharactersPerRoute: 'Characters in the distinct globs of its filter and grants',
     nameCharactersPerRoute: 'Characters in the distinct tool names there',
@@ -28,6 +34,7 @@ const chosen: Record<string, Partial<Record<Limit, string>>> = {
   Calls: {
     mcpBodyBytes: 'Size of a request',
     mcpResultBytes: 'Size of a result',
+    toolsPerList: 'Tools in one list',
     groupsPerToken: "Groups in a caller's token",
     furtherIssuers: 'Issuers besides the main one',
     toolsetRequestsPerCaller: "One caller's requests in progress at one toolset server",
@@ -50,9 +57,8 @@ After a 413, send less at once. After a 429, wait for \`Retry-After\` seconds.
 A route's limits keep one tenant from slowing the others. If a route reaches one, split the route, grant to Teams, or shorten its globs. A write
 that only takes access away is always accepted.
 
-\`toolplane apply\` may exceed the first three limits below in two cases. Objects that are already stored do not count, so you can
-apply your own export again. And a cluster admin gets those limits once for each ${written('heapBytesPerApply')} of the route service's heap. To
-raise that heap, set
+\`toolplane apply\` does not count objects that are already stored towards the first three limits below. For a cluster admin, those
+limits are also multiplied by the route service's heap, in units of ${written('heapBytesPerApply')}. To raise that heap, set
 \`NODE_OPTIONS=--max-old-space-size=MEGABYTES\`.`
 
 export const limitsPage = (): string =>
