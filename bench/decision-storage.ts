@@ -59,6 +59,7 @@ async function compareSearches(db: Queries, oldDb: Queries, size: string, report
 
 /** `oldDb` gets the same decisions in the table and indexes of 0.1.0. Rolling up is timed with neither. */
 async function measure(db: Queries, oldDb: Queries, { report }: Run): Promise<void> {
+  await oldDb.execute(sql`insert into decision_head (old_through) values ('infinity')`)
   const made = traffic(people, timeOf)
   let stored = 0
   for (const total of [3 * perDay, 30 * perDay]) {

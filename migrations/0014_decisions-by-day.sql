@@ -1,5 +1,7 @@
 -- No row is read here. The decision logger moves the stored decisions while everything runs.
 ALTER TABLE "decisions" RENAME TO "old_decisions";--> statement-breakpoint
+ALTER TABLE "decision_head" ADD COLUMN "old_through" timestamp (3) with time zone;--> statement-breakpoint
+UPDATE "decision_head" SET "old_through" = 'infinity';--> statement-breakpoint
 CREATE TABLE "decision_days" (
 	"day" integer PRIMARY KEY NOT NULL,
 	"first_position" bigint,

@@ -4,6 +4,7 @@ import { Bus } from '@toolplane/events'
 import { limits } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { appendDecisions, openDatabase, subjectsSeen } from '@toolplane/store'
+import { readLogPosition } from '@toolplane/store/queries/decisions-follow'
 import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
 import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
 import { parse } from 'csv-parse/sync'
@@ -230,6 +231,21 @@ test('a follower gets its own decisions once each, late ones too, across a resta
   await eventually(() => dataOf('gap').length > 0)
   expect(dataOf('decision').map(({ id }) => id)).toEqual([first.id, late.id])
   expect(dataOf('gap')).toEqual([{ from: iso(gap.from), to: iso(gap.to) }])
+})
+
+test('a follower that resumes after years passes over what retention has taken', async () => {
+  await rollUpDecisions(database.db)
+  const lastEventId = String(await readLogPosition(database.db))
+  const years = 'set position = position + 1e11'
+  await query(
+    stack.environment.DATABASE_URL,
+    `with rolled as (update decision_rollup ${years}) update decision_head ${years}`,
+  )
+  const kept = record({ time: Date.now() + 2 * day })
+  await store([kept])
+  const { dataOf } = await collect((signal) => stack.client.followDecisions({ signal, lastEventId }))
+  await eventually(() => dataOf('decision').length > 0)
+  expect(dataOf('decision')).toMatchObject([{ id: kept.id }])
 })
 
 test('a follower of one replica gets what another stored', async () => {

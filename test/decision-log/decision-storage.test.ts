@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { join } from 'node:path'
 import { appendDecisions, findDecision, migrate, openDatabase } from '@toolplane/store'
 import { rowsOf } from '@toolplane/store/database'
 import { countDecisions } from '@toolplane/store/queries/decisions-counts'
@@ -6,9 +7,10 @@ import { readLogAfter } from '@toolplane/store/queries/decisions-follow'
 import { rollUpDecisions } from '@toolplane/store/queries/decisions-roll-up'
 import { searchDecisions } from '@toolplane/store/queries/decisions-search'
 import { trimDecisions } from '@toolplane/store/queries/decisions-trim'
-import { moveOldDecisions } from '@toolplane/store/queries/move-old-decisions'
+import { freeOldTable, moveOldDecisions } from '@toolplane/store/queries/move-old-decisions'
 import { sql } from 'drizzle-orm'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
+import { drizzle } from 'drizzle-orm/node-postgres'
 import { chunk, mapKeys, omit, range, snakeCase } from 'es-toolkit'
 import fc from 'fast-check'
 import pg from 'pg'
@@ -16,7 +18,9 @@ import { expect, onTestFinished, test } from 'vitest'
 import { bytesOf, logTables, pagesRead, searchesForNothing, traffic } from '../support/decision-traffic.ts'
 import { record } from '../support/decisions.ts'
 import { eventually } from '../support/eventually.ts'
+import { runPostgresTool } from '../support/postgres-tool.ts'
 import { createDatabase } from '../support/servers.ts'
+import { temporaryDirectory } from '../support/temporary-directory.ts'
 
 const day = 86_400_000
 const start = Math.floor(Date.now() / day) * day - 40 * day
@@ -139,29 +143,41 @@ async function expectWhole(db) {
   expect(counts.reduce((sum, { allowed, refused }) => sum + allowed + refused, 0)).toBe(inOrder.length)
 }
 
+async function storeAsReleased(db) {
+  const rows = released.map((one, index) => ({
+    ...mapKeys(one, (_, field) => snakeCase(field)),
+    time: iso(one.time),
+    position: index + 1,
+    bridge: 'b',
+  }))
+  const statements = [
+    ...readMigrationFiles({ migrationsFolder: 'migrations' })
+      .slice(0, 4)
+      .flatMap((one) => one.sql),
+    'create table schema_migrations as select generate_series(1, 4) as version',
+    `insert into decision_head (position) values (${rows.length})`,
+    `insert into decisions select * from json_populate_recordset(null::decisions, $rows$${JSON.stringify(rows)}$rows$)`,
+  ]
+  await db.transaction(async (tx) => {
+    for (const statement of statements) await tx.execute(sql.raw(statement))
+  })
+}
+
+async function upgraded() {
+  const url = await createDatabase()
+  const database = await open(url, false)
+  await storeAsReleased(database.db)
+  await migrate(database)
+  return { url, db: database.db }
+}
+
 test.for(Object.keys(databases))(
   "on %s, 0.1.0's log is whole before, while and after it is moved",
   { timeout: 300_000 },
   async (kind) => {
     const database = await open(await databases[kind](), false)
     const { db } = database
-    const rows = released.map((one, index) => ({
-      ...mapKeys(one, (_, field) => snakeCase(field)),
-      time: iso(one.time),
-      position: index + 1,
-      bridge: 'b',
-    }))
-    const statements = [
-      ...readMigrationFiles({ migrationsFolder: 'migrations' })
-        .slice(0, 4)
-        .flatMap((one) => one.sql),
-      'create table schema_migrations as select generate_series(1, 4) as version',
-      `insert into decision_head (position) values (${rows.length})`,
-      `insert into decisions select * from json_populate_recordset(null::decisions, $rows$${JSON.stringify(rows)}$rows$)`,
-    ]
-    await db.transaction(async (tx) => {
-      for (const statement of statements) await tx.execute(sql.raw(statement))
-    })
+    await storeAsReleased(db)
 
     // An upgrade that read the log would keep a large installation down for hours.
     const rowsRead = await db.transaction(async (tx) => {
@@ -186,6 +202,7 @@ test.for(Object.keys(databases))(
     await expectWhole(db)
     await rollUpDecisions(db)
     for await (const moved of moveOldDecisions(db)) expect(moved).toBe(200)
+    await freeOldTable(db)
     await expectSearchesExact(db, 2)
     await expectWhole(db)
     expect(await rowsOf(db, sql`select pg_relation_size('old_decisions')::int as bytes`)).toEqual([
@@ -200,24 +217,54 @@ test.for(Object.keys(databases))(
   },
 )
 
+/** Holds a snapshot and a table, as pg_dump does. */
+async function longBackup(url: string, table: string) {
+  const client = new pg.Client(url)
+  await client.connect()
+  onTestFinished(() => client.end())
+  await client.query(`begin isolation level repeatable read; select from ${table} limit 1`)
+  const waiting = `select from pg_locks where not granted and relation = '${table}'::regclass`
+  return {
+    waitedFor: () => eventually(async () => (await client.query(waiting)).rowCount > 0),
+    end: () => client.query('commit'),
+  }
+}
+
+test("while a backup keeps 0.1.0's moved rows, storing and searching do not step over them", async () => {
+  const { url, db } = await upgraded()
+  const backup = await longBackup(url, 'old_decisions')
+  const entriesRead = () =>
+    db.transaction(async (tx) => {
+      const count = sql`select sum(pg_stat_get_xact_tuples_returned(indexrelid))::int as entries
+                        from pg_index where indrelid = 'old_decisions'::regclass`
+      // It would for so small a table.
+      await tx.execute(sql`set local enable_seqscan = off; set local enable_bitmapscan = off`)
+      const [before] = await rowsOf(tx, count)
+      await store(tx, [record()])
+      expect(await search(tx, { limit: 10 })).toHaveLength(10)
+      return (await rowsOf(tx, count))[0].entries - before.entries
+    })
+  for await (const _ of moveOldDecisions(db)) expect(await entriesRead()).toBeLessThan(100)
+
+  const freed = freeOldTable(db)
+  await backup.waitedFor()
+  await store(db, [record()])
+  await backup.end()
+  await freed
+  expect(await rowsOf(db, sql`select 1 where pg_relation_size('old_decisions') > 0`)).toEqual([])
+})
+
 test('an old day goes as a table, with the names that only it had, and waits for a backup without holding others up', async () => {
   const url = await createDatabase()
   const { db } = await open(url)
   const kept = record({ time: start + day })
   await store(db, [record({ time: start }), record({ time: start, caller: 'user:left' }), kept])
-  const backup = new pg.Client(url)
-  await backup.connect()
-  onTestFinished(() => backup.end())
-  await backup.query('begin; lock table decisions in access share mode')
+  const backup = await longBackup(url, 'decisions')
   const trimmed = trimDecisions(db, new Date(start + day))
-  await eventually(
-    async () =>
-      (await backup.query("select from pg_locks where not granted and relation = 'decisions'::regclass"))
-        .rowCount > 0,
-  )
+  await backup.waitedFor()
   await store(db, [record({ time: start + 2 * day })])
   expect(await search(db)).toHaveLength(4)
-  await backup.query('commit')
+  await backup.end()
   await trimmed
 
   expect(await search(db, { until: iso(start + 2 * day) })).toMatchObject([
@@ -272,4 +319,73 @@ test('loggers that store at once share their names, and a reader with a cursor m
       .map(({ id, caller }) => `${id} ${caller}`)
       .sort(),
   )
+})
+
+/** Gives what restores it in place. */
+async function backUp(url: string) {
+  const file = join(await temporaryDirectory(), 'toolplane.dump')
+  await runPostgresTool('pg_dump', url, '--format=custom', `--file=${file}`)
+  return () => runPostgresTool('pg_restore', url, '--clean', '--if-exists', '--single-transaction', file)
+}
+
+test.for(['insert into decision_patterns', 'insert into decisions'])(
+  "a batch that a restore interrupts before its `%s` is not put down to someone else's names",
+  async (step) => {
+    const url = await createDatabase()
+    const { db } = await open(url)
+    const [kept, caught, next] = ['a', 'b', 'c'].map((name, nth) =>
+      record({ time: start + nth, caller: `user:${name}`, route: `${name}/docs` }),
+    )
+    await store(db, [kept])
+    const restore = await backUp(url)
+    // A day that the backup does not have.
+    await store(db, [{ ...kept, id: randomUUID(), time: start + day }])
+    async function execute(query) {
+      if (db.dialect.sqlToQuery(query).sql.includes(step)) await restore()
+      return db.execute(query)
+    }
+    const [{ status }] = await Promise.allSettled([
+      store(Object.create(db, { execute: { value: execute } }), [caught]),
+    ])
+    await store(db, [next])
+    // As NATS would.
+    if (status === 'rejected') await store(db, [caught])
+    expect(await search(db)).toMatchObject([next, caught, kept].map((one) => omit(one, ['time'])))
+    expect(await search(db, { namespaces: ['c'] })).toMatchObject([{ id: next.id }])
+  },
+)
+
+test.for(['from "old_decisions"', 'insert into decisions'])(
+  "a restore during the move of 0.1.0's log, after its `%s`, loses none of it",
+  async (step) => {
+    const { url, db } = await upgraded()
+    let restore = await backUp(url)
+    await moveOldDecisions(db).next()
+    async function query(...request) {
+      const result = await db.$client.query(...request)
+      if (request[0].text.includes(step)) restore = await restore?.()
+      return result
+    }
+    for await (const _ of moveOldDecisions(drizzle({ client: { query } })));
+    await freeOldTable(db)
+    expect(restore).toBeUndefined()
+    expect(await search(db, { limit: 2000 })).toHaveLength(released.length)
+    expect(await rowsOf(db, sql`select id from old_decisions`)).toEqual([])
+  },
+)
+
+test.for(Object.keys(databases))('on %s, any text is stored, found and rolled up', async (kind) => {
+  const { db } = await open(await databases[kind]())
+  const texts = ['a\0b', 'half\ud83d', '\\u0000', '\\\0', '{"a",NULL}', 'NULL', "😀 '\n", 'long'.repeat(5000)]
+  const inEveryField = (text) => ({
+    ...{ caller: text, displayName: text, agent: text, method: text, tool: text, traceId: text },
+    ...{ route: `a/${text}`, groups: [text], resource: text, arguments: { [text]: text } },
+  })
+  await store(
+    db,
+    texts.map((text) => record({ time: start, ...inEveryField(text) })),
+  )
+  await rollUpDecisions(db)
+  for (const held of texts.map((text) => text.replace('\0', '\ufffd').toWellFormed()))
+    expect(await search(db, { namespaces: ['a'], tool: held })).toMatchObject([inEveryField(held)])
 })

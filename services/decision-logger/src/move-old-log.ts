@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { startWorker, type Worker } from '@toolplane/service-kit'
-import { moveOldDecisions } from '@toolplane/store/queries/move-old-decisions'
+import { freeOldTable, moveOldDecisions } from '@toolplane/store/queries/move-old-decisions'
 import type { Context } from './context.ts'
 
 /** It rests for as long as it works, so that new decisions and searches keep half of the time. */
@@ -14,4 +14,5 @@ export const moveOldLog = ({ database: { db }, log }: Context): Worker =>
       began = performance.now()
     }
     if (moved > 0) log.info({ moved }, 'moved the decisions of 0.1.0')
+    await freeOldTable(db, signal)
   })

@@ -24,14 +24,13 @@ function append(batch: DecisionBatch, packed: SQL, skipKnown: boolean): SQL {
   const { bridge, decisions, dropped } = batch
   const size = decisions.length + (dropped ? 1 : 0)
   const rest = sql`from head, ${packed}
-    where (select min(position) from old_decisions) is null
-       or (select true from old_decisions as earlier where earlier.id = packed.id) is null
+    where head.old_through is null or (select true from old_decisions as earlier where earlier.id = packed.id) is null
     ${skipKnown ? sql`on conflict do nothing` : undefined}`
   return sql`
     with head as (
       insert into decision_head (position) values (${size})
       on conflict ("only") do update set position = decision_head.position + excluded.position
-      returning position, position - ${size} as before
+      returning position, position - ${size} as before, old_through
     ), ${insertPacked(sql`head.before + packed.position`, rest)} ${noteProgress(batch)}
     insert into decision_gaps (id, position, bridge, count, "from", "to")
     select id, head.position, ${bridge}, count, to_timestamp("from" / 1000), to_timestamp("to" / 1000)

@@ -55,6 +55,17 @@ export function marksOf(idOf: (field: PatternField) => number | undefined, allow
   return { marks, mask }
 }
 
+const numbering = sql`concat(to_regclass('decision_names')::oid, ' ', extract(epoch from pg_postmaster_start_time()))`
+
+/**
+ * A restore or a failover takes ids back, and then gives them to other names. The condition that this gives fails its
+ * statement if either has happened since, so that a batch is tried again and not put down to someone else.
+ */
+export async function whileIdsHold(db: Queries): Promise<SQL> {
+  const [row] = await rowsOf<{ mark: string }>(db, sql`select ${numbering} as mark`)
+  return sql`(select (case when ${numbering} = ${row?.mark} then 'true' else 'the database was replaced' end)::boolean)`
+}
+
 const only = (day: number) => sql`int4multirange(int4range(${day}, ${day + 1}))`
 
 /** Without the days that are gone, or what is in use for years would gather years of them. */
@@ -85,7 +96,12 @@ export async function storeNames(db: Queries, day: number, names: Name[]): Promi
 }
 
 /** The same for patterns. One that retention deletes meanwhile is stored again under its id. */
-export async function storePatterns(db: Queries, day: number, patterns: number[][]): Promise<number[]> {
+export async function storePatterns(
+  db: Queries,
+  day: number,
+  patterns: number[][],
+  idsHold: SQL,
+): Promise<number[]> {
   const [stored] = await rowsOf<{ ids: number[] }>(
     db,
     sql`with given as materialized (
@@ -100,7 +116,7 @@ export async function storePatterns(db: Queries, day: number, patterns: number[]
           ) as known on true
         ), written as (
           insert into decision_patterns as known (id, names, days) overriding system value
-          select distinct on (id) id, names, ${only(day)} from given where is_noted is not true order by id
+          select distinct on (id) id, names, ${only(day)} from given where is_noted is not true and ${idsHold} order by id
           on conflict (id) do update set days = ${addedTo('known.days')},
             -- Once the ids have gone round, a new one may be in use. The null fails the batch, which then takes others.
             names = case when known.names = excluded.names then known.names end

@@ -5,7 +5,7 @@ import { type Queries, rowsOf } from '../database.ts'
 import { decisionGaps, decisionHead } from '../schema/decisions.ts'
 import { readRows } from './decision-rows.ts'
 import { toGap } from './decisions-coverage.ts'
-import { readOldDecisions } from './old-decisions.ts'
+import { oldThrough, readOldDecisions } from './old-decisions.ts'
 
 export type LogEntry = { position: number } & ({ decision: Decision } | { gap: DecisionGap })
 
@@ -30,18 +30,23 @@ export async function readLogEntries(db: Queries, after: number, through: number
   ].sort((one, other) => one.position - other.position)
 }
 
+/** The position to read on from, past what retention has taken. Ask only once `head` is known to be committed. */
+export async function skipTrimmed(db: Queries, after: number, head: number): Promise<number> {
+  const [next] = await rowsOf<{ position: number | null }>(
+    db,
+    sql`select least((select min(greatest(first_position, ${after + 1})) from decision_days where last_position > ${after}),
+                     (select min(position) from old_decisions where position > ${after} and ${oldThrough} is not null),
+                     (select min(position) from decision_gaps where position > ${after}))::float8 - 1 as position`,
+  )
+  return Math.min(head, next?.position ?? head)
+}
+
 /**
  * Up to `limit` entries in the order of storing, and the position to go on from. It passes over what retention has
  * taken. A `head` below `after` means that the database was restored from a backup.
  */
 export async function readLogAfter(db: Queries, after: number, limit: number) {
   const head = await readLogPosition(db)
-  const [next] = await rowsOf<{ position: number | null }>(
-    db,
-    sql`select least((select min(greatest(first_position, ${after + 1})) from decision_days where last_position > ${after}),
-                     (select min(position) from old_decisions where position > ${after}),
-                     (select min(position) from decision_gaps where position > ${after}))::float8 as position`,
-  )
-  const position = Math.min(head, (next?.position ?? head) + limit - 1)
+  const position = Math.min(head, (await skipTrimmed(db, after, head)) + limit)
   return { entries: await readLogEntries(db, after, position), position, head }
 }

@@ -10,6 +10,7 @@ import {
   storableJson,
   storeNames,
   storePatterns,
+  whileIdsHold,
 } from './decision-names.ts'
 import { dayMs, dayOf, type StoredDecision } from './decision-rows.ts'
 
@@ -40,7 +41,7 @@ function numberer(field: Name['field'], names: Name[]): (decision: Unpacked) => 
   }
 }
 
-async function packDay(db: Queries, day: number, decisions: Unpacked[]) {
+async function packDay(db: Queries, day: number, decisions: Unpacked[], idsHold: SQL) {
   const names: Name[] = []
   const numberers = patternFields.map((field) => numberer(field, names))
   const bridgeOf = numberer('bridge', names)
@@ -55,7 +56,7 @@ async function packDay(db: Queries, day: number, decisions: Unpacked[]) {
 
   const nameIds = [0, ...(await storeNames(db, day, names))]
   const named = [...patterns.values()].map(({ numbers }) => numbers.map((number) => nameIds[number] ?? 0))
-  const ids = await storePatterns(db, day, named)
+  const ids = await storePatterns(db, day, named, idsHold)
   for (const [nth, pattern] of [...patterns.values()].entries()) pattern.id = ids[nth]
   return placed.map(({ decision, pattern, bridge }) => {
     const idOf = (field: PatternField) => nameIds[pattern.numbers[patternFields.indexOf(field)] ?? 0]
@@ -105,17 +106,19 @@ const columnNames = Object.keys(columns)
  */
 export async function packDecisions(db: Queries, decisions: Unpacked[]): Promise<SQL> {
   const byDay = Object.entries(groupBy(decisions, ({ time }) => dayOf(time)))
+  const idsHold = byDay.length > 0 ? await whileIdsHold(db) : sql`true`
   if (byDay.length > 0)
     await addDays(
       db,
       byDay.map(([day]) => Number(day)),
     )
   let rows: Packed[] = []
-  for (const [day, ofDay] of byDay) rows = rows.concat(await packDay(db, Number(day), ofDay))
+  for (const [day, ofDay] of byDay) rows = rows.concat(await packDay(db, Number(day), ofDay, idsHold))
   const arrays = Object.values(columns).map(
     ([type, valueIn]) => sql`${`{${rows.map((row) => valueIn(row) ?? 'NULL')}}`}::text::${sql.raw(type)}[]`,
   )
-  return sql`unnest(${sql.join(arrays, sql`, `)}) as packed(${sql.raw(columnNames.join())})`
+  return sql`(select * from unnest(${sql.join(arrays, sql`, `)}) as given(${sql.raw(columnNames.join())})
+              where ${idsHold}) as packed`
 }
 
 /** Two steps of a statement that holds the lock on `decision_head`. `rest` ends the insert. */

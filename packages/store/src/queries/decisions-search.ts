@@ -6,7 +6,7 @@ import { type Queries, rowsOf } from '../database.ts'
 import { marksOf, type Name, nameKey } from './decision-names.ts'
 import { dayOf, intArray, newestFirst, type SearchOptions, shown } from './decision-rows.ts'
 import { type DayStreams, Page } from './decisions-page.ts'
-import { searchOldDecisions } from './old-decisions.ts'
+import { oldThrough, searchOldDecisions } from './old-decisions.ts'
 
 export type { SearchOptions }
 
@@ -39,7 +39,7 @@ async function planOf(db: Queries, options: SearchOptions, page: Page): Promise<
         select (select json_object_agg(field, ids) from asked) as ids,
                array(select day from decision_days where day between ${dayOf(page.from)} and ${dayOf(page.to)}
                        and not exists (select from asked where not days @> day) order by day desc) as days,
-               (select min(position) from old_decisions) is not null as "hasOld"`,
+               ${oldThrough} is not null as "hasOld"`,
   )
   const ids = found?.ids ?? {}
   const details = { resource, arguments: argument && Object.fromEntries([searchedArgument(argument)]) }

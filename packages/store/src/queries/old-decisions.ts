@@ -6,6 +6,8 @@ import { callResults, namespaceOf } from '../schema/decisions.ts'
 import { oldDecisions as decisions, hashed } from '../schema/old-decisions.ts'
 import type { SearchOptions, StoredDecision } from './decision-rows.ts'
 
+export const oldThrough = sql`(select old_through from decision_head)`
+
 type Row = typeof decisions.$inferSelect
 
 const toDecision = (row: Row): StoredDecision => ({
@@ -69,6 +71,7 @@ export async function searchOldDecisions(db: Queries, options: SearchOptions): P
   const texts = searchedTexts(options).map(([field, text]) => equals(decisions[field], sql`${text}::text`))
   const conditions = [
     ...texts,
+    sql`${time} <= ${oldThrough}`,
     argument === undefined ? undefined : hasArgument(argument),
     outcome && hasOutcome(outcome),
     verdict && (verdict === 'allowed' ? sql`${allowed}` : sql`not ${allowed}`),

@@ -161,4 +161,9 @@ export const decisionHead = pgTable('decision_head', {
   trimmedBefore: timestamp('trimmed_before', { withTimezone: true, precision: 3 }),
   /** The time that retention goes by. */
   retentionTime: timestamp('retention_time', { withTimezone: true, precision: 3 }),
+  /**
+   * No row of `old_decisions` is later, and without this there is none. Asking that table would step over every row
+   * that was moved, until a vacuum, and a backup holds those off for hours.
+   */
+  oldThrough: timestamp('old_through', { withTimezone: true, precision: 3, mode: 'string' }),
 })

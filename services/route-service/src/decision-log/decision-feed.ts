@@ -2,7 +2,12 @@ import { EventEmitter } from 'node:events'
 import type { Decision, DecisionFilter } from '@toolplane/api'
 import { searchedArgument, searchedTexts, splitKey } from '@toolplane/model'
 import { startWorker } from '@toolplane/service-kit'
-import { type LogEntry, readLogEntries, readLogPosition } from '@toolplane/store/queries/decisions-follow'
+import {
+  type LogEntry,
+  readLogEntries,
+  readLogPosition,
+  skipTrimmed,
+} from '@toolplane/store/queries/decisions-follow'
 import type { Context } from '../context.ts'
 import type { EventStream } from '../events/event-stream.ts'
 import { sharedReads } from '../events/open-streams.ts'
@@ -62,13 +67,14 @@ export function decisionFeed({ database: { db }, follower, log }: Context) {
       while (position < head) {
         stream.signal.throwIfAborted()
         const [from, through] = [position, Math.min(head, position + entriesPerRead)]
-        for (const entry of await shared(`${from} ${through}`, () => readLogEntries(db, from, through))) {
+        const entries = await shared(`${from} ${through}`, () => readLogEntries(db, from, through))
+        for (const entry of entries) {
           const id = String(entry.position)
           if ('gap' in entry) await stream.send({ event: 'gap', id, data: gapFor(rights, entry.gap) })
           else if (matches(entry.decision))
             await stream.send({ event: 'decision', id, data: shownTo(rights, entry.decision) })
         }
-        position = through
+        position = entries.length > 0 ? through : Math.max(through, await skipTrimmed(db, through, head))
       }
     }
   }
