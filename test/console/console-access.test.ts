@@ -1,3 +1,5 @@
+import { limits } from '@toolplane/model'
+import { appendDecisions, openDatabase } from '@toolplane/store'
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
 import {
   applyPlan,
@@ -9,11 +11,12 @@ import {
   seriousAxeFindings,
   startBrowser,
 } from '../support/browser.ts'
-import { viewer } from '../support/decisions.ts'
+import { record, viewer } from '../support/decisions.ts'
 import { eventually } from '../support/eventually.ts'
 import { fileTools, under, untilToolsCount } from '../support/file-tools.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { initialize, rpc, toolCall } from '../support/mcp-client.ts'
+import { runCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -52,6 +55,8 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
     await button(page, 'Apply').click()
     await page.getByText(/Revision \d+ is enforced/).waitFor()
   }
+  const command = (...args) =>
+    runCommand(args, { env: { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token } })
   const asBot = { claims: { azp: 'bot-app' } }
   const read = (uri) => rpc('resources/read', { uri })
   const readFile = toolCall('read_file', { path: '/srv/a' })
@@ -187,6 +192,28 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
         ])
     })
 
+    test('tells an editor that the call stays refused until an admin applies the AgentGrant', async () => {
+      await stack.apply(manifest('RoleGrant', 'editors', { role: 'editor', subjects: ['user:ed'] }))
+      const { decisionId } = (await stack.post('files', 'ned', initialize, asBot)).message.error.data
+      await eventually(() => stack.client.decision(decisionId))
+      const address = `/routes?open=allow&open.decision=${decisionId}&open.tool=read_file`
+      const editor = await browser.openConsole(stack, address, {
+        token: await stack.token('ed', { api: true }),
+      })
+      expect(await reviewPlan(editor.page)).not.toContain('create AgentGrant')
+      await button(editor.page, 'Apply').click()
+      await editor.page.getByText(/Revision \d+ is enforced/).waitFor()
+      await editor.page.getByText('The call stays refused until a cluster admin applies this.').waitFor()
+      const { remedy } = await explained(await send('ned', readFile, asBot))
+      expect(remedy.map(({ kind }) => kind)).toEqual(['AgentGrant'])
+
+      const input = await editor.page.getByRole('dialog').locator('pre').innerText()
+      await stack.client.apply(input, { wait: 'enforced' })
+      expect(await statuses('ned', [readFile, toolCall('write_file')], asBot)).toEqual([200, 403])
+      expect(editor.faults).toEqual([])
+      await editor.page.close()
+    })
+
     test('gives the logged value of a ruled argument, and no other', async () => {
       await stack.apply(
         grant('hal', 'files', ['user:hal'], { tools: ['read_file'], arguments: under('/srv') }),
@@ -213,6 +240,22 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       )
       await stack.apply(remedy)
       expect(await statuses('gus', [sum, other], asBot)).toEqual([200, 403])
+    })
+
+    test('suggests nothing for a name or a value that a grant would read as a wildcard', async () => {
+      const rules = { tools: ['read_file'], arguments: under('/srv') }
+      await stack.apply(
+        grant('wil', 'files', ['user:wil'], rules),
+        grant('wes', 'files', ['user:wes'], { tools: ['read_file'] }),
+      )
+      for (const request of [toolCall('????_file'), read('docs://******')]) {
+        const { allowed, remedy, notes } = await explained(await send('wes', request))
+        expect([allowed, remedy, notes.map(({ code }) => code)]).toEqual([false, undefined, ['wildcard']])
+      }
+      const { remedy } = await explained(await send('wes', read('docs://a?page=2')))
+      expect(remedy).toMatchObject([{ spec: { resources: ['docs://a?page=2'] } }])
+      const ruled = await explained(await send('wil', toolCall('read_file', { path: '/etc/??????' })))
+      expect([ruled.allowed, ruled.remedy]).toEqual([false, undefined])
     })
 
     test('suggests nothing where the log lacks a value, or has masked it', async () => {
@@ -243,10 +286,57 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
     await button(page, 'Apply').click()
     await page.getByText('has been used since').waitFor()
     await button(page, 'Plan again').click()
-    await applyPlan(page)
+    await apply()
+    await page.getByText('The log shows no use of what was cut').waitFor()
     const kept = [readFile, toolCall('read_many'), toolCall('write_file'), read('docs://a')]
     expect(await statuses('jo', kept)).toEqual([200, 200, 200, 200])
     expect(await statuses('jo', [toolCall('copy_file'), read('docs://b')])).toEqual([403, 403])
+  })
+
+  test('Narrow tells of a call that was made after its last look, and offers to undo the cut', async () => {
+    await stack.apply(grant('lin-all', 'files', ['user:lin']))
+    await send('lin', readFile)
+    await stack.client.unused({ soFar: true, catchUp: true })
+    await go('/unused?open=narrow&open.route=default/files&open.name=lin-all')
+    await reviewPlan(page)
+    const write = [toolCall('write_file')]
+    const callFirst = (held) => statuses('lin', write).then(() => held.continue())
+    await page.route('**/v1/apply*', callFirst, { times: 1 })
+    await apply()
+    const warning = dialog().getByRole('alert')
+    expect(await warning.innerText()).toMatch(/used while you applied this\s+write_file\s+Undo/)
+    expect(await statuses('lin', write)).toEqual([403])
+    await link(warning, 'Undo').click()
+    await page.getByText('It takes back all of revision').waitFor()
+    await reviewPlan(page)
+    await applyPlan(page)
+    expect(await statuses('lin', write)).toEqual([200])
+  })
+
+  test('the command cuts a new grant down to its resources, however many requests its route has had', async () => {
+    await stack.apply(route('busy/app', upstream.url), grant('busy/all', 'app', ['user:mo']))
+    await untilToolsCount(stack, 'busy/app')
+    const made = (fields) => record({ route: 'busy/app', caller: 'user:mo', ...fields })
+    const reading = (resource, more?) =>
+      made({ method: 'resources/read', tool: undefined, resource, ...more })
+    const decisions = [
+      made({ tool: 'read_file' }),
+      reading('docs://rare'),
+      reading('docs://refused', { allowed: false }),
+      reading('docs://elsewhere', { route: 'busy/other' }),
+      ...Array.from({ length: limits.requestsPerNarrowing }, () => reading('docs://often')),
+    ]
+    const database = await openDatabase(stack.environment)
+    await appendDecisions(database.db, { bridge: 'busy', decisions }).finally(() => database.close())
+    const { stdout } = await command('unused', '--so-far', '--route', 'busy/app', '-o', 'json')
+    expect(JSON.parse(stdout).items.map(({ narrower }) => narrower.spec)).toEqual([
+      {
+        route: 'app',
+        subjects: ['user:mo'],
+        tools: ['read_file'],
+        resources: ['docs://often', 'docs://rare'],
+      },
+    ])
   })
 
   test('Narrow names the unused tools that it cannot cut', async () => {
@@ -338,13 +428,28 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
         { kind: 'Block', actor: items[0].actor },
       ])
         expect((await tess.history({ route: 't/app', ...probe })).items).toEqual([])
-      expect((await tess.history({ subject: 'user:max' })).items).toEqual([])
+      const ofMax = (await tess.history({ subject: 'user:max' })).items
+      expect(ofMax.map(({ kind, reason }) => `${kind} ${reason}`)).toEqual([
+        'ToolGrant revoked',
+        'ToolGrant grant',
+      ])
+    })
+
+    test("the command finds what changed for a subject's Teams while it was in them", async () => {
+      const reasons = async (subject) =>
+        JSON.parse((await command('history', '--subject', subject, '-o', 'json')).stdout).items.map(
+          ({ reason }) => reason,
+        )
+      expect(await Promise.all(['user:lee', 'user:new'].map(reasons))).toEqual([
+        ['gone', 'leaves', 'grant', 'team'],
+        ['afterwards'],
+      ])
     })
 
     test('it filters by subject, object and date, and opens at the viewed revision', async () => {
       await go('/history')
       await fill('Subject', 'user:max')
-      await shown(['blocked', 'team'])
+      await shown(['revoked', 'blocked', 'grant', 'team'])
       await fill('Subject', '')
       await fill('Object', 't/crew')
       await shown(['revoked', 'grant'])

@@ -170,6 +170,7 @@ export const note = z
       'misdated',
       'name-a-tool',
       'not-logged',
+      'wildcard',
       'more',
     ]),
     message: z.string(),

@@ -9,7 +9,9 @@ export const historyQuery = z.strictObject({
   route: routeKey
     .optional()
     .describe('A route with its grants, policy, catalog, and the Teams and Blocks that bore on it.'),
-  subject: anySubject.optional().describe('Changes that add or remove it, or alter what names it.'),
+  subject: anySubject
+    .optional()
+    .describe('Changes that add or remove it, or alter what names it or a Team that it was in.'),
   namespace: namespaceName.optional(),
   kind: z.enum([...kindNames, 'AccessRequest', 'AccountLink']).optional(),
   name: objectName.optional(),

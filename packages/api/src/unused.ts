@@ -1,7 +1,7 @@
 import { type GrantKind, grantKinds, managers } from '@toolplane/model'
 import { z } from 'zod'
 import { decisionFilter, logCoverage, logTime, placeFilter } from './decisions.ts'
-import { type Manifest, pageOf, pageQuery } from './objects.ts'
+import { asOf, type Manifest, pageOf, pageQuery } from './objects.ts'
 
 export const unusedQuery = placeFilter
   .extend({
@@ -10,10 +10,15 @@ export const unusedQuery = placeFilter
     soFar: z.stringbool().optional().describe('In place of a window: the whole log, and new grants too.'),
     agent: decisionFilter.shape.agent.describe("Only this agent's AgentGrants."),
     catchUp: z.stringbool().optional().describe('First wait for the calls that are on their way to the log.'),
+    asOf: asOf.describe("Judge a route's or an agent's grants as they were then, by the log as it is now."),
     limit: pageQuery.shape.limit.describe('How many grants a page examines. It may find none unused.'),
     cursor: pageQuery.shape.cursor,
   })
   .refine(({ days, since }) => !(days && since), { path: ['since'], error: 'cannot go with days' })
+  .refine(({ asOf, route, agent }) => !asOf || (route ?? agent), {
+    path: ['asOf'],
+    error: 'needs route or agent',
+  })
   .refine(({ days, since, soFar }) => !(soFar && (days ?? since)), {
     path: ['soFar'],
     error: 'cannot go with days or since',

@@ -19,10 +19,10 @@ import {
   shortHash,
   splitKey,
 } from '@toolplane/model'
-import { uniqBy } from 'es-toolkit'
+import { compact, uniqBy } from 'es-toolkit'
 import { describeBounds, type Held, type Holding } from './holdings.ts'
-import { scopeOfCall, scopeOfContent, scopeOfValues } from './least-scope.ts'
-import { groupsNote, nameAToolNote } from './notes.ts'
+import { namesWildcard, scopeOfCall, scopeOfContent, scopeOfValues } from './least-scope.ts'
+import { groupsNote, nameAToolNote, wildcardNote } from './notes.ts'
 import { type Asker, idOf, type RouteAccess } from './route-access.ts'
 
 export interface ExplainQuestion extends Asker {
@@ -227,6 +227,9 @@ export function explain(access: RouteAccess, question: ExplainQuestion): Explana
   const ungranted = failed.filter(({ reason }) => reason !== 'account_not_linked')
   const remedies = ungranted.flatMap(({ remedies = [undefined] }) => remedies)
   const curable = remedies.length > 0 && remedies.every((remedy) => remedy !== undefined)
+  const action = actionOf(question)
+  const tooWide =
+    curable && !!action && namesWildcard(action) && remedies.some(({ kind }) => kind === 'ToolGrant')
   const needsTool =
     isAboutConnecting(question) && ungranted.length === 1 && ungranted[0]?.reason === 'no_route_grant'
   const groupsMayHelp = (curable || needsTool) && !question.groups && access.grantsToGroups()
@@ -234,8 +237,8 @@ export function explain(access: RouteAccess, question: ExplainQuestion): Explana
     allowed: failed.length === 0,
     reason: failed[0]?.reason ?? 'allowed',
     steps: steps.map(({ remedies: _, ...step }) => step),
-    remedy: curable ? uniqBy(remedies, (remedy) => JSON.stringify(remedy)) : undefined,
+    remedy: curable && !tooWide ? uniqBy(remedies, (remedy) => JSON.stringify(remedy)) : undefined,
     revision: access.moment.world.revision,
-    notes: [...(needsTool ? [nameAToolNote] : []), ...(groupsMayHelp ? [groupsNote] : [])],
+    notes: compact([needsTool && nameAToolNote, tooWide && wildcardNote, groupsMayHelp && groupsNote]),
   }
 }

@@ -8,6 +8,7 @@ import {
   type ContentAction,
   compileContent,
   type GrantScope,
+  isGlob,
   lackedArguments,
   limits,
   namesTool,
@@ -28,12 +29,23 @@ export function scopeOfContent({ content, names }: ContentAction): GrantScope | 
   return fit && names?.every(compileContent[content](entries)) ? { [content]: entries } : undefined
 }
 
+/** The `?` that starts a URI's query stands for little else, with a parameter after it. */
+const queryMark = /\?(?=\w+=)/
+
+/** A caller chooses these names. In a grant, one such as `get_??????` would give others too. */
+export const namesWildcard = (action: ToolAction | ContentAction): boolean =>
+  'tool' in action
+    ? isGlob(action.tool)
+    : !!action.names?.some((name) =>
+        isGlob(action.content === 'resources' ? name.replace(queryMark, '') : name),
+      )
+
 const fits = (access: RouteAccess, rules: ArgumentRules | undefined, call: ToolAction) =>
   !boundsFault({ own: [{ arguments: rules }], declared: access.factsOf(call.tool)?.arguments }, call)
 
 function ruleOfValue(value: unknown): ArgumentRule {
   const values = [value].flat()
-  if (values.every((one) => typeof one === 'string')) return { oneOf: uniq(values.map(asEntry)) }
+  if (values.every((one) => typeof one === 'string')) return { oneOf: uniq(values) }
   const numbers = values.filter((one) => typeof one === 'number')
   return { min: Math.min(...numbers), max: Math.max(...numbers) }
 }
@@ -44,8 +56,9 @@ export function scopeOfValues(access: RouteAccess, ruled: Terms[], call: ToolAct
     .map((terms) =>
       mapValues(terms.arguments ?? {}, (_, name) => ruleOfValue(argumentAt(call.arguments, name))),
     )
+    .filter((exact) => !Object.values(exact).some(({ oneOf }) => oneOf?.some(isGlob)))
     .find((exact) => argumentRules.safeParse(exact).success && fits(access, exact, call))
-  return rules && { tools: [asEntry(call.tool)], arguments: rules }
+  return rules && { tools: [call.tool], arguments: rules }
 }
 
 /** An argument that the holder's grants rule stays ruled, or this grant would undo them. */
@@ -55,7 +68,7 @@ export function scopeOfCall(
   call: ToolAction,
 ): GrantScope | undefined {
   const { tool } = call
-  const tools = [asEntry(tool)]
+  const tools = [tool]
   const facts = access.factsOf(tool)
   const ruled = termsIn(holdings).filter((terms) => terms.arguments)
   const declared = ruled.filter((terms) => facts && lackedArguments(terms, facts).length === 0)

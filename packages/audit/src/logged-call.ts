@@ -21,7 +21,10 @@ export function contentNamed({ prompt, resource }: Named): ContentAction | undef
 }
 
 /** The prompts or resources that a logged request was about. */
-export function contentLogged({ method = '', ...named }: Decision): ContentAction | undefined {
+export function contentLogged({
+  method = '',
+  ...named
+}: Named & Pick<Decision, 'method'>): ContentAction | undefined {
   if (method === 'resources/subscribe' && named.resource)
     return { content: 'resources', names: urisInLog(named.resource) }
   const content = contentOfMethod(method)

@@ -14,6 +14,11 @@ export const nameAToolNote: Note = {
   message: 'any grant on the route allows connecting, so the smallest one depends on which tool is needed',
 }
 
+export const wildcardNote: Note = {
+  code: 'wildcard',
+  message: 'the name has * or ? in it, which a grant reads as a wildcard, so no grant gives just this',
+}
+
 const unknownCatalog = (route: string): Note =>
   noteOn(
     route,

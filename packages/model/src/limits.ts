@@ -168,8 +168,8 @@ export const limits = {
   webhookSeconds: 30,
   /** The longest wait before another try, unless it sends Retry-After. */
   webhookRetrySeconds: 15,
-  /** Of one route, read to find which of its prompts and resources are in use. */
-  decisionsPerNarrowing: 20_000,
+  /** Different ones of one route, read to find which of its prompts and resources are in use. */
+  requestsPerNarrowing: 20_000,
   /** For the log to catch up with the present, before unused access is judged. */
   logCatchUpMs: 5000,
   /** Steps of a count of decisions. */

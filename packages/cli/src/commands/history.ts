@@ -37,7 +37,7 @@ export const history = (program: Command) =>
       .addOption(namespaceOption('only this namespace (default: all that you see)'))
       .option('--kind <kind>', 'only objects of this kind', parseKind)
       .option('--name <name>', 'only objects of this name')
-      .option('--subject <subject>', 'only changes to what names this subject', checkSubject)
+      .option('--subject <subject>', 'only changes to what names this subject or its Teams', checkSubject)
       .option('--actor <subject>', 'only changes by this subject')
       .option('--since <time>', 'from this time, date or age, such as 2h', parseMoment)
       .option('--until <time>', 'up to this time, date or age', parseMoment),

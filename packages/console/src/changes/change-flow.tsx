@@ -24,13 +24,15 @@ interface Props {
   prepare(reason?: string): Write
   /** What the change leaves in place, shown with its plan and its rollout. */
   remains?: ReactNode
+  /** What can be known only once its revision is enforced. */
+  onceEnforced?(revision: number): ReactNode
   children: ReactNode
 }
 
 const steps = ['Describe', 'Review', 'Roll out']
 
 /** Every change goes this way: a form, its plan, a write tied to the planned revision, and the rollout. */
-export function ChangeFlow({ prepare, remains, children }: Props) {
+export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) {
   const { client } = useSession()
   const [typed, setTyped] = useDraft('reason', '')
   const writing = useSending()
@@ -119,7 +121,9 @@ export function ChangeFlow({ prepare, remains, children }: Props) {
       {writing.data && (
         <>
           <Notes notes={writing.data.warnings} tone="warn" />
-          <RolloutProgress revision={writing.data.revision} />
+          <RolloutProgress revision={writing.data.revision}>
+            {onceEnforced?.(writing.data.revision)}
+          </RolloutProgress>
           {remains}
           <div className="actions">
             <Close className="primary" autoFocus>

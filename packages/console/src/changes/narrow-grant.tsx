@@ -4,6 +4,7 @@ import { difference, isEqual } from 'es-toolkit'
 import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
 import { limit } from '../data/queries.ts'
+import { PanelLink } from '../ui/links.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Names } from '../ui/text.tsx'
@@ -11,7 +12,7 @@ import { useAsOpened } from './as-opened.ts'
 import { ChangeFlow, type Write } from './change-flow.tsx'
 import { ManagedElsewhere, ManifestBlock } from './managed-elsewhere.tsx'
 
-type Examine = (client: Client) => Promise<UnusedGrant | undefined>
+type Examine = (client: Client, how?: UnusedQuery) => Promise<UnusedGrant | undefined>
 
 const Kept = ({ kept }: UnusedGrant) =>
   kept && (
@@ -53,12 +54,40 @@ function narrowing(examine: Examine, onPlan: (grant: UnusedGrant) => void): Writ
   }
 }
 
+/** The old grant allows calls until the new one is enforced, so it is judged one last time. */
+function UsedMeanwhile({ cut, revision, examine }: { cut: UnusedGrant; revision: number; examine: Examine }) {
+  const query = useAsOpened(async (client) => (await examine(client, { asOf: `${revision - 1}` })) ?? null)
+  const unusedIn = (grant: UnusedGrant | null) =>
+    grant ? [...grant.unusedSubjects, ...grant.unusedTools] : []
+  return (
+    <Loaded query={query}>
+      {(found) =>
+        isEqual(cutOf(found ?? undefined), cutOf(cut)) ? (
+          <p className="muted">The log shows no use of what was cut.</p>
+        ) : (
+          <div className="notice warn stack tight" role="alert">
+            <strong>Some of what was cut was used while you applied this</strong>
+            <Names names={difference(unusedIn(cut), unusedIn(found))} most={20} />
+            <PanelLink panel="undo" args={{ revision }}>
+              Undo
+            </PanelLink>
+          </div>
+        )
+      }
+    </Loaded>
+  )
+}
+
 function Form({ opened, examine }: { opened: UnusedGrant; examine: Examine }) {
   const [grant, setGrant] = useState(opened)
   const { namespace = '', name, narrower, unusedSubjects, unusedTools, kept, used } = grant
   const cut = difference(unusedTools, kept?.tools ?? [])
   return (
-    <ChangeFlow prepare={() => narrowing(examine, setGrant)} remains={<Kept {...grant} />}>
+    <ChangeFlow
+      prepare={() => narrowing(examine, setGrant)}
+      remains={<Kept {...grant} />}
+      onceEnforced={(revision) => <UsedMeanwhile cut={grant} revision={revision} examine={examine} />}
+    >
       <Facts
         facts={{
           Grant: keyOf({ namespace, name }),
@@ -75,12 +104,12 @@ function Form({ opened, examine }: { opened: UnusedGrant; examine: Examine }) {
 
 export function NarrowGrant({ name, route, agent, since }: PanelArguments) {
   const span: UnusedQuery = since ? { since } : { soFar: true }
-  const examine = async (client: Client, catchUp = true) => {
-    const { items } = await client.unused({ ...span, route, agent, catchUp, limit })
+  const examine: Examine = async (client, how) => {
+    const { items } = await client.unused({ ...span, route, agent, catchUp: true, limit, ...how })
     return items.find((one) => one.name === name)
   }
   return (
-    <Loaded query={useAsOpened(async (client) => (await examine(client, false)) ?? null)}>
+    <Loaded query={useAsOpened(async (client) => (await examine(client, { catchUp: false })) ?? null)}>
       {(grant) => {
         if (grant?.narrower && grant.manager === 'api') return <Form opened={grant} examine={examine} />
         return (

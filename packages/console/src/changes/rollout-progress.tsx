@@ -1,12 +1,14 @@
 import { useQuery } from '@tanstack/react-query'
 import type { RevisionDetail } from '@toolplane/client'
+import type { ReactNode } from 'react'
 import { useSession } from '../session/session.ts'
 import { Loaded } from '../ui/states.tsx'
 import { Badge } from '../ui/text.tsx'
 
 const isEnforced = (detail?: RevisionDetail) => detail?.replicas.every(({ confirmed }) => confirmed)
 
-export function RolloutProgress({ revision }: { revision: number }) {
+/** Its children appear once the revision is enforced. */
+export function RolloutProgress({ revision, children }: { revision: number; children?: ReactNode }) {
   const { client } = useSession()
   const query = useQuery({
     queryKey: ['rollout', revision],
@@ -22,6 +24,7 @@ export function RolloutProgress({ revision }: { revision: number }) {
         </strong>
         <p>{enforced ? 'Every replica has confirmed it.' : 'It goes on rolling out if you close this.'}</p>
       </div>
+      {enforced && children}
       <Loaded query={query}>
         {({ replicas }) => (
           <ul className="card list" aria-label="Replicas">

@@ -1,31 +1,27 @@
 // The rollups say only that a caller used something besides tools. The log says what.
-import type { Decision } from '@toolplane/api'
 import { contentLogged, namesInFull, scopeOfContent } from '@toolplane/audit'
-import { classOfMethod, contents, type GrantScope, limits } from '@toolplane/model'
+import { contents, type GrantScope, limits } from '@toolplane/model'
 import type { Queries } from '@toolplane/store'
-import { searchDecisions } from '@toolplane/store/queries/decisions-search'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
+import {
+  type RequestWithoutTool,
+  readRequestsWithoutTool,
+} from '@toolplane/store/queries/decisions-without-tool'
 import { groupBy, uniq } from 'es-toolkit'
 
 export interface DetailedUse extends Use {
   /** The requests behind `wholeRoute`, if they were looked up and are not too many. */
-  others?: Decision[]
+  others?: RequestWithoutTool[]
 }
 
-const partyOf = ({ caller, agent }: Use | Decision) => JSON.stringify([caller, agent ?? null])
+const partyOf = ({ caller, agent }: Use | RequestWithoutTool) => JSON.stringify([caller, agent ?? null])
 
 /** `uses` are those of one route. */
 export async function withDetails(db: Queries, uses: Use[], since: Date): Promise<DetailedUse[]> {
   const route = uses.find(({ wholeRoute }) => wholeRoute)?.target
   if (!route) return uses
-  const limit = limits.decisionsPerNarrowing
-  const search = { route, since: since.toISOString(), verdict: 'allowed', namespaces: 'all' } as const
-  const found = await searchDecisions(db, { ...search, limit: limit + 1 })
-  if (found.length > limit) return uses
-  const others = groupBy(
-    found.filter(({ method = '' }) => classOfMethod(method) === 'other'),
-    partyOf,
-  )
+  const found = await readRequestsWithoutTool(db, { route, since, most: limits.requestsPerNarrowing })
+  const others = groupBy(found ?? [], partyOf)
   return uses.map((use) => ({ ...use, others: others[partyOf(use)] }))
 }
 
@@ -43,5 +39,5 @@ export function contentUsed(uses: DetailedUse[]): GrantScope | undefined {
 
 export const wholeRouteUsed = (uses: DetailedUse[]): string =>
   uses.some(({ wholeRoute, others }) => wholeRoute && !others)
-    ? `it was also used for more than tools. A report on its route alone finds out what for, in up to ${limits.decisionsPerNarrowing} requests`
+    ? `it was also used for more than tools. A report on its route alone finds out what for, in up to ${limits.requestsPerNarrowing} different requests`
     : 'it was also used for requests that only a grant of the whole route allows'

@@ -14,6 +14,7 @@ import { readFormerMembers } from '@toolplane/store/queries/team-moves'
 import { delay, memoize, uniq } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
+import { momentFor, pointInHistory } from '../history/point-in-history.ts'
 import { type Api, problems } from '../http/api.ts'
 import { readCursor, toPage } from '../http/paging.ts'
 import { ApiProblem } from '../http/problems.ts'
@@ -40,7 +41,9 @@ async function untilLogged(db: Queries, time: number): Promise<void> {
     await delay(100)
 }
 
-export function unusedEndpoint(api: Api, { database: { db }, follower }: Context): void {
+export function unusedEndpoint(api: Api, context: Context): void {
+  const { database, follower } = context
+  const { db } = database
   const { world } = follower
 
   /** `firstRevision` is the first in the window. */
@@ -101,8 +104,10 @@ export function unusedEndpoint(api: Api, { database: { db }, follower }: Context
     }
 
     const firstRevision = await firstRevisionSince(db, start)
+    const point = await pointInHistory(context, query.asOf)
+    const judged = await momentFor(context, point, { routes: route ? [route] : [], agent })
     const remaining: Grant[] = []
-    for (const grant of grantsInOrder(world, { namespaces, route, agent, after: cursor?.after })) {
+    for (const grant of grantsInOrder(judged.world, { namespaces, route, agent, after: cursor?.after })) {
       if (soFar || grant.revision < firstRevision) remaining.push(grant)
       if (remaining.length > query.limit) break
     }

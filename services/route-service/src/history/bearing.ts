@@ -13,6 +13,7 @@ import {
 import type { Queries } from '@toolplane/store'
 import type { ChangeRow } from '@toolplane/store/queries/list-changes'
 import type { TeamMove } from '@toolplane/store/queries/team-moves'
+import type { Membership } from '@toolplane/store/queries/teams-of-subject'
 import { difference, groupBy, isEqual, omit, union, xor } from 'es-toolkit'
 import { readSlice } from './point-in-history.ts'
 
@@ -34,6 +35,15 @@ export function bearsOnSubject({ before, after }: ChangeRow, subject: string): b
   const fields = (object: Stored) => subjectListsOf(object).map(([, list]) => list.includes(subject))
   return !isEqual([fields(before), besidesSubjects(before)], [fields(after), besidesSubjects(after)])
 }
+
+/** Counts the revisions in which it joined and left. */
+const wasMember = ({ moves }: Membership, revision: number): boolean =>
+  moves.includes(revision) || moves.filter((move) => move < revision).length % 2 === 1
+
+/** A change to what names a Team that the subject was in at the time. A tenant knows only granted teams' members. */
+export const bearsThroughTeam = (row: ChangeRow, memberships: Membership[], seesAll: boolean): boolean =>
+  (seesAll || row.kind === 'ToolGrant') &&
+  memberships.some((one) => wasMember(one, row.revision) && bearsOnSubject(row, `team:${one.team}`))
 
 /** Those whom a change to a Team or a Block added or removed, and whose access to the route it could touch. */
 function touchedBy(row: ChangeRow, moment: Moment, route: string, seesAll: boolean): string[] {

@@ -4,6 +4,7 @@ import { actionOf, limits, splitKey } from '@toolplane/model'
 import { type ChangeRow, listChanges } from '@toolplane/store/queries/list-changes'
 import { revisionAt } from '@toolplane/store/queries/read-past'
 import { teamsEverGranted } from '@toolplane/store/queries/teams-of-route'
+import { readMemberships } from '@toolplane/store/queries/teams-of-subject'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { namespacesAsked } from '../decision-log/visibility.ts'
@@ -11,7 +12,7 @@ import type { Api } from '../http/api.ts'
 import type { Rights } from '../http/rights.ts'
 import { listAndExport } from '../objects/list-and-export.ts'
 import { summaryFor } from '../rollout/revision-endpoints.ts'
-import { bearingOnRoute, bearsOnSubject, termsOfSubject } from './bearing.ts'
+import { bearingOnRoute, bearsOnSubject, bearsThroughTeam, termsOfSubject } from './bearing.ts'
 import { pointInHistory } from './point-in-history.ts'
 
 // A row holds two versions of an object, which may be large.
@@ -48,7 +49,11 @@ async function* entries(
     asOf ? (await pointInHistory(context, asOf)).revision : Infinity,
   )
   const teams = key === undefined ? undefined : await teamsEverGranted(db, key)
-  const terms = subject === undefined ? undefined : termsOfSubject(subject)
+  const memberships = subject === undefined ? [] : await readMemberships(db, subject)
+  const terms =
+    subject === undefined
+      ? undefined
+      : [subject, ...memberships.map(({ team }) => `team:${team}`)].flatMap(termsOfSubject)
   let limit = pageSize
   let before = after ?? ([newest + 1, 0] as Position)
   for (;;) {
@@ -63,11 +68,16 @@ async function* entries(
       before,
       limit,
     })
-    const rows = key === undefined ? found : await bearingOnRoute(db, found, key, rights.can('viewer'))
+    const seesAll = rights.can('viewer')
+    const rows = key === undefined ? found : await bearingOnRoute(db, found, key, seesAll)
     for (const row of rows) {
       // What is withheld from a tenant must not be found out by filtering on it.
       if ((filter.actor ?? row.actor) !== row.actor || (filter.name ?? row.name) !== row.name) continue
-      if (subject === undefined || bearsOnSubject(row, subject))
+      if (
+        subject === undefined ||
+        bearsOnSubject(row, subject) ||
+        bearsThroughTeam(row, memberships, seesAll)
+      )
         yield { item: entryOf(row, rights), position: [row.revision, row.position] as Position }
     }
     const last = found[limit - 1]
