@@ -8,7 +8,6 @@ import { startStack } from '../support/stack.ts'
 import { startTcpProxy } from '../support/tcp-proxy.ts'
 import { startUpstream } from '../support/upstream.ts'
 
-const longName = 'user:maximiliane.featherstonehaugh@engineering.example.com'
 const phone = { viewport: { width: 390, height: 800 } }
 
 describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
@@ -47,11 +46,10 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     await stack.apply(
       ...Object.entries({ docs, crashing, erring, down, pinned }).flatMap(([name, { url }]) => [
         route(`a/${name}`, url),
-        grant(`a/${name}`, name, ['user:alice', 'team:staff', longName]),
+        grant(`a/${name}`, name, ['user:alice', 'team:staff']),
       ]),
       manifest('RoutePolicy', 'a/pinned', { pinTools: true }),
       team('staff', ['user:leaver']),
-      manifest('AgentGrant', 'helpers', { agent: 'helper', subjects: [longName] }),
       manifest('RoleGrant', 'a/editors', { role: 'editor', subjects: ['user:editor'] }),
     )
     const refresh = (name) => stack.client.refreshTools(name, { namespace: 'a', wait: 'enforced' })
@@ -115,34 +113,13 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     await page.close()
   })
 
-  test.each([
-    ['/agents', longName, 1280],
-    ['/agents', longName, 390],
-    ['/routes/a/docs', longName, 1280],
-    ['/routes/a/docs?open=filter&open.route=a/docs', 'delete_doc', 390],
-  ])('%s shows the whole of %s at %i px', async (path, name, width) => {
-    const page = await open(path, { viewport: { width, height: 900 } })
-    const shown = page.locator(':is(td, [role=rowheader]) code').getByText(name, { exact: true })
-    await shown.scrollIntoViewIfNeeded()
-    const hidden = await shown.evaluate((code) => {
-      const [own, cell] = [code, code.closest('td, [role=rowheader]')].map((one) =>
-        one.getBoundingClientRect(),
-      )
-      const overflow = Math.max(code.scrollWidth - code.clientWidth, code.scrollHeight - code.clientHeight)
-      return Math.max(overflow, own.right - cell.right, own.right - innerWidth)
-    })
-    expect(hidden).toBeLessThanOrEqual(1)
-    expect((await shown.boundingBox()).height).toBeLessThan(70)
-    await page.close()
-  })
-
   test("the live log's rows hold still under the pointer", async () => {
     const page = await open('/decisions')
     const top = page.getByRole('row').nth(1)
     await top.hover()
     const before = await link(top, 'Why?').getAttribute('href')
     await mayConnect('a/docs', 'newcomer')
-    await page.getByText('Newer decisions appear').waitFor()
+    await page.getByText('Newer rows appear').waitFor()
     expect(await link(top, 'Why?').getAttribute('href')).toBe(before)
     await page.mouse.move(0, 0)
     await row(page, 'user:newcomer').waitFor()

@@ -11,7 +11,7 @@ import { PanelLink } from '../ui/links.tsx'
 import { Page } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import type { Column } from '../ui/table.tsx'
-import { Badge, includesText, Name, Names } from '../ui/text.tsx'
+import { Badge, includesText, Name, Names, Wrappable } from '../ui/text.tsx'
 
 type Grant = Resource<'AgentGrant'>
 
@@ -28,14 +28,14 @@ function Status({ grant }: { grant: Grant }) {
       <summary>
         <Badge tone="warn">{caveat.reason}</Badge>
       </summary>
-      {caveat.message}
+      <Wrappable>{caveat.message}</Wrappable>
     </details>
   )
 }
 
 const columns: Column<Grant>[] = [
-  { title: 'Agent', width: '13%', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
-  { title: 'Status', width: '20%', cell: (grant) => <Status grant={grant} /> },
+  { title: 'Agent', width: '12%', cell: ({ spec }) => spec && <Name>{spec.agent}</Name> },
+  { title: 'Status', width: 196, cell: (grant) => <Status grant={grant} /> },
 ]
 
 /** The subjects that stand for someone whom the search finds, each with those members. */
@@ -79,7 +79,8 @@ export function AgentsPage() {
         <Through key={holder} holder={holder} members={through.get(holder) ?? []} agent={grant.spec?.agent} />
       )),
   }
-  const shown = through.size > 0 ? [found, ...columns] : columns
+  const columnsFor = (grants: Grant[]) =>
+    grants.some((grant) => foundThrough(grant).length > 0) ? [found, ...columns] : columns
   const empty = search ? (
     <Empty title="No grant matches" />
   ) : (
@@ -98,7 +99,7 @@ export function AgentsPage() {
       <Loaded query={useObjects('AgentGrant')}>
         {(grants) => (
           <Loaded query={teams}>
-            {() => <GrantTable grants={grants.filter(matches)} columns={shown} empty={empty} />}
+            {() => <GrantTable grants={grants.filter(matches)} columns={columnsFor(grants)} empty={empty} />}
           </Loaded>
         )}
       </Loaded>

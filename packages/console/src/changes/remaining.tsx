@@ -2,7 +2,7 @@ import { isCaller, limits } from '@toolplane/model/schemaless'
 import { uniq } from 'es-toolkit'
 import { useMayChange } from '../session/session.ts'
 import { PanelLink } from '../ui/links.tsx'
-import { Name } from '../ui/text.tsx'
+import { Name, Wrappable } from '../ui/text.tsx'
 import { type Hold, isOfBlocks, type Place } from './holds.ts'
 
 interface Props {
@@ -37,11 +37,13 @@ export function Remaining({ holds, place, offer }: Props) {
       <strong>{ofBlocks ? 'Another Block remains' : 'Access remains'}</strong>
       {shown.map(({ sentence }) => (
         <p key={sentence}>
-          <bdi>{sentence}</bdi>
+          <bdi>
+            <Wrappable>{sentence}</Wrappable>
+          </bdi>
         </p>
       ))}
       {holds.length > shown.length && <p>And {holds.length - shown.length} more.</p>}
-      {offer && <div className="row">{uniq(shown.map(({ subject }) => subject)).map(linkFor)}</div>}
+      {offer && <div className="row wrapping">{uniq(shown.map(({ subject }) => subject)).map(linkFor)}</div>}
     </section>
   )
 }

@@ -8,47 +8,52 @@ import { useSession } from '../session/session.ts'
 import { ExactParam, SelectParam } from '../ui/field.tsx'
 import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
-import { type Column, Table } from '../ui/table.tsx'
-import { Name, Names, reveal, Time } from '../ui/text.tsx'
+import { type Column, LiveTable } from '../ui/table.tsx'
+import { Name, Names, reveal, Time, Wrappable } from '../ui/text.tsx'
 import { argumentsOf, describeOutcome, outcomeLabels } from './call-details.ts'
 import { useDecisionFilter } from './decision-filter.ts'
 import { describeReason } from './reasons.ts'
 import { Verdict } from './verdict.tsx'
 
+function Call({ decision }: { decision: Decision }) {
+  const { tool, method = '', prompt, resource = prompt } = decision
+  const name = tool ?? resource
+  return (
+    <>
+      {name && <Name>{name}</Name>}{' '}
+      {!tool && (
+        <span className="muted">
+          <Wrappable>{reveal(method)}</Wrappable>
+        </span>
+      )}
+      {decision.arguments && <Names names={argumentsOf(decision)} most={limits.loggedArguments} />}
+    </>
+  )
+}
+
 const columns: Column<Decision>[] = [
   { title: 'Time', width: 168, cell: ({ time }) => <Time>{time}</Time> },
   {
     title: 'Verdict',
-    width: 104,
+    width: 100,
     cell: (decision) => <Verdict {...decision} />,
   },
   {
     title: 'Caller',
-    width: '27%',
-    cell: ({ caller = 'no one', agent }) => (
+    width: '24%',
+    cell: ({ caller = 'no one', agent, toolset }) => (
       <>
         <Name>{caller}</Name> {agent && <span className="muted">via {reveal(agent)}</span>}
+        {toolset && (
+          <small>
+            Toolset <ToolsetLink toolset={toolset} />
+          </small>
+        )}
       </>
     ),
   },
-  { title: 'Route', width: '13%', cell: ({ route }) => route && <RouteLink route={route} /> },
-  { title: 'Toolset', width: '11%', cell: ({ toolset }) => toolset && <ToolsetLink toolset={toolset} /> },
-  {
-    title: 'Call',
-    cell: ({ tool, method = '', prompt, resource = prompt }) =>
-      tool ? (
-        <Name>{tool}</Name>
-      ) : (
-        <>
-          {resource && <Name>{resource}</Name>} <span className="muted">{reveal(method)}</span>
-        </>
-      ),
-  },
-  {
-    title: 'Arguments',
-    cell: (decision) =>
-      decision.arguments && <Names names={argumentsOf(decision)} most={limits.loggedArguments} />,
-  },
+  { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
+  { title: 'Call', cell: (decision) => <Call decision={decision} /> },
   {
     title: 'Result',
     width: 116,
@@ -61,7 +66,7 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Explain',
-    width: 76,
+    width: 68,
     align: 'right',
     cell: ({ id }) => (
       <PanelLink panel="why" args={{ decision: id }}>
@@ -71,18 +76,6 @@ const columns: Column<Decision>[] = [
   },
 ]
 
-/** These are shown only if some decision has the field. */
-const occasional: Partial<Record<string, keyof Decision>> = {
-  Toolset: 'toolset',
-  Arguments: 'arguments',
-}
-
-const columnsFor = (route: string | undefined, pages: DecisionPage[]) =>
-  columns.filter(({ title }) => {
-    const field = occasional[title]
-    return field ? pages.some(({ items }) => items.some((item) => item[field])) : title !== 'Route' || !route
-  })
-
 export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
   newest && (
     <p className="notice warn">
@@ -90,29 +83,6 @@ export const Gaps = ({ gaps: [newest] }: Pick<DecisionPage, 'gaps'>) =>
       <Time>{newest.open ? newest.from : newest.to}</Time>.
     </p>
   )
-
-/** They hold still under the pointer, so that a click meets the row that it was aimed at. */
-function Rows({ route, pages }: { route?: string; pages: DecisionPage[] }) {
-  const [held, setHeld] = useState<DecisionPage[]>()
-  const shown = held ?? pages
-  return (
-    <>
-      <Table
-        label="Decisions"
-        rows={shown.flatMap(({ items }) => items)}
-        columns={columnsFor(route, shown)}
-        keyOf={({ id }) => id}
-        onPointing={(pointing) => setHeld(pointing ? pages : undefined)}
-        empty={<Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>}
-      />
-      {shown[0]?.items[0]?.id !== pages[0]?.items[0]?.id && (
-        <p className="notice floating" role="status">
-          Newer decisions appear when the pointer leaves the log.
-        </p>
-      )}
-    </>
-  )
-}
 
 const verdicts = { '': 'Any verdict', refused: 'Refused', allowed: 'Allowed' }
 
@@ -161,7 +131,15 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
         {({ pages }) => (
           <>
             <Gaps gaps={pages[0]?.gaps ?? []} />
-            <Rows route={route} pages={pages} />
+            <LiveTable
+              label="Decisions"
+              rows={pages.flatMap(({ items }) => items)}
+              columns={columns.filter(({ title }) => title !== 'Route' || !route)}
+              keyOf={({ id }) => id}
+              empty={
+                <Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>
+              }
+            />
             {query.hasNextPage && (
               <button type="button" className="more" disabled={query.isFetchingNextPage} onClick={showOlder}>
                 Show older

@@ -105,7 +105,7 @@ export function UnusedPage() {
                 },
                 {
                   title: 'Unused by',
-                  width: '18%',
+                  width: '22%',
                   cell: ({ unusedSubjects }) => <Names names={unusedSubjects} />,
                 },
                 { title: 'Unused tools', cell: ({ unusedTools }) => <Names names={unusedTools} /> },

@@ -1,6 +1,5 @@
 import type { Explanation } from '@toolplane/client'
 import { describeRules, isCaller, limits, splitKey } from '@toolplane/model/schemaless'
-import { upperFirst } from 'es-toolkit'
 import { Check, X } from 'lucide-react'
 import type { PanelArguments } from '../data/address.ts'
 import { useRead } from '../data/queries.ts'
@@ -8,7 +7,7 @@ import { useMayChange } from '../session/session.ts'
 import { PanelLink, RouteLink, ToolsetLink } from '../ui/links.tsx'
 import { Facts, Section } from '../ui/page.tsx'
 import { Loaded, Notes } from '../ui/states.tsx'
-import { Name, Names, Time } from '../ui/text.tsx'
+import { Name, Names, Sentence, Time, Wrappable } from '../ui/text.tsx'
 import { argumentsOf, describeOutcome } from './call-details.ts'
 import { describeReason } from './reasons.ts'
 
@@ -18,7 +17,7 @@ export const Steps = ({ steps }: Pick<Explanation, 'steps'>) => (
       <li key={step} className={passed ? 'good' : 'bad'}>
         {passed ? <Check role="img" aria-label="Passed" /> : <X role="img" aria-label="Failed" />}
         <div>
-          {message}
+          <Wrappable>{message}</Wrappable>
           {via.map(({ request, grant, holder, entry, expiresAt, readOnly, arguments: rules }) => (
             <small key={JSON.stringify([grant, holder, entry])}>
               {grant}, held by <Name>{holder}</Name>
@@ -97,7 +96,11 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
           <Steps steps={steps} />
         </Section>
       )}
-      {openFga?.status === 'disagrees' && <p className="notice warn">{upperFirst(openFga.message)}</p>}
+      {openFga?.status === 'disagrees' && (
+        <p className="notice warn">
+          <Sentence>{openFga.message}</Sentence>
+        </p>
+      )}
       <Notes notes={notes} />
       <div className="actions">
         {mayBlock && (

@@ -51,7 +51,7 @@ export const Replicas = () => (
                 width: '25%',
                 cell: ({ part, gateway }) => (
                   <>
-                    {parts[part]} <span className="muted">{gateway}</span>
+                    {parts[part]} {gateway && <span className="muted">{gateway}</span>}
                   </>
                 ),
               },

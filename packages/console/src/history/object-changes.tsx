@@ -18,7 +18,7 @@ export function ObjectChanges({ changes, first = 50 }: { changes: ObjectChange[]
     <ul className="changes">
       {changes.slice(0, most).map(({ kind, namespace = '', name, action, diff = [] }) => (
         <li key={`${kind} ${namespace}/${name}`}>
-          <div className="row">
+          <div className="row wrapping">
             <span className={`tag ${action}`}>{action}</span>
             <span className="muted">{kind}</span>
             <strong>{keyOf({ namespace, name })}</strong>

@@ -5,7 +5,7 @@ import { Outcome, Steps } from '../decisions/why-panel.tsx'
 import { PageLink, PanelLink } from '../ui/links.tsx'
 import { Facts, Section } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
-import { Table } from '../ui/table.tsx'
+import { LiveTable } from '../ui/table.tsx'
 import { Name, reveal, Time } from '../ui/text.tsx'
 import { useOwn } from './own-query.ts'
 
@@ -18,7 +18,7 @@ export function RecentCalls() {
     <Section title="Your recent calls">
       <Loaded query={query}>
         {({ items }) => (
-          <Table<OwnDecision>
+          <LiveTable<OwnDecision>
             label="Your recent calls"
             rows={items.filter(isOfInterest)}
             keyOf={({ id }) => id}

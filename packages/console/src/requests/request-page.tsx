@@ -10,7 +10,7 @@ import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Facts, Page } from '../ui/page.tsx'
 import { Loaded } from '../ui/states.tsx'
-import { Name, Names, Time } from '../ui/text.tsx'
+import { Name, Names, Sentence, Time } from '../ui/text.tsx'
 import { Requester, State } from './requests-page.tsx'
 
 const Gains = ({ tools, others, until }: ApprovalPlan) => (
@@ -41,7 +41,11 @@ function Verdicts({ request: { id, mayJudge, plan, obstacle } }: { request: Acce
   return (
     <fieldset className="stack" disabled={closing.isPending || closing.isSuccess}>
       {plan && <Gains {...plan} />}
-      {obstacle && <p className="notice warn">It cannot be approved. {upperFirst(obstacle)}.</p>}
+      {obstacle && (
+        <p className="notice warn">
+          It cannot be approved. <Sentence>{obstacle}</Sentence>.
+        </p>
+      )}
       {plan && plan.version !== read && (
         <div className="notice warn spread" role="alert">
           What this would give has changed since you opened it.

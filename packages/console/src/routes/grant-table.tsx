@@ -38,7 +38,7 @@ export function GrantTable<Grant extends Resource<GrantKind>>({
       columns={[
         {
           title: 'Grant',
-          width: '18%',
+          width: '15%',
           cell: ({ metadata, spec }) => (
             <>
               {metadata.name} {metadata.manager !== 'api' && <span className="tag">{metadata.manager}</span>}

@@ -5,7 +5,7 @@ import { defaultRangeExtractor, type Range, useVirtualizer } from '@tanstack/rea
 import type { AccessGrid } from '@toolplane/client'
 import { describeTool } from '@toolplane/model/schemaless'
 import { clamp, maxBy } from 'es-toolkit'
-import { type KeyboardEvent, useId, useRef, useState } from 'react'
+import { type KeyboardEvent, useId, useRef, useState, useSyncExternalStore } from 'react'
 import { navigate } from 'wouter/use-browser-location'
 import { panelAddress } from '../data/address.ts'
 import { Name, reveal } from '../ui/text.tsx'
@@ -33,19 +33,32 @@ const moves = new Map([
 
 const characterWidth = 7.3
 // Tools' names lean by 55 degrees.
-const lean = Math.sin((55 * Math.PI) / 180)
+const angle = (55 * Math.PI) / 180
+const lean = Math.sin(angle)
 
 const widthOf = (names: string[]) => (maxBy(names, ({ length }) => length)?.length ?? 0) * characterWidth
 
-/** The headers grow with their longest name, while they leave most of the window to the cells. */
-const sizeFor = (subjects: Subject[], tools: Tool[]) => ({
-  cell: 32,
-  subjects: Math.min(
-    Math.max(widthOf(subjects.map(({ subject }) => subject)) + 140, 264),
-    Math.max(innerWidth * 0.3, 200),
-  ),
-  tools: clamp(widthOf(tools.map(({ name }) => name)) * lean + 28, 96, Math.max(innerHeight / 4, 144)),
-})
+function onResize(listener: () => void) {
+  addEventListener('resize', listener)
+  return () => removeEventListener('resize', listener)
+}
+
+const cell = 32
+// The menu, the margins and the last tool's leaning name.
+const besideCells = 420
+
+/** The headers grow with their longest name, while they leave the cells most of the window, or all that they need. */
+function useSize(subjects: Subject[], tools: Tool[]) {
+  const width = useSyncExternalStore(onResize, () => innerWidth)
+  const height = useSyncExternalStore(onResize, () => innerHeight)
+  return {
+    subjects: Math.min(
+      Math.max(widthOf(subjects.map(({ subject }) => subject)) + 140, 264),
+      Math.max(width * 0.3, width - besideCells - tools.length * cell, 200),
+    ),
+    tools: clamp(widthOf(tools.map(({ name }) => name)) * lean + 28, 96, Math.max(height / 4, 144)),
+  }
+}
 
 const including = (active: number) => (range: Range) =>
   [...new Set([...defaultRangeExtractor(range), active])].sort((a, b) => a - b)
@@ -53,7 +66,7 @@ const including = (active: number) => (range: Range) =>
 /** Subjects by tools. Only the cells near the view, and the active one, are in the document. */
 export function Grid({ route, subjects, tools }: { route: string; subjects: Subject[]; tools: Tool[] }) {
   const id = useId()
-  const size = sizeFor(subjects, tools)
+  const size = useSize(subjects, tools)
   const scroller = useRef<HTMLDivElement>(null)
   const [chosen, choose] = useState({ row: 0, column: 0 })
   const within = (row: number, column: number) => ({
@@ -64,17 +77,18 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
   const axis = (count: number, header: number, index: number) => ({
     count,
     getScrollElement: () => scroller.current,
-    estimateSize: () => size.cell,
+    estimateSize: () => cell,
     paddingStart: header,
     scrollPaddingStart: header,
     rangeExtractor: including(index),
     overscan: 4,
+    useFlushSync: false,
   })
   const rows = useVirtualizer(axis(subjects.length, size.tools, active.row))
   const columns = useVirtualizer({
     ...axis(tools.length, size.subjects, active.column),
     horizontal: true,
-    paddingEnd: 88,
+    paddingEnd: size.tools / Math.tan(angle),
   })
   const shownTools = columns
     .getVirtualItems()
@@ -137,17 +151,23 @@ export function Grid({ route, subjects, tools }: { route: string; subjects: Subj
           return (
             <div
               key={subject}
+              ref={rows.measureElement}
+              data-index={row}
               role="row"
               aria-rowindex={row + 2}
               className="line"
-              style={{ top, height: size.cell }}
+              style={{ top }}
             >
               <div role="rowheader" aria-colindex={1} className="side" style={{ width: size.subjects }}>
                 <Name>{subject}</Name>
                 {blocked ? (
                   <span className="tag delete">blocked</span>
                 ) : (
-                  <small title={through}>{through}</small>
+                  through && (
+                    <small className="excerpt" title={through}>
+                      {through}
+                    </small>
+                  )
                 )}
               </div>
               {shownTools.map(({ name, state, position, index: column, start: left }) => {

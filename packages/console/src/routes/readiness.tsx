@@ -1,11 +1,10 @@
 import type { Resource } from '@toolplane/client'
 import { upstreamFaultOf } from '@toolplane/client/caveats'
 import { someOf } from '@toolplane/model/schemaless'
-import { upperFirst } from 'es-toolkit'
 import { resourceKey } from '../data/queries.ts'
 import { CopyButton } from '../ui/copy.tsx'
 import { PageLink } from '../ui/links.tsx'
-import { Badge, reveal } from '../ui/text.tsx'
+import { Badge, Name, reveal, Sentence, Wrappable } from '../ui/text.tsx'
 
 /** Absent in the past, since status is not stored. */
 export const readinessOf = ({ status }: Resource) => status.conditions.find(({ type }) => type === 'Ready')
@@ -49,10 +48,17 @@ export function AwaitingApproval({ object }: { object: Resource }) {
 
 export function WhyNotReady({ object, otherwise }: { object: Resource; otherwise?: string }) {
   const fault = faultOf(object)
-  if (!fault) return <span className="muted">{otherwise}</span>
+  if (!fault)
+    return (
+      otherwise && (
+        <span className="muted">
+          <Wrappable>{otherwise}</Wrappable>
+        </span>
+      )
+    )
   return (
     <span className="wraps">
-      <strong>{fault.reason}</strong> {fault.message}
+      <strong>{fault.reason}</strong> <Wrappable>{fault.message}</Wrappable>
     </span>
   )
 }
@@ -72,8 +78,12 @@ export function Summary({ object }: { object: Resource }) {
           {limit.tools && ` on ${reveal(someOf(limit.tools))}`}
         </span>
       ))}
-      {url && <code>{url}</code>}
-      {url && <CopyButton text={url} label="URL" />}
+      {url && (
+        <span className="row">
+          <Name>{url}</Name>
+          <CopyButton text={url} label="URL" />
+        </span>
+      )}
     </div>
   )
 }
@@ -84,7 +94,9 @@ export function Fault({ object }: { object: Resource }) {
     fault && (
       <div className={`notice ${fault.status === 'Unknown' ? 'warn' : 'bad'}`}>
         <strong>{fault.reason}</strong>
-        <p>{upperFirst(fault.message)}</p>
+        <p>
+          <Sentence>{fault.message}</Sentence>
+        </p>
       </div>
     )
   )

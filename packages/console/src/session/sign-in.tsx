@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import mark from '../shell/mark.svg'
 import { Field } from '../ui/field.tsx'
 import { Failure } from '../ui/states.tsx'
+import { Wrappable } from '../ui/text.tsx'
 import { type Credentials, keepToken } from './credentials.ts'
 
 export const Gate = ({ children }: { children: ReactNode }) => (
@@ -62,8 +63,8 @@ export const Blocked = ({ refusal, signOut }: { refusal: Error; signOut(): void 
     <div className="notice bad" role="alert">
       <strong>You are blocked</strong>
       <p className="wraps">
-        You are signed in, but {refusal.message}. You can use no tool and no page until an administrator lifts
-        the Block.
+        You are signed in, but <Wrappable>{refusal.message}</Wrappable>. You can use no tool and no page until
+        an administrator lifts the Block.
       </p>
     </div>
     <button type="button" className="primary" onClick={() => location.reload()}>

@@ -44,25 +44,28 @@ export function RevisionBar() {
             Back to now
           </button>
         )}
-        <button
-          type="button"
-          className="quiet"
-          aria-label="Earlier revision"
-          disabled={!(shown > 1)}
-          onClick={step(-1)}
-        >
-          <ChevronLeft />
-        </button>
-        <ExactParam name="asOf" label="As of revision" example={`${latest} (now)`} />
-        <button
-          type="button"
-          className="quiet"
-          aria-label="Later revision"
-          disabled={!asOf}
-          onClick={step(1)}
-        >
-          <ChevronRight />
-        </button>
+        <div className="row">
+          {' '}
+          <button
+            type="button"
+            className="quiet"
+            aria-label="Earlier revision"
+            disabled={!(shown > 1)}
+            onClick={step(-1)}
+          >
+            <ChevronLeft />
+          </button>
+          <ExactParam name="asOf" label="As of revision" example={`${latest} (now)`} />
+          <button
+            type="button"
+            className="quiet"
+            aria-label="Later revision"
+            disabled={!asOf}
+            onClick={step(1)}
+          >
+            <ChevronRight />
+          </button>
+        </div>
       </div>
     </aside>
   )

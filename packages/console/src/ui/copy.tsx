@@ -1,5 +1,6 @@
 import { useMutation } from '@tanstack/react-query'
 import { Check, Copy } from 'lucide-react'
+import { Wrappable } from './text.tsx'
 
 export function CopyButton({ text, label }: { text: string; label: string }) {
   const copying = useMutation({ mutationFn: async (copied: string) => navigator.clipboard.writeText(copied) })
@@ -18,6 +19,8 @@ export const CodeBlock = ({ text, label }: { text: string; label: string }) => (
       <span className="muted">{label}</span>
       <CopyButton text={text} label={label} />
     </div>
-    <pre>{text}</pre>
+    <pre>
+      <Wrappable>{text}</Wrappable>
+    </pre>
   </div>
 )

@@ -3,6 +3,7 @@ import { revealDefinition } from '@toolplane/model/schemaless'
 import { diffLines } from 'diff'
 import { chunk } from 'es-toolkit'
 import { useMemo, useState } from 'react'
+import { Wrappable } from './text.tsx'
 
 interface Line {
   sign: '+' | '-' | ' '
@@ -21,8 +22,12 @@ function Lines({ lines, first = Infinity }: { lines: Line[]; first?: number }) {
         <div key={index} className={classOf[sign]}>
           <span className="sign">{sign}</span>
           <span>
-            {field && <span className="key">{field}: </span>}
-            {text}
+            {field && (
+              <span className="key">
+                <Wrappable>{`${field}: `}</Wrappable>
+              </span>
+            )}
+            <Wrappable>{text}</Wrappable>
           </span>
         </div>
       ))}

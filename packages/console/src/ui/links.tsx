@@ -1,6 +1,7 @@
 import type { ComponentProps } from 'react'
 import { Link } from 'wouter'
 import { type PanelName, type Params, panelAddress, useAddress } from '../data/address.ts'
+import { Wrappable } from './text.tsx'
 
 type Anchor = Pick<ComponentProps<'a'>, 'className' | 'children' | 'aria-label' | 'aria-current' | 'onClick'>
 
@@ -9,11 +10,15 @@ export function PageLink({ to, params, ...rest }: Anchor & { to: string; params?
 }
 
 export const RouteLink = ({ route }: { route: string }) => (
-  <PageLink to={`/routes/${route}`}>{route}</PageLink>
+  <PageLink to={`/routes/${route}`}>
+    <Wrappable>{route}</Wrappable>
+  </PageLink>
 )
 
 export const ToolsetLink = ({ toolset }: { toolset: string }) => (
-  <PageLink to={`/toolsets/${toolset}`}>{toolset}</PageLink>
+  <PageLink to={`/toolsets/${toolset}`}>
+    <Wrappable>{toolset}</Wrappable>
+  </PageLink>
 )
 
 export function PanelLink({ panel, args, ...rest }: Anchor & { panel: PanelName; args?: Params }) {

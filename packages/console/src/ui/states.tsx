@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query'
 import type { Note } from '@toolplane/client'
-import { upperFirst } from 'es-toolkit'
 import type { ReactNode } from 'react'
+import { Sentence } from './text.tsx'
 
 export const Loading = () => (
   <div className="loading" role="status" aria-label="Loading">
@@ -28,7 +28,9 @@ export const Failure = ({ error, title = 'This could not be loaded', retry }: Fa
   <div className="notice bad spread" role="alert">
     <div>
       <strong>{title}</strong>
-      <p className="lines">{upperFirst(error.message)}</p>
+      <p className="lines">
+        <Sentence>{error.message}</Sentence>
+      </p>
     </div>
     {retry && (
       <button type="button" onClick={() => retry()}>
@@ -53,7 +55,9 @@ export const Notes = ({ notes, tone = '' }: { notes: Note[]; tone?: string }) =>
   notes.length > 0 && (
     <ul className={tone ? `notice ${tone}` : 'notes'}>
       {notes.map(({ message }) => (
-        <li key={message}>{upperFirst(message)}.</li>
+        <li key={message}>
+          <Sentence>{message}</Sentence>.
+        </li>
       ))}
     </ul>
   )

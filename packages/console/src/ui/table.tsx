@@ -1,5 +1,5 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { type ReactNode, useRef } from 'react'
+import { type ReactNode, useRef, useState } from 'react'
 
 export interface Column<Row> {
   title: string
@@ -79,5 +79,21 @@ export function Table<Row>({ label, rows, columns, keyOf, empty, onPointing }: P
         </tbody>
       </table>
     </section>
+  )
+}
+
+/** For rows that keep arriving. They hold still under the pointer, so that a click meets the one it was aimed at. */
+export function LiveTable<Row>({ rows, ...rest }: Omit<Props<Row>, 'onPointing'>) {
+  const [held, setHeld] = useState<Row[]>()
+  const [shownFirst, newest] = [held ?? rows, rows].map(([first]) => first && rest.keyOf(first))
+  return (
+    <>
+      <Table {...rest} rows={held ?? rows} onPointing={(pointing) => setHeld(pointing ? rows : undefined)} />
+      {shownFirst !== newest && (
+        <p className="notice floating" role="status">
+          Newer rows appear when the pointer leaves the table.
+        </p>
+      )}
+    </>
   )
 }

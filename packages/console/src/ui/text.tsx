@@ -1,21 +1,25 @@
 import { revealDefinition } from '@toolplane/model/schemaless'
+import { upperFirst } from 'es-toolkit'
 import { type ReactNode, useState } from 'react'
 
 /** A name with its invisible characters spelt out, so that none can pass for another. */
 export const reveal = (name: string): string => revealDefinition(name).trim().slice(1, -1)
 
-/** An address that must wrap does so before its @. */
-export function Wrappable({ children: text }: { children: string }) {
-  const at = text.indexOf('@')
-  if (at < 0) return text
-  return (
-    <>
-      {text.slice(0, at)}
-      <wbr />
-      {text.slice(at)}
-    </>
-  )
-}
+const longRun = /\S{16}/
+// A short ending, such as `com`, stays with the word before it.
+const joints = /(?<=\w[_/])(?=\w)|(?<=\.)(?=[a-z]{4})|(?=@)/i
+
+/** An address or a name that must wrap does so at its punctuation, and not inside a word. */
+export const Wrappable = ({ children: text }: { children: string }) =>
+  longRun.test(text)
+    ? // biome-ignore lint/suspicious/noArrayIndexKey: parts repeat, and never move
+      text.split(joints).flatMap((part, index) => (index > 0 ? [<wbr key={index} />, part] : part))
+    : text
+
+/** A message with a capital, unless it starts with a name, in which case matters. */
+export const Sentence = ({ children: text }: { children: string }) => (
+  <Wrappable>{/^[a-z']+[,:]?(\s|$)/.test(text) ? upperFirst(text) : text}</Wrappable>
+)
 
 export const Name = ({ children }: { children: string }) => (
   <code title={reveal(children)}>
