@@ -40,7 +40,7 @@ const columns: Column<Decision>[] = [
   },
   {
     title: 'Caller',
-    width: '24%',
+    width: '23%',
     cell: ({ caller = 'no one', agent, toolset }) => (
       <>
         <Name>{caller}</Name> {agent && <span className="muted">via {reveal(agent)}</span>}
@@ -52,7 +52,7 @@ const columns: Column<Decision>[] = [
       </>
     ),
   },
-  { title: 'Route', cell: ({ route }) => route && <RouteLink route={route} /> },
+  { title: 'Route', width: '14%', cell: ({ route }) => route && <RouteLink route={route} /> },
   { title: 'Call', cell: (decision) => <Call decision={decision} /> },
   {
     title: 'Result',
