@@ -167,6 +167,6 @@ test('a tool that awaits approval is not on offer, so it is not unused', async (
 test('a window longer than the log reaches is refused', async () => {
   const tooLong = { status: 422, message: expect.stringContaining('reaches back only') }
   await expect(stack.client.unused({ days: 1 })).rejects.toMatchObject(tooLong)
-  await trimDecisions(database.db, new Date(Date.now() + 3_600_000))
+  await trimDecisions(database.db, new Date(Date.now() + 86_400_000))
   await expect(stack.client.unused({ since })).rejects.toMatchObject(tooLong)
 })
