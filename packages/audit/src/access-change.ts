@@ -139,7 +139,7 @@ export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> 
     if (left < 0) throw new OutOfComparisons()
   }
   try {
-    for (const route of [...reach.routes].filter(trial.visible).sort()) {
+    for (const route of [...reach.callable].filter(trial.visible).sort()) {
       const mayChange = (world: World, way: keyof typeof cut) =>
         ways[way] && !cut[way] && mayGrant(world, route)
       const isDone = () => !mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')

@@ -111,7 +111,7 @@ function* allUnlisted(
   // Where the list of tools breaks off, so does this.
   const isCut = access.truncated && access.gained.length === limits.accessChangesPerAnswer
   const last = isCut ? access.gained.at(-1)?.route : undefined
-  for (const route of granted) {
+  for (const route of granted.filter((one) => reach.callable.has(one))) {
     if (!afford(last !== undefined && route > last ? Infinity : 0)) return
     yield* unlistedGains(sides(route), reach, afford)
   }

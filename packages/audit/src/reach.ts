@@ -8,6 +8,8 @@ export type Afford = (comparisons: number) => boolean
 /** Where a revision may have changed access. */
 export interface Reach {
   routes: Set<string>
+  /** Those of them on which more may differ than who can ask or approve. */
+  callable: Set<string>
   /** Those of them whose own grants, tools or serving may differ. */
   edited: Set<string>
   /** Subjects that joined or left a team or a Block, by each holder whose grants they gain or lose by it. */
@@ -22,7 +24,8 @@ export interface Reach {
 export function reachOf(world: World, effect: Effect): Reach {
   const { objects } = world
   const reach: Reach = {
-    routes: new Set(effect.routes),
+    routes: new Set(),
+    callable: new Set(effect.routes),
     edited: effect.routes,
     moved: new MultiMap(),
     agents: new Set(),
@@ -45,8 +48,9 @@ export function reachOf(world: World, effect: Effect): Reach {
     for (const { spec } of objects.naming('AgentGrant', holder)) reach.agents.add(`agent:${spec?.agent}`)
   }
   for (const holder of [...holders, ...reach.agents]) {
-    for (const grant of objects.naming('ToolGrant', holder)) reach.routes.add(routeKeyOf(grant) ?? '')
+    for (const grant of objects.naming('ToolGrant', holder)) reach.callable.add(routeKeyOf(grant) ?? '')
   }
+  for (const route of reach.callable) reach.routes.add(route)
   for (const holder of holders)
     for (const policy of objects.naming('RequestPolicy', holder)) reach.routes.add(routeKeyOf(policy) ?? '')
   return reach

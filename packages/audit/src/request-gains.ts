@@ -49,7 +49,7 @@ export function* requestGains(sides: Sides, reach: Reach, afford: Afford): Gener
   for (const policy of policies) {
     const [was, is] = [earlier(before, policy), policy.spec]
     if (!afford(1 + matchingCost(was?.tools ?? [], is.tools))) return
-    const forAll = !was || opened || isWider(was, is)
+    const forAll = !was || opened || (was !== is && isWider(was, is))
     const gainers = (field: 'requesters' | 'approvers') => {
       const listed = is[field] ?? []
       return forAll ? listed : uniq([...difference(listed, was[field] ?? []), ...listed.flatMap(joined)])

@@ -2,7 +2,7 @@ import { checkDocuments } from '@toolplane/manifests'
 import { changesOfWrite, kinds, World } from '@toolplane/model'
 import { difference, range } from 'es-toolkit'
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { worldWithDefaults, write } from '../../model/test/write.ts'
 import { accessChange } from '../src/access-change.ts'
 import { planWarnings } from '../src/plan-warnings.ts'
@@ -81,6 +81,29 @@ test('a plan on a fork finds what comparing everything finds, and leaves the wor
     }
   })
   fc.assert(property, { seed: 6, numRuns: 60 })
+})
+
+test('a Block compares no tools on routes where its subject could only ask', () => {
+  const world = worldWithDefaults()
+  const terms = { tools: ['put_a'], requesters: ['user:*'], approvers: ['user:b'], maxDuration: '1h' }
+  const given = [
+    manifest('ToolGateway', 'default', {}, 'tool-gateway'),
+    ...routes.flatMap((name) => [route(name), manifest('RequestPolicy', name, { route: name, ...terms })]),
+    manifest('ToolGrant', 'g', { route: 'one', subjects: ['user:a'], tools: ['get_a'] }),
+  ]
+  write(
+    world,
+    given.map((value) => ({ value })),
+  )
+  const after = new World(world)
+  const effect = write(after, [{ value: manifest('Block', 'b', { subjects: ['user:a'] }) }])
+  const visible = vi.fn(() => true)
+  const trial = { before: world, after, effect, now: 0, visible }
+  expect(accessChange(trial).lost).toEqual([{ subject: 'user:a', route: 'a/one', tool: 'get_a' }])
+  expect(visible.mock.calls.map(([key]) => key)).toEqual(['a/one'])
+  expect(planWarnings(trial).map(({ message }) => message)).toContain(
+    'on a/two, user:a will no longer be able to ask for "put_a" for up to 1h',
+  )
 })
 
 test('a plan that changes many teams compares each route with its own teams alone', () => {
