@@ -17,7 +17,8 @@ import { manifest } from './support/workload.ts'
 async function prepare(running: Installation, { workload }: Run) {
   const { client, upstream, apiUrl, token, database } = running
   // Nothing here needs tuples, and writing them would take a minute.
-  for (const name of ['authz-bridge', 'tuple-syncer'] as const) await running.services[name].stop()
+  for (const name of ['toolset-server', 'authz-bridge', 'tuple-syncer'] as const)
+    await running.services[name].stop()
   const { routes, grants } = workload.manifests(upstream.url)
   const terms = { tools: ['put_*'], requesters: ['user:*'], approvers: ['user:lead'], maxDuration: '1h' }
   const policies = range(workload.routes).map((number) => {
@@ -35,10 +36,13 @@ async function prepare(running: Installation, { workload }: Run) {
     .map((call, nth) => toRecord(call, Date.now() - 10 * nth))
   await appendDecisions(database.db, { bridge: 'bench', decisions })
   const requests: string[] = []
-  for (const number of range(0, workload.routes, 4)) {
+  // Eight are answered below.
+  for (const number of range(0, Math.max(workload.routes, 4 * 8), 4)) {
     const guest = createClient({ url: apiUrl, token: await token(`guest-${number}`, { api: true }) })
-    const asked = { route: workload.keyOf(number), tools: ['put_1'], duration: '1h', reason: 'A release' }
-    requests.push((await guest.requests.ask(asked)).id)
+    const asked = { tools: ['put_1'], duration: '1h', reason: 'A release' }
+    requests.push(
+      (await guest.requests.ask({ route: workload.keyOf(number % workload.routes), ...asked })).id,
+    )
   }
   return {
     bulkRevision: revision,
@@ -116,11 +120,15 @@ async function measure(running: Installation, run: Run): Promise<void> {
     'user-0 link',
     'admin get toolsets -A',
     `user-3 request ${route} put_3 --for 1h -m Release --no-wait`,
+    `lead approve ${requests.pop()} --yes --no-wait`,
+    `lead deny ${requests.pop()} -m Seen`,
     'admin offboard user:user-4 --yes --no-wait',
+    `admin undo ${revision} --yes --no-wait`,
   ].map((line) => line.split(' '))) {
     const env = { TOOLPLANE_API: apiUrl, TOOLPLANE_TOKEN: await token(who, { api: true }) }
     const toolplane = () => promisify(execFile)(process.execPath, [command, ...words], { cwd: dir, env })
-    show(`\`toolplane ${words.join(' ')}\` (${who})`, [await timed(toolplane)])
+    const work = `\`toolplane ${words.join(' ')}\` (${who})`
+    run.report({ work, unit: 'ms', value: await timed(toolplane), note: 'one run' })
   }
 }
 
