@@ -1,4 +1,5 @@
 import { ApiError, ConnectionError, problemOf } from './api-error.ts'
+import { unredirected } from './unredirected.ts'
 import { type WriteOnceOptions, writeOnce } from './write-once.ts'
 
 export interface ClientOptions {
@@ -62,7 +63,8 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
       const cause = (error.cause instanceof Error && error.cause.message) || error.message
       throw new ConnectionError(`cannot reach the API at ${root.origin}: ${cause}`, { cause: error })
     }
-    const response = await send(target, {
+    // Following a redirect would turn a write into a read that looks like success.
+    const response = await unredirected(send)(target, {
       method,
       headers: {
         authorization: `Bearer ${bearer}`,
@@ -70,8 +72,6 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
         ...headers,
       },
       body: isJson ? JSON.stringify(body) : body,
-      // Following one would turn a write into a read that looks like success.
-      redirect: 'error',
       signal,
     }).catch(unreachable)
     if (!response.ok) throw new ApiError(await problemOf(response))

@@ -62,7 +62,8 @@ export async function fetchKeys(
   const timer = setTimeout(() => deadline.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs)
   try {
     const response = await get(url, {
-      redirect: 'error',
+      // With 'error', Node 20 forgets the signal once the headers have come.
+      redirect: 'manual',
       signal: AbortSignal.any([signal, deadline.signal]),
     })
     const body = response.body ? await getStream(response.body, { maxBuffer: maxBytes }) : ''

@@ -48,7 +48,7 @@ const fetchAsPod =
       })
     const [ca, token] = [await read('ca.crt'), await read('token')]
     const headers = { authorization: `Bearer ${token.trim()}` }
-    return fetchTrusting(ca, url, { ...init, headers, redirect: 'error' })
+    return fetchTrusting(ca, url, { ...init, headers, redirect: 'manual' })
   }
 
 /** Where an issuer's keys are, and how to ask for them. No policy can name the place that gets the pod's own token. */

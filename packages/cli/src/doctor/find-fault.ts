@@ -1,6 +1,7 @@
 import { SdkHttpError } from '@modelcontextprotocol/client'
 import type { HealthCheck } from '@toolplane/api'
 import { failed, serverRemedies } from '@toolplane/api/health-checks'
+import { unredirected } from '@toolplane/client/unredirected'
 import { isRefusal, type RpcError, readError } from '../gateway/refusal.ts'
 
 export const patienceMs = 12_000
@@ -84,11 +85,10 @@ export async function findFault(
   const named = bridgeFault(error instanceof SdkHttpError ? readError(String(error.data.text ?? '')) : error)
   if (named) return named
   try {
-    const response = await fetch(url, {
+    const response = await unredirected(fetch)(url, {
       method: 'POST',
       headers: { ...headers, 'content-type': 'application/json' },
       body: '{}',
-      redirect: 'error',
       signal: AbortSignal.timeout(patienceMs),
     })
     const { status } = response

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import { unredirected } from '@toolplane/client/unredirected'
 import { version } from '../../package.json'
 import { connect } from '../connection.ts'
 import { type CallerFlags, callerHeaders, callerUrl } from './caller.ts'
@@ -18,7 +19,8 @@ export async function atUrl<Result>(
   timeoutMs?: number,
 ): Promise<Result> {
   const transport = new StreamableHTTPClientTransport(new URL(url), {
-    requestInit: { headers, redirect: 'error' },
+    requestInit: { headers },
+    fetch: unredirected(fetch),
   })
   // The default logger would print an upstream's text unescaped.
   const session = new Client({ name: 'toolplane', version }, { logger: {} })

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises'
+import { unredirected } from '@toolplane/client/unredirected'
 import { Failure } from '../failure.ts'
 import { readLogin } from './saved-login.ts'
 
@@ -22,7 +23,7 @@ async function askGitHub(address: string, bearer: string): Promise<string> {
     // Never taken from the API, which could so have a token for the job's cloud account.
     url.searchParams.set('audience', process.env.TOOLPLANE_API_AUDIENCE?.trim() || 'toolplane-api')
     const headers = { authorization: `Bearer ${bearer}` }
-    const response = await fetch(url, { headers, redirect: 'error', signal: AbortSignal.timeout(30_000) })
+    const response = await unredirected(fetch)(url, { headers, signal: AbortSignal.timeout(30_000) })
     if (!response.ok) throw new Error(`it answered ${response.status}`)
     const { value } = (await response.json()) as { value?: unknown }
     if (typeof value === 'string' && value) return value

@@ -54,12 +54,14 @@ export function relayTokenRequests(
     const response = await fetch((await tokenEndpoint()) ?? '', {
       method: 'POST',
       body: new URLSearchParams({ ...form, ...client }),
-      redirect: 'error',
+      // With 'error', Node 20 forgets the signal once the headers have come.
+      redirect: 'manual',
       signal: AbortSignal.timeout(10_000),
     })
     const text = await getStream(response.body ?? new ReadableStream(), {
       maxBuffer: limits.issuerAnswerBytes,
     })
+    if (response.status >= 300 && response.status < 400) throw new Error('the token endpoint redirects')
     return { status: response.status, body: JSON.parse(text) }
   }
   const options = { schema: { hide: true }, bodyLimit: limits.tokenRequestBytes }
