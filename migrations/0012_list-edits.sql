@@ -36,3 +36,13 @@ INSERT INTO team_moves SELECT name, revision, time, joined, departed
 FROM changes JOIN revisions ON number = revision, team_move(before, after) WHERE kind = 'Team';
 --> statement-breakpoint
 CREATE TRIGGER "append_only" BEFORE UPDATE OR DELETE OR TRUNCATE ON "team_moves" EXECUTE FUNCTION refuse_rewrite();
+--> statement-breakpoint
+-- A replica of the release before takes an edited list for empty. That only refuses calls, unless it stores what it read.
+CREATE FUNCTION refuse_abridged() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	RAISE EXCEPTION 'this replica cannot read % % whole; upgrade Toolplane', NEW.kind, NEW.name;
+END $$;
+--> statement-breakpoint
+CREATE TRIGGER "from_whole_versions" BEFORE INSERT ON "changes" FOR EACH ROW
+WHEN (NEW.edits IS NULL AND coalesce(NEW.before #> '{spec,abridged}', NEW.after #> '{spec,abridged}') IS NOT NULL)
+EXECUTE FUNCTION refuse_abridged();

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { Bus, changeStream, syncReportChannel } from '@toolplane/events'
+import { range } from 'es-toolkit'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { testLog } from '../support/log.ts'
@@ -16,6 +17,12 @@ let upstream
 let bus: Bus
 let backup: string
 let backedUp: number
+
+const crew = (size: number) =>
+  team(
+    'crew',
+    range(size).map((index) => `user:crew-${index}`),
+  )
 
 const inPlace = ['--clean', '--if-exists', '--single-transaction']
 // It can lose a deadlock against a running service, and then changes nothing.
@@ -36,6 +43,7 @@ beforeAll(async () => {
   stack.keep({ stop: () => bus.close() })
   await stack.apply(route('docs', upstream.url), grant('docs', 'docs', ['user:alice']))
   await eventually(async () => !!(await stack.get('ToolRoute', 'docs')).status.tools)
+  for (const size of [60, 61]) await stack.client.apply([crew(size)])
   backedUp = (await stack.client.revisions()).items[0].revision
   backup = join(await temporaryDirectory(), 'toolplane.dump')
   await run('pg_dump', stack.environment.DATABASE_URL, '--format=custom', `--file=${backup}`)
@@ -74,6 +82,14 @@ test('running services go back to an older revision than NATS and the gateway ha
     const { data } = (await streams.getMessage(changeStream.name, { seq: first_seq + backedUp })).json()
     expect(data.changes.map(({ name }) => name)).toContain('after')
   })
+})
+
+test("a long list's history goes on from the version in the backup", async () => {
+  await stack.client.apply([crew(70)])
+  await restoreInPlace()
+  const { revision } = await stack.client.apply([crew(62)])
+  const [{ before, after }] = (await stack.client.revision(revision)).changes
+  expect([before.spec, after.spec]).toEqual([crew(61).spec, crew(62).spec])
 })
 
 const gatewayConfirms = async (revision: number) =>

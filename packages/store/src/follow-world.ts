@@ -6,6 +6,7 @@ import { assertSchemaCurrent } from './migrate.ts'
 import { type Head, readHead } from './queries/head.ts'
 import { readRevisions } from './queries/read-revisions.ts'
 import { readSnapshot } from './queries/read-snapshot.ts'
+import { isAbridged } from './queries/whole-changes.ts'
 
 export interface WorldFollower {
   /** Empty until `loaded`. */
@@ -80,6 +81,8 @@ export function followWorld(
     const whole =
       data.parts === 1 &&
       !data.masked &&
+      // The relay of 0.1.0 publishes rows of history as they are stored.
+      !data.changes.some(({ after }) => isAbridged(after)) &&
       advance({ ...data, number: data.revision, id: data.revisionId, traceparent })
     if (!whole) poller.wake()
   })

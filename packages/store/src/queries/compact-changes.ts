@@ -1,12 +1,12 @@
 import { type Change, describeRef, type ObjectRef, refOf, type Stored, traitsOf } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
 import { sql } from 'drizzle-orm'
-import { mapValues, sumBy } from 'es-toolkit'
+import { sumBy } from 'es-toolkit'
 import { type Queries, rowsOf } from '../database.ts'
 import { splicesBetween } from '../list-edits.ts'
 import type { ListEdits } from '../schema/history.ts'
 import { sameObject } from './read-past.ts'
-import { withLists } from './whole-changes.ts'
+import { abridge } from './whole-changes.ts'
 
 // Only lists that give: during an upgrade, an older replica may take one for empty.
 const editedFields = ['members', 'subjects', 'tools', 'content', 'approved']
@@ -73,12 +73,7 @@ export async function compactChanges(tx: Queries, revision: number, changes: Cha
   if (edited.size === 0) return compacted
   const previous = await readPrevious(tx, [...edited.keys()])
   for (const [change, lists] of edited) {
-    const emptied = (object?: Stored) =>
-      object &&
-      withLists(
-        object,
-        mapValues(lists, () => []),
-      )
+    const emptied = (object?: Stored) => object && abridge(object, Object.keys(lists))
     const link = nextLink(change, lists, previous.get(describeRef(change)))
     compacted.set(change, {
       ...change,

@@ -18,8 +18,19 @@ type Edited = StoredChange & { after: Stored; edits: ListEdits }
 
 type Lists = Record<string, unknown[]>
 
-export const withLists = (object: Stored, lists: Lists): Stored =>
-  ({ ...object, spec: { ...object.spec, ...lists } }) as Stored
+/** The mark keeps it from passing for the object itself. A trigger refuses a change that was made from such a version. */
+export function abridge(object: Stored, fields: string[]): Stored {
+  const emptied: Record<string, unknown> = Object.fromEntries(fields.map((field) => [field, []]))
+  emptied.abridged = true
+  return { ...object, spec: { ...object.spec, ...emptied } } as Stored
+}
+
+export const isAbridged = (object?: Stored): boolean => !!object?.spec && 'abridged' in object.spec
+
+function withLists(object: Stored, lists: Lists): Stored {
+  const { abridged: _, ...spec } = { ...object.spec, ...lists } as Record<string, unknown>
+  return { ...object, spec } as Stored
+}
 
 interface Chain {
   whole: Lists
