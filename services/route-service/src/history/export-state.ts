@@ -7,6 +7,7 @@ import { partition } from 'es-toolkit'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
+import { sendInPieces } from '../http/send-in-pieces.ts'
 import { approvalsAt } from './approvals-at.ts'
 import { allObjectsAt } from './objects-at.ts'
 import { pointInHistory } from './point-in-history.ts'
@@ -44,7 +45,7 @@ export function exportEndpoint(api: Api, context: Context): void {
     querystring: z.strictObject({ namespace: fields.namespaceName.optional(), asOf }),
     response: { 200: z.object({ revision: z.int(), items, notes: z.array(note) }), ...problems },
   }
-  api.get('/v1/export', { schema, config: forRoleHolders }, async ({ query, rights }) => {
+  api.get('/v1/export', { schema, config: forRoleHolders }, async ({ query, rights }, reply) => {
     const namespaces = rights.readable(query.namespace)
     const { revision } = await pointInHistory(context, query.asOf)
     const objects = await allObjectsAt(context, revision, kindNames, namespaces)
@@ -63,6 +64,8 @@ export function exportEndpoint(api: Api, context: Context): void {
     const approvals = await approvalsAt(context, valid, revision)
     const approvedIn = (object: Stored) =>
       object.kind === 'RoutePolicy' ? approvals.get(keyOf(object)) : undefined
-    return { revision, items: valid.map((one) => manifestOf(one, claims.get(one), approvedIn(one))), notes }
+    const manifests = (some: Stored<Kind>[]) =>
+      some.map((one) => manifestOf(one, claims.get(one), approvedIn(one)))
+    return sendInPieces(reply, { revision, notes }, valid, manifests)
   })
 }

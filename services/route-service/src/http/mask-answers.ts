@@ -14,7 +14,7 @@ export const maskedFor = <Value>(request: FastifyRequest, value: Value): Value =
     ? value
     : mapTexts(value, (text, path) => (inToolDefinition(path) ? text : maskText(text)))
 
-/** Covers every JSON answer, problems included. Exports pass through `sendRows`, and events are masked for everyone. */
+/** Covers every JSON answer, problems included. Streamed ones call `maskedFor` themselves, and events are masked for everyone. */
 export function maskAnswers(api: Api): void {
   api.addHook('onSend', async (request, reply, payload) => {
     if (typeof payload !== 'string' || !payload.includes('?') || seesKeys(request)) return payload
