@@ -1,13 +1,16 @@
-import { keyOf } from '@toolplane/model'
-import { migrate, openDatabase, readRevisions } from '@toolplane/store'
+import { randomUUID } from 'node:crypto'
+import { toChangeEvents } from '@toolplane/events'
+import { keyOf, refOf } from '@toolplane/model'
+import { appendRevision, followWorld, migrate, openDatabase, readRevisions } from '@toolplane/store'
 import { redo, splicesBetween, undo } from '@toolplane/store/list-edits'
 import { readTeamMoves } from '@toolplane/store/queries/team-moves'
 import { readMigrationFiles } from 'drizzle-orm/migrator'
 import { range } from 'es-toolkit'
 import fc from 'fast-check'
 import pg from 'pg'
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/eventually.ts'
+import { testLog } from '../support/log.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { createDatabase, query } from '../support/servers.ts'
 import { type Stack, startStack } from '../support/stack.ts'
@@ -60,13 +63,16 @@ test("a one-member edit stores little, and every reader sees the Team's versions
 
   const { db } = await open(stack.environment.DATABASE_URL)
   const stored = (await readRevisions(db, revisions[0] - 1, 1000)).flatMap(({ changes }) => changes)
-  expect(stored.map(({ before, after }) => [before?.spec.members, after.spec.members])).toEqual(
-    versions.map((members, index) => [versions[index - 1], members]),
+  const specs = versions.map((members) => ({ members }))
+  expect(stored.map(({ before, after }) => [before?.spec, after.spec])).toEqual(
+    specs.map((spec, index) => [specs[index - 1], spec]),
   )
   for (const index of [1, 200, 201, 202, 207]) {
     const asOf = revisions[index]
     expect((await client.get('Team', 'large', { asOf })).spec.members).toEqual(versions[index])
     expect((await client.list('Team', { asOf })).items[0].spec.members).toEqual(versions[index])
+    const exported = (await client.exportState({ asOf })).items.find(({ kind }) => kind === 'Team')
+    expect(exported.spec).toEqual(specs[index])
     const [{ before, after }] = (await client.revision(asOf)).changes
     expect([before.spec.members, after.spec.members]).toEqual(versions.slice(index - 1, index + 1))
   }
@@ -122,33 +128,101 @@ test('the report agrees with who-can at every revision of teams, grants and Bloc
   expect(spans.filter((span) => span.from === span.until && span.until !== to)).toEqual([])
 })
 
-test('a large apply gives way to a Block, and is then stored whole', async () => {
+/** Sends `urgent` while `bulk` is being stored, and gives the outcome of each. */
+async function overtake(bulk: () => Promise<unknown>, urgent: () => Promise<unknown>) {
   const holder = new pg.Client(stack.environment.DATABASE_URL)
   await holder.connect()
   onTestFinished(() => holder.end())
   await holder.query('begin; lock table mentions')
-  const waiting = (count: number) =>
-    eventually(async () => {
-      const found = await ask(
+  const sent = []
+  for (const send of [bulk, urgent]) {
+    sent.push(send().catch((error) => error))
+    await eventually(async () => {
+      const waiting = await ask(
         `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`,
       )
-      return found.length >= count
+      return waiting.length >= sent.length
     })
-
-  const grants = range(8).map((index) =>
-    grant(`bulk-${index}`, 'absent', people(index * 1000, index * 1000 + 1000)),
-  )
-  const bulk = stack.client.apply(grants)
-  await waiting(1)
-  const block = stack.client.apply([manifest('Block', 'urgent', { subjects: ['user:mallory'] })])
-  await waiting(2)
+  }
   await holder.query('commit')
-  const [applied, blocked] = await Promise.all([bulk, block])
+  return Promise.all(sent)
+}
+
+const crowds = (name: string) =>
+  range(8).map((index) => grant(`${name}-${index}`, 'absent', people(index * 1000, index * 1000 + 1000)))
+const block = (name: string) => stack.client.apply([manifest('Block', name, { subjects: ['user:mallory'] })])
+
+test('a large apply gives way to a Block, and is then stored whole', async () => {
+  const grants = crowds('bulk')
+  const [applied, blocked] = await overtake(
+    () => stack.client.apply(grants),
+    () => block('urgent'),
+  )
   expect(applied.revision).toBeGreaterThan(blocked.revision)
   const { changes } = await stack.client.revision(applied.revision)
   expect(changes.map(({ after }) => [after.revision, after.spec])).toEqual(
     grants.map(({ spec }) => [applied.revision, spec]),
   )
+})
+
+test('a plan that gives way is then out of date', async () => {
+  const { revision: plannedAt } = await stack.client.apply([team('planned', ['user:ann'])])
+  const [applied] = await overtake(
+    () => stack.client.apply(crowds('planned'), { plannedAt }),
+    () => block('after-the-plan'),
+  )
+  expect(applied).toMatchObject({ status: 409, message: expect.stringContaining('out of date') })
+})
+
+test('a large apply does not undo the revocation that it gave way to', async () => {
+  const { client } = stack
+  const leaver = grant('leaver', 'absent', ['user:leaver'])
+  await client.apply([leaver])
+  const [applied] = await overtake(
+    () => client.apply([leaver, ...crowds('restating')]),
+    () => client.delete('ToolGrant', 'leaver'),
+  )
+  expect(applied).toMatchObject({ status: 409, message: expect.stringContaining('default/leaver') })
+  await expect(client.get('ToolGrant', 'leaver')).rejects.toMatchObject({ status: 404 })
+  const { changes } = await client.apply([leaver, ...crowds('bulk')])
+  expect(changes).toMatchObject([{ name: 'leaver', action: 'create' }])
+})
+
+test('a rollback gives way to a Block', async () => {
+  const { revision: toRevision } = await stack.client.apply([team('rolled', ['user:ann'])])
+  await stack.client.apply(crowds('rolled'))
+  const [rolled, blocked] = await overtake(
+    () => stack.client.rollback({ toRevision, namespace: 'default' }),
+    () => block('before-the-rollback'),
+  )
+  expect(rolled.revision).toBeGreaterThan(blocked.revision)
+})
+
+test('what an older replica makes of an edited list is neither stored nor believed', async () => {
+  const { client } = stack
+  await client.apply([team('shared', people(0, 60))])
+  const { revision } = await client.apply([team('shared', people(0, 61))])
+  const [{ after }] = await ask(`select after from changes where name = 'shared' and revision = $1`, [
+    revision,
+  ])
+  expect(after.spec.members).toEqual([])
+
+  const database = await open(stack.environment.DATABASE_URL)
+  const [stored] = await readRevisions(database.db, revision - 1, 1)
+  const next = { ...stored, number: revision + 100, id: randomUUID(), parentId: stored.id }
+  const change = { ...refOf(after), before: after, after: { ...after, spec: { members: ['user:late'] } } }
+  await expect(appendRevision(database.db, { ...next, changes: [change] })).rejects.toMatchObject({
+    cause: { message: expect.stringContaining('cannot read Team shared whole') },
+  })
+
+  const bus = { subscribe: vi.fn(() => () => {}) }
+  const follower = followWorld({ database, bus, log: testLog }, () => {})
+  onTestFinished(follower.stop)
+  const world = await follower.catchUp()
+  const parentId = follower.idOf(world.revision)
+  const [, deliver] = bus.subscribe.mock.lastCall
+  deliver(toChangeEvents({ ...next, parentId, changes: [{ ...refOf(after), after }] })[0])
+  expect(world.objects.get('Team', 'shared').spec).toEqual({ members: people(0, 61) })
 })
 
 test("an upgrade finds who joined and left in the first release's history", async () => {

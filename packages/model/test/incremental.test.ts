@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { manifest } from '../../../test/support/manifests.ts'
-import { deriveScope, keyOf, scopesOf, tupleId, World } from '../src/index.ts'
+import { atOnce, deriveScope, keyOf, scopesOf, tupleId, World } from '../src/index.ts'
 import { worldWithDefaults, write } from './write.ts'
 
 const one = fc.constantFrom
@@ -30,7 +30,13 @@ const anyManifest = fc.oneof(
 const tuplesByScope = (world, effect) =>
   [...scopesOf(effect)].map(([id, scope]) => [id, deriveScope(world, scope).tuples.map(tupleId).sort()])
 
-test('following effects gives the same route tables and tuples as starting afresh', () => {
+const stateOf = (world) => [
+  world.revision,
+  ['', 'default', 'mcp'].map(world.changedAt),
+  new Map(tuplesByScope(world, world.asOneEffect())),
+]
+
+test('following effects gives the same route tables and tuples as starting afresh, and leaves a copy as it was', () => {
   const step = fc.tuple(anyManifest, one('put', 'put', 'put', 'delete'))
   const history = fc.array(
     fc.uniqueArray(step, {
@@ -50,7 +56,9 @@ test('following effects gives the same route tables and tuples as starting afres
         const deletions = steps.flatMap(([{ kind, metadata }, action]) =>
           action === 'delete' ? { kind, namespace: '', ...metadata } : [],
         )
+        const [copy, earlier] = [atOnce(world.copy()), stateOf(world)]
         const effect = write(world, puts, deletions)
+        expect(stateOf(copy)).toEqual(earlier)
         for (const [id, held] of tuplesByScope(world, effect))
           held.length > 0 ? tuples.set(id, held) : tuples.delete(id)
         for (const gateway of effect.gateways) digests.set(gateway, world.routeTable(gateway).digest)

@@ -17,6 +17,10 @@ export class LayeredMap<Value> {
     this.#own.set(key, value)
   }
 
+  setAll(other: LayeredMap<Value>): void {
+    for (const key of other.keys()) this.#own.set(key, other.get(key))
+  }
+
   delete(key: string): void {
     if (this.#base) this.#own.set(key, undefined)
     else this.#own.delete(key)

@@ -7,6 +7,7 @@ import { type Resolution, type ResolvedGateway, resolveGateway } from '../routin
 import { type ResolvedRoute, resolveRoute } from '../routing/resolve-route.ts'
 import { type ResolvedToolset, resolveToolset } from '../routing/resolve-toolset.ts'
 import type { RouteTable } from '../routing/route-table.ts'
+import type { Steps } from '../steps.ts'
 import { LayeredMap } from './layers.ts'
 import { ObjectIndex } from './object-index.ts'
 import { isClusterMatter } from './roles.ts'
@@ -58,6 +59,21 @@ export class World {
     const world = new World()
     world.replace(revision, objects)
     return world
+  }
+
+  /** Unlike a fork, it holds when this one moves. It is of the revision at which its first step runs. */
+  *copy(): Steps<World> {
+    const copy = new World()
+    copy.revision = this.revision
+    copy.#routes.setAll(this.#routes)
+    copy.#served.setAll(this.#served)
+    copy.#gateways.setAll(this.#gateways)
+    for (const [namespace, revision] of this.#changedAt) copy.#changedAt.set(namespace, revision)
+    for (const object of this.objects.everything()) {
+      copy.objects.set(object, object)
+      yield
+    }
+    return copy
   }
 
   route = (key: string): RouteState | undefined => this.#routes.get(key)

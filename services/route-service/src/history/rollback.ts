@@ -49,7 +49,7 @@ export function rollbackEndpoint(api: Api, context: Context): void {
       notes = returning.notes
       return [...returning.edits, ...restoreApprovals(world, approvals)]
     }
-    const result = await write(context, { principal, query: { ...query, reason } }, { edits })
+    const result = await write(context, { principal, query: { ...query, reason } }, { edits, bulk: !route })
     return { ...result, warnings: [...notes, ...result.warnings] }
   })
 }

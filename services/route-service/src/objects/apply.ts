@@ -62,7 +62,7 @@ export function applyEndpoint(api: Api, context: Context): void {
           made = changes
           if (pruneCluster && rights.can('admin')) refuseOwnRolePruned(principal, world, changes)
         },
-        bulk: manifests.length + subjects > bulkSize,
+        bulk: pruning || manifests.length + subjects > bulkSize,
       })
       const warnings = [...leftNotes(left ?? []), ...result.warnings]
       const notPruned = left?.map(({ kind, name }) => ({ kind: kind as Kind, name }))

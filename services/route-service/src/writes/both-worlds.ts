@@ -12,7 +12,7 @@ export function lookingAhead(before: World, changes: Change[]): BothWorlds {
   return { before, after, effect: after.apply(before.revision + 1, changes) }
 }
 
-/** The world as a revision found it. `since` is all that has moved it from there. */
+/** The world as a revision found it. `since` is all that has moved it from there, and may go on past it. */
 export function* worldBefore(world: World, revision: number, since: Change[]): Steps<World> {
   const before = new World(world)
   before.revision = revision - 1

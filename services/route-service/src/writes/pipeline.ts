@@ -18,7 +18,7 @@ import type { Committed, Decided, RequestedEdit, WriteRequest } from './requeste
 import { resumePins } from './resume-pins.ts'
 import { withinRouteBudgets } from './route-budgets.ts'
 import { withSoundIssuers } from './sound-issuers.ts'
-import { isUrgent } from './urgent.ts'
+import { isUrgent, refuseGivingBack } from './urgent.ts'
 import { withoutNewKeys } from './url-keys.ts'
 import { viewersWorld } from './viewers-world.ts'
 import { requireChanges, requireReach, requireRole } from './write-rights.ts'
@@ -44,7 +44,7 @@ export interface Intent {
   check?(world: World, changes: Change[]): void
   /** Is told the changes that the answer is about. For a request that is sent again, they are the first one's. */
   report?(changes: Change[]): void
-  /** Takes seconds, and so gives way to other writes. */
+  /** May take seconds, and so gives way to other writes. */
   bulk?: boolean
   /** No one reads its changes, gains and warnings, so its answer leaves them empty. */
   unread?: boolean
@@ -67,16 +67,18 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   requireRights(intent.stated ?? [])
 
   // 2. The checks that ask Postgres, before other writers are held up.
-  let doubts: Note[] = []
+  let screened: Note[] = []
   let stated = intent.stated ?? []
   async function screen(): Promise<void> {
-    if (intent.typed) doubts = await refuseMistyped(context, rights, intent.typed)
+    if (intent.typed) screened = await refuseMistyped(context, rights, intent.typed)
     const mayWrite = (namespace: string) => rights.can('editor', namespace)
     stated = await resumePins(context, await withoutNewKeys(context, stated, manager, mayWrite))
   }
 
   // 3. The changes, from one world that stands still. A role may have been taken away meanwhile.
   function* decide(world: World, now: Date): Steps<Decided> {
+    // It may start again, on a world of which the last attempt's doubts are not true.
+    const doubts = [...screened]
     requireRights(stated)
     const wanted = intent.edits?.(world, stated, now) ?? stated
     const own = intent.ownChanges?.(world, now) ?? []
@@ -99,12 +101,11 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   // 4. A dry run tries them on a fork of the world, and ends with what they would gain and lose.
   if (query.dryRun) {
     await screen()
-    const world = await follower.catchUp()
-    const { revision, account } = await onStillWorld(world, function* () {
+    const { revision, account } = await onStillWorld(await follower.catchUp(), function* (world) {
       const decided = yield* decide(world, new Date())
       intent.report?.(decided.changes)
       const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
-      doubts.push(...seen.notes)
+      decided.doubts.push(...seen.notes)
       const worlds = lookingAhead(seen.world, decided.changes)
       return {
         revision: world.revision,
@@ -119,21 +120,24 @@ export async function write(context: Context, request: WriteRequest, intent: Int
   async function commit(): Promise<Committed> {
     await screen()
     let decided!: Decided
+    const overtaking: Effect[] = []
     const since: Effect[] = []
+    // What was stored before this request must not seem to have overtaken it.
+    if (intent.bulk) await follower.catchUp()
+    stopNoting = context.onRevision((effect) => since.push(effect))
     const author: Author = { actor, traceparent, writeKey }
+    // A bulk write that gave way starts again here.
     function* changesOf(world: World, now: Date): Steps<Change[]> {
-      // A bulk write that gave way starts again.
-      stopNoting()
-      since.length = 0
+      overtaking.push(...since.splice(0))
       decided = yield* decide(world, now)
+      if (intent.bulk) yield* refuseGivingBack(overtaking, decided.changes)
       author.reason = intent.reason?.() ?? query.reason
-      stopNoting = context.onRevision((effect) => since.push(effect))
       return decided.changes
     }
     const urgent = isUrgent(follower.world, stated)
     const revision = await writer.commit(author, changesOf, { bulk: intent.bulk, urgent })
-    function* accounting() {
-      const worlds = yield* lookingBack(follower.world, revision, decided.changes, since)
+    function* accounting(world: World) {
+      const worlds = yield* lookingBack(world, revision, decided.changes, since)
       return yield* accountOf(context, request, decided, worlds)
     }
     return { revision, decided, account: async () => (await onStillWorld(follower.world, accounting))() }
@@ -141,7 +145,7 @@ export async function write(context: Context, request: WriteRequest, intent: Int
 
   try {
     // 6. A request that is sent again changes nothing, or is refused, at the latest for its key. The first answers it.
-    const earlier = () => earlierWrite(context, request, { edits: stated, doubts })
+    const earlier = () => earlierWrite(context, request, { edits: stated, doubts: screened })
     const { revision, decided, account } = await commit().then(
       async (made) => (made.decided.changes.length === 0 && (await earlier())) || made,
       async (error) => (!isDatabaseOutage(error) && (await earlier())) || Promise.reject(error),

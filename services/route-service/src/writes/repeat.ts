@@ -27,9 +27,9 @@ async function accountAgain(context: Context, request: WriteRequest, revision: n
   try {
     const later = (await revisionsAfter(context.database.db, { number: revision }, through)) ?? []
     if (revision + later.length < through) return changesAlone(revision, decided.changes)
-    const account = await onStillWorld(world, function* () {
+    const account = await onStillWorld(world, function* (still) {
       const since = [decided.changes, ...later.map(({ changes }) => changes), ...meanwhile].flat()
-      const before = yield* worldBefore(world, revision, since)
+      const before = yield* worldBefore(still, revision, since)
       return yield* accountOf(context, request, decided, lookingAhead(before, decided.changes))
     })
     return await account()
