@@ -72,6 +72,7 @@ export function* accountOf(
   const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
   const trial = { ...worlds, now: now.getTime(), visible }
   const access = yield* accessChangeInSteps(trial)
+  yield
   const approvals = approvalChanges(before, after, changes)
   // The roles are those that the write found, but its routes may be the writer's first on a gateway.
   const later = new Rights(principal, after)
@@ -80,7 +81,7 @@ export function* accountOf(
   const warnings = [
     ...aboutToolsets,
     ...approvalNotes(after, edits, changes, approvals),
-    ...unrecognisedAgents(context, trial),
+    ...(yield* unrecognisedAgents(context, trial)),
     ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
   ]
   yield

@@ -11,6 +11,7 @@ import {
   isGroup,
   MultiMap,
   parseSubject,
+  type Steps,
   subjectsOf,
   traitsOf,
   type World,
@@ -74,11 +75,12 @@ function* grantsTakingEffect({ before, after, effect, now, visible }: Trial) {
 }
 
 /** One note for each agent whose grants bind no one. */
-export function unrecognisedAgents({ rollout }: Context, trial: Trial): Note[] {
+export function* unrecognisedAgents({ rollout }: Context, trial: Trial): Steps<Note[]> {
   const grantsByCause = new MultiMap<string>()
   for (const grant of new Set(grantsTakingEffect(trial))) {
     const finding = agentFinding(trial.after, rollout, grant)
     if (finding?.reason === 'AgentNotRecognised') grantsByCause.add(finding.message, describeRef(grant))
+    yield
   }
   return Array.from(grantsByCause.keys(), (cause) => {
     const [first, ...more] = grantsByCause.get(cause)
