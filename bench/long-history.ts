@@ -56,6 +56,12 @@ async function largeTeam(running: Installation, run: Run): Promise<void> {
   for (const [work, ask] of Object.entries(questions)) await reportStalls(running, run, work, ask)
 }
 
+async function amongWrites({ client }: Installation, work: Promise<unknown>): Promise<void> {
+  const ended = work.then(() => true)
+  for (let n = 0; !(await Promise.race([ended, sleep(50)])); n++)
+    await client.apply([grant('passing', routes[0], `user:passer-${n}`)])
+}
+
 async function largeApply(running: Installation, run: Run): Promise<void> {
   const { client, enforce } = running
   const grants = range(20_000 * run.scale).map((n) => grant(`guest-${n}`, routes[n % 100], `user:guest-${n}`))
@@ -79,10 +85,17 @@ async function largeApply(running: Installation, run: Run): Promise<void> {
   })
   await settle(running)
 
-  const relabel = (round: number) =>
+  const relabel = (round: number, dryRun?: boolean) =>
     client.apply(
       grants.map((one) => ({ ...one, metadata: { ...one.metadata, labels: { round: `${round}` } } })),
+      { dryRun },
     )
+  await reportStalls(running, run, 'Export of them all', () => client.exportState({}))
+  await reportStalls(running, run, 'Plan that changes them all, among other writes', () =>
+    amongWrites(running, relabel(0, true)),
+  )
+  await settle(running)
+
   const span = await timed(() => relabel(0).then(() => settle(running)))
   const blocks: number[] = []
   // Each Block meets an apply at another moment, from its arrival to its enforcement.
