@@ -76,7 +76,8 @@ const requests = {
 
 test.each(Object.keys(requests))('%s is allowed, and one more is refused with the figure', async (name) => {
   expect(await plan(requests[name](limits[name]))).toBe('200 ')
-  expect(await plan(requests[name](limits[name] + 1))).toMatch(new RegExp(`^4(13|22) .*${limits[name]}`))
+  const refusal = await plan(requests[name](limits[name] + 1))
+  expect(refusal.replace(/(?<=\d),(?=\d{3})/g, '')).toMatch(new RegExp(`^4(13|22) .*${limits[name]}`))
 })
 
 test.each([
