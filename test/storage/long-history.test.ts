@@ -198,6 +198,17 @@ test('a rollback gives way to a Block', async () => {
   expect(rolled.revision).toBeGreaterThan(blocked.revision)
 })
 
+test('an edit that is sent again is answered from history as it was the first time', async () => {
+  const { client } = stack
+  await client.apply([team('repeated', people(0, 60)), grant('repeated', 'docs', ['team:repeated'])])
+  const idempotencyKey = randomUUID()
+  const send = () => client.apply([team('repeated', people(0, 61))], { idempotencyKey })
+  const first = await send()
+  expect(first.access.gained).toContainEqual(expect.objectContaining({ subject: 'user:person-60' }))
+  await client.apply([team('repeated', people(1, 60))])
+  expect(await send()).toEqual(first)
+})
+
 test('what an older replica makes of an edited list is neither stored nor believed', async () => {
   const { client } = stack
   await client.apply([team('shared', people(0, 60))])

@@ -18,6 +18,7 @@ import {
   type Steps,
   splitKey,
 } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { uniqBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import { Rights } from '../http/rights.ts'
@@ -30,11 +31,11 @@ import { toolsetChanges } from './toolset-changes.ts'
 type ListedChange = PlanResult['changes'][number]
 
 /** A route's approvals are shown as its policy's `status.approved`, which is where an export has them. */
-export function listChanges(
+export function* listChanges(
   changes: Change[],
   approvals: ApprovalChange[],
   withDiffs = false,
-): ListedChange[] {
+): Steps<ListedChange[]> {
   const listed = new Map<string, ListedChange>()
   for (const change of changes) {
     const { kind, namespace, name } = change
@@ -47,6 +48,7 @@ export function listChanges(
       action: actionOf(change),
       diff,
     })
+    yield
   }
   for (const { route, added, removed } of approvals) {
     const policy = { kind: 'RoutePolicy', ...splitKey(route) } as const
@@ -90,7 +92,7 @@ export function* accountOf(
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
   const added = rights.can('viewer') ? addedSubjects(before, changes) : []
   return async () => ({
-    changes: listChanges(changes, approvals, query.dryRun),
+    changes: await inSteps(listChanges(changes, approvals, query.dryRun)),
     skipped: [],
     access,
     toolsets,

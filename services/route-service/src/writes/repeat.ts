@@ -1,5 +1,6 @@
 import type { Note, PlanResult } from '@toolplane/api'
 import type { Change } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { readRevisions } from '@toolplane/store'
 import { revisionsAfter } from '@toolplane/store/queries/revisions-after'
 import { findWriteKey } from '@toolplane/store/queries/write-keys'
@@ -11,11 +12,11 @@ import { onStillWorld } from './on-still-world.ts'
 import type { Committed, Decided, WriteRequest } from './requested.ts'
 
 /** For a revision that too many others have followed. */
-function changesAlone(revision: number, changes: Change[]): Omit<PlanResult, 'revision'> {
+async function changesAlone(revision: number, changes: Change[]): Promise<Omit<PlanResult, 'revision'>> {
   const message = `this was stored earlier, as revision ${revision}; its gains, losses and warnings are not listed again`
   const warnings: Note[] = [{ code: 'repeated', message }]
   const access = { gained: [], lost: [], truncated: true as const }
-  return { changes: listChanges(changes, []), skipped: [], access, warnings }
+  return { changes: await inSteps(listChanges(changes, [])), skipped: [], access, warnings }
 }
 
 /** No answer is stored, since a replica may die before it has one. It is worked out again from history. */
