@@ -100,7 +100,7 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     await page.close()
   })
 
-  test('a plan for 1,200 people counts them all, and keeps Apply in view', async () => {
+  test('a plan for 1,200 people counts them all, and keeps the count and Apply in view', async () => {
     await stack.apply(grant('a/crowd', 'docs', ['team:crowd']))
     const page = await open('/teams', phone)
     await link(page, 'New Team').click()
@@ -108,8 +108,14 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     const members = Array.from({ length: 1200 }, (_, index) => `user:person-${index}@example.com`)
     await page.getByRole('textbox', { name: 'Members', exact: true }).fill(members.join('\n'))
     expect(await reviewPlan(page)).toContain('Gains access at least 1,200 subjects')
-    const { y, height } = await button(page, 'Apply').boundingBox()
-    expect(y + height).toBeLessThan(phone.viewport.height)
+    for (const shown of [page.getByRole('heading', { name: 'Gains access' }), button(page, 'Apply')]) {
+      const { y, height } = await shown.boundingBox()
+      expect(y + height).toBeLessThan(phone.viewport.height)
+    }
+    const warning = page.getByRole('listitem').filter({ hasText: 'check their spelling' })
+    expect(await warning.innerText()).not.toContain('person-25@')
+    await button(warning, 'Show all').click()
+    await warning.getByText('person-25@').waitFor()
     await page.close()
   })
 

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query'
 import type { Note } from '@toolplane/client'
-import type { ReactNode } from 'react'
+import { type ReactNode, useState } from 'react'
 import { Sentence } from './text.tsx'
 
 export const Loading = () => (
@@ -51,13 +51,29 @@ export function Loaded<Data>({ query: { data, error, refetch }, children }: Load
   return data === undefined ? <Loading /> : children(data)
 }
 
+const longList = /((?:\S+, ){4})(?:\S+, ){10,}/g
+
+/** The middle of a long list of names is folded, so that it does not push a plan out of view. */
+function NoteItem({ message }: Pick<Note, 'message'>) {
+  const [whole, setWhole] = useState(false)
+  const shown = whole ? message : message.replace(longList, '$1… ')
+  return (
+    <li>
+      <Sentence>{shown}</Sentence>.{' '}
+      {shown !== message && (
+        <button type="button" className="quiet" onClick={() => setWhole(true)}>
+          Show all
+        </button>
+      )}
+    </li>
+  )
+}
+
 export const Notes = ({ notes, tone = '' }: { notes: Note[]; tone?: string }) =>
   notes.length > 0 && (
     <ul className={tone ? `notice ${tone}` : 'notes'}>
       {notes.map(({ message }) => (
-        <li key={message}>
-          <Sentence>{message}</Sentence>.
-        </li>
+        <NoteItem key={message} message={message} />
       ))}
     </ul>
   )
