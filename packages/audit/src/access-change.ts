@@ -142,8 +142,8 @@ export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> 
     for (const route of [...reach.callable].filter(trial.visible).sort()) {
       const mayChange = (world: World, way: keyof typeof cut) =>
         ways[way] && !cut[way] && mayGrant(world, route)
-      const isDone = () => !mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')
-      if (isDone()) continue
+      if (!mayChange(trial.before, 'lost') && !mayChange(trial.after, 'gained')) continue
+      // A route is compared to its end though the list is full, so that its subjects are all counted.
       for (const tools of compare(sides(route), reach, spend)) {
         const { subject, agent, client } = tools
         for (const way of ['gained', 'lost'] as const) {
@@ -153,7 +153,6 @@ export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> 
           for (const item of tools[way].slice(0, room))
             found[way].push({ subject, route, ...item, agent, client })
         }
-        if (isDone()) break
         yield
       }
       yield
