@@ -423,6 +423,40 @@ describe.skipIf(noBrowser)(`a change in the console${noBrowser}`, () => {
     await page.close()
   })
 
+  test('Plan again joins no two filters that would together expose more than either', async () => {
+    const filtered = (toolFilter) => route('a/joined', upstream.url, { toolFilter })
+    await stack.apply(filtered({}), grant('a/joined', 'joined', ['user:joy']))
+    await untilToolsCount(stack, 'a/joined')
+    const calls = () =>
+      Promise.all(['get_doc', 'list_docs', 'delete_doc'].map((tool) => mayCall('user:joy', tool, 'a/joined')))
+    const { page, faults } = await open('/routes/a/joined/tools')
+    const cases = [
+      [{ deny: ['delete_*', '*_doc'] }, ['Deny', 'delete_*'], { deny: ['*_doc'] }],
+      [{ allow: ['get_*'], deny: ['delete_*'] }, ['Deny', ''], { allow: ['*'], deny: ['delete_*'] }],
+      [{ allow: ['get_*', 'list_*'] }, ['Allow', 'get_*'], { allow: ['list_*'] }],
+    ]
+    for (const [base, [list, mine], theirs] of cases) {
+      await stack.apply(filtered(base))
+      await link(page, 'Edit filter').click()
+      await box(page, list).fill(mine)
+      await reviewPlan(page)
+      await stack.apply(filtered(theirs))
+      await button(page, 'Apply').click()
+      await button(page, 'Plan again').click()
+      await shows(page, 'Choose which of the two filters')
+      expect([await button(page, 'Apply').count(), await box(page, list).inputValue()]).toEqual([0, mine])
+      await button(page, 'Replace it with mine').click()
+      await reviewPlan(page)
+      await applyPlan(page)
+      expect((await calls())[2]).toBe(false)
+    }
+    expect([await calls(), faults]).toEqual([[true, false, false], []])
+    await link(page, 'Edit filter').click()
+    await box(page, 'Allow').fill('')
+    expect(await reviewPlan(page)).toContain('This empties Allow, so every tool passes')
+    await page.close()
+  })
+
   test('what was typed outlives a click outside the panel, and an expired sign-in', async () => {
     const { page } = await open(grantPanel, { token: await apiToken('user:ada') })
     await describeGrant(page, 'user:kit')

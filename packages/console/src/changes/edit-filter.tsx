@@ -4,37 +4,60 @@ import { partition } from 'es-toolkit'
 import type { PanelArguments } from '../data/address.ts'
 import { allPages } from '../data/queries.ts'
 import { Field } from '../ui/field.tsx'
+import { Facts } from '../ui/page.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
-import { Badge, counted, linesOf, Name } from '../ui/text.tsx'
+import { Badge, counted, Name, Names } from '../ui/text.tsx'
 import { useAsOpened } from './as-opened.ts'
 import { EditObject } from './edit-object.tsx'
-import { useEditedList } from './edited-list.ts'
+import { useEditedFilter } from './edited-filter.ts'
 
-/** A stored entry may end in a space, and trimming it would change what the filter hides. */
-function entriesOf(text: string, stored: string[] = []): string[] | undefined {
-  const entries = text.split('\n').flatMap((line) => (stored.includes(line) ? line : linesOf(line)))
-  return entries.length > 0 ? entries : undefined
-}
+const unlessEmpty = (entries: string[]) => (entries.length > 0 ? entries : undefined)
 
 function Form({ route, tools }: { route: Resource<'ToolRoute'>; tools: CatalogItem[] }) {
-  const stored = route.spec?.toolFilter ?? {}
-  const [allowText, setAllowText] = useEditedList('allow', stored.allow)
-  const [denyText, setDenyText] = useEditedList('deny', stored.deny)
-  const filter = { allow: entriesOf(allowText, stored.allow), deny: entriesOf(denyText, stored.deny) }
+  const { allow = [], deny = [] } = route.spec?.toolFilter ?? {}
+  const { texts, lists, conflicts, type, keepMine, takeTheirs } = useEditedFilter({ allow, deny })
+  const filter = { allow: unlessEmpty(lists.allow), deny: unlessEmpty(lists.deny) }
   const verdictOf = compileFilter(filter)
   const rows = tools.map(({ name, state }) => ({ name, passed: state !== 'filtered', ...verdictOf(name) }))
   const toolFilter = filter.allow || filter.deny ? filter : undefined
   const wanted = { ...route, spec: route.spec && { ...route.spec, toolFilter } }
+  const opensAll = allow.length > 0 && !filter.allow && (
+    <p className="notice warn">This empties Allow, so every tool passes unless Deny names it.</p>
+  )
 
   return (
-    <EditObject wanted={wanted}>
+    <EditObject
+      wanted={wanted}
+      refusal={conflicts ? 'choose which of the two filters to go on with' : undefined}
+      remains={opensAll}
+    >
+      {conflicts && (
+        <section className="notice warn stack tight" aria-label="Conflict">
+          <strong>Someone else has edited this filter</strong>
+          <p>Joining the two edits could expose more than either does. Theirs is in force:</p>
+          <Facts
+            facts={{
+              Allows: allow.length > 0 ? <Names names={allow} /> : 'Everything',
+              Denies: deny.length > 0 ? <Names names={deny} /> : 'Nothing',
+            }}
+          />
+          <div className="row wrapping">
+            <button type="button" onClick={takeTheirs}>
+              Start from theirs
+            </button>
+            <button type="button" onClick={keepMine}>
+              Replace it with mine
+            </button>
+          </div>
+        </section>
+      )}
       <div className="columns">
         <Field label="Allow" hint="One glob a line. Empty allows all.">
-          <textarea rows={4} value={allowText} onChange={({ target }) => setAllowText(target.value)} />
+          <textarea rows={4} value={texts.allow} onChange={({ target }) => type({ allow: target.value })} />
         </Field>
         <Field label="Deny" hint="Beats allow, and every grant.">
-          <textarea rows={4} value={denyText} onChange={({ target }) => setDenyText(target.value)} />
+          <textarea rows={4} value={texts.deny} onChange={({ target }) => type({ deny: target.value })} />
         </Field>
       </div>
       <strong role="status">

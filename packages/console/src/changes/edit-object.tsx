@@ -6,12 +6,24 @@ import { isOurs, ManagedElsewhere } from './managed-elsewhere.tsx'
 interface Props {
   /** The object as it was read, with the form's spec. */
   wanted: Resource
+  /** Why it cannot be planned yet. */
+  refusal?: string
+  remains?: ReactNode
   children: ReactNode
 }
 
 /** An edit is applied here, or else given as a manifest for the object's own manager. */
-export function EditObject({ wanted, children }: Props) {
-  if (isOurs(wanted)) return <ChangeFlow prepare={() => applying(wanted)}>{children}</ChangeFlow>
+export function EditObject({ wanted, refusal, remains, children }: Props) {
+  function prepare() {
+    if (refusal) throw new Error(refusal)
+    return applying(wanted)
+  }
+  if (isOurs(wanted))
+    return (
+      <ChangeFlow prepare={prepare} remains={remains}>
+        {children}
+      </ChangeFlow>
+    )
   return (
     <ManagedElsewhere manager={wanted.metadata.manager} wanted={wanted}>
       {children}
