@@ -117,6 +117,37 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       expect((await (await stack.clientAs('vera')).accessSources(asked)).items).toEqual([])
     })
 
+    test("leaving a Team, an Undo and a team's revoke each say what still gives access", async () => {
+      await stack.apply(
+        team('desk', ['user:dan', 'user:dot', 'user:dru']),
+        grant('desk', 'files', ['team:desk']),
+      )
+      await stack.apply(grant('dan', 'files', ['user:dan']), grant('dot', 'files', ['user:dot']))
+      const { revision } = await stack.apply(grant('dan-again', 'files', ['user:dan']))
+      const lines = async () => {
+        await remains().waitFor()
+        return remains().locator('p').allInnerTexts()
+      }
+      const own = (who, name) =>
+        `user:${who} still has access through ToolGrant default/${name} (the whole route).`
+      await go('/teams?open=team&open.team=desk')
+      await page.getByLabel('Members').fill('user:dot')
+      await reviewPlan(page)
+      expect(await lines()).toEqual([own('dan', 'dan'), own('dan', 'dan-again')])
+      await applyPlan(page)
+
+      await go(`/history?open=undo&open.revision=${revision}`)
+      await reviewPlan(page)
+      await apply()
+      expect([await lines(), await connects('dan')]).toEqual([[own('dan', 'dan')], true])
+
+      await go('/routes?open=revoke&open.grant=default/desk')
+      await page.getByRole('checkbox', { name: 'user:dot out of ToolGrant default/dot' }).check()
+      await reviewPlan(page)
+      await applyPlan(page)
+      expect([await connects('dot'), await connects('dru')]).toEqual([false, false])
+    })
+
     test('an allowed cell offers to revoke just the grants that give its tool', async () => {
       await stack.apply(
         grant('cy-read', 'files', ['user:cy'], { tools: ['read_file'] }),
@@ -281,7 +312,9 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
     await link(row(page, 'jo-all'), 'Narrow').click()
     await dialog().getByText('read_many').waitFor()
     await send('jo', toolCall('read_many'))
-    expect(await reviewPlan(page)).toMatch(/Loses access.*write_file/)
+    expect(await reviewPlan(page)).toMatch(
+      /Loses access.*write_file.*takes from the grant all prompts, and all resources but docs:\/\/a/,
+    )
     await send('jo', toolCall('write_file'))
     await button(page, 'Apply').click()
     await page.getByText('has been used since').waitFor()

@@ -128,6 +128,9 @@ describe('a write that is sent again', () => {
     expect(await send(other)).toEqual(first)
     expect(await mayCall('user:ida')).toBe(false)
     await expect(send(other, 'user:other')).rejects.toMatchObject({ status: 422 })
+    const storedBy = async (client) => (await client.revisions({ idempotencyKey: 'once' })).items
+    expect(await storedBy(other)).toMatchObject([{ revision: first.revision }])
+    expect(await storedBy(await stack.clientAs('user:ada'))).toEqual([])
     expect((await send(await stack.clientAs('user:ada'))).revision).toBeGreaterThan(first.revision)
 
     await stack.apply(
@@ -268,16 +271,36 @@ describe.skipIf(noBrowser)(`a change in the console${noBrowser}`, () => {
     await page.close()
   })
 
-  test("a rollback from a route's page is of that route", async () => {
+  test("a rollback from a route's page is of that route, names what it leaves, and offers Undo", async () => {
+    const teamOnly = await stack.apply(team('crew', ['user:old', 'user:early']))
     const { revision } = await stack.apply(
       grant('a/scoped', 'docs', ['user:sol']),
       grant('b/scoped', 'wiki', ['user:sol']),
+      team('crew', ['user:old', 'user:late']),
     )
+    const calls = () =>
+      Promise.all([mayCall('user:sol'), mayCall('user:sol', 'get_doc', 'b/wiki'), mayCall('user:late')])
     const { page } = await open(`/routes/a/docs?asOf=${revision - 1}`)
     await link(page, 'Roll back to here').click()
+    expect(await reviewPlan(page)).toContain(`The changes to team:crew since revision ${revision - 1} stay`)
+
+    await page.goto(`${stack.endpoints.api}/routes/a/docs/history`)
+    const entry = (number) => page.getByRole('article', { name: `Revision ${number}`, exact: true })
+    await link(entry(teamOnly.revision), 'Undo').waitFor()
+    expect(await link(entry(teamOnly.revision), 'Roll back to before this').count()).toBe(0)
+    await link(entry(revision), 'Roll back to before this').click()
+    await reviewPlan(page)
+    await button(page, 'Apply').click()
+    await shows(page, /Revision \d+ is enforced/)
+    const left = page.getByRole('region', { name: 'Not taken back' })
+    await left.waitFor()
+    expect((await left.locator('li strong').allInnerTexts()).sort()).toEqual(['b/scoped', 'crew'])
+    expect(await calls()).toEqual([false, true, true])
+    await link(left, `Undo revision ${revision}`).click()
+    await shows(page, 'It takes back all of revision')
     await reviewPlan(page)
     await applyPlan(page)
-    expect([await mayCall('user:sol'), await mayCall('user:sol', 'get_doc', 'b/wiki')]).toEqual([false, true])
+    expect(await calls()).toEqual([false, false, false])
     await page.close()
   })
 
@@ -308,10 +331,58 @@ describe.skipIf(noBrowser)(`a change in the console${noBrowser}`, () => {
     await shows(page, 'The answer was lost')
     await page.reload()
     await page.unrouteAll({ behavior: 'ignoreErrors' })
-    await shows(page, 'You applied this, and no answer came')
+    await shows(page, 'It is stored as revision')
     await reviewPlan(page)
     await applyPlan(page)
     expect((await grantsTo('user:dup')).length).toBe(1)
+    await page.close()
+  })
+
+  test("a write's outcome outlasts its sender's sign-in, and is not shown meanwhile", async () => {
+    const { page } = await open(grantPanel, { token: await apiToken('user:ada') })
+    // The first answer is lost. The second arrives just before the sign-in page.
+    for (const [who, answer] of [
+      ['user:lost', (write) => write.abort()],
+      ['user:brief', (write, response) => write.fulfill({ response })],
+    ]) {
+      await describeGrant(page, who)
+      await reviewPlan(page)
+      async function expiring(write) {
+        const response = await write.fetch()
+        await expireSignIn(page)
+        await answer(write, response)
+      }
+      await page.route(isWrite, expiring, { times: 1 })
+      await button(page, 'Apply').click()
+      await shows(page, 'You are not signed in')
+      expect(await page.locator('body').innerText()).not.toContain('ToolGrant')
+      await signIn(page, 'user:ada')
+      const [{ metadata }] = await grantsTo(who)
+      await shows(page, `It is stored as revision ${metadata.revision}`)
+      expect(await mayCall(who)).toBe(true)
+      await button(page, 'Dismiss').click()
+    }
+    await page.close()
+  })
+
+  test('leaving asks first while a Block is being sent, and a reload says that it was not stored', async () => {
+    await stack.apply(grant('a/ron', 'docs', ['user:ron']))
+    const { page } = await open('/blocks?open=block&open.subject=user:ron')
+    await reviewPlan(page)
+    await page.route(isWrite, (write) => write.abort())
+    await button(page, 'Apply').click()
+    await button(page, 'Close').click()
+    const asked = []
+    page.on('dialog', (dialog) => {
+      asked.push(dialog.type())
+      return dialog.type() === 'confirm' ? dialog.dismiss() : dialog.accept()
+    })
+    await button(page, 'Sign out').click()
+    await page.getByRole('status').getByText('It is not yet known').waitFor()
+    await page.reload()
+    await page.getByRole('alert').getByText('It has not been stored').waitFor()
+    await shows(page, 'You asked to create Block')
+    expect([asked, await mayCall('user:ron')]).toEqual([['confirm', 'beforeunload'], true])
     await page.close()
   })
 

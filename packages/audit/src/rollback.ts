@@ -9,13 +9,16 @@ import {
   expiresAtOf,
   isKind,
   type Manager,
+  parseSubject,
   refOf,
   type Stored,
+  someOf,
   splitKey,
+  subjectsOf,
   traitsOf,
   type World,
 } from '@toolplane/model'
-import { pick } from 'es-toolkit'
+import { pick, uniq } from 'es-toolkit'
 import { diffOf } from './diff.ts'
 
 /** One object, at the revision to return to and now. At least one of the two exists. */
@@ -61,6 +64,17 @@ export function rollbackEdits(all: Versions[], manager: Manager, now: Date, take
     else if (current?.manager === manager) edits.push({ ref: refOf(either), object: before })
   }
   return { edits, notes }
+}
+
+/** A rollback of a route or a namespace reaches no Team, so its grants come back with today's members. */
+export function teamsLeftAlone({ objects }: World, edits: Edit[], toRevision: number): Note[] {
+  const changed = uniq(edits.flatMap(({ object }) => subjectsOf(object))).filter((subject) => {
+    const { type, id: name = '' } = parseSubject(subject) ?? {}
+    const team = type === 'team' ? objects.find({ kind: 'Team', namespace: '', name }) : undefined
+    return !!team && team.revision > toRevision
+  })
+  const message = `the changes to ${someOf(changed)} since revision ${toRevision} stay, as no Team is in this scope; undo them to take them back`
+  return changed.length > 0 ? [{ code: 'left-alone', message }] : []
 }
 
 /** The edits that give routes these approvals again. On a route that the write leaves unpinned they come to nothing. */

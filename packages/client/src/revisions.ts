@@ -3,8 +3,8 @@ import { allItems, type PageOptions } from './pages.ts'
 import type { ApiRequest, CallOptions } from './request.ts'
 
 export function revisions(request: ApiRequest) {
-  /** One page of revisions. */
-  const page = ({ signal, ...query }: PageOptions = {}) =>
+  /** One page of revisions. With `idempotencyKey`, the one that your write of that key stored, if any. */
+  const page = ({ signal, ...query }: PageOptions & { idempotencyKey?: string } = {}) =>
     request<Page<RevisionSummary>>('GET', ['revisions'], { query, signal })
 
   return {

@@ -3,7 +3,6 @@ import { hasRole } from '@toolplane/client'
 import { Redirect, Route, Switch } from 'wouter'
 import { AgentsPage } from './agents/agents-page.tsx'
 import { BlocksPage } from './blocks/blocks-page.tsx'
-import { LeftWrites } from './changes/left-writes.tsx'
 import { queryClient } from './data/query-client.ts'
 import { DecisionsPage } from './decisions/decisions-page.tsx'
 import { UnusedPage } from './decisions/unused-page.tsx'
@@ -33,40 +32,38 @@ function FirstPage() {
 
 export const App = () => (
   <QueryClientProvider client={queryClient}>
-    <LeftWrites>
-      <SignedIn>
-        <Shell>
-          <Switch>
-            <Route path="/">
-              <FirstPage />
-            </Route>
-            <Route path="/my-tools" component={MyToolsPage} />
-            <Route path="/requests" component={RequestsPage} />
-            <Route path="/requests/:id">{({ id }) => <RequestPage key={id} id={id} />}</Route>
-            <Route path="/request/:namespace/:name">{(params) => <AskPage {...params} />}</Route>
-            <Route path="/routes" component={RoutesPage} />
-            <Route path="/routes/:namespace/:name/:tab?">
-              {(params) => <RoutePage key={`${params.namespace}/${params.name}`} {...params} />}
-            </Route>
-            <Route path="/toolsets" component={ToolsetsPage} />
-            <Route path="/toolsets/:namespace/:name">{(params) => <ToolsetPage {...params} />}</Route>
-            <Route path="/link/:namespace/:name">{(params) => <LinkPage {...params} />}</Route>
-            <Route path="/linked/:server" component={LinkCallbackPage} />
-            <Route path="/decisions" component={DecisionsPage} />
-            <Route path="/unused" component={UnusedPage} />
-            <Route path="/history" component={HistoryPage} />
-            <Route path="/teams" component={TeamsPage} />
-            <Route path="/agents" component={AgentsPage} />
-            <Route path="/blocks" component={BlocksPage} />
-            <Route path="/gateways" component={GatewaysPage} />
-            <Route>
-              <Page title="Not found">
-                <Empty title="There is no page at this address">Choose one from the menu.</Empty>
-              </Page>
-            </Route>
-          </Switch>
-        </Shell>
-      </SignedIn>
-    </LeftWrites>
+    <SignedIn>
+      <Shell>
+        <Switch>
+          <Route path="/">
+            <FirstPage />
+          </Route>
+          <Route path="/my-tools" component={MyToolsPage} />
+          <Route path="/requests" component={RequestsPage} />
+          <Route path="/requests/:id">{({ id }) => <RequestPage key={id} id={id} />}</Route>
+          <Route path="/request/:namespace/:name">{(params) => <AskPage {...params} />}</Route>
+          <Route path="/routes" component={RoutesPage} />
+          <Route path="/routes/:namespace/:name/:tab?">
+            {(params) => <RoutePage key={`${params.namespace}/${params.name}`} {...params} />}
+          </Route>
+          <Route path="/toolsets" component={ToolsetsPage} />
+          <Route path="/toolsets/:namespace/:name">{(params) => <ToolsetPage {...params} />}</Route>
+          <Route path="/link/:namespace/:name">{(params) => <LinkPage {...params} />}</Route>
+          <Route path="/linked/:server" component={LinkCallbackPage} />
+          <Route path="/decisions" component={DecisionsPage} />
+          <Route path="/unused" component={UnusedPage} />
+          <Route path="/history" component={HistoryPage} />
+          <Route path="/teams" component={TeamsPage} />
+          <Route path="/agents" component={AgentsPage} />
+          <Route path="/blocks" component={BlocksPage} />
+          <Route path="/gateways" component={GatewaysPage} />
+          <Route>
+            <Page title="Not found">
+              <Empty title="There is no page at this address">Choose one from the menu.</Empty>
+            </Page>
+          </Route>
+        </Switch>
+      </Shell>
+    </SignedIn>
   </QueryClientProvider>
 )

@@ -7,7 +7,8 @@ import { useSession } from '../session/session.ts'
 import { Field } from '../ui/field.tsx'
 import { Failure, Notes } from '../ui/states.tsx'
 import { useReread } from './as-opened.ts'
-import { Plan } from './plan.tsx'
+import { type Outcome, Plan } from './plan.tsx'
+import { RemainingAccess } from './remaining-access.tsx'
 import { RolloutProgress } from './rollout-progress.tsx'
 import { type Planned, useSending, type Write } from './sending.ts'
 import { isOutdated, WriteFailure } from './write-failure.tsx'
@@ -24,6 +25,8 @@ interface Props {
   prepare(reason?: string): Write
   /** What the change leaves in place, shown with its plan and its rollout. */
   remains?: ReactNode
+  /** The same, where that follows from the plan. Default: the access of those whom it takes out of something. */
+  leaves?(plan: Outcome): ReactNode
   /** What can be known only once its revision is enforced. */
   onceEnforced?(revision: number): ReactNode
   children: ReactNode
@@ -31,8 +34,10 @@ interface Props {
 
 const steps = ['Describe', 'Review', 'Roll out']
 
+const accessLeft = (plan: Outcome) => <RemainingAccess plan={plan} />
+
 /** Every change goes this way: a form, its plan, a write tied to the planned revision, and the rollout. */
-export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) {
+export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced, children }: Props) {
   const { client } = useSession()
   const [typed, setTyped] = useDraft('reason', '')
   const writing = useSending()
@@ -49,6 +54,10 @@ export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) 
   const step = writing.data ? 2 : planned ? 1 : 0
   const outdated = isOutdated(planning.error ?? writing.error)
   const busy = planning.isPending || writing.isPending || rereading
+  function goBack() {
+    planning.reset()
+    if (!outdated) writing.reset()
+  }
   function submit(event: SubmitEvent) {
     event.preventDefault()
     if (outdated) void reread()
@@ -67,11 +76,6 @@ export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) 
       {step === 0 && (
         <form onSubmit={submit}>
           <fieldset className="stack" disabled={busy}>
-            {writing.mayBeApplied && (
-              <p className="notice warn">
-                You applied this, and no answer came. A new plan shows what is still to do.
-              </p>
-            )}
             {children}
             <Field label="Reason" hint="Kept in the history.">
               <input value={typed} onChange={({ target }) => setTyped(target.value)} />
@@ -94,6 +98,7 @@ export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) 
       {step === 1 && planned && (
         <>
           {remains}
+          {leaves(planned.plan)}
           <Plan plan={planned.plan} />
           {writing.isPending && writing.isAnswerLost && (
             <p className="notice warn" role="status">
@@ -104,7 +109,7 @@ export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) 
             <WriteFailure error={writing.error} title={outdated ? 'This plan is out of date' : undefined} />
           )}
           <fieldset className="actions" disabled={busy}>
-            <button type="button" onClick={() => planning.reset()}>
+            <button type="button" onClick={goBack}>
               Back
             </button>
             <button
@@ -125,6 +130,7 @@ export function ChangeFlow({ prepare, remains, onceEnforced, children }: Props) 
             {onceEnforced?.(writing.data.revision)}
           </RolloutProgress>
           {remains}
+          {planned && leaves(planned.plan)}
           <div className="actions">
             <Close className="primary" autoFocus>
               Done

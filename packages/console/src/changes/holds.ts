@@ -2,7 +2,14 @@
 import type { AccessSource, Client, Resource } from '@toolplane/client'
 import { isRevocable, withoutSubjects } from '@toolplane/client/manifests'
 import { describeSource } from '@toolplane/client/sources'
-import { describeRef, everyUser, type GrantKind, limits, parseSubject } from '@toolplane/model/schemaless'
+import {
+  describeRef,
+  everyUser,
+  type GrantKind,
+  isCaller,
+  limits,
+  parseSubject,
+} from '@toolplane/model/schemaless'
 import { groupBy } from 'es-toolkit'
 
 /** One subject in one object's list. */
@@ -17,6 +24,8 @@ export interface Listing {
 export interface Hold {
   subject: string
   sentence: string
+  /** The grant behind it. A Block has none. */
+  source?: AccessSource
   /** What the console can take away to end it. */
   listing?: Listing
 }
@@ -69,12 +78,17 @@ export async function readHolds(
   const holds: Hold[] = []
   for (const subject of subjects) {
     const { items, blocked } = await client.accessSources({ subject, ...place })
-    for (const source of items)
+    for (const found of items) {
+      // A grant to one member of a team is that member's own, and can be ended like any other.
+      const isMembers = !!found.members && isCaller(found.holder)
+      const [who, source] = isMembers ? [found.holder, { ...found, members: undefined }] : [subject, found]
       holds.push({
         subject,
-        sentence: describeSource(subject, source) + (blocked ? ' A Block overrides that for now.' : ''),
-        listing: await listingOf(client, subject, source, mayEditTeams),
+        source,
+        sentence: describeSource(who, source) + (blocked ? ' A Block overrides that for now.' : ''),
+        listing: await listingOf(client, who, source, mayEditTeams),
       })
+    }
   }
   return holds
 }

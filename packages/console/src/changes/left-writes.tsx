@@ -1,64 +1,69 @@
 import { useQuery } from '@tanstack/react-query'
-import { describeRef } from '@toolplane/model/schemaless'
-import { createContext, type ReactNode, useCallback, useState } from 'react'
-import { counted } from '../ui/text.tsx'
-import type { Outcome } from './plan.tsx'
-import { WriteFailure } from './write-failure.tsx'
+import { useEffect } from 'react'
+import { present } from '../data/query-client.ts'
+import { useSession } from '../session/session.ts'
+import { Sentence, Wrappable } from '../ui/text.tsx'
+import { forgetWrites, isAnySending, isSettled, type SentWrite, useSentWrites } from './sent-writes.ts'
 
-export interface SentWrite {
-  key: string
-  plan: Outcome
-  answer: Promise<Outcome>
-}
-
-/** Takes a write whose panel closes before its outcome is known. */
-export const LeaveWrite = createContext((_: SentWrite) => {})
-
-function describe({ changes: [first, ...others] }: Outcome): string {
-  const more = others.length > 0 ? `, and ${counted(others.length, 'other change')}` : ''
-  return first ? `${first.action} ${describeRef({ ...first, namespace: first.namespace ?? '' })}${more}` : ''
-}
-
-function LeftWrite({ write: { key, plan, answer }, dismiss }: { write: SentWrite; dismiss(): void }) {
-  const { data, error, isPending } = useQuery({
-    queryKey: ['left write', key],
-    queryFn: () => answer,
-    retry: false,
-    staleTime: 'static',
+function useVerdict(write: SentWrite): [tone: string, verdict: string] {
+  const { client } = useSession()
+  const { key, sending, refusal } = write
+  // It is asked again at each revision, since the request may still be on its way.
+  const { data } = useQuery({
+    queryKey: [present, 'sent write', key],
+    queryFn: ({ signal }) => client.revisions({ idempotencyKey: key, signal }),
+    enabled: !sending && !isSettled(write),
   })
+  const revision = write.revision ?? data?.items[0]?.revision
+  if (revision !== undefined) return ['good', `It is stored as revision ${revision}`]
+  if (refusal !== undefined) return ['bad', 'Nothing was changed']
+  return data ? ['bad', 'It has not been stored'] : ['warn', 'It is not yet known whether this was stored']
+}
+
+function LeftWrite({ write }: { write: SentWrite }) {
+  const [tone, verdict] = useVerdict(write)
   return (
-    <li className="card stack tight">
-      <p>You asked to {describe(plan)}.</p>
-      {isPending && <p className="notice warn">It is not yet known whether this was stored.</p>}
-      {data && <p className="notice good">It is stored as revision {data.revision}.</p>}
-      {error && <WriteFailure error={error} />}
-      {!isPending && (
-        <button type="button" onClick={dismiss}>
-          Dismiss
-        </button>
-      )}
+    <li className="card">
+      <div className={`notice ${tone} spread`} role={tone === 'bad' ? 'alert' : 'status'}>
+        <div>
+          <strong>{verdict}</strong>
+          <p>
+            You asked to <Wrappable>{write.asked}</Wrappable>.
+          </p>
+          {write.refusal && (
+            <p className="lines">
+              <Sentence>{write.refusal}</Sentence>
+            </p>
+          )}
+        </div>
+        {!write.sending && (
+          <button type="button" onClick={() => forgetWrites(({ key }) => key === write.key)}>
+            Dismiss
+          </button>
+        )}
+      </div>
     </li>
   )
 }
 
-/** Shows what became of such writes, on every page, until each is dismissed. */
-export function LeftWrites({ children }: { children: ReactNode }) {
-  const [writes, setWrites] = useState<SentWrite[]>([])
-  const leave = useCallback((write: SentWrite) => setWrites((others) => [...others, write]), [])
+/** Shows their sender what became of writes that have no panel any more, until each is dismissed. */
+export function LeftWrites({ floating }: { floating?: boolean }) {
+  const { subject } = useSession().identity
+  const writes = useSentWrites().filter(({ sender, inPanel }) => sender === subject && !inPanel)
+  useEffect(() => forgetWrites(({ sender }) => sender !== subject), [subject])
+  useEffect(() => {
+    // A write is sent again only for as long as the page lives.
+    const hold = (leaving: Event) => isAnySending() && leaving.preventDefault()
+    addEventListener('beforeunload', hold)
+    return () => removeEventListener('beforeunload', hold)
+  }, [])
   return (
-    <LeaveWrite value={leave}>
-      {children}
-      {writes.length > 0 && (
-        <ul className="left-writes stack tight" aria-label="Your earlier changes" aria-live="polite">
-          {writes.map((write) => (
-            <LeftWrite
-              key={write.key}
-              write={write}
-              dismiss={() => setWrites(writes.filter((other) => other !== write))}
-            />
-          ))}
-        </ul>
-      )}
-    </LeaveWrite>
+    writes.length > 0 && (
+      <ul className={`${floating ? 'left-writes' : 'changes'} stack tight`} aria-label="Your earlier changes">
+        {writes.map((write) => (
+          <LeftWrite key={write.key} write={write} />
+        ))}
+      </ul>
+    )
   )
 }

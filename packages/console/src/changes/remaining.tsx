@@ -19,7 +19,7 @@ export function Remaining({ holds, place, offer }: Props) {
   const ofBlocks = isOfBlocks(place)
   const shown = holds.slice(0, limits.namesPerMessage)
   function linkFor(subject: string) {
-    if (holds.some((hold) => hold.subject === subject && hold.listing))
+    if (holds.some((hold) => hold.listing?.subject === subject))
       return (
         <PanelLink key={subject} panel={ofBlocks ? 'unblock' : 'revoke'} args={{ subject, ...place }}>
           {ofBlocks ? 'Lift' : 'Revoke'} the rest for <Name>{subject}</Name>
@@ -43,7 +43,11 @@ export function Remaining({ holds, place, offer }: Props) {
         </p>
       ))}
       {holds.length > shown.length && <p>And {holds.length - shown.length} more.</p>}
-      {offer && <div className="row wrapping">{uniq(shown.map(({ subject }) => subject)).map(linkFor)}</div>}
+      {offer && (
+        <div className="row wrapping">
+          {uniq(shown.map(({ subject, listing }) => listing?.subject ?? subject)).map(linkFor)}
+        </div>
+      )}
     </section>
   )
 }

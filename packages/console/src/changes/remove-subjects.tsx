@@ -60,7 +60,8 @@ function Removal({ subjects, place, given, children }: Props) {
   const [toggled, setToggled] = useDraft<string[]>('toggled', [])
   const [planned, setPlanned] = useState<Listing[]>([])
   const isChosen = (listing: Listing) =>
-    toggled.includes(idOfListing(listing)) !== (!given && listing.kind !== 'Team')
+    toggled.includes(idOfListing(listing)) !==
+    (!given && listing.kind !== 'Team' && subjects.includes(listing.subject))
   const outside = (listings: Listing[], holds: Hold[] = []) => {
     const ids = new Set(listings.map(idOfListing))
     return holds.filter(
@@ -84,7 +85,7 @@ function Removal({ subjects, place, given, children }: Props) {
     </Loaded>
   )
   return (
-    <ChangeFlow prepare={prepare} remains={remains}>
+    <ChangeFlow prepare={prepare} leaves={() => remains}>
       {children}
       {offered.length > 0 && (
         <fieldset className="stack tight">

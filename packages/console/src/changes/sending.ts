@@ -1,11 +1,13 @@
 import { useMutation } from '@tanstack/react-query'
 import { type Client, mayBeStored, type PlanOptions, type WriteOnceOptions } from '@toolplane/client'
-import { useContext, useEffect, useRef, useState } from 'react'
-import { discardDraft, useDraft } from '../data/drafts.ts'
+import { useEffect, useRef, useState } from 'react'
+import { discardDraft } from '../data/drafts.ts'
 import { refresh } from '../data/live-updates.ts'
+import { idOfObject } from '../history/object-changes.tsx'
 import { useSession } from '../session/session.ts'
-import { LeaveWrite, type SentWrite } from './left-writes.tsx'
+import { counted } from '../ui/text.tsx'
 import type { Outcome } from './plan.tsx'
+import { addWrite, forgetWrites, isSettled, updateWrite } from './sent-writes.ts'
 
 /** One write. It is sent twice: as a dry run, and then for real. */
 export type Write = (client: Client, options: PlanOptions & WriteOnceOptions) => Promise<Outcome>
@@ -18,42 +20,61 @@ export interface Planned {
   key: string
 }
 
+function describe({ changes: [first, ...others] }: Outcome): string {
+  const more = others.length > 0 ? `, and ${counted(others.length, 'other change')}` : ''
+  return first ? `${first.action} ${idOfObject(first)}${more}` : ''
+}
+
+const forgetSeen = () => forgetWrites((write) => write.inPanel && isSettled(write))
+
 /** Carries out a plan, and goes on until it knows what became of it, whether or not the panel stays open. */
 export function useSending() {
-  const { client } = useSession()
-  const leave = useContext(LeaveWrite)
-  const unsettled = useRef<SentWrite>(undefined)
+  const { client, identity } = useSession()
+  const sent = useRef<{ key: string; address: string }>(undefined)
   const [isAnswerLost, setAnswerLost] = useState(false)
-  const [mayBeApplied, setMayBeApplied] = useDraft('may be applied', false)
-  useEffect(() => () => unsettled.current && leave(unsettled.current), [leave])
+  useEffect(() => {
+    addEventListener('pagehide', forgetSeen)
+    return () => {
+      removeEventListener('pagehide', forgetSeen)
+      if (!sent.current) return
+      // A panel that goes while the address stays was not closed: the sign-in ended, perhaps before anyone read it.
+      if (location.href !== sent.current.address) forgetSeen()
+      updateWrite(sent.current.key, { inPanel: false })
+    }
+  }, [])
 
   const mutation = useMutation({
-    mutationFn({ write, plan, reason, key }: Planned) {
-      const answer = write(client, {
+    mutationFn: ({ write, plan, reason, key }: Planned) =>
+      write(client, {
         reason,
         plannedAt: plan.revision,
         idempotencyKey: key,
         findOutSeconds: Infinity,
         onLostAnswer: () => setAnswerLost(true),
-      })
-      unsettled.current = { key, plan, answer }
-      return answer
-    },
+      }),
+    onSuccess: ({ revision }, { key }) => updateWrite(key, { sending: false, revision }),
+    onError: (error, { key }) =>
+      updateWrite(key, { sending: false, refusal: mayBeStored(error) ? undefined : error.message }),
     onSettled: () => void refresh(),
   })
 
+  /** The panel moves on from its last write, which is listed apart if its outcome is unknown. */
+  function release() {
+    forgetSeen()
+    if (sent.current) updateWrite(sent.current.key, { inPanel: false })
+  }
+
   function send(planned: Planned) {
     setAnswerLost(false)
-    setMayBeApplied(true)
+    const { key, plan } = planned
+    sent.current = { key, address: location.href }
+    addWrite({ key, sender: identity.subject, asked: describe(plan), sending: true, inPanel: true })
     // This runs only while the panel is open, so the draft is still this form's.
-    mutation.mutate(planned, {
-      onSettled(_, error) {
-        if (mayBeStored(error)) return
-        unsettled.current = undefined
-        if (error) setMayBeApplied(false)
-        else discardDraft()
-      },
-    })
+    mutation.mutate(planned, { onSuccess: discardDraft })
   }
-  return { ...mutation, send, isAnswerLost, mayBeApplied }
+  function reset() {
+    release()
+    mutation.reset()
+  }
+  return { ...mutation, send, reset, isAnswerLost }
 }

@@ -1,5 +1,5 @@
 import type { FieldChange } from '@toolplane/client'
-import { keyOf } from '@toolplane/model/schemaless'
+import { describeRef, keyOf } from '@toolplane/model/schemaless'
 import { useState } from 'react'
 import { FieldDiff } from '../ui/diff.tsx'
 import { counted } from '../ui/text.tsx'
@@ -11,6 +11,9 @@ export interface ObjectChange {
   action: string
   diff?: FieldChange[]
 }
+
+export const idOfObject = ({ kind, namespace = '', name }: Omit<ObjectChange, 'action'>): string =>
+  describeRef({ kind, namespace, name })
 
 export function ObjectChanges({ changes, first = 50 }: { changes: ObjectChange[]; first?: number }) {
   const [most, setMost] = useState(first)

@@ -7,11 +7,20 @@ import { PanelLink } from '../ui/links.tsx'
 const isUndoable = ({ kind, diff }: HistoryEntry) =>
   diff.some(({ field }) => (isKind(kind) ? !/^(expired|claim)\b/.test(field) : field === 'spec.approved'))
 
+interface Props {
+  revision: number
+  changes: HistoryEntry[]
+  /** Whose history this is. Its rollback reaches no Team. */
+  route?: string
+}
+
 /** `changes` are those on screen, which a filter or a page may have cut, so no scope is taken from them. */
-export function RevisionActions({ revision, changes }: { revision: number; changes: HistoryEntry[] }) {
+export function RevisionActions({ revision, changes, route }: Props) {
   const can = useCan()
   const own = changes.filter(({ namespace }) => can('editor', namespace))
-  const first = own.find(({ kind }) => isKind(kind) && !traitsOf(kind).sticky)
+  const first = own.find(
+    ({ kind, namespace }) => isKind(kind) && !traitsOf(kind).sticky && (namespace || !route),
+  )
   return (
     <>
       {own.some(isUndoable) && (
@@ -23,7 +32,7 @@ export function RevisionActions({ revision, changes }: { revision: number; chang
         <PanelLink
           className="button quiet"
           panel="rollback"
-          args={{ to: revision - 1, namespace: first.namespace }}
+          args={{ before: revision, namespace: first.namespace }}
         >
           Roll back to before this
         </PanelLink>

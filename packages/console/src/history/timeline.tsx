@@ -34,7 +34,7 @@ function Revision({ changes, route }: { changes: HistoryEntry[]; route?: string 
             >
               View as of this
             </PageLink>
-            <RevisionActions revision={revision} changes={changes} />
+            <RevisionActions revision={revision} changes={changes} route={route} />
           </div>
         </div>
         <ObjectChanges changes={changes} first={3} />

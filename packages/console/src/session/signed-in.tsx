@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query'
 import { ApiError, createClient } from '@toolplane/client'
 import { type ReactNode, useCallback, useMemo } from 'react'
+import { forgetWrites, isAnySending } from '../changes/sent-writes.ts'
 import { discardDraft } from '../data/drafts.ts'
 import { identityKey } from '../data/query-client.ts'
 import { Failure, Loading } from '../ui/states.tsx'
@@ -8,6 +9,8 @@ import type { Credentials } from './credentials.ts'
 import { openCredentials } from './open-credentials.ts'
 import { SessionContext } from './session.ts'
 import { Blocked, Gate, SignIn } from './sign-in.tsx'
+
+const stillSending = 'A change of yours is still being sent, and may never be stored. Sign out all the same?'
 
 function WithCredentials({ credentials, children }: { credentials: Credentials; children: ReactNode }) {
   const client = useMemo(
@@ -24,6 +27,8 @@ function WithCredentials({ credentials, children }: { credentials: Credentials; 
   })
   const { signInAgain, idToken } = credentials
   const signOut = useCallback(() => {
+    if (isAnySending() && !confirm(stillSending)) return
+    forgetWrites(() => true)
     discardDraft()
     void credentials.signOut()
   }, [credentials])

@@ -11,6 +11,7 @@ import { EditTeam } from '../changes/edit-team.tsx'
 import { DeleteToolset, EditToolset } from '../changes/edit-toolset.tsx'
 import { GrantAccess } from '../changes/grant-access.tsx'
 import { GrantRemedy } from '../changes/grant-remedy.tsx'
+import { LeftWrites } from '../changes/left-writes.tsx'
 import { NarrowGrant } from '../changes/narrow-grant.tsx'
 import { RemoveSubjects } from '../changes/remove-subjects.tsx'
 import { RollBack } from '../changes/roll-back.tsx'
@@ -52,7 +53,8 @@ export function Panels() {
   const content = useRef<HTMLDivElement>(null)
   const rereads = useState(0)
   const isPast = useAsOf() !== undefined
-  if (!panel || !Object.hasOwn(panels, panel) || (isPast && !openInThePast.includes(panel))) return null
+  if (!panel || !Object.hasOwn(panels, panel) || (isPast && !openInThePast.includes(panel)))
+    return <LeftWrites floating />
   const { title, Body } = panels[panel as PanelName]
   return (
     <Dialog.Root open onOpenChange={() => navigate(panelAddress())}>
@@ -79,6 +81,7 @@ export function Panels() {
             </Dialog.Close>
           </div>
           <div className="stack">
+            <LeftWrites />
             <Rereads value={rereads}>
               <Body key={JSON.stringify([panel, args])} {...args} />
             </Rereads>

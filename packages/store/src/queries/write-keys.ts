@@ -15,7 +15,10 @@ export async function spendWriteKey(tx: Queries, key: WriteKey, revision: number
   if (spent.length === 0) throw new Error('the Idempotency-Key is spent')
 }
 
-export async function findWriteKey(db: Queries, { actor, key }: WriteKey): Promise<UsedKey | undefined> {
+export async function findWriteKey(
+  db: Queries,
+  { actor, key }: Pick<WriteKey, 'actor' | 'key'>,
+): Promise<UsedKey | undefined> {
   const [used] = await db
     .select()
     .from(writeKeys)

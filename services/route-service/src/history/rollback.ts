@@ -1,6 +1,6 @@
 import type { Note } from '@toolplane/api'
 import { planQuery, planResult, rollbackRequest } from '@toolplane/api'
-import { restoreApprovals, rollbackEdits, type Versions } from '@toolplane/audit'
+import { restoreApprovals, rollbackEdits, teamsLeftAlone, type Versions } from '@toolplane/audit'
 import { describeRef, kindNames, routeKeyOf, type Stored, splitKey, term, type World } from '@toolplane/model'
 import { readObjectsAt } from '@toolplane/store/queries/read-past'
 import type { Context } from '../context.ts'
@@ -46,7 +46,8 @@ export function rollbackEndpoint(api: Api, context: Context): void {
         inScope(past) ? { past, current } : inScope(current) ? { current } : [],
       )
       const returning = rollbackEdits(scoped, principal.manager, new Date(), query.takeOver)
-      notes = returning.notes
+      const teams = namespace === undefined ? [] : teamsLeftAlone(world, returning.edits, toRevision)
+      notes = [...returning.notes, ...teams]
       return [...returning.edits, ...restoreApprovals(world, approvals)]
     }
     const result = await write(context, { principal, query: { ...query, reason } }, { edits, bulk: !route })

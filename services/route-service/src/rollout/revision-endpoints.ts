@@ -1,7 +1,8 @@
 import { pageOf, pageQuery, type RevisionSummary, revisionDetail, revisionSummary } from '@toolplane/api'
 import { diffOf } from '@toolplane/audit'
-import { actionOf } from '@toolplane/model'
+import { actionOf, limits } from '@toolplane/model'
 import { listRevisions, readRevisions } from '@toolplane/store'
+import { findWriteKey } from '@toolplane/store/queries/write-keys'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
@@ -34,18 +35,36 @@ export function revisionEndpoints(api: Api, { database, follower, rollout }: Con
   const listSchema = {
     operationId: 'listRevisions',
     summary: 'The revisions, newest first',
-    querystring: pageQuery.strict(),
+    querystring: pageQuery
+      .extend({
+        idempotencyKey: z
+          .string()
+          .max(limits.idempotencyKeyLength)
+          .regex(/^[^\0]+$/, 'must not be empty, or hold a NUL character')
+          .optional()
+          .describe('Only the revision that your write of this Idempotency-Key stored, if any.'),
+      })
+      .strict(),
     response: { 200: pageOf(revisionSummary), ...problems },
   }
-  api.get('/v1/revisions', { schema: listSchema, config: forRoleHolders }, async ({ query, rights }) => {
-    const found = await listRevisions(database.db, {
-      namespaces: rights.readable(),
-      before: readCursor(z.int(), query.cursor),
-      limit: query.limit + 1,
-    })
-    const { rows, next } = toPage(found, query.limit, ({ number }) => number)
-    return { items: rows.map((row) => summaryFor(rights, row)), next }
-  })
+  api.get(
+    '/v1/revisions',
+    { schema: listSchema, config: forRoleHolders },
+    async ({ query, rights, principal }) => {
+      if (query.idempotencyKey) {
+        const used = await findWriteKey(database.db, { actor: principal.actor, key: query.idempotencyKey })
+        const own = used ? await listRevisions(database.db, { before: used.revision + 1, limit: 1 }) : []
+        return { items: own.map((row) => summaryFor(rights, row)), next: null }
+      }
+      const found = await listRevisions(database.db, {
+        namespaces: rights.readable(),
+        before: readCursor(z.int(), query.cursor),
+        limit: query.limit + 1,
+      })
+      const { rows, next } = toPage(found, query.limit, ({ number }) => number)
+      return { items: rows.map((row) => summaryFor(rights, row)), next }
+    },
+  )
 
   const getSchema = {
     operationId: 'getRevision',
