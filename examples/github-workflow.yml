@@ -20,6 +20,8 @@ env:
   TOOLPLANE_API: ${{ vars.TOOLPLANE_API }}
   TOOLPLANE_PACKAGE: ${{ vars.TOOLPLANE_PACKAGE }}
   NAMESPACE: team-a
+  # The apply job's subject. A plan does not report that it undoes earlier merges.
+  APPLIED_BY: service_account@github:repo:${{ github.repository }}:ref:refs/heads/main
 
 jobs:
   plan:
@@ -39,8 +41,8 @@ jobs:
       # Exit code 2 means that there are changes. The log gets all of a plan that is too long for a comment.
       - name: Plan
         run: |
-          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" || [ $? = 2 ]
-          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" -o markdown > "$RUNNER_TEMP/plan.md" || [ $? = 2 ]
+          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" --applied-by "$APPLIED_BY" || [ $? = 2 ]
+          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" --applied-by "$APPLIED_BY" -o markdown > "$RUNNER_TEMP/plan.md" || [ $? = 2 ]
       - name: Comment
         env:
           GH_TOKEN: ${{ github.token }}
@@ -64,5 +66,5 @@ jobs:
       # The summary records whose changes this undoes, also those made since the review.
       - name: Apply
         run: |
-          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" -o markdown >> "$GITHUB_STEP_SUMMARY" || [ $? = 2 ]
+          toolplane plan -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" --applied-by "$APPLIED_BY" -o markdown >> "$GITHUB_STEP_SUMMARY" || [ $? = 2 ]
           toolplane apply -f access/ -n "$NAMESPACE" --prune "$NAMESPACE" -m "Commit $(git rev-parse HEAD)"

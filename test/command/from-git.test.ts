@@ -94,6 +94,7 @@ describe('the workflow', () => {
     const expressions = {
       'vars.TOOLPLANE_API': stack.endpoints.api,
       'vars.TOOLPLANE_PACKAGE': join(temp, 'package'),
+      'github.repository': 'acme/access',
       'github.token': 'unused',
       'github.event.pull_request.number': 7,
     }
@@ -146,6 +147,15 @@ describe('the workflow', () => {
       },
     ])
 
+    await writeFile(
+      join(cwd, 'access/docs.yaml'),
+      stringify([route('team-a/docs', upstream.url), readers(['user:amy'])]),
+    )
+    const routine = await runJob('plan', pullRequest)
+    expect(routine).toContain('### Loses')
+    expect(routine).not.toContain('Undoes')
+
+    await shell('git checkout -q .')
     await stack.apply(role('carol', 'editor', 'user:carol'))
     const { revision } = await (await stack.clientAs('carol')).apply(readers(['user:dan']), {
       reason: 'Incident',
@@ -259,11 +269,8 @@ describe("a viewer's plan", () => {
     expect(await answer(keyed('REDACTED'))).toEqual([])
   })
 
-  test('warns an editor of what they could not apply', async () => {
-    const { warnings } = await (await stack.clientAs('editor')).apply(
-      role('v/new', 'admin', 'user:a'),
-      dryRun,
-    )
+  test.for(['editor', 'viewer'])('warns the %s of what takes an admin', async (who) => {
+    const { warnings } = await (await stack.clientAs(who)).apply(role('v/new', 'admin', 'user:a'), dryRun)
     expect(warnings).toContainEqual({
       code: 'needs-role',
       message: expect.stringContaining('the admin role in namespace v'),
@@ -302,6 +309,56 @@ test('a plan names who made each change that it undoes, and no one whose change 
     extra: ['user:cat'],
     mixed: ['user:admin'],
     new: [],
+  })
+})
+
+describe('a plan names the revocations that it reverses', () => {
+  let count = 0
+  /** Stores each state of a namespace's grants under its reason, and gives the reasons that the last would undo. */
+  async function undone(states, planned) {
+    const namespace = `undo${++count}`
+    const files = (grants) => [
+      route(`${namespace}/docs`, upstream.url),
+      ...Object.entries(grants).map(([name, { kind = 'ToolGrant', ...spec }]) =>
+        manifest(kind, `${namespace}/${name}`, kind === 'ToolGrant' ? { route: 'docs', ...spec } : spec),
+      ),
+    ]
+    const prune = [namespace]
+    for (const [reason, grants] of Object.entries(states))
+      await stack.client.apply(files(grants), { prune, reason })
+    const { changes } = await stack.client.apply(files(planned), { prune, dryRun: true })
+    return changes.flatMap(({ action, undoes = [] }) =>
+      action === 'delete' ? [] : undoes.map(({ reason }) => reason),
+    )
+  }
+  const of = (...names) => ({
+    subjects: names.map((name) => `user:${name}`),
+    tools: ['get_doc', 'list_docs'],
+  })
+  const [both, bob, eve] = [of('bob', 'eve'), of('bob'), of('eve')]
+  const crew = { ...both, subjects: ['team:crew'] }
+  const viewers = ({ subjects }) => ({ kind: 'RoleGrant', role: 'viewer', subjects })
+  beforeAll(() => stack.apply(team('crew', ['user:eve'])))
+
+  test.for([
+    ['under a new name', { git: { a: both }, out: { a: bob } }, { b: both }, ['out']],
+    [
+      'once the grant is deleted',
+      { git: { a: both }, eve: { a: bob }, bob: {} },
+      { a: both },
+      ['bob', 'eve'],
+    ],
+    ['deleted and renamed', { git: { a: both }, eve: { a: bob }, bob: {} }, { b: both }, ['bob', 'eve']],
+    ['of one tool', { git: { a: eve }, cut: { a: { ...eve, tools: ['list_*'] } } }, { b: eve }, ['cut']],
+    ['by a rule', { git: { a: eve }, cut: { a: { ...eve, readOnly: true } } }, { b: eve }, ['cut']],
+    ['of a team', { git: { a: crew }, out: {} }, { b: crew }, ['out']],
+    ['by way of a team', { git: { a: eve }, out: {} }, { b: crew }, ['out']],
+    ['of a role', { git: { a: viewers(both) }, out: { a: viewers(bob) } }, { b: viewers(both) }, ['out']],
+    ['but none that it keeps', { git: { a: both }, out: { a: bob } }, { b: of('bob', 'new') }, []],
+    ['nor of other tools', { git: { a: eve }, out: {} }, { b: { ...eve, tools: ['get_secret'] } }, []],
+    ['nor one reversed before', { git: { a: eve }, old: {}, back: { b: eve }, out: {} }, { c: eve }, ['out']],
+  ])('%s', async ([, states, planned, reasons]) => {
+    expect(await undone(states, planned)).toEqual(reasons)
   })
 })
 

@@ -86,13 +86,34 @@ test('who-can and the report say who approved a grant, and who could ask and app
 test("a grant that only looks like a request's is not reported as approved", async () => {
   const [{ metadata, spec }] = await grantsOf('ann')
   const forged = manifest('ToolGrant', 'a/forged', { ...spec, subjects: ['user:forger'] })
-  await stack.client.apply({
-    ...forged,
-    metadata: { ...forged.metadata, annotations: metadata.annotations, manager: 'request' },
-  })
+  await stack.client.apply(
+    {
+      ...forged,
+      metadata: { ...forged.metadata, annotations: metadata.annotations, manager: 'request' },
+    },
+    { takeOver: true },
+  )
   const { items } = await stack.client.whatCan({ subject: 'user:forger' })
   expect(items.map(({ via }) => via[0].request)).toEqual([undefined, undefined])
   await stack.client.delete('ToolGrant', 'forged', { namespace: 'a' })
+})
+
+test('an export does not restore a grant that was ended, unless it is taken over', async () => {
+  await sam.requests.approve((await ask('eli')).id)
+  const [{ metadata }] = await grantsOf('eli')
+  const { items } = await stack.client.exportState({ namespace: 'a' })
+  const end = () => stack.client.delete('ToolGrant', metadata.name, { namespace: 'a' })
+  await end()
+  for (const dryRun of [true, false])
+    expect(await stack.client.apply(items, { prune: ['a'], dryRun })).toMatchObject({
+      changes: [],
+      warnings: expect.arrayContaining([
+        { code: 'left-alone', message: expect.stringContaining(metadata.name) },
+      ]),
+    })
+  expect(await grantsOf('eli')).toEqual([])
+  const { changes } = await stack.client.apply(items, { takeOver: true, dryRun: true })
+  expect(changes).toContainEqual(expect.objectContaining({ name: metadata.name, action: 'create' }))
 })
 
 test('prune, rollback and an export leave the grant alone; an editor may delete it, but not change it', async () => {

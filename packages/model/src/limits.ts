@@ -155,6 +155,10 @@ export const limits = {
   tracedObjects: 100,
   /** Of each such object. */
   tracedVersions: 20,
+  /** Gains for which a plan looks for an earlier revocation. */
+  tracedGains: 10_000,
+  /** In each namespace, the changes that it reads for them, of grants that have ever named their subjects. */
+  tracedGrantChanges: 500,
   /** Of `plan -o markdown`. A GitHub comment holds 65,536 characters. */
   commentBytes: 60_000,
   /** Gaps in the decision log. */

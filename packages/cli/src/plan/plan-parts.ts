@@ -35,7 +35,7 @@ export const toolsetChangesOf = ({ toolsets = [] }: PlanResult): string[] =>
     ...left.map((route) => `${route} leaves ${toolset}`),
   ])
 
-/** A line for each revision. People's come first, since a pipeline's own are those that the files are meant to replace. */
+/** A line for each revision. People's come first. */
 export function undoneOf({ changes }: PlanResult): string[] {
   const pairs = changes.flatMap((change) => (change.undoes ?? []).map((made) => ({ made, change })))
   const revisions = Object.values(groupBy(pairs, ({ made }) => `${made.revision} ${made.actor}`)).map(

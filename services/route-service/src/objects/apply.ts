@@ -1,4 +1,4 @@
-import { applyQuery, planResult } from '@toolplane/api'
+import { applyQuery, type Note, planResult } from '@toolplane/api'
 import { checkInSteps, deletionSchema, ManifestError, manifestSchemas } from '@toolplane/manifests'
 import { type Change, type Kind, kindNames, type Stored } from '@toolplane/model'
 import { inSteps } from '@toolplane/service-kit/in-steps'
@@ -9,6 +9,7 @@ import { allowanceOf, jsonLines } from '../http/json-lines-body.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from '../http/manifest-body.ts'
 import { write } from '../writes/pipeline.ts'
 import { requireRole } from '../writes/write-rights.ts'
+import { withoutEndedRequests } from './ended-requests.ts'
 import { expiringIn } from './expires-in.ts'
 import { leftNotes, pruned, refuseOwnRolePruned } from './prune.ts'
 import { withUndone } from './undone.ts'
@@ -47,12 +48,17 @@ export function applyEndpoint(api: Api, context: Context): void {
         throw new ManifestError([{ message: "pruning takes at least one manifest of Toolplane's" }])
       let left: Stored[] | undefined
       let made: Change[] = []
+      let passedOver: Note[] = []
       const result = await write(context, request, {
         viewersMayPlan: true,
         stated: [...manifests.map((checked) => ({ ref: checked.object, ...checked })), ...deletions],
         typed: { documents, manifests },
         edits(world, given, now) {
-          const stated = query.expiresIn ? expiringIn(query.expiresIn, given, now) : given
+          const { edits, notes } = query.takeOver
+            ? { edits: given, notes: [] }
+            : withoutEndedRequests(world, given)
+          passedOver = notes
+          const stated = query.expiresIn ? expiringIn(query.expiresIn, edits, now) : edits
           if (!pruning) return stated
           const absent = pruned(world, query, principal.manager, stated)
           left = rights.can('viewer') ? absent.left : undefined
@@ -64,7 +70,7 @@ export function applyEndpoint(api: Api, context: Context): void {
         },
         bulk: pruning || manifests.length + subjects > bulkSize,
       })
-      const warnings = [...leftNotes(left ?? []), ...result.warnings]
+      const warnings = [...passedOver, ...leftNotes(left ?? []), ...result.warnings]
       const notPruned = left?.map(({ kind, name }) => ({ kind: kind as Kind, name }))
       const changes = planning ? await withUndone(context, rights, result, made) : result.changes
       return { ...result, changes, skipped, warnings, notPruned }

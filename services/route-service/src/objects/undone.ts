@@ -1,50 +1,68 @@
 import type { PlanResult } from '@toolplane/api'
-import { undoneBy } from '@toolplane/audit'
-import { type Change, describeRef, isDeclaredChange, limits } from '@toolplane/model'
+import { type Gain, gainsOf, revocationsOf, undoneBy } from '@toolplane/audit'
+import { type Change, describeRef, isDeclaredChange, limits, term } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { type LastChange, lastChanges } from '@toolplane/store/queries/last-changes'
-import { listChanges } from '@toolplane/store/queries/list-changes'
-import { chunk } from 'es-toolkit'
+import { type ChangeQuery, listChanges } from '@toolplane/store/queries/list-changes'
+import { chunk, groupBy, orderBy, uniq, uniqBy } from 'es-toolkit'
 import type { Context } from '../context.ts'
 import type { Rights } from '../http/rights.ts'
 import { summaryFor } from '../rollout/revision-endpoints.ts'
 
-async function trace({ database }: Context, change: Change, revision: number): Promise<LastChange[]> {
-  const { kind, namespace, name } = change
-  const rows = await listChanges(database.db, {
-    kind,
-    namespaces: [namespace],
-    name,
-    afterRevision: 0,
-    before: [revision + 1, 0],
-    limit: limits.tracedVersions,
-  })
-  return undoneBy(
-    change,
-    rows.map((row) => ({ ...row, before: row.before ?? undefined, after: row.after ?? undefined })),
-  )
+async function historyOf(
+  { database }: Context,
+  revision: number,
+  query: Omit<ChangeQuery, 'afterRevision' | 'before'>,
+) {
+  const rows = await listChanges(database.db, { ...query, afterRevision: 0, before: [revision + 1, 0] })
+  return rows.map((row) => ({ ...row, before: row.before ?? undefined, after: row.after ?? undefined }))
 }
 
-/** A plan's changes, each with the revisions whose work it would undo. To create an object undoes its deletion. */
+/** By object, the changes to it that the plan overwrites. To create an object undoes its deletion. */
+async function overwritten(context: Context, revision: number, changes: Change[]) {
+  const found = new Map<string, LastChange[]>()
+  for (const refs of chunk(changes, 5000))
+    for (const last of await lastChanges(context.database.db, refs, revision))
+      found.set(describeRef(last), [last])
+  for (const change of changes.filter((one) => found.has(describeRef(one))).slice(0, limits.tracedObjects)) {
+    const { kind, namespace, name } = change
+    const query = { kind, namespaces: [namespace], name, limit: limits.tracedVersions }
+    found.set(describeRef(change), undoneBy(change, await historyOf(context, revision, query)))
+  }
+  return found
+}
+
+/** Each gain with the changes that took it away, under whatever name its grant had then. */
+async function* regained(context: Context, revision: number, gains: Gain[]) {
+  const byNamespace = Object.entries(groupBy(gains, ({ grant }) => grant.namespace))
+  for (const [namespace, own] of byNamespace.slice(0, limits.tracedObjects)) {
+    const terms = uniq(own.map(({ grant, subject }) => term(grant.kind, subject)))
+    const query = { namespaces: [namespace], terms, limit: limits.tracedGrantChanges }
+    yield* await inSteps(revocationsOf(own, await historyOf(context, revision, query)))
+  }
+}
+
+/** A plan's changes, each with the revisions whose work it would undo. */
 export async function withUndone(
   context: Context,
   rights: Rights,
-  { revision, changes: listed }: PlanResult,
+  { revision, changes: listed, access }: PlanResult,
   changes: Change[],
 ): Promise<PlanResult['changes']> {
   const declared = changes.filter(isDeclaredChange)
-  const undone = new Map<string, LastChange[]>()
-  for (const change of declared.filter(({ before }) => before).slice(0, limits.tracedObjects))
-    undone.set(describeRef(change), await trace(context, change, revision))
-  const others = declared.filter((change) => !undone.has(describeRef(change)))
-  for (const refs of chunk(others, 5000))
-    for (const last of await lastChanges(context.database.db, refs, revision))
-      undone.set(describeRef(last), [last])
+  const undone = await overwritten(context, revision, declared)
+  const gains = await inSteps(gainsOf(declared, access.gained, limits.tracedGains))
+  for await (const [{ grant }, revocation] of regained(context, revision, gains)) {
+    const known = undone.get(describeRef(grant)) ?? []
+    if (!known.includes(revocation)) undone.set(describeRef(grant), [...known, revocation])
+  }
 
   return listed.map((change) => {
-    const rows = undone.get(describeRef({ ...change, namespace: change.namespace ?? '' }))
-    const undoes = rows?.map((row) =>
+    const rows = undone.get(describeRef({ ...change, namespace: change.namespace ?? '' })) ?? []
+    const distinct = uniqBy(rows, (row) => `${row.revision} ${row.actor}`)
+    const undoes = orderBy(distinct, ['revision'], ['desc']).map((row) =>
       summaryFor(rights, { ...row, number: row.revision, time: new Date(row.time) }),
     )
-    return undoes?.length ? { ...change, undoes } : change
+    return undoes.length > 0 ? { ...change, undoes } : change
   })
 }

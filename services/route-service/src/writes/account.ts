@@ -91,6 +91,8 @@ export function* accountOf(
   const foremost = [...ownBlock(principal, worlds), ...doubts]
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
   const added = rights.can('viewer') ? addedSubjects(before, changes) : []
+  // A plan should read the same on a busy machine, but one that comes before a Block must not delay it.
+  const canWait = !!query.dryRun && !changes.some(({ kind }) => kind === 'Block')
   return async () => ({
     changes: await inSteps(listChanges(changes, approvals, query.dryRun)),
     skipped: [],
@@ -99,7 +101,9 @@ export function* accountOf(
     warnings: uniqBy(
       [
         ...foremost,
-        ...fewNotes(groupAlike([...warnings, ...aboutPlan, ...(await unseenSubjects(context, added))])),
+        ...fewNotes(
+          groupAlike([...warnings, ...aboutPlan, ...(await unseenSubjects(context, added, canWait))]),
+        ),
       ],
       ({ message }) => message,
     ),

@@ -1,7 +1,7 @@
 import { withTimeout } from 'es-toolkit'
 import type { Context } from '../context.ts'
 
-const patienceMs = 2000
+const patienceMs = { write: 2000, plan: 60_000 }
 
 export const uncheckedNote = {
   code: 'more',
@@ -9,8 +9,12 @@ export const uncheckedNote = {
 } as const
 
 /** Gives nothing if the log fails or is slow. It only advises, and must not hold up a Block or a revocation. */
-export const askLog = <Answer>({ log }: Context, ask: () => Promise<Answer>): Promise<Answer | undefined> =>
-  withTimeout(ask, patienceMs).catch((error) => {
+export const askLog = <Answer>(
+  { log }: Context,
+  ask: () => Promise<Answer>,
+  waiter: keyof typeof patienceMs = 'write',
+): Promise<Answer | undefined> =>
+  withTimeout(ask, patienceMs[waiter]).catch((error) => {
     log.warn({ err: error }, 'cannot look subjects up in the decision log')
     return undefined
   })

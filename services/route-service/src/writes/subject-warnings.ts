@@ -37,9 +37,17 @@ export function addedSubjects({ objects }: World, changes: Change[]): string[] {
   )
 }
 
-export async function unseenSubjects(context: Context, subjects: string[]): Promise<Note[]> {
+export async function unseenSubjects(
+  context: Context,
+  subjects: string[],
+  canWait: boolean,
+): Promise<Note[]> {
   if (subjects.length === 0) return []
-  const seen = await askLog(context, () => subjectsSeen(context.database.db, subjects))
+  const seen = await askLog(
+    context,
+    () => subjectsSeen(context.database.db, subjects),
+    canWait ? 'plan' : 'write',
+  )
   if (!seen) return [uncheckedNote]
   return subjects
     .filter((subject) => !seen.has(subject))

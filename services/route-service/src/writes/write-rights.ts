@@ -108,7 +108,7 @@ export function requireChanges(
   { changes, edits, planning }: { changes: Change[]; edits: RequestedEdit[]; planning: boolean },
 ): Note[] {
   if (rights.can('admin')) return []
-  const lacked = new Map<string, Note>()
+  const lacked = new Map<string, { role: Role; note: Note }>()
   const servers = new Map(
     changes.flatMap((one) => (one.kind === 'ToolServer' ? [[keyOf(one), one.after]] : [])),
   )
@@ -119,13 +119,17 @@ export function requireChanges(
     for (const need of rolesRequiredFor(change, world, serverAt)) {
       const [role, namespace] = need
       if (rights.can(role, namespace) || lacked.has(`${role} ${namespace}`)) continue
-      lacked.set(`${role} ${namespace}`, { code: 'needs-role', message: `${rights.refusal(...need)}` })
+      lacked.set(`${role} ${namespace}`, {
+        role,
+        note: { code: 'needs-role', message: `${rights.refusal(...need)}` },
+      })
       const message = refusalOf(rights, need, planning)
       if (!message) continue
       const { document } = edits.find(({ ref }) => describeRef(ref) === describeRef(change)) ?? {}
       throw new ApiProblem(403, 'forbidden', message, { errors: [{ document, message }] })
     }
   }
-  // Someone who can write nothing knows that another will apply the plan.
-  return [...rights.held().values()].some((role) => role !== 'viewer') ? [...lacked.values()] : []
+  // Someone who can write nothing knows that another will apply the plan, but not that an editor cannot.
+  const writes = [...rights.held().values()].some((role) => role !== 'viewer')
+  return [...lacked.values()].flatMap(({ role, note }) => (writes || role === 'admin' ? [note] : []))
 }

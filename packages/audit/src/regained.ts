@@ -1,0 +1,127 @@
+// Follows access and not objects, so that a grant's new name does not hide the revocation that it reverses.
+import type { AccessItem } from '@toolplane/api'
+import { type Change, entriesBeyond, routeKeyOf, type Stored, subjectsOf, traitsOf } from '@toolplane/model'
+import { groupBy, isEqual, omit, uniqBy } from 'es-toolkit'
+
+type Versions = Pick<Change, 'before' | 'after'>
+type Item = Pick<AccessItem, 'tool' | 'kind'>
+
+/** Something that a plan gives to a subject. */
+export interface Gain {
+  /** A grant of it, as the plan would store it. */
+  grant: Stored
+  subject: string
+  /** Of a ToolGrant. */
+  item?: Item
+}
+
+/** The route, agent or role that a grant gives. A request's grant is meant to end, so its end is no revocation. */
+function targetOf(object?: Stored): string | undefined {
+  if (!object?.spec || !traitsOf(object.kind).gives || object.manager === 'request') return undefined
+  const { route, agent, role } = object.spec as Record<string, string | undefined>
+  return `${object.kind} ${object.namespace}/${route ?? agent ?? role}`
+}
+
+function covers(grant: Stored, { tool, kind }: Item): boolean {
+  if (grant.kind !== 'ToolGrant' || !grant.spec) return false
+  const { tools, readOnly, arguments: rules, prompts, resources } = grant.spec
+  const isWhole = !(tools || readOnly || rules || prompts || resources)
+  const named = kind ? grant.spec[`${kind}s`] : (tools ?? (readOnly || rules ? ['*'] : []))
+  return isWhole || entriesBeyond(named ?? [], [kind ? tool.slice(kind.length + 1) : tool]).length === 0
+}
+
+const extents = { none: 0, limited: 1, whole: 2 }
+
+function extentOf(grant: Stored, item?: Item): number {
+  if (item && !covers(grant, item)) return extents.none
+  const { readOnly, arguments: rules, expiresAt } = grant.spec as Record<string, unknown>
+  return readOnly || rules || expiresAt ? extents.limited : extents.whole
+}
+
+/** Each subject of a grant with what it gives, as a key. */
+function holdingsOf(grant?: Stored): string[] {
+  const target = targetOf(grant)
+  return target ? subjectsOf(grant).map((subject) => `${target} ${subject}`) : []
+}
+
+const keyOfGain = ({ grant, subject }: Gain) => `${targetOf(grant)} ${subject}`
+
+function* toolGains(grant: Stored, onRoute: AccessItem[]): Generator<Gain> {
+  const subjects = new Set(subjectsOf(grant))
+  // A plan lists what a team or an agent gains under the people who gain by it.
+  const proxies = [...subjects].filter((subject) => /^(team|agent):/.test(subject))
+  const items = onRoute.filter(
+    (one) => (proxies.length > 0 || subjects.has(one.subject)) && covers(grant, one),
+  )
+  for (const item of items) yield { grant, subject: item.subject, item }
+  for (const item of uniqBy(items, ({ tool }) => tool))
+    for (const subject of proxies) yield { grant, subject, item }
+}
+
+/** The first of what a plan's grants give anew. A server may pause at each step. */
+export function* gainsOf(changes: Change[], gained: AccessItem[], most: number): Generator<void, Gain[]> {
+  const held = new Set<string>()
+  for (const { before } of changes) {
+    for (const holding of holdingsOf(before)) held.add(holding)
+    yield
+  }
+  const itemsByRoute = groupBy(gained, ({ route }) => route)
+  const gains: Gain[] = []
+  for (const { after: grant } of changes) {
+    if (!grant || !targetOf(grant)) continue
+    const given =
+      grant.kind === 'ToolGrant'
+        ? toolGains(grant, itemsByRoute[routeKeyOf(grant) ?? ''] ?? [])
+        : subjectsOf(grant)
+            .map((subject) => ({ grant, subject }))
+            .filter((gain) => !held.has(keyOfGain(gain)))
+    for (const gain of given) if (gains.push(gain) === most) return gains
+    yield
+  }
+  return gains
+}
+
+const termsOf = (grant?: Stored) => grant?.spec && omit(grant.spec as { subjects: string[] }, ['subjects'])
+
+/** For each gain that a change bears on, how much of it the grant gave before and after. */
+function* stepsOf({ before, after }: Versions, open: Map<string, Set<Gain>>) {
+  const keysOf = (grant?: Stored) => new Set(grant?.expired ? [] : holdingsOf(grant))
+  // Toolplane only recorded that it had expired.
+  if (after?.expired && isEqual(before?.spec, after.spec)) return
+  const [was, is] = [keysOf(before), keysOf(after)]
+  const sameTerms = isEqual(termsOf(before), termsOf(after))
+  for (const key of new Set([...was, ...is])) {
+    if (sameTerms && was.has(key) && is.has(key)) continue
+    for (const gain of open.get(key) ?? []) {
+      const from = before && was.has(key) ? extentOf(before, gain.item) : extents.none
+      const to = after && is.has(key) ? extentOf(after, gain.item) : extents.none
+      yield { key, gain, from, to }
+    }
+  }
+}
+
+/** Of earlier changes to grants, newest first, those that took away what the gains give back. A server may pause at each step. */
+export function* revocationsOf<Earlier extends Versions & { revision: number }>(
+  gains: Gain[],
+  history: Earlier[],
+): Generator<void, [Gain, Earlier][]> {
+  const keyed = groupBy(gains, keyOfGain)
+  const open = new Map(Object.entries(keyed).map(([key, alike]) => [key, new Set(alike)]))
+  const found: [Gain, Earlier][] = []
+  for (const changes of Object.values(groupBy(history, ({ revision }) => `#${revision}`))) {
+    const steps = []
+    for (const change of changes) {
+      for (const step of stepsOf(change, open)) steps.push({ ...step, change })
+      yield
+    }
+    const given = new Map<Gain, number>()
+    for (const { key, gain, from, to } of steps.filter(({ from, to }) => to > from)) {
+      given.set(gain, Math.max(to, given.get(gain) ?? from))
+      // What was taken before this has been given back already.
+      if (to === extents.whole) open.get(key)?.delete(gain)
+    }
+    for (const { gain, from, to, change } of steps)
+      if (from > Math.max(to, given.get(gain) ?? to)) found.push([gain, change])
+  }
+  return found
+}
