@@ -76,7 +76,7 @@ describe('undo', () => {
     server.tools = ['get_doc', 'added']
     const refresh = () => stack.client.refreshTools('pinned', { namespace: 'a', wait: 'enforced' })
     await refresh()
-    await stack.client.undo((await stack.delete('ToolRoute', 'a/pinned')).revision)
+    await stack.client.undo((await stack.delete('ToolRoute', 'a/pinned')).revision, { wait: 'enforced' })
     await refresh()
     const calls = () => Promise.all(server.tools.map((tool) => mayCall('user:pia', tool, 'a/pinned')))
     expect(await calls()).toEqual([true, false])
