@@ -18,6 +18,7 @@ let upstream
 let samples
 let mixed
 let hidden
+let withinA
 const decisions = {}
 beforeAll(async () => {
   stack = await startStack()
@@ -56,6 +57,7 @@ beforeAll(async () => {
     role('blocked', 'admin', ['user:blocked']),
   ]
   mixed = await stack.client.apply([...samples, ...other, ...holders], { reason: 'hush', wait: 'enforced' })
+  withinA = await stack.client.apply(grant('a/passing', 'x', ['user:passing']))
   hidden = await (await stack.clientAs('hush')).apply(grant('hush/more', 'hush', subjects), {
     reason: 'hush',
   })
@@ -100,11 +102,12 @@ function objectRows(kind) {
   }
 }
 
-/** For each operation, the least role that may use it. `absent`: others with a role are told that it does not exist. */
+/** For each operation, the least role that may use it. `absent`: other tenants are told that it does not exist. */
 const table = () => ({
   ...Object.assign({}, ...kindNames.map(objectRows)),
   apply: send('POST', '/v1/apply', 'a-editor', () => grant('a/y', 'x', [`user:${randomUUID()}`])),
   rollback: send('POST', '/v1/rollback?dryRun=true', 'a-editor', () => ({ toRevision: 1, route: 'a/x' })),
+  undo: { ...send('POST', `/v1/revisions/${withinA.revision}/undo?dryRun=true`, 'a-editor'), absent: true },
   exportState: read('/v1/export', 'any role'),
   listRevisions: read('/v1/revisions', 'any role'),
   getRevision: read(`/v1/revisions/${mixed.revision}`, 'any role'),
@@ -205,10 +208,11 @@ test.each(['stranger', 'blocked', 'b-admin', ...roles.flatMap((name) => [`a-${na
     for (const [operation, row] of Object.entries({ ...table(), ...undocumented })) {
       const { status, text } = await answerTo(token, row)
       const about = `${operation}: ${status} ${text.slice(0, 200)}`
+      const isOtherTenant = may(who, 'any role') && !may(who, 'a-viewer')
       // 409 and 422 are answers about the state, which come only after the rights.
       if (row.needs === 'its parties') expect.soft(status, about).toBe(who === 'blocked' ? 403 : 404)
       else if (may(who, row.needs)) expect.soft([200, 409, 422], about).toContain(status)
-      else expect.soft(status, about).toBe(row.absent && may(who, 'any role') ? 404 : 403)
+      else expect.soft(status, about).toBe(row.absent && isOtherTenant ? 404 : 403)
       if (!who.startsWith('all-')) expect.soft(text, about).not.toContain('hush')
     }
   },
