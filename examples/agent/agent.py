@@ -36,16 +36,17 @@ class AgentAuth(httpx2.Auth):
 
     def __init__(self, token: str, agent_id: str, secret: str | None):
         self.token, self.agent_id, self.secret = token, agent_id, secret
+        self.refused = False
 
     def auth_flow(self, request: httpx2.Request):
         request.headers["Authorization"] = f"Bearer {self.token}"
         if self.secret:
             request.headers.update(agent_context(self.secret, self.agent_id))
-        yield request
+        response = yield request
+        self.refused = response.status_code == 401
 
 
-async def main(url: str, agent_id: str, tool: str | None = None, arguments: str = "{}") -> int:
-    auth = AgentAuth(os.environ["TOOLPLANE_GATEWAY_TOKEN"], agent_id, os.getenv("CAIPE_AGENT_CONTEXT_HMAC_SECRET"))
+async def use_tools(url: str, auth: AgentAuth, tool: str | None, arguments: str) -> int:
     async with (
         httpx2.AsyncClient(auth=auth, timeout=300) as http,
         Client(streamable_http_client(url, http_client=http)) as client,
@@ -64,6 +65,17 @@ async def main(url: str, agent_id: str, tool: str | None = None, arguments: str 
             if block.type == "text":
                 print(block.text)
         return 1 if result.is_error else 0
+
+
+async def main(url: str, agent_id: str, tool: str | None = None, arguments: str = "{}") -> int:
+    auth = AgentAuth(os.environ["TOOLPLANE_GATEWAY_TOKEN"], agent_id, os.getenv("CAIPE_AGENT_CONTEXT_HMAC_SECRET"))
+    try:
+        return await use_tools(url, auth, tool, arguments)
+    except Exception:
+        if not auth.refused:
+            raise
+        print("The gateway answered 401. Check TOOLPLANE_GATEWAY_TOKEN, which holds the token alone.", file=sys.stderr)
+        return 1
 
 
 if __name__ == "__main__":

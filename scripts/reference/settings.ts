@@ -11,7 +11,7 @@ export interface Setting {
   meaning: string
 }
 
-const everyProcess = 'Every process'
+const everyProcess = 'Every `serve` process'
 
 function settingsIn(reader: string, { shape }: z.ZodObject): Setting[] {
   return Object.entries<z.ZodType>(shape).map(([name, type]) => {

@@ -129,6 +129,13 @@ describe('routes and calls', () => {
     expect(JSON.parse(json).items[0].description).toBe('Reads\u001b[2J\u202e it')
   })
 
+  test('dev token warns when it signs for a dev that is not running', async () => {
+    const home = await temporaryDirectory()
+    const mint = (...flags) => runCommand(['dev', 'token', 'bob', ...flags], { env: { HOME: home } })
+    expect((await mint()).stderr).toMatch(/^warning: .*is not running; for another, give its --dir\n$/)
+    expect(await mint('--dir', home)).toMatchObject({ code: 0, stderr: '' })
+  })
+
   test('a gateway gets the gateway token, and never that of the API', async () => {
     const token = (await ok('dev token alice')).trim()
     const remote = {

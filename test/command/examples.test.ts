@@ -114,6 +114,9 @@ describe('the example agents', () => {
         1,
         expect.stringMatching(/^[^\n]*agent[^\n]*\n$/),
       ])
+      if (!name.endsWith('.py')) return
+      env.TOOLPLANE_GATEWAY_TOKEN = `Bearer ${env.TOOLPLANE_GATEWAY_TOKEN}`
+      expect(await run(toolset)).toEqual([1, expect.stringMatching(/^The gateway answered 401[^\n]*\n$/)])
     },
   )
 })

@@ -89,6 +89,8 @@ test('the package has its schemas and licences, and nothing of an earlier build'
     existsSync(installed(path)),
   )
   expect(present).toEqual(['LICENSE', 'schemas/manifest.json'])
+  const links = (await readFile(installed('README.md'), 'utf8')).matchAll(/]\((?!https?:)([^)#]+)/g)
+  expect([...links].map(([, path]) => path).filter((path) => !existsSync(installed(path)))).toEqual([])
   const notices = await readFile(installed('dist/THIRD-PARTY-NOTICES'), 'utf8')
   for (const name of ['fastify', 'react'])
     expect(notices).toMatch(new RegExp(`^${name} .+\n\nMIT License`, 'm'))

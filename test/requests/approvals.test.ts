@@ -98,6 +98,16 @@ test("a grant that only looks like a request's is not reported as approved", asy
   await stack.client.delete('ToolGrant', 'forged', { namespace: 'a' })
 })
 
+test("a Toolset's name for a tool is answered with the route's own", async () => {
+  const tools = ['a_docs__delete_doc']
+  await expect(ask('pia', { tools })).rejects.toThrow(/prefix, and ask for delete_doc$/)
+  const prefixed = manifest('ToolGrant', 'a/prefixed', { route: 'docs', subjects: ['user:pia'], tools })
+  expect((await stack.client.apply(prefixed, { dryRun: true })).warnings).toContainEqual({
+    code: 'unmatched-entry',
+    message: expect.stringMatching(/no known tool; leave out the server's prefix$/),
+  })
+})
+
 test('an export does not restore a grant that was ended, unless it is taken over', async () => {
   await sam.requests.approve((await ask('eli')).id)
   const [{ metadata }] = await grantsOf('eli')

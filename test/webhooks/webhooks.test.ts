@@ -183,6 +183,17 @@ test('a sender that stalled does not take the progress of another for a restore,
   expect((await readTopic.decisions(db, foreign, cursor)).next.position).toBe(0)
 })
 
+test.for([
+  [404, '/v1/logs'],
+  [415, 'otlp'],
+])('the remedy for an endpoint that answers %i names %s', async ([status, fix]) => {
+  const siem = await receiverFor(`mistaken-${status}`)
+  siem.answer = () => status
+  await sendTo(siem.webhook)
+  await store(['one'])
+  await eventually(async () => expect((await checkOf(`mistaken-${status}`)).remedy).toContain(fix))
+})
+
 test('an event that is always refused is named and passed over, but an endpoint that refuses all loses nothing', async () => {
   const siem = await receiverFor('picky')
   siem.answer = () => 400

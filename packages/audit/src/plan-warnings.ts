@@ -7,6 +7,7 @@ import {
   limits,
   matchingCost,
   ofKind,
+  readToolsetToolName,
   routeKeyOf,
   type Steps,
   type Stored,
@@ -74,12 +75,15 @@ function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
         }
         return
       }
-      for (const entry of unmatchedEntries(entries, names, compileEntries(entries)))
+      for (const entry of unmatchedEntries(entries, names, compileEntries(entries))) {
+        const isPrefixed = names.includes(readToolsetToolName(entry)?.tool ?? '')
+        const hint = isPrefixed ? "; leave out the server's prefix" : ''
         yield noteOn(
           `"${entry}" in ${describeRef(object)}`,
           'unmatched-entry',
-          (entries, several) => `${entries} ${several ? 'match' : 'matches'} no known ${what}`,
+          (entries, several) => `${entries} ${several ? 'match' : 'matches'} no known ${what}${hint}`,
         )
+      }
     }
   }
 }

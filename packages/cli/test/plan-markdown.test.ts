@@ -90,3 +90,15 @@ test.each([
 test('a flood of gains leaves room for warnings', () => {
   expect(commentOn(planOf('a', 3000))).toMatch(/### Warnings\n\n- ` xa `/)
 })
+
+test('a comment shows a change of manager, and no other bookkeeping', () => {
+  const plan = planOf('x')
+  plan.changes[0].diff = [
+    { field: 'claim.since', after: 7 },
+    { field: 'manager', after: 'api' },
+    { field: 'manager', before: 'helm', after: 'api' },
+  ]
+  expect(planMarkdown(plan).filter((line) => line.startsWith('  - '))).toEqual([
+    expect.stringContaining('helm'),
+  ])
+})

@@ -1,4 +1,4 @@
-import type { PlanResult } from '@toolplane/api'
+import type { FieldChange, PlanResult } from '@toolplane/api'
 import { limits } from '@toolplane/model/schemaless'
 import { countBy, sumBy } from 'es-toolkit'
 import { diffLines } from '../audit/show.ts'
@@ -33,6 +33,10 @@ type Item = ReturnType<typeof item>
 
 const bytesOf = (items: Item[]) => sumBy(items, ({ bytes }) => bytes)
 
+/** Toolplane keeps a route's claim itself, and the manager is news only when an object is taken over. */
+const isForReview = ({ field, before, after }: FieldChange) =>
+  field === 'manager' ? !!before && !!after : !/^claim\b/.test(field)
+
 function sectionsOf(plan: PlanResult) {
   const listed = (heading: string, lines: string[], folded = false) => ({
     heading,
@@ -41,7 +45,7 @@ function sectionsOf(plan: PlanResult) {
   })
   const changes = plan.changes.flatMap((change) => [
     item(`${change.action} ${describe(change)}`),
-    ...diffLines(change.diff).map((line) => item(line, '  ')),
+    ...diffLines(change.diff?.filter(isForReview)).map((line) => item(line, '  ')),
   ])
   const skipped = plan.skipped.map((other) => `skipped ${describe(other)} (${other.apiVersion})`)
   return [

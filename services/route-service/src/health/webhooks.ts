@@ -7,6 +7,13 @@ import type { Context } from '../context.ts'
 
 const lateSeconds = 60
 
+const remedies: Record<string, string> = {
+  'answers 404':
+    "Check the path of its url in TOOLPLANE_WEBHOOKS. An OpenTelemetry collector's ends in /v1/logs.",
+  'answers 415': 'Check its format in TOOLPLANE_WEBHOOKS. An OpenTelemetry collector takes otlp.',
+}
+const usualRemedy = 'See that the endpoint runs, and that its entry in TOOLPLANE_WEBHOOKS is right.'
+
 function checkWebhook({ webhook, topic, problem, lagSeconds, missed }: WebhookState): HealthCheck {
   const name = `webhook ${webhook} (${topic})`
   const lag = `is ${Math.round(lagSeconds)} s behind`
@@ -14,7 +21,7 @@ function checkWebhook({ webhook, topic, problem, lagSeconds, missed }: WebhookSt
     return failed(
       name,
       `${problem}, and ${lag}`,
-      'See that the endpoint runs, and that its entry in TOOLPLANE_WEBHOOKS is right. Events wait meanwhile.',
+      `${remedies[problem] ?? usualRemedy} Events wait meanwhile.`,
     )
   if (lagSeconds > lateSeconds)
     return failed(name, lag, 'Wait if it is catching up; otherwise see that a decision logger runs.')

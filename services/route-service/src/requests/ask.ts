@@ -7,6 +7,7 @@ import {
   limits,
   policiesOpenTo,
   type RequestPolicy,
+  readToolsetToolName,
   requestsBy,
   someOf,
   splitKey,
@@ -52,7 +53,11 @@ function policiesFor(world: World, principal: Principal, asked: AskForAccess): R
   // With nothing open to them, the answer is the same whether or not the route exists.
   const offers = someOf(open.map(({ spec }) => describeTerms(spec))) || 'nothing'
   const more = open.length > 0 ? ', and one request must fit one of these' : ''
-  throw new ApiProblem(403, 'forbidden', `on ${asked.route} you may ask for ${offers}${more}`)
+  const tools = asked.tools.map((name) => readToolsetToolName(name)?.tool ?? name)
+  const hint = open.some(({ spec }) => allowsAsking(spec, { ...asked, tools }))
+    ? `; leave out the server's prefix, and ask for ${someOf(tools)}`
+    : more
+  throw new ApiProblem(403, 'forbidden', `on ${asked.route} you may ask for ${offers}${hint}`)
 }
 
 /** Breaking the glass comes first, for someone who can. */
