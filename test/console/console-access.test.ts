@@ -108,6 +108,19 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       expect(await connects('ben')).toBe(true)
     })
 
+    test('a Block is named when its subject is granted something or blocked again, and Why? offers to lift it', async () => {
+      await stack.apply(manifest('Block', 'stolen', { subjects: ['user:bo'] }))
+      for (const address of ['block&open.subject=user:bo', 'team&open.team=sre']) {
+        await go(`/blocks?open=${address}`)
+        if (address.startsWith('team')) await page.getByLabel('Members').fill('user:al\nuser:bo')
+        await reviewPlan(page)
+        await remains().getByText('user:bo is still blocked by Block stolen.').waitFor()
+      }
+      await go('/blocks?open=why&open.subject=user:bo&open.route=default/files')
+      await link(dialog(), 'Lift block').waitFor()
+      expect(await link(dialog(), 'Block subject').count()).toBe(0)
+    })
+
     test("a team's revoke counts the members who keep access, but not for a tenant's viewer", async () => {
       await stack.apply(team('pair', ['user:al', 'user:nobody']), viewer('default/vera', 'vera'))
       const asked = { subject: 'team:pair', route: 'default/files' }
@@ -500,6 +513,36 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       await page.getByLabel('Revisions').selectOption('With later changes')
       await shown(['afterwards', 'leaves', 'team'])
     })
+  })
+
+  test('a fault is named by what was typed, in a form, a filter and the command', async () => {
+    await go('/teams?open=team&open.team=doomed')
+    await dialog().getByText('Team doomed does not exist now').waitFor()
+    await page.getByLabel('Members').fill('user:al\nbob')
+    await button(page, 'Review plan').click()
+    expect(await dialog().getByRole('alert').locator('p').innerText()).toMatch(
+      /^Members, entry 2: must be one of /,
+    )
+    page.once('dialog', (question) => question.dismiss())
+    await page.keyboard.press('Escape')
+    expect(await page.getByLabel('Members').inputValue()).toBe('user:al\nbob')
+
+    await go('/history?from=2027-02-31')
+    await page.getByText('From must be a date in the calendar').waitFor()
+    const { stderr } = await command('grant', 'user:al', 'files', '--reason', 'x'.repeat(2000))
+    expect(stderr).toMatch(/^error: reason: must have at most/)
+  })
+
+  test('Add route can hide the first tools until they are approved', async () => {
+    await go('/routes?open=route')
+    await dialog().getByLabel('Name', { exact: true }).fill('unseen')
+    await dialog().getByLabel('URL').fill(upstream.url)
+    for (const label of ['Hide a new or changed tool', 'Hide its first tools too'])
+      await page.getByLabel(label).check()
+    expect(await reviewPlan(page)).not.toContain('This approves, unseen')
+    await applyPlan(page)
+    await stack.client.refreshTools('unseen', { wait: 'enforced' })
+    expect((await stack.client.toolDiff('unseen')).items.map(({ name }) => name)).toContain('read_file')
   })
 
   test('a long list of names opens, and Connect says where a token comes from', async () => {

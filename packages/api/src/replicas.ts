@@ -4,7 +4,7 @@ export const replicas = z.object({
   revision: z.int().describe('The newest revision.'),
   items: z.array(
     z.object({
-      part: z.enum(['tuple-syncer', 'authz-bridge', 'gateway']),
+      part: z.enum(['tuple-syncer', 'authz-bridge', 'toolset-server', 'gateway']),
       name: z.string(),
       gateway: z.string().optional().describe('Whose replica it is, as namespace/name.'),
       revision: z.int().describe('It enforces every revision up to this one.'),

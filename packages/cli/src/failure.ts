@@ -1,4 +1,5 @@
 import { ApiError } from '@toolplane/client'
+import { describeTypedFault } from '@toolplane/model/schemaless'
 import { warn } from './terminal/output.ts'
 
 export const exitCodes = {
@@ -35,10 +36,9 @@ export function ignoreMissing(error: unknown): undefined {
 }
 
 function linesOf(error: unknown): string[] {
-  // A shortcut writes its manifest itself, so the number of the document would mean nothing.
+  // A shortcut writes its manifest itself, so the document's number and the field's path would mean nothing.
   const problems = error instanceof ApiError ? (error.problem.errors ?? []) : []
-  if (problems.length > 0)
-    return problems.map(({ object, field, message }) => [object, field, message].filter(Boolean).join(': '))
+  if (problems.length > 0) return problems.map(describeTypedFault)
   return (error instanceof Error ? error.message || error.name : String(error)).split('\n')
 }
 

@@ -24,3 +24,4 @@ export { type ArgumentRule, type ArgumentRules, describeRules } from './terms/ar
 export * from './terms/describe-scope.ts'
 export * from './terms/rule-parts.ts'
 export * from './terms/terms.ts'
+export * from './typed-fault.ts'

@@ -11,13 +11,16 @@ export function AddRoute() {
   const [url, setUrl] = useDraft('url', '')
   const [gateway, setGateway] = useDraft('gateway', '')
   const [pinned, setPinned] = useDraft('pinned', false)
+  const [unseen, setUnseen] = useDraft('unseen', true)
   function prepare() {
     const { namespace, name } = splitKey(gateway.trim())
     const route = buildManifest('ToolRoute', metadata, {
       upstream: { external: { url: url.trim() } },
       toolGatewayRef: name ? { namespace: namespace || undefined, name } : undefined,
     })
-    return creating(route, ...(pinned ? [buildManifest('RoutePolicy', metadata, { pinTools: true })] : []))
+    const status = unseen ? undefined : { approved: [] }
+    const policy = { ...buildManifest('RoutePolicy', metadata, { pinTools: true }), status }
+    return creating(route, ...(pinned ? [policy] : []))
   }
   return (
     <ChangeFlow prepare={prepare}>
@@ -37,6 +40,12 @@ export function AddRoute() {
         <input type="checkbox" checked={pinned} onChange={() => setPinned(!pinned)} />
         Hide a new or changed tool until it is approved
       </label>
+      {pinned && (
+        <label className="row">
+          <input type="checkbox" checked={!unseen} onChange={() => setUnseen(!unseen)} />
+          Hide its first tools too, until they are approved
+        </label>
+      )}
     </ChangeFlow>
   )
 }

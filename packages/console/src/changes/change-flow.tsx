@@ -11,6 +11,7 @@ import { type Outcome, Plan } from './plan.tsx'
 import { RemainingAccess } from './remaining-access.tsx'
 import { RolloutProgress } from './rollout-progress.tsx'
 import { type Planned, useSending, type Write } from './sending.ts'
+import { StandingBlocks } from './standing-blocks.tsx'
 import { isOutdated, WriteFailure } from './write-failure.tsx'
 
 export type { Write }
@@ -54,6 +55,13 @@ export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced
   const step = writing.data ? 2 : planned ? 1 : 0
   const outdated = isOutdated(planning.error ?? writing.error)
   const busy = planning.isPending || writing.isPending || rereading
+  const unchanged = planned && (
+    <>
+      {remains}
+      {leaves(planned.plan)}
+      <StandingBlocks changes={planned.plan.changes} />
+    </>
+  )
   function goBack() {
     planning.reset()
     if (!outdated) writing.reset()
@@ -97,8 +105,7 @@ export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced
       )}
       {step === 1 && planned && (
         <>
-          {remains}
-          {leaves(planned.plan)}
+          {unchanged}
           <Plan plan={planned.plan} />
           {writing.isPending && writing.isAnswerLost && (
             <p className="notice warn" role="status">
@@ -125,12 +132,11 @@ export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced
       )}
       {writing.data && (
         <>
-          <Notes notes={writing.data.warnings} tone="warn" />
+          <Notes notes={writing.data.warnings.filter(({ code }) => code !== 'groups')} tone="warn" />
           <RolloutProgress revision={writing.data.revision}>
             {onceEnforced?.(writing.data.revision)}
           </RolloutProgress>
-          {remains}
-          {planned && leaves(planned.plan)}
+          {unchanged}
           <div className="actions">
             <Close className="primary" autoFocus>
               Done

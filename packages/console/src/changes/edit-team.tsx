@@ -1,4 +1,4 @@
-import type { Resource } from '@toolplane/client'
+import { ApiError, type Resource } from '@toolplane/client'
 import { buildManifest } from '@toolplane/client/manifests'
 import type { PanelArguments } from '../data/address.ts'
 import { useDraft } from '../data/drafts.ts'
@@ -22,11 +22,12 @@ function useMembers(stored?: string[]) {
   return { field, members: linesOf(text) }
 }
 
-function Create() {
-  const [name, setName] = useDraft('name', '')
+function Create({ missing = '' }: { missing?: string }) {
+  const [name, setName] = useDraft('name', missing)
   const { field, members } = useMembers()
   return (
     <ChangeFlow prepare={() => creating(buildManifest('Team', { name: name.trim() }, { members }))}>
+      {missing && <p className="notice warn">Team {missing} does not exist now. You can create it here.</p>}
       <TextField label="Name" hint="Grants name it as team:NAME." required value={name} onChange={setName} />
       {field}
     </ChangeFlow>
@@ -46,6 +47,7 @@ function Edit({ team }: { team: Resource<'Team'> }) {
 
 function Opened({ name }: { name: string }) {
   const query = useAsOpened((client) => client.get('Team', name))
+  if (query.error instanceof ApiError && query.error.status === 404) return <Create missing={name} />
   return <Loaded query={query}>{(team) => <Edit team={team} />}</Loaded>
 }
 

@@ -11,6 +11,7 @@ import {
   parseSubject,
 } from '@toolplane/model/schemaless'
 import { groupBy } from 'es-toolkit'
+import type { ObjectChange } from '../history/object-changes.tsx'
 
 /** One subject in one object's list. */
 export interface Listing {
@@ -24,8 +25,10 @@ export interface Listing {
 export interface Hold {
   subject: string
   sentence: string
-  /** The grant behind it. A Block has none. */
+  /** The grant behind it. */
   source?: AccessSource
+  /** The name of the Block behind it. */
+  block?: string
   /** What the console can take away to end it. */
   listing?: Listing
 }
@@ -40,6 +43,15 @@ export interface Place {
 export const isOfBlocks = ({ route, agent }: Place): boolean => !route && !agent
 
 export const idOfListing = (listing: Listing): string => `${describeRef(listing)} ${listing.subject}`
+
+/** Whom a change puts into an object's list, and takes out of it. */
+export function subjectsChanged({ diff = [] }: ObjectChange) {
+  const list = diff.find(({ field }) => field === 'spec.subjects' || field === 'spec.members')
+  return {
+    added: (list?.added ?? list?.after ?? []) as string[],
+    removed: (list?.removed ?? list?.before ?? []) as string[],
+  }
+}
 
 async function listingOf(client: Client, subject: string, source: AccessSource, mayEditTeams: boolean) {
   const { kind, namespace = '', name, manager = '', holder, group, members } = source
@@ -61,6 +73,7 @@ async function blocksOf(client: Client, subjects: string[]): Promise<Hold[]> {
     for (const subject of subjects.filter((one) => spec?.subjects.includes(one)))
       holds.push({
         subject,
+        block: name,
         sentence: `${subject} is still blocked by Block ${name}${about}.`,
         listing: manager === 'api' ? { kind: 'Block', namespace: '', name, subject } : undefined,
       })

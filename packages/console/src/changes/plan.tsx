@@ -1,4 +1,5 @@
 import type { PlanResult } from '@toolplane/client'
+import { isGroup } from '@toolplane/model/schemaless'
 import { partition } from 'es-toolkit'
 import { type ObjectChange, ObjectChanges } from '../history/object-changes.tsx'
 import { Section } from '../ui/page.tsx'
@@ -19,7 +20,9 @@ function focus(element: HTMLElement | null) {
 
 export function Plan({ plan }: { plan: Outcome }) {
   const { access, changes, toolsets, warnings, revision, expiresIn } = plan
-  const [unlisted, others] = partition(warnings, ({ code }) => code.startsWith('unlisted-'))
+  const [aboutGroups, pressing] = partition(warnings, ({ code }) => code === 'groups')
+  const listsGroup = [...access.gained, ...access.lost].some(({ subject }) => isGroup(subject))
+  const [unlisted, others] = partition(pressing, ({ code }) => code.startsWith('unlisted-'))
   const [gains, losses] = partition(unlisted, ({ code }) => code === 'unlisted-gain')
   return (
     <div className="stack" tabIndex={-1} ref={focus}>
@@ -35,6 +38,7 @@ export function Plan({ plan }: { plan: Outcome }) {
         {!access.truncated && access.gained.length + unlisted.length + access.lost.length === 0 && (
           <p className="notice">No one gains anything, or loses a tool.</p>
         )}
+        {listsGroup && <Notes notes={aboutGroups} />}
       </Section>
       {toolsets && (
         <Section title="Toolsets" about="A Toolset grants nothing.">

@@ -7,34 +7,36 @@ import { present } from '../data/query-client.ts'
 import { idOfObject, type ObjectChange } from '../history/object-changes.tsx'
 import { useCan, useSession } from '../session/session.ts'
 import { Loaded } from '../ui/states.tsx'
-import { type Hold, type Place, readHolds } from './holds.ts'
+import { type Hold, type Place, readHolds, subjectsChanged } from './holds.ts'
 import type { Outcome } from './plan.tsx'
 import { Remaining } from './remaining.tsx'
 
 /** Whom a change takes out of a grant or a Team. */
-function takenOut({ kind, diff = [] }: ObjectChange): string[] {
-  if (!['ToolGrant', 'AgentGrant', 'Team'].includes(kind)) return []
-  const list = diff.find(({ field }) => field === 'spec.subjects' || field === 'spec.members')
-  return (list?.removed ?? list?.before ?? []) as string[]
+const takenOut = (change: ObjectChange): string[] =>
+  ['ToolGrant', 'AgentGrant', 'Team'].includes(change.kind) ? subjectsChanged(change).removed : []
+
+interface Removal {
+  change: ObjectChange
+  subject: string
 }
 
-/** Where a grant or a Team gave access, before the change. */
-async function placesOf(
-  client: Client,
-  { kind, namespace = '', name }: ObjectChange,
-  asOf: string,
-): Promise<Place[]> {
+/** Where the grant or the Team gave the subject access, before the change. */
+async function placesOf(client: Client, { change, subject }: Removal, asOf: string): Promise<Place[]> {
+  const { kind, namespace = '', name } = change
   if (kind === 'AgentGrant') return [{ agent: (await client.get(kind, name, { asOf })).spec?.agent }]
   if (kind === 'ToolGrant') {
     const { spec } = await client.get(kind, name, { namespace, asOf })
     return spec ? [{ route: keyOf({ namespace, name: spec.route }) }] : []
   }
-  const subject = `team:${name}`
+  const team = `team:${name}`
   const rows = await allPages((page) => client.whatCan({ subject, asOf, ...page }))
   const uses = await allPages((page) => client.list('AgentGrant', { asOf, ...page }))
+  const routes = rows.items.flatMap(({ route, via }) =>
+    via.some(({ holder }) => holder === team) ? route : [],
+  )
   return [
-    ...uniq(rows.items.map(({ route }) => route)).map((route) => ({ route })),
-    ...uses.items.flatMap(({ spec }) => (spec?.subjects.includes(subject) ? { agent: spec.agent } : [])),
+    ...uniq(routes).map((route) => ({ route })),
+    ...uses.items.flatMap(({ spec }) => (spec?.subjects.includes(team) ? { agent: spec.agent } : [])),
   ]
 }
 
@@ -42,12 +44,11 @@ async function placesOf(
 const most = 12
 
 async function readQuestions(client: Client, { changes, revision }: Outcome) {
-  const removals = changes.filter((change) => takenOut(change).length > 0)
+  const removals = changes.flatMap((change) => takenOut(change).map((subject) => ({ change, subject })))
   const pairs = await Promise.all(
-    removals.slice(0, most).map(async (change) => {
-      const places = await placesOf(client, change, `${revision}`)
-      const subjects = takenOut(change).slice(0, most + 1)
-      return places.flatMap((place) => subjects.map((subject) => ({ subject, place })))
+    removals.slice(0, most).map(async (removal) => {
+      const places = await placesOf(client, removal, `${revision}`)
+      return places.map((place) => ({ subject: removal.subject, place }))
     }),
   )
   const all = uniqBy(pairs.flat(), (pair) => JSON.stringify(pair))

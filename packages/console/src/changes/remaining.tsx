@@ -34,7 +34,7 @@ export function Remaining({ holds, place, offer }: Props) {
   }
   return (
     <section className="notice warn stack tight" aria-label="What remains">
-      <strong>{ofBlocks ? 'Another Block remains' : 'Access remains'}</strong>
+      <strong>{ofBlocks ? 'A Block remains' : 'Access remains'}</strong>
       {shown.map(({ sentence }) => (
         <p key={sentence}>
           <bdi>

@@ -5,6 +5,7 @@ import { discardDraft } from '../data/drafts.ts'
 import { refresh } from '../data/live-updates.ts'
 import { idOfObject } from '../history/object-changes.tsx'
 import { useSession } from '../session/session.ts'
+import { messageOf } from '../ui/states.tsx'
 import { counted } from '../ui/text.tsx'
 import type { Outcome } from './plan.tsx'
 import { addWrite, forgetWrites, isSettled, updateWrite } from './sent-writes.ts'
@@ -54,7 +55,7 @@ export function useSending() {
       }),
     onSuccess: ({ revision }, { key }) => updateWrite(key, { sending: false, revision }),
     onError: (error, { key }) =>
-      updateWrite(key, { sending: false, refusal: mayBeStored(error) ? undefined : error.message }),
+      updateWrite(key, { sending: false, refusal: mayBeStored(error) ? undefined : messageOf(error) }),
     onSettled: () => void refresh(),
   })
 

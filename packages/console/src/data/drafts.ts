@@ -29,6 +29,8 @@ function keep(name: string, value: unknown): void {
   }
 }
 
+export const hasDraft = (): boolean => Object.keys(values()).length > 0
+
 export const discardDraft = (): void => sessionStorage.removeItem(storageKey)
 
 /** Goes above every form. A draft ends when its form is left, or when someone else signs in. */

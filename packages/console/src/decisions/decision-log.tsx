@@ -137,7 +137,10 @@ export function DecisionLog({ route, until }: Pick<DecisionSearch, 'route' | 'un
               columns={columns.filter(({ title }) => title !== 'Route' || !route)}
               keyOf={({ id }) => id}
               empty={
-                <Empty title="No decisions match">Each request that reaches a gateway appears here.</Empty>
+                <Empty title="No decisions match">
+                  Each request that reaches a gateway appears here. Caller takes a whole subject, such as
+                  user:alice.
+                </Empty>
               }
             />
             {query.hasNextPage && (

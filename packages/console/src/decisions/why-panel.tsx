@@ -1,6 +1,7 @@
 import type { Explanation } from '@toolplane/client'
 import { describeRules, isCaller, limits, splitKey } from '@toolplane/model/schemaless'
 import { Check, X } from 'lucide-react'
+import { useBlocksOf } from '../changes/standing-blocks.tsx'
 import type { PanelArguments } from '../data/address.ts'
 import { useRead } from '../data/queries.ts'
 import { useMayChange } from '../session/session.ts'
@@ -60,6 +61,27 @@ export const Outcome = ({ allowed, reason }: Pick<Explanation, 'allowed' | 'reas
 /** The caller was refused as they connected, so what to grant depends on the tool that they are after. */
 export const needsTool = ({ notes }: Explanation): boolean => notes.some(({ code }) => code === 'name-a-tool')
 
+/** They go by the Blocks of now, whenever the call was made. */
+function BlockActions({ subject, agent }: { subject: string; agent?: string }) {
+  const parties = agent ? [subject, `agent:${agent}`] : [subject]
+  const { data: holds = [] } = useBlocksOf(parties)
+  const blocked = parties.filter((party) => holds.some((hold) => hold.subject === party))
+  return (
+    <>
+      {!blocked.includes(subject) && (
+        <PanelLink className="button" panel="block" args={{ subject }}>
+          Block subject
+        </PanelLink>
+      )}
+      {blocked.map((party) => (
+        <PanelLink key={party} className="button" panel="unblock" args={{ subject: party }}>
+          {party === subject ? 'Lift block' : "Lift the agent's block"}
+        </PanelLink>
+      ))}
+    </>
+  )
+}
+
 function Why({ explanation, args }: { explanation: Explanation; args: PanelArguments }) {
   const { decision, steps, notes, remedy, openFga, revision } = explanation
   const { subject, route, tool, agent } = decision ? { ...decision, subject: decision.caller } : args
@@ -103,11 +125,7 @@ function Why({ explanation, args }: { explanation: Explanation; args: PanelArgum
       )}
       <Notes notes={notes} />
       <div className="actions">
-        {mayBlock && (
-          <PanelLink className="button" panel="block" args={{ subject }}>
-            Block subject
-          </PanelLink>
-        )}
+        {mayBlock && <BlockActions subject={subject} agent={agent} />}
         {mayGrant && isGranted && (
           <PanelLink className="button" panel="revoke" args={{ subject, route, tool }}>
             Revoke

@@ -5,7 +5,12 @@ import { Empty, Loaded } from '../ui/states.tsx'
 import { Table } from '../ui/table.tsx'
 import { Badge, counted, Names, Time } from '../ui/text.tsx'
 
-const parts = { gateway: 'Gateway', 'authz-bridge': 'Bridge', 'tuple-syncer': 'Tuple syncer' }
+const parts = {
+  gateway: 'Gateway',
+  'authz-bridge': 'Bridge',
+  'toolset-server': 'Toolset server',
+  'tuple-syncer': 'Tuple syncer',
+}
 
 type Replica = Progress['items'][number]
 

@@ -1,7 +1,7 @@
 import type { HistoryQuery, Kind } from '@toolplane/client'
 import { kindNames } from '@toolplane/model/schemaless'
 import { useAsOf, useParam } from '../data/address.ts'
-import { endOf, startOf } from '../data/dates.ts'
+import { dateFault, endOf, startOf } from '../data/dates.ts'
 import { ExactParam, SelectParam } from '../ui/field.tsx'
 import { Page } from '../ui/page.tsx'
 import { Timeline } from './timeline.tsx'
@@ -15,6 +15,8 @@ export function History({ route }: { route?: string }) {
   // An object may be given as it is shown, with its namespace.
   const [name, ownNamespace] = useParam('object')[0].split('/').reverse()
   const [namespace] = useParam('namespace')
+  const [[from], [to]] = [useParam('from'), useParam('to')]
+  const fault = dateFault({ From: from, To: to })
   const filter: HistoryQuery = {
     route,
     kind: (useParam('kind')[0] || undefined) as Kind | undefined,
@@ -22,8 +24,8 @@ export function History({ route }: { route?: string }) {
     name: name || undefined,
     subject: useParam('subject')[0] || undefined,
     actor: useParam('actor')[0] || undefined,
-    since: startOf(useParam('from')[0]),
-    until: endOf(useParam('to')[0]),
+    since: startOf(from),
+    until: endOf(to),
     asOf: useParam('later')[0] ? undefined : asOf,
   }
   return (
@@ -38,7 +40,13 @@ export function History({ route }: { route?: string }) {
         <ExactParam name="from" label="From" example="2030-01-31" />
         <ExactParam name="to" label="To" example="2030-01-31" />
       </div>
-      <Timeline filter={filter} />
+      {fault ? (
+        <p className="notice bad" role="alert">
+          {fault}
+        </p>
+      ) : (
+        <Timeline filter={filter} />
+      )}
     </>
   )
 }

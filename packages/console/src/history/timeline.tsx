@@ -56,7 +56,12 @@ export function Timeline({ filter }: { filter: HistoryQuery }) {
       {({ pages }) => {
         const entries = pages.flatMap(({ items }) => items)
         const revisions = Object.entries(groupBy(entries, ({ revision }) => `#${revision}`))
-        if (entries.length === 0) return <Empty title="No changes match" />
+        if (entries.length === 0)
+          return (
+            <Empty title="No changes match">
+              {filter.actor && 'By takes a whole subject, such as user:alice.'}
+            </Empty>
+          )
         return (
           <>
             <ol className="timeline">

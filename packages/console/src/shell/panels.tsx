@@ -18,6 +18,7 @@ import { RollBack } from '../changes/roll-back.tsx'
 import { SyncTargets } from '../changes/sync-targets.tsx'
 import { UndoRevision } from '../changes/undo-revision.tsx'
 import { type PanelName, panelAddress, useAsOf, usePanel } from '../data/address.ts'
+import { hasDraft } from '../data/drafts.ts'
 import { WhyPanel } from '../decisions/why-panel.tsx'
 import { OwnWhyPanel } from '../me/recent-calls.tsx'
 import { ToolPanel } from '../routes/tool-panel.tsx'
@@ -71,6 +72,9 @@ export function Panels() {
           onInteractOutside={(event) => {
             // A slip of the pointer must not throw away a form or its plan.
             if (content.current?.querySelector('form, fieldset')) event.preventDefault()
+          }}
+          onEscapeKeyDown={(event) => {
+            if (hasDraft() && !confirm('Close this, and lose what you have typed?')) event.preventDefault()
           }}
           onCloseAutoFocus={() => opener.current?.focus()}
         >

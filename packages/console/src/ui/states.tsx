@@ -1,5 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query'
-import type { Note } from '@toolplane/client'
+import { ApiError, type Note } from '@toolplane/client'
+import { describeTypedFault } from '@toolplane/model/schemaless'
+import { uniq } from 'es-toolkit'
 import { type ReactNode, useState } from 'react'
 import { Sentence } from './text.tsx'
 
@@ -18,6 +20,12 @@ export const Empty = ({ title, children }: { title: string; children?: ReactNode
   </div>
 )
 
+/** The console writes its manifests and requests itself, so their paths would mean nothing. */
+export function messageOf(error: Error): string {
+  const faults = error instanceof ApiError && /:invalid-/.test(error.problem.type) && error.problem.errors
+  return faults && faults.length > 0 ? uniq(faults.map(describeTypedFault)).join('\n') : error.message
+}
+
 interface FailureProps {
   error: Error
   title?: string
@@ -29,7 +37,7 @@ export const Failure = ({ error, title = 'This could not be loaded', retry }: Fa
     <div>
       <strong>{title}</strong>
       <p className="lines">
-        <Sentence>{error.message}</Sentence>
+        <Sentence>{messageOf(error)}</Sentence>
       </p>
     </div>
     {retry && (

@@ -22,7 +22,7 @@ export const describeTool = ({
   only?: string
   except?: string
 }): string => {
-  const terms = [only && `only with ${only}`, except && `except with ${except}`].filter(Boolean)
+  const terms = [only && `only with ${only}`, except && `no change to calls with ${except}`].filter(Boolean)
   return terms.length > 0 ? `${tool} (${terms.join(', ')})` : tool
 }
 
