@@ -20,7 +20,7 @@ curl -H "Authorization: Bearer $(toolplane dev token alice --api)" http://127.0.
 - To avoid overwriting someone's edit, send the object's \`ETag\` in \`If-Match\`, or leave \`metadata.revision\` in it.
 - To retry a write safely, give it an \`Idempotency-Key\` header. A repeat stores nothing more, and is answered with the
   revision that the first one made. The same key with a different request gets 422. The command and the TypeScript client send
-  a key by themselves.
+  a key by themselves. \`GET /v1/revisions?idempotencyKey=KEY\` shows whether your write was stored.
 - To give access for a time, add a query such as \`expiresIn=1h\` to an apply. Each of its grants that has no \`expiresAt\` then
   ends that long after it is stored, whatever your own clock says.
 - \`POST /v1/apply?dryRun=true\` returns a [plan](audit.md#plan-a-change). Send a large apply as \`application/jsonl\`, one manifest a line.

@@ -63,7 +63,7 @@ test('replicas report their lag, and drift its repair', async () => {
   const lags = async () =>
     Object.fromEntries((await stack.client.replicas()).items.map(({ part, lag }) => [part, lag]))
   await eventually(async () =>
-    expect(await lags()).toEqual({ gateway: 0, 'authz-bridge': 0, 'tuple-syncer': 0 }),
+    expect(await lags()).toEqual({ gateway: 0, 'authz-bridge': 0, 'toolset-server': 0, 'tuple-syncer': 0 }),
   )
 
   await stack.fga.write({ user: 'user:stray', relation: 'caller', object: 'mcp:docs' })
