@@ -112,7 +112,7 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       await stack.apply(manifest('Block', 'stolen', { subjects: ['user:bo'] }))
       for (const address of ['block&open.subject=user:bo', 'team&open.team=sre']) {
         await go(`/blocks?open=${address}`)
-        if (address.startsWith('team')) await page.getByLabel('Members').fill('user:al\nuser:bo')
+        if (address.startsWith('team')) await dialog().getByLabel('Members').fill('user:al\nuser:bo')
         await reviewPlan(page)
         await remains().getByText('user:bo is still blocked by Block stolen.').waitFor()
       }
@@ -144,7 +144,7 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
       const own = (who, name) =>
         `user:${who} still has access through ToolGrant default/${name} (the whole route).`
       await go('/teams?open=team&open.team=desk')
-      await page.getByLabel('Members').fill('user:dot')
+      await dialog().getByLabel('Members').fill('user:dot')
       await reviewPlan(page)
       expect(await lines()).toEqual([own('dan', 'dan'), own('dan', 'dan-again')])
       await applyPlan(page)
@@ -518,14 +518,14 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
   test('a fault is named by what was typed, in a form, a filter and the command', async () => {
     await go('/teams?open=team&open.team=doomed')
     await dialog().getByText('Team doomed does not exist now').waitFor()
-    await page.getByLabel('Members').fill('user:al\nbob')
+    await dialog().getByLabel('Members').fill('user:al\nbob')
     await button(page, 'Review plan').click()
     expect(await dialog().getByRole('alert').locator('p').innerText()).toMatch(
       /^Members, entry 2: must be one of /,
     )
     page.once('dialog', (question) => question.dismiss())
     await page.keyboard.press('Escape')
-    expect(await page.getByLabel('Members').inputValue()).toBe('user:al\nbob')
+    expect(await dialog().getByLabel('Members').inputValue()).toBe('user:al\nbob')
 
     await go('/history?from=2027-02-31')
     await page.getByText('From must be a date in the calendar').waitFor()
