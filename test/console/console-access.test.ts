@@ -529,8 +529,8 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
 
     await go('/history?from=2027-02-31')
     await page.getByText('From must be a date in the calendar').waitFor()
-    const { stderr } = await command('grant', 'user:al', 'files', '--reason', 'x'.repeat(2000))
-    expect(stderr).toMatch(/^error: reason: must have at most/)
+    const { stderr } = await command('grant', 'user:al', 'files', '--tools', 'read_file', 'x'.repeat(2000))
+    expect(stderr).toMatch(/^error: tools, entry 2: must have at most/)
   })
 
   test('Add route can hide the first tools until they are approved', async () => {
