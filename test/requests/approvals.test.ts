@@ -108,6 +108,10 @@ test("a Toolset's name for a tool is answered with the route's own", async () =>
   })
 })
 
+test('the start of an id is refused with the reason', async () => {
+  await expect(sam.requests.get('44ac7219')).rejects.toThrow("must be a request's whole id")
+})
+
 test('an export does not restore a grant that was ended, unless it is taken over', async () => {
   await sam.requests.approve((await ask('eli')).id)
   const [{ metadata }] = await grantsOf('eli')

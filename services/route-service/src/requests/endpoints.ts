@@ -35,7 +35,7 @@ import { approving, asRequestManager, closing } from './changes.ts'
 import { signInChecker } from './fresh-sign-in.ts'
 import { judgedBy, refuseAgents, routeOf } from './parties.ts'
 
-const params = z.object({ id: z.guid() })
+const params = z.object({ id: z.guid("must be a request's whole id") })
 const response = { 200: accessRequest, ...problems }
 
 function present(request: AccessRequest, now: number, judges = false): AccessRequestAnswer {
