@@ -96,7 +96,7 @@ describe('a stored key', () => {
       const url = stack.endpoints.api + path.replace(/\{(\w+)\}/g, (_, part) => known[part])
       const parameters = (get.parameters ?? []).filter((one) => one.in === 'query')
       const needed = parameters.filter((one) => one.required).map((one) => [one.name, known[one.name]])
-      if (path.endsWith('unused')) needed.push(['since', time])
+      if (path.endsWith('unused')) needed.push(['since', time], ['route', known.route])
       if (['/v1/me/explain', '/v1/access/sources'].includes(path)) needed.push(['route', known.route])
       const optional = Object.entries({
         asOf: storedAt,
