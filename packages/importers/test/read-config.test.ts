@@ -205,8 +205,8 @@ test('reads a dump, whose routes refer to their backends', () => {
 test.each([
   [{}, 'not a config'],
   [configOf('x'), 'binds[0].listeners[0].routes'],
-  [configOf([routeTo('docs', {}, { policy: {} })]), '"policy"'],
-  [configOf([routeTo('docs')], { policy: {} }), '"policy"'],
+  [configOf([routeTo('docs', {}, { policy: {} })]), 'routes[0]: does not take policy'],
+  [configOf([routeTo('docs')], { policy: {} }), 'listeners[0]: does not take policy'],
   [configOf(Array.from({ length: limits.discoveredTargets + 1 }, () => routeTo('docs'))), 'more than 10000'],
 ])('refuses a config that it cannot read (%#)', (config, message) => {
   expect(() => readConfig(config)).toThrow(message)
