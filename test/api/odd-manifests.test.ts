@@ -69,7 +69,7 @@ test.each([
     'a 20,000-character entry',
     withSpec({ ...external, toolFilter: { deny: ['x'.repeat(20_000)] } }),
     'spec.toolFilter.deny[0]',
-    /1024/,
+    /at most 1,024 characters/,
   ],
   ['a NUL', withSpec({ ...external, toolFilter: { deny: ['a\0'] } }), 'spec.toolFilter.deny[0]', /NUL/],
   [
