@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { testLog } from '../support/log.ts'
 import { route } from '../support/manifests.ts'
+import { isAgentgateway14 } from '../support/proxy.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -25,19 +26,23 @@ async function saidOf(name: string) {
 
 const says = (pattern: RegExp) => ['True', expect.stringMatching(pattern), expect.stringMatching(pattern)]
 const nothing = ['True', `ToolGateway ${defaultGatewayKey} serves it`, undefined]
+const ofOwnProxy = isAgentgateway14()
+  ? says(/^([^;]+ serves it; )?agentgateway 1\.4\.\d+ refuses [^;]+ or later$/)
+  : nothing
 
 test('an SSE route is noted while its gateway has several replicas', async () => {
-  expect(await saidOf('legacy')).toEqual(nothing)
+  expect(await saidOf('legacy')).toEqual(ofOwnProxy)
   const replica = await stack.addGatewayReplica()
   await eventually(async () =>
     expect(await saidOf('legacy')).toEqual(says(/SSE server is held by one replica/)),
   )
-  expect(await saidOf('docs')).toEqual(nothing)
+  expect(await saidOf('docs')).toEqual(ofOwnProxy)
   await replica.stop()
-  await eventually(async () => expect(await saidOf('legacy')).toEqual(nothing))
+  await eventually(async () => expect(await saidOf('legacy')).toEqual(ofOwnProxy))
 })
 
-test('a proxy that is too old to route replies is named until it is upgraded', async () => {
+// Only one version is named, and that would be the stack's own.
+test.skipIf(isAgentgateway14())('a proxy that is too old for replies is named until upgraded', async () => {
   const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
   onTestFinished(() => bus.close())
   for (const [proxyVersion, said] of [

@@ -4,6 +4,7 @@ import { markerOf } from '@toolplane/proxy-config'
 import { expect, test } from 'vitest'
 import { gateway, tableOf } from '../../../packages/proxy-config/test/tables.ts'
 import { eventually } from '../../../test/support/eventually.ts'
+import { agentgatewayBin } from '../../../test/support/shared.ts'
 import { gatewayAgent } from '../src/index.ts'
 import { startRig } from './rig.ts'
 
@@ -26,6 +27,7 @@ test('a route table is served by the time it is reported, and is followed back t
     url: expect.stringMatching(/^http:/),
     serving: { digest: tableDigest(open(rig, 'docs')), revision: 7 },
     toolsets: false,
+    proxyVersion: agentgatewayBin && expect.any(String),
   })
 
   await rig.publish(open(rig, 'wiki'), 3)
