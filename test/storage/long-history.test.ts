@@ -9,12 +9,16 @@ import { range } from 'es-toolkit'
 import fc from 'fast-check'
 import pg from 'pg'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
+import { createWriter } from '../../services/route-service/src/writes/writer.ts'
 import { eventually } from '../support/eventually.ts'
 import { testLog } from '../support/log.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { createDatabase, query } from '../support/servers.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
+
+// Only to see when a write has joined the queue.
+vi.mock('../../services/route-service/src/writes/writer.ts', { spy: true })
 
 let stack: Stack
 beforeAll(async () => {
@@ -186,6 +190,39 @@ test('a large apply does not undo the revocation that it gave way to', async () 
   await expect(client.get('ToolGrant', 'leaver')).rejects.toMatchObject({ status: 404 })
   const { changes } = await client.apply([leaver, ...crowds('bulk')])
   expect(changes).toMatchObject([{ name: 'leaver', action: 'create' }])
+})
+
+test('nor does it under another name', async () => {
+  const { client } = stack
+  await client.apply([grant('old-name', 'absent', ['user:stays', 'user:goes'])])
+  const [applied] = await overtake(
+    () => client.apply([grant('new-name', 'absent', ['user:stays', 'user:goes']), ...crowds('renaming')]),
+    () => client.apply([grant('old-name', 'absent', ['user:stays'])]),
+  )
+  expect(applied).toMatchObject({ status: 409, message: expect.stringContaining('default/new-name') })
+})
+
+test('nor does a small apply that waited behind it, while an unrelated one is stored', async () => {
+  const { client } = stack
+  const waiter = grant('waiter', 'absent', ['user:waiter'])
+  await client.apply([waiter])
+  const commit = vi.spyOn(createWriter.mock.results[0].value, 'commit')
+  onTestFinished(() => commit.mockRestore())
+  let small
+  await overtake(
+    () => client.apply(crowds('ahead')),
+    async () => {
+      small = [waiter, grant('unrelated', 'absent', ['user:other'])].map((one) =>
+        client.apply([one]).catch((error) => error),
+      )
+      await eventually(
+        () => commit.mock.calls.filter(([{ actor }]) => actor.startsWith('user:')).length === 3,
+      )
+      return client.delete('ToolGrant', 'waiter')
+    },
+  )
+  expect(await Promise.all(small)).toMatchObject([{ status: 409 }, { changes: [{ name: 'unrelated' }] }])
+  await expect(client.get('ToolGrant', 'waiter')).rejects.toMatchObject({ status: 404 })
 })
 
 test('a rollback gives way to a Block', async () => {

@@ -39,7 +39,7 @@ function extentOf(grant: Stored, item?: Item): number {
 }
 
 /** Each subject of a grant with what it gives, as a key. */
-function holdingsOf(grant?: Stored): string[] {
+export function holdingsOf(grant?: Stored): string[] {
   const target = targetOf(grant)
   return target ? subjectsOf(grant).map((subject) => `${target} ${subject}`) : []
 }

@@ -122,19 +122,20 @@ export async function write(context: Context, request: WriteRequest, intent: Int
     let decided!: Decided
     const overtaking: Effect[] = []
     const since: Effect[] = []
+    const urgent = isUrgent(follower.world, stated)
+    const mayBeOvertaken = intent.bulk || (!urgent && writer.isInBulk())
     // What was stored before this request must not seem to have overtaken it.
-    if (intent.bulk) await follower.catchUp()
+    if (mayBeOvertaken) await follower.catchUp()
     stopNoting = context.onRevision((effect) => since.push(effect))
     const author: Author = { actor, traceparent, writeKey }
     // A bulk write that gave way starts again here.
     function* changesOf(world: World, now: Date): Steps<Change[]> {
       overtaking.push(...since.splice(0))
       decided = yield* decide(world, now)
-      if (intent.bulk) yield* refuseGivingBack(overtaking, decided.changes)
+      if (mayBeOvertaken) yield* refuseGivingBack(overtaking, decided.changes)
       author.reason = intent.reason?.() ?? query.reason
       return decided.changes
     }
-    const urgent = isUrgent(follower.world, stated)
     const revision = await writer.commit(author, changesOf, { bulk: intent.bulk, urgent })
     function* accounting(world: World) {
       const worlds = yield* lookingBack(world, revision, decided.changes, since)

@@ -1,4 +1,4 @@
-import { waysOf } from '@toolplane/audit'
+import { holdingsOf, waysOf } from '@toolplane/audit'
 import {
   type Change,
   describeRef,
@@ -10,7 +10,7 @@ import {
   someOf,
   type World,
 } from '@toolplane/model'
-import { groupBy } from 'es-toolkit'
+import { difference } from 'es-toolkit'
 import { ApiProblem } from '../http/problems.ts'
 
 const mostEdits = 100
@@ -27,17 +27,26 @@ export const isUrgent = ({ objects }: World, edits: Edit[]): boolean =>
     edits.map(({ ref, object }) => ({ ...refOf(ref), before: objects.find(ref), after: object as Stored })),
   )
 
+/** The object, and who lost by it, since the same grant may come back under another name. */
+function lossesOf(change: Change): string[] {
+  const held = holdingsOf(change.before)
+  const ended = difference(held, holdingsOf(change.after))
+  return [describeRef(change), ...(ended.length > 0 ? ended : held)]
+}
+
 /** A revocation that was let through first would otherwise be undone by a write that was sent before it. */
 export function* refuseGivingBack(overtaking: Effect[], changes: Change[]): Steps<void> {
   if (overtaking.length === 0) return
-  const earlier = groupBy(
-    overtaking.flatMap((effect) => effect.changes),
-    describeRef,
-  )
+  const taken = new Set<string>()
+  for (const change of overtaking.flatMap((effect) => effect.changes)) {
+    if (onlyTakeAway([change])) for (const key of lossesOf(change)) taken.add(key)
+    yield
+  }
   const givenBack: string[] = []
   for (const change of changes) {
     const object = describeRef(change)
-    if (earlier[object]?.some((one) => onlyTakeAway([one])) && waysOf([change]).gained) givenBack.push(object)
+    const keys = [object, ...difference(holdingsOf(change.after), holdingsOf(change.before))]
+    if (keys.some((key) => taken.has(key)) && waysOf([change]).gained) givenBack.push(object)
     yield
   }
   if (givenBack.length === 0) return

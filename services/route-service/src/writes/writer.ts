@@ -50,6 +50,8 @@ export interface Writer {
    * every replica must cut those into the same events, so all go by the stored form.
    */
   takeLast(): Revision | undefined
+  /** Whether a bulk write is under way, behind which an urgent write passes all that wait. */
+  isInBulk(): boolean
 }
 
 // Past this, each step of a write is long enough to be worth a round trip between them.
@@ -127,6 +129,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       if (urgent) return inUrgentTurn(commit, author, decide, { urgent })
       return bulk ? inBulkTurn(commitInBulk, author, decide) : inTurn(commit, author, decide, {})
     },
+    isInBulk: () => inBulkTurn.activeCount > 0,
     takeLast() {
       const taken = last
       last = undefined
