@@ -365,6 +365,28 @@ describe.skipIf(noBrowser)(`a change in the console${noBrowser}`, () => {
     await page.close()
   })
 
+  test('a second Apply that lacks the right does not deny that the first was stored', async () => {
+    const { page } = await open(grantPanel)
+    await describeGrant(page, 'user:twice')
+    await reviewPlan(page)
+    const problem = (status) => ({ status, json: { type: 'other', title: 'No', detail: 'no', status } })
+    let sent = 0
+    await page.route(isWrite, async (write) => {
+      if (sent++ === 0) await write.fetch()
+      await write.fulfill(problem(sent === 1 ? 500 : 403))
+    })
+    await button(page, 'Apply').click()
+    await shows(page, 'It is not known whether this was stored')
+    await Promise.all([
+      page.waitForResponse((answer) => answer.status() === 403),
+      button(page, 'Apply').click(),
+    ])
+    await button(page, 'Close').click()
+    await shows(page, 'It is stored as revision')
+    expect(await grantsTo('user:twice')).toHaveLength(1)
+    await page.close()
+  })
+
   test('leaving asks first while a Block is being sent, and a reload says that it was not stored', async () => {
     await stack.apply(grant('a/ron', 'docs', ['user:ron']))
     const { page } = await open('/blocks?open=block&open.subject=user:ron')

@@ -1,5 +1,11 @@
 import { useMutation } from '@tanstack/react-query'
-import { type Client, mayBeStored, type PlanOptions, type WriteOnceOptions } from '@toolplane/client'
+import {
+  ApiError,
+  type Client,
+  mayBeStored,
+  type PlanOptions,
+  type WriteOnceOptions,
+} from '@toolplane/client'
 import { useEffect, useRef, useState } from 'react'
 import { discardDraft } from '../data/drafts.ts'
 import { refresh } from '../data/live-updates.ts'
@@ -28,10 +34,14 @@ function describe({ changes: [first, ...others] }: Outcome): string {
 
 const forgetSeen = () => forgetWrites((write) => write.inPanel && isSettled(write))
 
+/** Such a refusal comes before the API looks for an earlier write with the same key. */
+const isOfRights = (error: Error) => error instanceof ApiError && [401, 403].includes(error.status)
+
 /** Carries out a plan, and goes on until it knows what became of it, whether or not the panel stays open. */
 export function useSending() {
   const { client, identity } = useSession()
   const sent = useRef<{ key: string; address: string }>(undefined)
+  const doubt = useRef<{ key: string; error: Error }>(undefined)
   const [isAnswerLost, setAnswerLost] = useState(false)
   useEffect(() => {
     addEventListener('pagehide', forgetSeen)
@@ -52,6 +62,9 @@ export function useSending() {
         idempotencyKey: key,
         findOutSeconds: Infinity,
         onLostAnswer: () => setAnswerLost(true),
+      }).catch((error) => {
+        if (mayBeStored(error)) doubt.current = { key, error }
+        throw doubt.current?.key === key && isOfRights(error) ? doubt.current.error : error
       }),
     onSuccess: ({ revision }, { key }) => updateWrite(key, { sending: false, revision }),
     onError: (error, { key }) =>
