@@ -283,7 +283,7 @@ function publishable(world, gateway) {
 
 /** Whether calls at some steady pace fit all of a route's limits. The callers have one agent. */
 function keepsPace({ traffic }, tool, [burst, everySeconds], callers) {
-  const limits = compileLimits('', traffic?.rateLimits).filter(({ covers }) => covers(tool))
+  const limits = compileLimits('', { namespace: '', ...traffic }).filter(({ covers }) => covers(tool))
   return limits.every(({ calls, periodMs, by }) => {
     const each = burst * Math.ceil(periodMs / 1000 / everySeconds)
     return each * (by === 'agent' ? callers : 1) <= calls

@@ -111,7 +111,7 @@ export const limits = {
   rateLimitBytes: 8 * KiB,
   callsPerRateLimit: 1_000_000_000,
   ratePeriodSeconds: 86_400,
-  /** Pairs of a rate limit and a caller that a bridge counts. Past this it forgets the idlest. */
+  /** Pairs of a rate limit and a caller that a bridge counts. Past this, the namespace with the most loses its idlest. */
   rateCounters: 100_000,
   /** Names in a RoutePolicy's `log.arguments`. */
   loggedArguments: 16,

@@ -44,6 +44,29 @@ test('however many callers come, only so many are kept, and among them one who k
   expect(counters.size).toBe(0)
 })
 
+test("a flood of callers on one namespace's routes takes no count from a namespace that has fewer", async () => {
+  const counters = new Counters(100)
+  const takeCall = rateLimiter(counters, { count: 0, tell() {} })
+  async function allowed(namespace, callers, routes = 1) {
+    const excesses = await Promise.all(
+      range(callers).map((number) => {
+        const traffic = { namespace, rateLimits: [{ calls: 1, per: '1h' }] }
+        const limits = compileLimits(`${namespace}.${number % routes}`, traffic)
+        return takeCall(limits, { caller: { type: 'user', id: `a/${number}` } }, 'get')
+      }),
+    )
+    return excesses.filter((excess) => !excess).length
+  }
+  expect(await allowed('early', 30)).toBe(30)
+  expect(await allowed('flood', 1000, 200)).toBe(1000)
+  expect(await allowed('late', 30)).toBe(30)
+  await allowed('flood', 1000, 200)
+  // The flood's share has shrunk, so it is built anew.
+  const kept = counters.sweep(performance.now())
+  expect(counters.sweep(performance.now())).toEqual(expect.arrayContaining(kept))
+  expect([await allowed('early', 30), await allowed('late', 30), counters.size]).toEqual([0, 0, 100])
+})
+
 test('callers with one id are counted apart by their type, their issuer and the route', async () => {
   const takeCall = rateLimiter(new Counters(), { count: 0, tell() {} })
   const callers = [{ type: 'user' }, { type: 'user', issuer: 'partner' }, { type: 'service_account' }]
@@ -51,7 +74,7 @@ test('callers with one id are counted apart by their type, their issuer and the 
     Promise.all(
       ['docs', 'mail'].flatMap((server) =>
         callers.map(async (caller) => {
-          const limits = compileLimits(server, [{ calls: 1, per: '1h' }])
+          const limits = compileLimits(server, { namespace: 'team-a', rateLimits: [{ calls: 1, per: '1h' }] })
           return !(await takeCall(limits, { caller: { ...caller, id: 'x'.repeat(100) } }, 'get'))
         }),
       ),

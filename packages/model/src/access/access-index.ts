@@ -3,7 +3,7 @@ import { type Pins, pinsOf } from '../catalog/pinning.ts'
 import { compileFilter, type ToolFilter } from '../filter.ts'
 import { compileEntries } from '../glob.ts'
 import type { IndexedRequests } from '../requests/indexed-requests.ts'
-import type { TrafficPolicy } from '../resources/traffic.ts'
+import type { RouteTraffic } from '../resources/traffic.ts'
 import type { ResolvedRoute } from '../routing/resolve-route.ts'
 import type { World } from '../state/world.ts'
 import type { NarrowIndex } from '../terms/terms-tuples.ts'
@@ -36,7 +36,7 @@ export interface IndexedRoute extends GrantSummary {
   requests?: IndexedRequests
   /** A digest of its linked accounts, if it has any. */
   links?: string
-  traffic?: TrafficPolicy
+  traffic?: RouteTraffic
   /** Its gateway, where the URLs of the Toolsets that hold it are audiences. */
   heldOn?: string
   /** Only where some grant has terms. */

@@ -101,6 +101,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
   const apps = (world.catalog(route) ?? []).flatMap(({ name, app }): Apps => (app ? [[name, app]] : []))
   const requests = indexedRequestsOf(world.objects, route.key)
   const links = linksOfRoute(world, route)
+  const traffic = route.traffic && { namespace: route.config.namespace, ...route.traffic }
   const indexed = {
     route: route.key,
     fingerprint,
@@ -117,7 +118,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
     ...(apps.length > 0 && { apps }),
     ...(requests && { requests }),
     ...(links.length > 0 && { links: shortHash(links.map(({ id }) => id).join()) }),
-    ...(route.traffic && { traffic: route.traffic }),
+    ...(traffic && { traffic }),
     ...(route.gateway.access.publicUrl && !takesCallerHeader(route) && { heldOn: route.gateway.key }),
     entries,
     ...summarise(world, grants),
@@ -129,7 +130,7 @@ export function deriveRoute(world: World, route: ResolvedRoute): { tuples: Tuple
 
   const tuples: Tuple[] = [{ user: configObject(fingerprint), relation: 'served_as', object: mcp }]
   if (pins) tuples.push(pinnedTuple(serverId))
-  if (route.traffic) tuples.push(...trafficTuples(serverId, route.traffic))
+  if (traffic) tuples.push(...trafficTuples(serverId, traffic))
   for (const { subject } of links) tuples.push({ user: granteeOf(subject), relation: 'linked', object: mcp })
   for (const grant of grants) {
     const [tools, expiresAt] = [plainToolsOf(grant), expiryOf(grant)]

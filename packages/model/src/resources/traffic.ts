@@ -47,6 +47,16 @@ export const logPolicy = z.strictObject({
 export type RateLimit = z.infer<typeof rateLimit>
 
 /** What bridges do with a route's calls besides deciding them. */
-export const trafficPolicy = z.object({ rateLimits: rateLimits.optional(), log: logPolicy.optional() })
+export interface TrafficPolicy {
+  rateLimits?: RateLimit[]
+  log?: z.infer<typeof logPolicy>
+}
 
-export type TrafficPolicy = z.infer<typeof trafficPolicy>
+/** As a bridge gets it. The route's namespace says whose share of the counters it uses. */
+export const routeTraffic = z.object({
+  namespace: z.string(),
+  rateLimits: rateLimits.optional(),
+  log: logPolicy.optional(),
+})
+
+export type RouteTraffic = z.infer<typeof routeTraffic>

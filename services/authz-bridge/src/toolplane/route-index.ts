@@ -7,8 +7,8 @@ import {
   type IndexedRoute,
   type IndexUpdate,
   mcpObject,
+  type RouteTraffic,
   type ToolFacts,
-  type TrafficPolicy,
   toolsetAt,
 } from '@toolplane/model'
 import { once, xor } from 'es-toolkit'
@@ -72,7 +72,7 @@ export class RouteIndex {
   readonly routes = new Map<string, Route>()
   readonly agents = new Map<string, Grants>()
   /** By server id, for the routes that have one. */
-  readonly traffic = new Map<string, TrafficPolicy>()
+  readonly traffic = new Map<string, RouteTraffic>()
   blocked: ReadonlySet<string> = new Set()
   /** Counts pushes. */
   tick = 0

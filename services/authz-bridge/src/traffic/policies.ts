@@ -1,21 +1,21 @@
 import type { Checker } from '@toolplane/fga/checker'
-import { mcpObject, readTrafficPolicy, type TrafficPolicy, trafficRelation } from '@toolplane/model'
+import { mcpObject, type RouteTraffic, readTrafficPolicy, trafficRelation } from '@toolplane/model'
 import { LRUCache } from 'lru-cache'
 import type { Deadline } from '../decision/deadline.ts'
 import type { StoreFinder } from '../decision/store-finder.ts'
 import type { Lease } from '../toolplane/lease.ts'
 import { compileLimits, type Limit } from './rate-limiter.ts'
 
-export interface Policy extends Pick<TrafficPolicy, 'log'> {
+export interface Policy extends Pick<RouteTraffic, 'log'> {
   limits: Limit[]
 }
 
 /** Only a bridge without a lease has to wait for it, or can fail. */
 export type PolicyOf = (server: string, deadline: Deadline) => Policy | undefined | Promise<Policy>
 
-const compile = (server: string, { rateLimits, log }: TrafficPolicy): Policy => ({
-  limits: compileLimits(server, rateLimits),
-  log,
+const compile = (server: string, traffic: RouteTraffic): Policy => ({
+  limits: compileLimits(server, traffic),
+  log: traffic.log,
 })
 
 const storedForMs = 1000
@@ -26,7 +26,7 @@ export function trafficPolicies(
   checker: Checker,
   stores: StoreFinder<{ storeId: string; modelId: string }>,
 ): PolicyOf {
-  const compiled = new WeakMap<TrafficPolicy, Policy>()
+  const compiled = new WeakMap<RouteTraffic, Policy>()
   const stored = new LRUCache<string, Policy>({
     max: mostStored,
     ttl: storedForMs,

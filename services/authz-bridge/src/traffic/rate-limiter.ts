@@ -4,6 +4,7 @@ import {
   formatSubject,
   periodMsOf,
   type RateLimit,
+  type RouteTraffic,
   shortHash,
 } from '@toolplane/model'
 import { sortBy, uniq, uniqBy } from 'es-toolkit'
@@ -25,22 +26,23 @@ export interface Excess {
   waitMs: number
 }
 
-function compileLimit(server: string, limit: RateLimit): Limit {
+function compileLimit(namespace: string, server: string, limit: RateLimit): Limit {
   const { tools, by = 'caller' } = limit
   const periodMs = periodMsOf(limit)
   const matching = tools && compileEntries(tools)
+  const hash = shortHash(JSON.stringify([server, periodMs, by, tools && uniq(tools).sort()]))
   return {
     ...limit,
-    id: shortHash(JSON.stringify([server, periodMs, by, tools && uniq(tools).sort()])).slice(0, 20),
+    id: `${namespace}/${hash.slice(0, 20)}`,
     periodMs,
     covers: (tool) => !matching || (tool !== undefined && matching(tool).length > 0),
   }
 }
 
 /** Of limits that would share their counters, the tightest stands for all. */
-export const compileLimits = (server: string, rateLimits: RateLimit[] = []): Limit[] =>
+export const compileLimits = (server: string, { namespace, rateLimits = [] }: RouteTraffic): Limit[] =>
   uniqBy(
-    sortBy(rateLimits, ['calls']).map((limit) => compileLimit(server, limit)),
+    sortBy(rateLimits, ['calls']).map((limit) => compileLimit(namespace, server, limit)),
     ({ id }) => id,
   )
 
