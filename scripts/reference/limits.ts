@@ -38,6 +38,7 @@ const chosen: Record<string, Partial<Record<Limit, string>>> = {
     groupsPerToken: "Groups in a caller's token",
     furtherIssuers: 'Issuers besides the main one',
     toolsetRequestsPerCaller: "One caller's requests in progress at one toolset server",
+    parkedCallsPerCaller: "One caller's calls that wait there for an answer to an older server's question",
     toolsetStreams: 'Open streams at one toolset server',
   },
 }

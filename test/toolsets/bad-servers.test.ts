@@ -3,7 +3,7 @@ import { createMcpHandler, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
 import { limits } from '@toolplane/model'
 import { decodeJwt } from 'jose'
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest } from '../support/manifests.ts'
 import { rpc, toolCall } from '../support/mcp-client.ts'
@@ -12,12 +12,13 @@ import { allowUpstream } from '../support/resolver.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 import {
-  addReplica,
   addRoute,
   connect,
+  lower,
   modernOnly,
   postAt,
   rawSession,
+  replicaWith,
   startPlainServer,
   text,
   textOf,
@@ -121,24 +122,12 @@ test('a description that is no text breaks no search', async () => {
   expect(message.result?.structuredContent.tools).toMatchObject([{ name: 'odd__run' }])
 })
 
-function lower(lowered: object) {
-  const before = { ...limits }
-  Object.assign(limits, lowered)
-  onTestFinished(() => void Object.assign(limits, before))
-}
-
-/** Another replica, which reads these limits as it starts. */
-function replicaWith(lowered: object) {
-  lower(lowered)
-  return addReplica(stack)
-}
-
 test('a small result gets through while large ones hold all the memory that there is for them', async () => {
   const sizes = stack.keep(
     await startUpstream({ tools, onCall: (params) => text('x'.repeat(params.arguments.size)) }),
   )
   await addRoute(stack, 'sizes', sizes.url, ['user:gil'])
-  const [full, gil] = [await replicaWith({ toolsetBytes: 0 }), await rawSession(stack, 'user:gil')]
+  const [full, gil] = [await replicaWith(stack, { toolsetBytes: 0 }), await rawSession(stack, 'user:gil')]
   const call = async (size: number) =>
     (await postAt(full, gil, rpc('tools/call', { name: 'sizes__run', arguments: { size } }))).message
   expect((await call(3)).result).toEqual(text('xxx'))
@@ -149,7 +138,7 @@ test('a small result gets through while large ones hold all the memory that ther
 test("one caller's sessions hold only so many streams to routes, and calls go on without", async () => {
   const notes = stack.keep(await startUpstream({ tools }))
   await addRoute(stack, 'notes', notes.url, ['user:hal', 'user:ida'])
-  const replica = await replicaWith({ memberStreamsPerCaller: 2 })
+  const replica = await replicaWith(stack, { memberStreamsPerCaller: 2 })
   const streams = () =>
     notes.requests.filter(({ method, headers }) => method === 'GET' && headers.authorization)
   async function callAs(subject: string) {

@@ -2,6 +2,7 @@ import { toNodeHandler } from '@modelcontextprotocol/node'
 import { ElicitResultSchema } from '@modelcontextprotocol/sdk/types.js'
 import { createMcpHandler, inputRequired, Server } from '@modelcontextprotocol/server'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
+import { limits } from '@toolplane/model'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { initialize, postMcp, rpc, toolCall } from '../support/mcp-client.ts'
@@ -19,6 +20,7 @@ import {
   openStream,
   postAt,
   rawSession,
+  replicaWith,
   startPlainServer,
   text,
   textOf,
@@ -263,6 +265,66 @@ describe.skipIf(isAgentgateway14())("an older server's requests", () => {
     const askedAgain = await answer(second, 'user:alice', asked, 'Ann')
     expect(textOf(await answer(first, 'user:alice', askedAgain, 'Ben'))).toBe('hello Ann and Ben')
     expect(old.calls().length).toBe(before + 1)
+  })
+
+  const greet = (replica, subject: string, more = {}) =>
+    modernPost(replica, subject, { name: 'old__greet', ...more })
+  const answerAt = (replica, { requestState }, subject = 'user:alice') =>
+    greet(replica, subject, { requestState, inputResponses: { input: accepted('Ann') } })
+  const waits = { resultType: 'input_required' }
+
+  test('wait in bounded number, for each caller and in all, and a call past that is cancelled', async () => {
+    const replica = await replicaWith(stack, { parkedCallsPerCaller: 2, parkedCalls: 3 })
+    const cancelled = old.received('notifications/cancelled').length
+    const full = 'at most 2 calls that wait for input for one caller, and 3 in all'
+    const [here, elsewhere] = [await greet(replica, 'user:alice'), await greet(replica, 'user:alice')]
+    expect(textOf(await greet(replica, 'user:alice'))).toContain(full)
+    await eventually(() => old.received('notifications/cancelled').length > cancelled)
+    expect(await greet(replica, 'user:bob')).toMatchObject(waits)
+    expect(textOf(await greet(replica, 'user:bob'))).toContain(full)
+
+    // A call that another replica has taken over still runs from this one.
+    const moved = await answerAt(second, elsewhere)
+    expect(textOf(await greet(replica, 'user:alice'))).toContain(full)
+    expect(textOf(await answerAt(replica, await answerAt(replica, here)))).toBe('hello Ann and Ann')
+    expect(textOf(await answerAt(second, moved))).toBe('hello Ann and Ann')
+    for (const subject of people) expect(await greet(replica, subject)).toMatchObject(waits)
+  })
+
+  test("count against their caller's memory while they wait", async () => {
+    const padding = 'x'.repeat(4 * limits.smallBodyBytes)
+    const replica = await replicaWith(stack, { toolsetBytesPerCaller: 2.5 * padding.length })
+    const large = (subject: string) => greet(replica, subject, { arguments: { padding } })
+    const asked = await large('user:alice')
+    expect(textOf(await large('user:alice'))).toMatch(/cancelled.* bytes for one caller/)
+    expect(await large('user:bob')).toMatchObject(waits)
+    await answerAt(replica, await answerAt(replica, asked))
+    expect(await large('user:alice')).toMatchObject(waits)
+  })
+
+  test('end a call whose server sends too much while it waits at another replica', async () => {
+    const message = 'x'.repeat(limits.smallBodyBytes)
+    const chatty = await startUpstream({
+      tools: ['greet'],
+      async onCall(_, { sendRequest, sendNotification }) {
+        const ask = () => sendRequest({ method: 'elicitation/create', params: question }, ElicitResultSchema)
+        await ask()
+        const asking = ask()
+        for (const progress of [1, 2, 3, 4])
+          await sendNotification({
+            method: 'notifications/progress',
+            params: { progressToken: 1, progress, message },
+          })
+        return text((await asking).action)
+      },
+    })
+    await addRoute(stack, 'chatty', stack.keep(chatty).url, people)
+    const replica = await replicaWith(stack, { toolsetBytesPerCaller: 2 * message.length })
+    const name = 'chatty__greet'
+    const { requestState } = await greet(second, 'user:alice', { name })
+    const answer = { name, requestState, inputResponses: { input: accepted('Ann') } }
+    expect(await greet(replica, 'user:alice', answer)).toMatchObject(waits)
+    await eventually(() => chatty.received('notifications/cancelled').length > 0)
   })
 
   test("include pings on the session's own stream, which the Toolset answers", async () => {

@@ -2,9 +2,10 @@ import { text as readText } from 'node:stream/consumers'
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
 import { freePort, loopback } from '@toolplane/dev-env/ports'
 import { serveHttp } from '@toolplane/dev-env/serve-http'
-import { gatewayHeader } from '@toolplane/model'
+import { gatewayHeader, limits } from '@toolplane/model'
 import { toolsetServer } from '@toolplane/toolset-server'
 import { createParser } from 'eventsource-parser'
+import { onTestFinished } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
 import { connectMcp, openRawSession, postMcp } from '../support/mcp-client.ts'
@@ -84,6 +85,19 @@ export async function addReplica(stack: Stack, more = {}) {
   const service = await stack.addService(toolsetServer, { ...environment, ...more })
   await eventually(() => service.running.leased())
   return { service, url, headers }
+}
+
+/** Until the test ends. */
+export function lower(lowered: object) {
+  const before = { ...limits }
+  Object.assign(limits, lowered)
+  onTestFinished(() => void Object.assign(limits, before))
+}
+
+/** Another replica, which reads these limits as it starts. */
+export function replicaWith(stack: Stack, lowered: object) {
+  lower(lowered)
+  return addReplica(stack)
 }
 
 /** Posts at a replica in a session that was opened anywhere. */

@@ -213,7 +213,7 @@ export const limits = {
   /** Sessions' own streams that it holds open to routes. Past this, a session gets only what comes with its calls. */
   memberStreams: 15_000,
   memberStreamsPerCaller: 500,
-  /** Of the large bodies and results that it holds. */
+  /** Of the large bodies, results and waiting calls that it holds. */
   toolsetBytes: 512 * MiB,
   toolsetBytesPerCaller: 128 * MiB,
   /** Clients whose sessions with routes it follows. Past this it lets go of the idlest, whose next call finds them again. */
@@ -252,7 +252,8 @@ export const limits = {
   inputSeconds: 600,
   /** Questions in a row, for one such call. */
   inputRounds: 16,
-  /** Calls to older servers that wait for such an answer. */
+  /** Calls to older servers that wait for such an answer, on one replica. */
+  parkedCalls: 10_000,
   parkedCallsPerCaller: 100,
   /** For `search_tools`. */
   searchQueryLength: 1000,

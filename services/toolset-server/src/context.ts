@@ -58,7 +58,7 @@ export function createContext(
     mailbox,
     listings,
     sessions,
-    parked: new ParkedCalls(mailbox),
+    parked: new ParkedCalls(mailbox, quotas.bytes),
     search: new ToolSearch(),
     states: new ClientStates(mailbox, (key) => {
       sessions.forget(key)

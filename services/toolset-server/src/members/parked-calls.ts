@@ -4,13 +4,16 @@ import { randomUUID } from 'node:crypto'
 import { EventEmitter, on } from 'node:events'
 import { limits } from '@toolplane/model'
 import type { Mailbox } from '../mailbox.ts'
-import { messageOf, messageText } from '../protocol/messages.ts'
+import { messageOf, messageText, RpcError } from '../protocol/messages.ts'
 import { Quota } from '../quota.ts'
+import { Failure } from './failure.ts'
 import type { Messages } from './member.ts'
 
 /** A request that a route is working on. */
 export interface Running {
   messages: Messages
+  /** Of the request, which it keeps in memory. */
+  size: number
   /** Lets go of it. With `cancel`, the server is told. */
   stop(cancel: boolean): void
 }
@@ -19,51 +22,92 @@ const takeOverMs = 2000
 const [taken, ended] = ['taken', 'ended']
 
 export class ParkedCalls {
-  readonly #quota = new Quota(limits.parkedCallsPerCaller, limits.toolsetRequests)
+  readonly #places = new Quota(limits.parkedCallsPerCaller, limits.parkedCalls)
+  /** Each gives its call up to a request on this replica. */
+  readonly #here = new Map<string, () => Running>()
 
-  constructor(private readonly mailbox: Mailbox) {}
+  constructor(
+    private readonly mailbox: Mailbox,
+    private readonly bytes: Quota,
+  ) {}
 
-  /** Gives the ticket with which this owner alone can take the call over, once. Gives none if too many wait. */
-  park(owner: string, running: Running): string | undefined {
-    const place = this.#quota.open(owner)
-    if (!place.set(1)) return undefined
+  /** Gives the ticket with which this owner alone can take the call over, once. Without room, it cancels the call and throws. */
+  park(owner: string, running: Running, questionSize: number): string {
+    const [place, held] = [this.#places.open(owner), this.bytes.open(owner)]
+    const release = () => [place, held].map((holding) => holding.set(0))
+    const refusal = !place.set(1)
+      ? RpcError.overLimit('calls that wait for input', this.#places)
+      : !held.set(running.size + questionSize) && RpcError.overLimit('bytes', this.bytes)
+    if (refusal) {
+      release()
+      running.stop(true)
+      throw new Failure(`The server asked for input, but the call had to be cancelled. ${refusal.message}`)
+    }
     const ticket = randomUUID()
-    const timer = setTimeout(() => unpark() && running.stop(true), limits.inputSeconds * 1000).unref()
-    const stopListening = this.mailbox.listen(
-      `${ticket} ${owner}`,
-      (to) => unpark() && void this.#handOver(owner, running, to),
-    )
+    const address = `${ticket} ${owner}`
     const unpark = () => {
       clearTimeout(timer)
       stopListening()
-      return place.set(0)
+      this.#here.delete(address)
+      return running
     }
+    const take = () => {
+      release()
+      return unpark()
+    }
+    const timer = setTimeout(() => take().stop(true), limits.inputSeconds * 1000).unref()
+    // The call goes on from here, so it keeps its place.
+    const stopListening = this.mailbox.listen(
+      address,
+      (to) => void this.#handOver(owner, unpark(), to).finally(release),
+    )
+    this.#here.set(address, take)
     return ticket
   }
 
   /** Gives nothing if no replica has that call. */
   async takeOver(owner: string, ticket: string): Promise<Running | undefined> {
+    const parkedAt = `${ticket} ${owner}`
+    return this.#here.get(parkedAt)?.() ?? this.#fromAnotherReplica(owner, parkedAt)
+  }
+
+  async #fromAnotherReplica(owner: string, parkedAt: string): Promise<Running | undefined> {
     const [address, inbox, ending] = [randomUUID(), new EventEmitter(), new AbortController()]
     const mails = on(inbox, 'mail', { signal: ending.signal })
-    const stopListening = this.mailbox.listen(address, (text) => inbox.emit('mail', text))
-    const stop = (cancel: boolean) => {
+    // No one reads while the call is parked again, and its server may go on sending.
+    const held = this.bytes.open(owner)
+    let unread = 0
+    const hold = (more: number) => {
+      unread = Math.max(unread + more, 0)
+      return held.set(unread)
+    }
+    const stopListening = this.mailbox.listen(address, (text) =>
+      hold(text.length) ? inbox.emit('mail', text) : close(true),
+    )
+    const close = (cancel: boolean) => {
       if (cancel) this.mailbox.send(`${address} cancel`, '', owner)
       stopListening()
       ending.abort()
     }
-    const next = () =>
-      mails.next().then(
-        ({ value }): string => value?.[0] ?? ended,
-        () => ended,
-      )
+    const stop = (cancel: boolean) => {
+      close(cancel)
+      hold(-unread)
+    }
+    const next = async () => {
+      const text: string = (await mails.next().catch(() => undefined))?.value?.[0] ?? ended
+      hold(-text.length)
+      return text
+    }
     async function* messages(): Messages {
       for (let text = await next(); text !== ended; text = await next()) yield messageOf(text)
     }
     const timer = setTimeout(stop, takeOverMs, true)
-    this.mailbox.send(`${ticket} ${owner}`, address, owner)
+    this.mailbox.send(parkedAt, address, owner)
     const first = await next()
     clearTimeout(timer)
-    return first === taken ? { messages: messages(), stop } : undefined
+    if (first === taken) return { messages: messages(), stop, size: 0 }
+    stop(false)
+    return undefined
   }
 
   async #handOver(owner: string, running: Running, to: string): Promise<void> {

@@ -1,4 +1,5 @@
 import { modernVersion } from '@toolplane/gateway-protocol'
+import { sumBy } from 'es-toolkit'
 import { Failure, MemberError, noAnswer } from '../members/failure.ts'
 import { type Link, type Member, type Messages, newRequestId } from '../members/member.ts'
 import type { Running } from '../members/parked-calls.ts'
@@ -75,7 +76,7 @@ async function start(
       const own = link.version === modernVersion ? await headers?.() : undefined
       return (await member.request(link, method, sent, { id, signal: ending.signal, headers: own })).messages
     })
-    return { link, messages, stop }
+    return { link, messages, stop, size: sumBy(Object.values(params), (text) => text?.length ?? 0) }
   } catch (error) {
     stop(false)
     throw error
@@ -103,16 +104,10 @@ async function resume(
 }
 
 /** Turns an older server's request into the result with which a modern one would have asked. */
-function park(
-  { context, visitor, client, reply }: Visit,
-  member: Member,
-  call: Call,
-  asked: Message,
-): Fields | undefined {
+function park({ context, visitor, reply }: Visit, member: Member, call: Call, asked: Message): Fields {
   const { id = '', method, params } = asked
-  const ticket = canGive(client, method) && context.parked.park(visitor.owner, call)
-  if (!ticket) return undefined
   reply.onEnding()
+  const ticket = context.parked.park(visitor.owner, call, params?.length ?? 0)
   return {
     resultType: '"input_required"',
     inputRequests: objectText({ [inputKey]: objectText({ method: json(method), params }) }),
@@ -141,8 +136,7 @@ async function send(visit: Visit, member: Member, request: Forwarded): Promise<F
       return fieldsOf(result)
     }
     if (id !== undefined && client.modern) {
-      const asking = park(visit, member, call, next.value)
-      if (asking) return asking
+      if (canGive(client, method)) return park(visit, member, call, next.value)
       await declineRequest(member, call.link, next.value)
     } else if (method === 'notifications/progress') {
       if (progressToken)
