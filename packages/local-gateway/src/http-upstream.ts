@@ -1,3 +1,4 @@
+import { readEvents } from '@toolplane/gateway-protocol'
 import type { Dispatcher } from 'undici'
 import { routingHeaders } from './protocol.ts'
 import { readServerMessage, type ServerMessage } from './server-message.ts'
@@ -8,7 +9,6 @@ import {
   hasType,
   isMessage,
   type Messages,
-  readEvents,
   readText,
   type Upstream,
 } from './upstream.ts'

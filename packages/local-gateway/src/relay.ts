@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import type { ServerResponse } from 'node:http'
+import { frameMessage } from '@toolplane/gateway-protocol'
 import { type RequestId, rpcCodes, rpcError } from './refusal.ts'
 import { idForClient } from './request-ids.ts'
 import type { ServerMessage } from './server-message.ts'
@@ -26,8 +27,6 @@ export async function relay(
   { target, messages }: { target: string; messages: Messages },
   awaited?: Awaited,
 ): Promise<void> {
-  // A line break in JSON is mere spacing, but would end the event's data.
-  const frame = (json: string) => `event: message\ndata: ${json.replace(/[\r\n]/g, '')}\n\n`
   response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' })
   if (!Array.isArray(messages)) response.flushHeaders()
   let failure = 'the upstream gave no answer'
@@ -37,16 +36,16 @@ export async function relay(
       if (response.writableEnded) continue
       if (!message.isAnswer) {
         const json = forClient(message, target, awaited?.modern)
-        if (!response.write(frame(json))) await once(response, 'drain', { signal })
+        if (!response.write(frameMessage(json))) await once(response, 'drain', { signal })
       } else if (awaited && message.id === awaited.id) {
         const { id, result, error } = message
         const failed = () => JSON.stringify({ jsonrpc: '2.0', id, error })
-        response.end(frame(result === undefined ? failed() : await awaited.screen(message)))
+        response.end(frameMessage(result === undefined ? failed() : await awaited.screen(message)))
       }
     }
   } catch (error) {
     failure = `${failure}: ${(error as Error).message}`
   }
   if (!response.writableEnded)
-    response.end(awaited && frame(rpcError(awaited.id, rpcCodes.internal, failure)))
+    response.end(awaited && frameMessage(rpcError(awaited.id, rpcCodes.internal, failure)))
 }

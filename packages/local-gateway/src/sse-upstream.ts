@@ -1,7 +1,8 @@
 import { EventEmitter, on, once } from 'node:events'
+import { readEvents } from '@toolplane/gateway-protocol'
 import { attempt } from 'es-toolkit'
 import { readServerMessage } from './server-message.ts'
-import { type Call, type Dial, decoded, isMessage, readEvents, type Upstream } from './upstream.ts'
+import { type Call, type Dial, decoded, isMessage, type Upstream } from './upstream.ts'
 
 const unprompted = 'unprompted'
 const answerTo = (id: unknown): string => `answer ${JSON.stringify(id)}`

@@ -4,7 +4,6 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { limits } from '@toolplane/model'
 import { type ProxyTarget, redirectNotice } from '@toolplane/proxy-config'
 import { formatAddress } from '@toolplane/service-kit'
-import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import getStream from 'get-stream'
 import type { Dispatcher } from 'undici'
 import type { ClientMessage } from './client-message.ts'
@@ -38,10 +37,8 @@ export type Dial = (
   options: Call & { method: 'GET' | 'POST' | 'DELETE'; path?: string; body?: string },
 ) => Promise<Dispatcher.ResponseData>
 
-const maxMessageLength = limits.mcpResultBytes
-
 export const readText = (body: AsyncIterable<Buffer>): Promise<string> =>
-  getStream(body, { maxBuffer: maxMessageLength })
+  getStream(body, { maxBuffer: limits.mcpResultBytes })
 
 function withQuery(path: string, query: [name: string, value: string]): string {
   const [pathname, ...search] = path.split('?')
@@ -92,18 +89,5 @@ export function decoded({ headers, body }: Dispatcher.ResponseData): Readable {
 export const hasType = ({ headers }: { headers: IncomingHttpHeaders }, type: string): boolean =>
   String(headers['content-type']).startsWith(type)
 
-export async function* readEvents(body: AsyncIterable<Buffer>): AsyncGenerator<EventSourceMessage> {
-  const events: EventSourceMessage[] = []
-  const parser = createParser({ onEvent: (event) => events.push(event) })
-  const decoder = new TextDecoder()
-  let unfinished = 0
-  for await (const chunk of body) {
-    parser.feed(decoder.decode(chunk, { stream: true }))
-    unfinished = events.length > 0 ? 0 : unfinished + chunk.length
-    if (unfinished > maxMessageLength) throw new Error(`an event is over ${maxMessageLength} bytes`)
-    yield* events.splice(0)
-  }
-}
-
-export const isMessage = ({ event = 'message', data }: EventSourceMessage): boolean =>
+export const isMessage = ({ event = 'message', data }: { event?: string; data: string }): boolean =>
   event === 'message' && data !== ''

@@ -9,8 +9,10 @@ import {
   bridgeClient,
   callUnary,
   extMcpService,
+  frameMessage,
   type McpResponseResult,
   mcpErrorCodes,
+  readEvents,
   streamCheckMethod,
   streamResourceKey,
   streamTicketHeader,
@@ -21,7 +23,13 @@ import { forward, maxHeaderSize } from '@toolplane/service-kit/forward'
 import { attempt, pick } from 'es-toolkit'
 import getStream from 'get-stream'
 import type { CallerTokens } from './caller-tokens.ts'
-import { eventsOf } from './stream-events.ts'
+
+/** A message's method, and the resource that it is about. Gives nothing for what is no message. */
+const subjectOf = (data: string): { method?: string; uri?: string } | null =>
+  attempt(() => {
+    const { method, params } = JSON.parse(data)
+    return { method: String(method ?? ''), uri: typeof params?.uri === 'string' ? params.uri : undefined }
+  })[1]
 
 export interface RelayOptions {
   proxyPort: number
@@ -117,11 +125,13 @@ export async function startRelay({
       idleCheckMs,
     )
     try {
-      for await (const { method, uri, frame } of eventsOf(answer)) {
-        const verdict = await verdictOn(ticket, method, uri)
+      for await (const { data } of readEvents(answer)) {
+        const about = data ? subjectOf(data) : {}
+        if (!about) continue
+        const verdict = await verdictOn(ticket, about.method, about.uri)
         if (verdict === 'withheld') continue
         if (verdict !== 'allowed') return
-        await new Promise((written) => response.write(frame, written))
+        await new Promise((written) => response.write(data ? frameMessage(data) : ':\n\n', written))
       }
     } finally {
       clearInterval(idle)

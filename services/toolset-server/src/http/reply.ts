@@ -1,12 +1,10 @@
 import type { ServerResponse } from 'node:http'
+import { frameMessage } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
 import { type Message, messageText } from '../protocol/messages.ts'
 
 /** Why a request ended before its answer: the client said so, or its connection closed. */
 export type Ending = 'cancelled' | 'left'
-
-// A line break in JSON is mere spacing, but would end the event's data.
-const frame = (text: string) => `event: message\ndata: ${text.replace(/[\r\n]/g, '')}\n\n`
 
 /** The answer to one HTTP request: plain JSON, unless something has to be sent before it. */
 export class Reply {
@@ -57,13 +55,13 @@ export class Reply {
 
   /** Resolves once the client has taken it, so a slow client slows the sender down. */
   send(message: Message): Promise<unknown> {
-    return new Promise((written) => this.#write(frame(messageText(message)), written))
+    return new Promise((written) => this.#write(frameMessage(messageText(message)), written))
   }
 
   /** For what cannot wait. A client that falls far behind loses its stream, and opens another. */
   push(message: Message): void {
     if (this.response.writableLength > limits.streamBacklogBytes) this.response.destroy()
-    else this.#write(frame(messageText(message)))
+    else this.#write(frameMessage(messageText(message)))
   }
 
   /** Proxies end a connection that stays silent. */
@@ -79,7 +77,7 @@ export class Reply {
   answerWith(parts: (string | Buffer)[], status = 200): void {
     const { response } = this
     if (!this.isOpen) return
-    if (response.headersSent) return void response.end(frame(parts.join('')))
+    if (response.headersSent) return void response.end(frameMessage(parts.join('')))
     const length = parts.reduce((sum, part) => sum + Buffer.byteLength(part), 0)
     response.writeHead(status, { 'content-type': 'application/json', 'content-length': length }).cork()
     for (const part of parts) response.write(part)

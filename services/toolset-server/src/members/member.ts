@@ -1,15 +1,13 @@
 import { randomBytes } from 'node:crypto'
-import { StringDecoder } from 'node:string_decoder'
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
   LOG_LEVEL_META_KEY,
   PROTOCOL_VERSION_META_KEY,
 } from '@modelcontextprotocol/server'
-import { modernVersion, sessionHeader } from '@toolplane/gateway-protocol'
+import { modernVersion, readEvents, sessionHeader } from '@toolplane/gateway-protocol'
 import { limits, serverPath } from '@toolplane/model'
 import { omit } from 'es-toolkit'
-import { createParser } from 'eventsource-parser'
 import getStream from 'get-stream'
 import type { Dispatcher } from 'undici'
 import type { Client } from '../protocol/client.ts'
@@ -181,28 +179,22 @@ export class Member {
 
   /** Answers pings by itself. It ends without an error where the stream breaks. */
   async *#read(link: Link, { body }: Dispatcher.ResponseData, awaited?: string): Messages {
-    const events: string[] = []
-    const parser = createParser({ onEvent: ({ data }) => data && events.push(data) })
-    const decoder = new StringDecoder()
-    let [unfinished, answered] = [0, false]
+    let answered = false
     let pong: Promise<unknown> | undefined
     const held = this.caller.bytes.open(this.caller.owner)
     body.on('error', () => {})
     try {
-      for await (const chunk of body.iterator({ destroyOnReturn: false })) {
-        parser.feed(decoder.write(chunk))
-        unfinished = events.length > 0 ? 0 : unfinished + chunk.length
-        if (unfinished > limits.mcpResultBytes || !held.set(unfinished)) return
-        for (const message of events.splice(0).map(messageOf)) {
-          const { id, method } = message
-          answered = method === undefined && id === awaited
-          if (method === 'ping' && id !== undefined) {
-            // In turn, or a server could have it open any number of connections.
-            await pong
-            pong = this.tell(link, { id, result: '{}' })
-          } else if (answered || method !== undefined) yield message
-          if (answered) return
-        }
+      for await (const { data } of readEvents(body.iterator({ destroyOnReturn: false }), held.set)) {
+        if (!data) continue
+        const message = messageOf(data)
+        const { id, method } = message
+        answered = method === undefined && id === awaited
+        if (method === 'ping' && id !== undefined) {
+          // In turn, or a server could have it open any number of connections.
+          await pong
+          pong = this.tell(link, { id, result: '{}' })
+        } else if (answered || method !== undefined) yield message
+        if (answered) return
       }
     } catch {
       // The reader finds that no answer came.
