@@ -1,5 +1,5 @@
 import { createClient } from '@toolplane/client'
-import { consoleNoncePrefix, limits, World } from '@toolplane/model'
+import { limits, World } from '@toolplane/model'
 import { routeService } from '@toolplane/route-service'
 import { range } from 'es-toolkit'
 import { afterAll, beforeAll, expect, test } from 'vitest'
@@ -10,7 +10,7 @@ import { manifest, route, team } from '../support/manifests.ts'
 import { toolNames } from '../support/mcp-client.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
-import { addCatalogued, justSignedIn, policy, refusal } from './support.ts'
+import { addCatalogued, consoleIdToken, justSignedIn, policy, refusal, withConsole } from './support.ts'
 
 let stack
 let upstream
@@ -25,7 +25,7 @@ const grantsOf = async (name) =>
   )
 
 beforeAll(async () => {
-  stack = await startStack()
+  stack = await startStack({ environment: withConsole })
   upstream = stack.keep(await startUpstream({ tools: ['get_doc', 'delete_doc', 'delete_all', 'drop'] }))
   await addCatalogued(stack, 'a/docs', upstream.url)
   await stack.apply(
@@ -165,9 +165,12 @@ test.each([
 })
 
 test('someone whose id is * cannot ask, since the grant would be to everyone', async () => {
-  const { requests } = await developer('star', { sub: '*', ...justSignedIn() })
+  const { requests } = await developer('star', { sub: '*' })
+  const idToken = await consoleIdToken(stack, 'star', { sub: '*' })
   for (const tools of [['delete_doc'], ['drop']])
-    await expect(requests.ask({ ...asked, tools })).rejects.toMatchObject(refusal(403, /no grant can name/))
+    await expect(requests.ask({ ...asked, tools, idToken })).rejects.toMatchObject(
+      refusal(403, /no grant can name/),
+    )
 })
 
 test('no one approves their own request, and only a person who is an approver approves', async () => {
@@ -249,16 +252,12 @@ test('an approval is refused once the request is closed, or would give other too
 })
 
 test('breaking the glass takes a person who has just signed in, and is marked in history and events', async () => {
-  const glass = { ...asked, tools: ['drop'], reason: 'outage' }
-  for (const claims of [{}, justSignedIn(limits.freshSignInSeconds + 5), justSignedIn(-3600)])
-    await expect((await developer('gus', claims)).requests.ask(glass)).rejects.toMatchObject(
-      refusal(403, /sign-in/),
-    )
+  const glass = { ...asked, tools: ['drop'], reason: 'outage', idToken: await consoleIdToken(stack, 'gus') }
   const robot = await developer('service_account:robot', justSignedIn())
   await expect(robot.requests.ask(glass)).rejects.toMatchObject(refusal(403, /person/))
 
   const { revision } = await stack.client.apply(sre)
-  const gus = await developer('gus', justSignedIn())
+  const gus = await developer('gus')
   expect(await gus.requests.ask(glass, { wait: 'enforced' })).toMatchObject({
     state: 'approved',
     breakGlass: true,
@@ -275,18 +274,11 @@ test('breaking the glass takes a person who has just signed in, and is marked in
   }
 })
 
-test('where the console signs people in, only its ID token breaks the glass, and no saved login', async () => {
-  const { running } = await stack.addService(routeService, {
-    TOOLPLANE_API_ADDRESS: '127.0.0.1:0',
-    TOOLPLANE_CONSOLE_CLIENT_ID: 'console',
-  })
-  await eventually(() => !running.unready())
-  const ofConsole = { aud: 'console', nonce: `${consoleNoncePrefix}1`, ...justSignedIn() }
-  const idTokenWith = (claims) => stack.token('max', { claims: { ...ofConsole, ...claims } })
+test("only the console's ID token breaks the glass, and no saved login", async () => {
+  const idTokenWith = (claims) => consoleIdToken(stack, 'max', claims)
   async function breakGlass(idToken?, more = {}) {
-    const claims = { azp: 'console', ...justSignedIn(), ...more }
-    const token = await stack.token('max', { api: true, groups: ['dev'], claims })
-    return createClient({ url: running.url, token }).requests.ask({ ...asked, tools: ['drop'], idToken })
+    const { requests } = await developer('max', { azp: 'console', ...justSignedIn(), ...more })
+    return requests.ask({ ...asked, tools: ['drop'], idToken })
   }
 
   await expect(breakGlass()).rejects.toMatchObject(refusal(403, /saved login/))
@@ -299,6 +291,7 @@ test('where the console signs people in, only its ID token breaks the glass, and
     { sub: 'gus' },
     { auth_time: undefined },
     justSignedIn(limits.freshSignInSeconds + 5),
+    justSignedIn(-3600),
   ]
   for (const idToken of [unsigned, ...(await Promise.all(others.map(idTokenWith)))])
     await expect(breakGlass(idToken)).rejects.toMatchObject(refusal(403, /sign in .*again/))
@@ -315,6 +308,45 @@ test('where the console signs people in, only its ID token breaks the glass, and
     expect(made).toMatchObject({ state: 'approved', breakGlass: true })
     expect(JSON.stringify(await stack.client.history({ name: made.id }))).not.toContain(idToken)
   }
+})
+
+test('no saved login breaks the glass where the console cannot sign its holder in', async () => {
+  const { issuer } = stack.identity
+  const partner = {
+    name: 'partner',
+    issuer: `${issuer}/partner`,
+    jwksUrl: `${issuer}/jwks.json`,
+    audiences: ['toolplane-api'],
+  }
+  const auth = { issuers: [{ ...partner, audiences: ['tool-gateway'] }] }
+  const gatewayPolicy = (more = {}) =>
+    manifest('GatewayPolicy', 'tool-gateway/default', { agentClients: { 'bot-client': 'bot' }, ...more })
+  const theirs = policy('a/partner', 'docs', {
+    tools: ['drop'],
+    requesters: ['user@partner:nan'],
+    selfApprove: true,
+  })
+  await stack.client.apply([gatewayPolicy({ auth }), theirs])
+  for (const [settings, iss, refused] of [
+    [{ TOOLPLANE_CONSOLE_CLIENT_ID: '' }, issuer, refusal(409, /TOOLPLANE_CONSOLE_CLIENT_ID/)],
+    [
+      { TOOLPLANE_API_ISSUERS: JSON.stringify([partner]) },
+      partner.issuer,
+      refusal(403, /main issuer.* with approvers/),
+    ],
+  ] as const) {
+    const replica = await stack.addService(routeService, {
+      TOOLPLANE_API_ADDRESS: '127.0.0.1:0',
+      ...settings,
+    })
+    await eventually(() => !replica.running.unready())
+    const token = await stack.token('nan', { api: true, groups: ['dev'], claims: { iss, ...justSignedIn() } })
+    const { requests } = createClient({ url: replica.running.url, token })
+    for (const idToken of [undefined, await consoleIdToken(stack, 'nan', { iss })])
+      await expect.soft(requests.ask({ ...asked, tools: ['drop'], idToken })).rejects.toMatchObject(refused)
+    await replica.stop()
+  }
+  await stack.client.apply(gatewayPolicy())
 })
 
 test('a verdict needs no body, whatever its content type', async () => {

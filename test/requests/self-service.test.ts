@@ -8,7 +8,7 @@ import { runCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 import { defaultUrl, textOf } from '../toolsets/support.ts'
-import { addCatalogued, justSignedIn, policy, refusal } from './support.ts'
+import { addCatalogued, consoleIdToken, policy, refusal, withConsole } from './support.ts'
 
 let stack
 let upstream
@@ -18,7 +18,7 @@ const asked = { route: 'a/docs', tools: ['delete_doc'], duration: '1h', reason: 
 
 // All that ann must not learn of has "hush" in it.
 beforeAll(async () => {
-  stack = await startStack()
+  stack = await startStack({ environment: withConsole })
   upstream = stack.keep(await startUpstream({ tools: ['get_doc', 'delete_doc', 'delete_hush', 'put_hush'] }))
   await Promise.all([
     addCatalogued(stack, 'a/docs', upstream.url, { toolFilter: { deny: ['*e_hush'] } }),
@@ -243,8 +243,9 @@ test('the command asks, approves and explains with no role, and revoke ends the 
 
 test('the log marks the calls that break-glass covers', async () => {
   await stack.apply(grant('a/gus', 'wiki', ['user:gus'], { tools: ['get_doc'] }))
-  const gus = await stack.clientAs('gus', { claims: justSignedIn() })
-  const { id } = await gus.requests.ask({ ...asked, route: 'a/wiki' }, { wait: 'enforced' })
+  const gus = await stack.clientAs('gus')
+  const idToken = await consoleIdToken(stack, 'gus')
+  const { id } = await gus.requests.ask({ ...asked, route: 'a/wiki', idToken }, { wait: 'enforced' })
   const session = await stack.mcp('a/wiki', 'gus')
   for (const name of ['delete_doc', 'get_doc']) await session.callTool({ name })
   const calls = await eventually(async () => {

@@ -1,3 +1,4 @@
+import { consoleNoncePrefix } from '@toolplane/model'
 import { expect } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { manifest, route } from '../support/manifests.ts'
@@ -23,3 +24,11 @@ export const refusal = (status: number, detail = /./) => ({
 })
 
 export const justSignedIn = (secondsAgo = 0) => ({ auth_time: Math.floor(Date.now() / 1000) - secondsAgo })
+
+export const withConsole = { TOOLPLANE_CONSOLE_CLIENT_ID: 'console' }
+
+/** The ID token of a sign-in to the console that has just ended. */
+export const consoleIdToken = (stack, name: string, claims = {}) =>
+  stack.token(name, {
+    claims: { aud: 'console', nonce: `${consoleNoncePrefix}1`, ...justSignedIn(), ...claims },
+  })

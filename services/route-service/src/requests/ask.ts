@@ -31,7 +31,7 @@ const grantee = fields.subject(['user', 'service_account'])
 interface Asking extends AskForAccess {
   id: string
   /** Why it does not show a fresh sign-in. */
-  signInProblem: string | undefined
+  signInProblem: ApiProblem | undefined
 }
 
 /** Why no request for a route could lead to access now. */
@@ -69,8 +69,7 @@ function choose(policies: RequestPolicy[], { caller }: Principal, { breakGlass, 
   if (breakGlass === false) throw new ApiProblem(403, 'forbidden', 'only a break-glass policy allows this')
   if (own.length === 0) throw new ApiProblem(403, 'forbidden', 'no break-glass policy allows this')
   if (!isPerson) throw new ApiProblem(403, 'forbidden', 'only a person can break the glass')
-  const detail = `breaking the glass takes a sign-in in a browser within the last ${limits.freshSignInSeconds / 60} minutes; ${signInProblem}`
-  throw new ApiProblem(403, 'fresh-sign-in-needed', detail)
+  throw signInProblem
 }
 
 function refuseTooMany({ objects }: World, subject: string, willWait: boolean, now: number): void {

@@ -2,17 +2,24 @@ import { consoleNoncePrefix, limits, type TrustedIssuer } from '@toolplane/model
 import { type JWTPayload, jwtVerify } from 'jose'
 import type { Principal } from '../http/authenticate.ts'
 import { issuerKeys } from '../http/issuer-keys.ts'
+import { ApiProblem } from '../http/problems.ts'
 import type { RouteServiceSettings } from '../settings.ts'
 
 /** Entra gives each audience a `sub` of its own, and Okta's access tokens have the ID token's as `uid`. */
 const isSamePerson = (id: JWTPayload, access: JWTPayload): boolean =>
   id.sub === access.sub || id.sub === access.uid || (id.oid !== undefined && id.oid === access.oid)
 
-function ageProblem({ auth_time }: JWTPayload, token: string): string | undefined {
+function ageProblem({ auth_time }: JWTPayload): string | undefined {
   if (typeof auth_time !== 'number')
-    return `${token} does not say when you signed in, so sign in again, or have the identity provider add auth_time`
+    return 'the ID token does not say when you signed in, so sign in again, or have the identity provider add auth_time'
   return Math.abs(Date.now() / 1000 - auth_time) > limits.freshSignInSeconds ? 'sign in again' : undefined
 }
+
+/** Without a client the console is given an API token, which may be the command's. */
+export const consoleSignsIn = (settings: RouteServiceSettings): boolean =>
+  !!settings.TOOLPLANE_API_ISSUER && !!settings.TOOLPLANE_CONSOLE_CLIENT_ID
+
+const needed = `breaking the glass takes a sign-in to the console within the last ${limits.freshSignInSeconds / 60} minutes`
 
 /**
  * Gives why a request does not show that its sender has just signed in. The command's saved login has the console's
@@ -28,13 +35,32 @@ export function signInChecker(settings: RouteServiceSettings) {
     return (await jwtVerify(idToken, await keysOf(issuer), { ...options, requiredClaims: ['sub'] })).payload
   }
 
-  return async ({ issuer, claims = {} }: Principal, idToken?: string): Promise<string | undefined> => {
-    // The console signs people in at the main issuer only.
-    if (!audience || !issuer || issuer.name) return ageProblem(claims, 'this token')
-    if (!idToken) return 'only a sign-in to the console counts, since a program can use a saved login'
+  async function tokenProblem(issuer: TrustedIssuer, claims: JWTPayload, idToken?: string) {
+    if (!idToken) return 'a saved login does not count, since a program can use it'
     const id = await verified(idToken, issuer).catch(() => undefined)
     return id && String(id.nonce).startsWith(consoleNoncePrefix) && isSamePerson(id, claims)
-      ? ageProblem(id, 'the ID token')
+      ? ageProblem(id)
       : 'sign in to the console again'
+  }
+
+  return async ({ issuer, claims = {} }: Principal, idToken?: string): Promise<ApiProblem | undefined> => {
+    if (!consoleSignsIn(settings)) {
+      const remedy = 'have an administrator set TOOLPLANE_CONSOLE_CLIENT_ID'
+      return new ApiProblem(
+        409,
+        'not-configured',
+        `${needed}, but the console has no OAuth client; ${remedy}`,
+      )
+    }
+    if (!issuer || issuer.name) {
+      const remedy = 'have an administrator give you a RequestPolicy with approvers'
+      return new ApiProblem(
+        403,
+        'forbidden',
+        `${needed}, but only the main issuer's people sign in there; ${remedy}`,
+      )
+    }
+    const problem = await tokenProblem(issuer, claims, idToken)
+    return problem ? new ApiProblem(403, 'fresh-sign-in-needed', `${needed}; ${problem}`) : undefined
   }
 }
