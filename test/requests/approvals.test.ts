@@ -358,23 +358,48 @@ test('a verdict needs no body, whatever its content type', async () => {
   }
 })
 
+test('asking again gives the pending request, or on other terms replaces it', async () => {
+  const { requests } = await developer('oz')
+  const both = { ...asked, tools: ['delete_doc', 'delete_all'] }
+  const [first, twin] = await Promise.all([requests.ask(both), requests.ask(both)])
+  const reordered = await requests.ask({ ...both, tools: ['delete_all', 'delete_doc', 'delete_all'] })
+  expect([twin, reordered]).toEqual([first, first])
+  expect((await stack.client.history({ name: first.id })).items).toHaveLength(1)
+
+  const replace = () => requests.ask({ ...both, duration: '2h' }, { idempotencyKey: 'longer' })
+  const longer = await replace()
+  expect(longer).toMatchObject({ state: 'pending', duration: '2h' })
+  expect(await requests.get(first.id)).toMatchObject({
+    state: 'cancelled',
+    comment: `replaced by ${longer.id}`,
+  })
+  const urgent = await requests.ask({ ...both, duration: '2h', reason: 'INC-1, now urgent' })
+  expect(await replace()).toEqual(longer)
+
+  const fewer = await requests.ask(asked)
+  expect((await requests.list({ state: 'pending' })).items).toEqual([fewer, urgent])
+  await sam.requests.deny(fewer.id)
+  expect((await requests.ask(asked)).id).not.toBe(fewer.id)
+})
+
 test('a person has only so many requests open, and makes only so many in a day', async () => {
   const { requests } = await developer('hal')
-  for (const _ of range(limits.openRequestsPerPerson)) await requests.ask(asked)
+  const askFor = (number, reason = 'why') => requests.ask({ ...asked, tools: [`delete_${number}`], reason })
+  for (const number of range(limits.openRequestsPerPerson)) await askFor(number)
   await expect(requests.ask(asked)).rejects.toMatchObject(refusal(429, /open/))
-  let { id } = (await requests.list()).items[0]
-  for (const _ of range(limits.requestsPerPersonAndDay - limits.openRequestsPerPerson)) {
-    await requests.cancel(id)
-    ;({ id } = await requests.ask(asked))
-  }
-  await requests.cancel(id)
+  for (const number of range(limits.requestsPerPersonAndDay - limits.openRequestsPerPerson))
+    await askFor(0, `try ${number}`)
+  await requests.cancel((await askFor(1)).id)
   await expect(requests.ask(asked)).rejects.toMatchObject(refusal(429, /24 hours/))
   const first = await requests.list({ limit: 15, state: 'pending' })
   expect((await requests.list({ cursor: first.next, state: 'pending' })).items).toHaveLength(4)
 })
 
 test('requests lapse, and what ended long ago is deleted with its grant', async () => {
-  const [waiting, given] = [await ask('ida'), await sam.requests.approve((await ask('ida')).id)]
+  const [waiting, given] = [
+    await ask('ida', { tools: ['delete_all'] }),
+    await sam.requests.approve((await ask('ida')).id),
+  ]
   const stored = new Map()
   for await (const { event, data } of stack.client.events({ after: '0' })) {
     for (const { name, after } of event === 'change' ? data.data.changes : [])

@@ -40,8 +40,8 @@ test('offboard shows its plan, then takes everything away in one revision, and l
   await createClient({ url: stack.endpoints.api, token }).apply(grant('a/chart', 'docs', bob))
   await linkAccount(stack, server, 'a/notes', 'bob')
   const { requests } = await stack.clientAs('bob')
-  const ask = () => requests.ask({ route: 'a/docs', tools: ['delete_doc'], duration: '1h', reason: 'why' })
-  const [waiting, given] = [await ask(), await ask()]
+  const ask = (tool) => requests.ask({ route: 'a/docs', tools: [tool], duration: '1h', reason: 'why' })
+  const [waiting, given] = [await ask('delete_all'), await ask('delete_doc')]
   await (await stack.clientAs('sam')).requests.approve(given.id)
 
   const env = { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token }

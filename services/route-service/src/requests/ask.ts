@@ -1,6 +1,7 @@
 import type { AskForAccess } from '@toolplane/api'
 import { describeTerms } from '@toolplane/audit'
 import {
+  type AccessRequest,
   allowsAsking,
   type Edit,
   identitiesOf,
@@ -15,13 +16,13 @@ import {
   type World,
 } from '@toolplane/model'
 import * as fields from '@toolplane/model/fields'
-import { partition, uniq } from 'es-toolkit'
+import { isEqual, partition, pick, uniq, xor } from 'es-toolkit'
 import { identityMismatch } from '../access/identity-mismatch.ts'
 import type { Context } from '../context.ts'
 import type { Principal } from '../http/authenticate.ts'
 import { ApiProblem } from '../http/problems.ts'
-import { approving, type StatedRequest, storing } from './changes.ts'
-import { partyOf } from './parties.ts'
+import { approving, closing, type StatedRequest, storing } from './changes.ts'
+import { partyOf, routeOf } from './parties.ts'
 
 const hourMs = 3_600_000
 
@@ -72,8 +73,8 @@ function choose(policies: RequestPolicy[], { caller }: Principal, { breakGlass, 
   throw signInProblem
 }
 
-function refuseTooMany({ objects }: World, subject: string, willWait: boolean, now: number): void {
-  const made = requestsBy(objects, subject)
+/** `willWait`: whether one more will be open. */
+function refuseTooMany(made: AccessRequest[], willWait: boolean, now: number): void {
   const open = made.filter((request) => stateOf(request, now) === 'pending')
   const today = made.filter(({ createdAt }) => Date.parse(createdAt) > now - 24 * hourMs)
   if (willWait && open.length >= limits.openRequestsPerPerson)
@@ -99,7 +100,19 @@ function groupsThatCount(
   )
 }
 
-/** The edits that store a new request, and under selfApprove its grant. */
+const pendingAlike = (made: AccessRequest[], { route, tools }: AskForAccess, now: number) =>
+  made.find(
+    (one) =>
+      stateOf(one, now) === 'pending' && routeOf(one) === route && xor(one.spec.tools, tools).length === 0,
+  )
+
+/** What else decides whether a request is approved, and by whom. */
+const termsOf = ({ spec }: StatedRequest) => pick(spec, ['duration', 'reason', 'groups', 'policies'])
+
+/**
+ * The edits that store a request, which comes first, and under selfApprove its grant. One that is pending for the
+ * same tools is restated, or on other terms replaced, since an approver must get what they read.
+ */
 export function asking(
   context: Context,
   world: World,
@@ -114,7 +127,6 @@ export function asking(
   if (obstacle) throw new ApiProblem(409, 'not-configured', obstacle)
   const policies = choose(allowing, principal, asked)
   const breakGlass = policies.some(({ spec }) => spec.selfApprove) || undefined
-  refuseTooMany(world, principal.actor, !breakGlass, now.getTime())
   const { namespace, name: route } = splitKey(asked.route)
   const request: StatedRequest = {
     namespace,
@@ -136,5 +148,12 @@ export function asking(
       breakGlass,
     },
   }
-  return breakGlass ? approving(request, { by: principal.actor, now }) : [storing(request)]
+  const made = requestsBy(world.objects, principal.actor)
+  const earlier = breakGlass ? undefined : pendingAlike(made, asked, now.getTime())
+  if (earlier && isEqual(termsOf(earlier), termsOf(request))) return [storing(earlier)]
+  refuseTooMany(made, !breakGlass && !earlier, now.getTime())
+  const how = { by: principal.actor, now }
+  if (breakGlass) return approving(request, how)
+  const comment = `replaced by ${asked.id}`
+  return [storing(request), ...(earlier ? [closing(earlier, 'cancelled', { ...how, comment })] : [])]
 }

@@ -133,7 +133,10 @@ function reasonFor({ spec }: AccessRequest): string {
   return [`request of ${requester} ${state}`, comment].filter(Boolean).join(': ')
 }
 
-/** The edits are made while other writers wait, so two verdicts at once are judged one after the other. */
+/**
+ * The edits are made while other writers wait, so two verdicts at once are judged one after the other.
+ * The answer is the request of the first edit.
+ */
 async function store(
   context: Context,
   { principal, query }: WriteRequest,
@@ -141,11 +144,14 @@ async function store(
 ): Promise<AccessRequestAnswer> {
   let stored!: AccessRequest
   function report(changes: Change[]): void {
-    stored = changes.find(({ kind }) => kind === 'AccessRequest')?.after as AccessRequest
+    stored = (changes.find(({ kind }) => kind === 'AccessRequest')?.after as AccessRequest) ?? stored
   }
   function ownChanges(world: World, now: Date) {
     refuseAgents(world, principal)
-    const changes = asRequestManager(world, editsOf(world, now), now)
+    const edits = editsOf(world, now)
+    const changes = asRequestManager(world, edits, now)
+    // A request that is only restated is not among the changes.
+    stored = (edits[0] && world.objects.find(edits[0].ref)) as AccessRequest
     report(changes)
     return changes
   }
