@@ -109,6 +109,48 @@ test('a prompt that changes between two lists is hidden and refused until it is 
   expect([await prompts(), await get({ name: 'added' })]).toEqual([['summarise', 'triage', 'added'], 'got'])
 })
 
+test('reviews of access list the prompts that the bridge gives, and none that awaits approval', async () => {
+  const { upstream } = await serve('seen')
+  const [key, subject] = ['default/seen', 'user:pat']
+  await stack.apply(grant('pat', 'seen', [subject], { prompts: ['s*', 'triage', 'added'] }))
+  const from = new Date().toISOString()
+  const { client } = stack
+  const [{ post }, pat] = [await stack.session('seen', 'pat'), await stack.clientAs('pat')]
+  const ofPat = ({ items }) => items.filter((row) => row.subject === subject)
+  async function expectEverywhere(...names) {
+    const { prompts } = (await post(rpc('prompts/list'))).message.result
+    expect(prompts.map(({ name }) => name).sort()).toEqual(names)
+    for (const rows of [
+      ofPat(await client.whoCan({ route: key })),
+      ofPat(await client.whatCan({ subject })),
+      ofPat(await client.accessReport({})),
+      ofPat(await client.accessGrid({ route: key }))[0].narrow,
+      ofPat(await pat.me.access()),
+    ])
+      expect(rows.map(({ tool }) => tool)).toEqual(names.map((name) => `prompt:${name}`))
+  }
+
+  upstream.prompts = [
+    prompt('summarise'),
+    prompt('triage', 'Changed.'),
+    prompt('added'),
+    prompt('send'),
+    prompt('other'),
+  ]
+  await refresh('seen')
+  await expectEverywhere('summarise')
+  await approveAll('seen')
+  await expectEverywhere('added', 'send', 'summarise', 'triage')
+  const spans = ofPat(await client.accessReport({ from }))
+  expect(spans.map((span) => [span.tool, span.from === from])).toEqual([
+    ['prompt:added', false],
+    ['prompt:send', false],
+    ['prompt:summarise', true],
+    ['prompt:triage', true],
+    ['prompt:triage', false],
+  ])
+})
+
 test('changed instructions are left out until they are approved, and an export keeps that', async () => {
   const { upstream, instructions } = await serve('told')
   expect(await instructions()).toBe('Be brief.')

@@ -1,5 +1,13 @@
 import type { Ability, AccessRow, Via } from '@toolplane/api'
-import type { Bounds, ContentAction, ResolvedRoute, ToolAction, ToolFacts, World } from '@toolplane/model'
+import type {
+  Bounds,
+  Content,
+  ContentAction,
+  ResolvedRoute,
+  ToolAction,
+  ToolFacts,
+  World,
+} from '@toolplane/model'
 import {
   anonymous,
   boundsFault,
@@ -25,8 +33,8 @@ import {
   requestPoliciesOf,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { memoize, once, sortBy, uniq } from 'es-toolkit'
-import { contentRows } from './content-rows.ts'
+import { memoize, once, partition, sortBy, uniq } from 'es-toolkit'
+import { contentRows, kindOf } from './content-rows.ts'
 import { describeBounds, entriesOf, type Held, type Holding, isWhole, termsIn } from './holdings.ts'
 import { factsAt, inForce, type Moment } from './moment.ts'
 
@@ -346,12 +354,12 @@ export class RouteAccess {
     return tools || !this.hasTerms ? calls : sortBy([...calls, ...this.contentRows(asker)], ['tool'])
   }
 
-  /** A row for each granted name or glob of prompts and resources. */
+  /** A row for each granted name or glob of prompts and resources. A pinned route serves only its approved prompts. */
   contentRows(asker: Asker): AccessRow[] {
     const standing = this.hasTerms && this.standing(asker)
     if (!standing) return []
     const { subject, agent } = asker
-    return contentRows(standing).map(({ tool, kind, only, via }) => ({
+    const rows = contentRows(standing).map(({ tool, kind, only, via }) => ({
       subject,
       route: this.key,
       tool,
@@ -360,6 +368,30 @@ export class RouteAccess {
       only,
       via,
     }))
+    const [prompts, others] = partition(rows, ({ kind }) => kind === 'prompt')
+    const pins = prompts.length > 0 && this.#promptPins()
+    return pins ? [...this.namedContentRows(asker, 'prompts', [...pins.keys()]), ...others] : rows
+  }
+
+  /** A row for each of these prompts or resources that the subject may get. */
+  namedContentRows(asker: Asker, content: Content, names: string[]): AccessRow[] {
+    const held = this.standing(asker)
+    const kind = kindOf[content]
+    return names.flatMap((name) => {
+      const about = { content, names: [name] }
+      if (!held || !this.passes('other', asker, held, about)) return []
+      const fits = ({ terms }: Holding) => !terms || !boundsFault({ own: [terms] }, about)
+      const giving = (holdings: Holding[] = []) => this.covering(holdings.filter(fits), about)
+      const via = [...giving(held.own), ...held.use, ...giving(held.agents)]
+      return {
+        subject: asker.subject,
+        route: this.key,
+        tool: `${kind}:${name}`,
+        kind,
+        agent: asker.agent,
+        via,
+      }
+    })
   }
 
   /** Everyone who may have something, in order. Through an agent, its users count too, for they may share a wider grant. */
