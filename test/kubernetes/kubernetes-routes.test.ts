@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect } from 'vitest'
+import { policy, refusal } from '../requests/support.ts'
 import { createAuthority } from '../support/certificates.ts'
 import { namespaceManifest } from '../support/cluster.ts'
 import { closed, conditionOf, on, openGateway, startClusterStack, toolsAt } from '../support/cluster-stack.ts'
@@ -234,6 +235,47 @@ test('grants, teams and blocks in the cluster decide who may call', async () => 
   await kube.patch('ToolGrant', 'team-a/read', { metadata: { finalizers: ['example.com/hold'] } })
   await kube.remove('ToolGrant', 'team-a/read')
   await closed(url, alice)
+})
+
+test('a RequestPolicy in the cluster lets people ask while it is valid, and what it gave ends with the route', async () => {
+  const key = 'team-a/ask'
+  await kube.apply([team('sre', ['user:sam']), policy(key, 'wiki')])
+  await kube.until('RequestPolicy', key, 'RouteNotFound')
+  await kube.apply([kube.routeOn('signed', 'team-a/wiki')])
+  const url = await served('team-a/wiki')
+  await kube.until('RequestPolicy', key, 'Enforced')
+  await kube.until('Team', 'sre', 'Enforced')
+
+  const [ann, sam] = [await kube.stack.clientAs('ann', { groups: ['dev'] }), await kube.stack.clientAs('sam')]
+  const ask = () =>
+    ann.requests.ask({ route: 'team-a/wiki', tools: ['delete_doc'], duration: '1h', reason: 'why' })
+  await sam.requests.approve((await ask()).id, { wait: 'enforced' })
+  const { id } = await ask()
+  for (const spec of [{ selfApprove: true }, { approvers: null }, { maxDuration: 'long' }, { tool: ['x'] }]) {
+    await kube.patch('RequestPolicy', key, { spec })
+    await kube.until('RequestPolicy', key, 'Invalid')
+    await expect(ask()).rejects.toMatchObject(refusal(403, /may ask for nothing/))
+    await expect(sam.requests.approve(id)).rejects.toMatchObject(refusal(404))
+    await kube.patch('RequestPolicy', key, {
+      spec: { ...policy(key, 'wiki').spec, selfApprove: null, tool: null },
+    })
+    await kube.until('RequestPolicy', key, 'Enforced')
+  }
+  expect((await sam.requests.get(id)).mayJudge).toBe(true)
+
+  // A new operator restates the whole cluster, which holds neither the request nor its grant.
+  await kube.operator.stop()
+  await kube.remove('RequestPolicy', key)
+  await kube.operator.start()
+  await eventually(async () => !(await kube.isStored('RequestPolicy', key)))
+  await expect(ask()).rejects.toMatchObject(refusal(403, /may ask for nothing/))
+  const credentials = { token: await kube.stack.token('ann') }
+  expect(await toolsAt(url, credentials)).toEqual(['delete_doc'])
+
+  await kube.remove('ToolRoute', 'team-a/wiki')
+  await eventually(async () => (await ann.requests.list()).items.length === 0)
+  await kube.apply([kube.routeOn('signed', 'team-a/wiki')])
+  await closed(await served('team-a/wiki'), credentials)
 })
 
 test('a misspelt or empty field withdraws a grant, and never widens it to the whole route', async () => {
