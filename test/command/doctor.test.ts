@@ -1,7 +1,8 @@
 import { freePort } from '@toolplane/dev-env/ports'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { addCatalogued, policy } from '../requests/support.ts'
 import { eventually } from '../support/eventually.ts'
-import { grant, route } from '../support/manifests.ts'
+import { grant, manifest, route, team } from '../support/manifests.ts'
 import { runCommand } from '../support/run-command.ts'
 import { createDatabase, openFgaUrl } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
@@ -79,6 +80,48 @@ test('a bad token, no grant and no route are each named', async () => {
   expect(await as(await stack.token('bob'))).toEqual(['access', 'access'])
   expect((await broken(['missing']))[0]).toBe('route')
   expect(await broken([], { TOOLPLANE_TOKEN: 'nonsense' })).toEqual(['API', undefined])
+})
+
+test('a RequestPolicy or a rate limit that can have no effect is named, and is not blamed for a call', async () => {
+  await addCatalogued(stack, 'a/wiki', upstream.url, { toolFilter: { deny: ['get_secret'] } })
+  const limit = (...tools) => ({ calls: 1000, per: '1s', ...(tools.length > 0 && { tools }) })
+  const rateLimits = [limit(), limit('get_secret'), limit('send_*', 'get_*'), limit('send_*')]
+  const { revision } = await stack.apply(
+    team('sre', ['user:sam']),
+    team('empty', []),
+    team('robots', ['service_account:robot']),
+    grant('a/wiki', 'wiki', ['user:alice']),
+    manifest('RoleGrant', 'b/viewers', { role: 'viewer', subjects: ['user:vi'] }),
+    manifest('RoutePolicy', 'a/wiki', { rateLimits }),
+    policy('a/sound', 'wiki', { tools: ['delete_*', 'later'], approvers: ['team:absent', 'team:sre'] }),
+    policy('a/glass', 'wiki', { selfApprove: true }),
+    policy('a/toolless', 'wiki', { tools: ['get_secret', 'drop_*'] }),
+    policy('a/unasked', 'wiki', { requesters: ['team:empty'] }),
+    policy('a/unjudged', 'wiki', { approvers: ['team:absent', 'team:empty', 'team:robots'] }),
+    policy('b/routeless', 'gone'),
+  )
+  const faults = (checks) =>
+    checks.flatMap(({ name, state, detail }) => (state === 'broken' ? `${name}: ${detail}` : [])).sort()
+  const found = async (...args) =>
+    faults(
+      JSON.parse((await run([...args, '-o', 'json'], { TOOLPLANE_GATEWAY_TOKEN: '' })).stdout).dependencies,
+    )
+  const ofWiki = [
+    'RequestPolicy a/glass: no one can break the glass, since the console signs no one in',
+    'RequestPolicy a/toolless: a/wiki serves no tool that matches get_secret, drop_*',
+    'RequestPolicy a/unasked: no one in team:empty can ask',
+    'RequestPolicy a/unjudged: no one in team:absent, team:empty, team:robots can approve',
+    'RoutePolicy a/wiki: rateLimits[3].tools (send_*) matches no known tool, so it limits nothing',
+  ]
+  const routeless = 'RequestPolicy b/routeless: b/gone is not served (RouteNotFound), so no one can call it'
+  expect(await found()).toEqual([...ofWiki, routeless].sort())
+  expect(await found('a/wiki')).toEqual(ofWiki)
+  expect(faults((await (await stack.clientAs('vi')).health()).checks)).toEqual([routeless])
+
+  expect(await broken(['a/wiki'])).toEqual([expect.stringMatching(/^RequestPolicy a/), undefined])
+  expect(await broken(['a/wiki'], { TOOLPLANE_GATEWAY_TOKEN: 'nonsense' })).toEqual(['token', 'token'])
+  expect(await broken(['--url', stack.routeUrl('docs')])).toEqual([undefined, undefined])
+  await stack.client.undo(revision, { wait: 'enforced' })
 })
 
 test("an upstream that is down, or whose 401 looks like the gateway's", async () => {

@@ -96,8 +96,11 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
     named && checkNamed(connection, named, flags),
     !named && url ? checkHops(wayTo(url), connection, url, flags) : [],
   ])
-  // A webhook has no part in a call, and must not be blamed for one.
-  const onTheWay = shared.filter((check) => !((named || url || token) && check.name.startsWith('webhook ')))
+  // A webhook or an idle policy has no part in a call, and must not be blamed for one. A route's own are named last.
+  const isIdle = ({ name }: HealthCheck) => /^(Request|Route)Policy /.test(name)
+  const isAside = (check: HealthCheck) =>
+    check.name.startsWith('webhook ') || (isIdle(check) && named?.kind !== 'ToolRoute')
+  const onTheWay = shared.filter((check) => !((named || url || token) && isAside(check)))
   const dependencies = [...onTheWay, ...(checked?.own ?? [])]
   const readsWell = token?.subject && !token.problem
   const hops = (checked?.hops ?? atUrl).map((hop) =>
@@ -106,10 +109,11 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
   // A gateway may allow for clocks that differ, or read no tokens at all.
   const accepted = hops.some(({ name, state }) => name === 'token' && state === 'ok')
   const verdict = token?.problem && !accepted ? [failed('token', token.problem, token.remedy ?? '')] : []
+  const broken = [...dependencies, ...verdict, ...hops].filter(({ state }) => state === 'broken')
   return {
     dependencies,
     token,
     hops,
-    firstBroken: [...dependencies, ...verdict, ...hops].find(({ state }) => state === 'broken'),
+    firstBroken: broken.find((check) => !isIdle(check)) ?? broken[0],
   }
 }

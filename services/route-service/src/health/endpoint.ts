@@ -1,12 +1,14 @@
 import { type HealthCheck, health } from '@toolplane/api'
 import { failed, passed, unchecked } from '@toolplane/api/health-checks'
 import { keyOf, splitKey } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { proxyShortfalls } from '../rollout/proxy-shortfalls.ts'
 import { checkBroker } from './check-broker.ts'
 import { checkCatalog } from './check-catalog.ts'
+import { checkPolicies } from './check-policies.ts'
 import { checkDependencies } from './dependencies.ts'
 import { checkWebhooks } from './webhooks.ts'
 
@@ -93,6 +95,8 @@ export function healthEndpoint(api: Api, context: Context): void {
     if (route) checks.push(checkRoute(context, route))
     if (served) checks.push(await checkCatalog(context, served))
     if (!route && postgresUp && rights.can('viewer')) checks.push(...(await checkWebhooks(context)))
+    const wanted = (key: string) => (route ? key === route : rights.can('viewer', splitKey(key).namespace))
+    checks.push(...(await inSteps(checkPolicies(context, wanted))))
     return { checks }
   })
 }
