@@ -535,7 +535,7 @@ test('a stored write has the account of its plan, whatever follows it, and no sh
     catalogue(world, routes[0])
     for (const { edits, later, reload } of steps) {
       const changes = changesOf(world, edits)
-      const ahead = lookingAhead(world, changes)
+      const ahead = atOnce(lookingAhead(world, changes))
       const planned = accountOf(ahead)
       expect(gainsOf(accountOf(ahead, [...ahead.effect.changes, bothWays]))).toEqual(gainsOf(planned))
       const since = [commit(world, changes)]

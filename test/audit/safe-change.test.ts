@@ -215,6 +215,21 @@ test('a report holds access however brief, with when it began and ended', async 
   expect((await client.whoCan({ route: 'period/docs', asOf })).items).toEqual([])
 })
 
+test('the answer to a large apply, plan or undo is what a small one gives, for every object', async () => {
+  const names = Array.from({ length: 1100 }, (_, index) => `g${index}`)
+  const grants = (tools) => names.map((name) => grant(`many/${name}`, 'absent', ['user:a'], { tools }))
+  const { revision, changes } = await client.apply(grants(['one']))
+  expect(changes).toEqual(
+    names.map((name) => ({ kind: 'ToolGrant', namespace: 'many', name, action: 'create' })),
+  )
+
+  const small = await client.apply(grants(['other']).slice(0, 1), { dryRun: true })
+  const large = await client.apply(grants(['other']), { dryRun: true })
+  expect(small.changes[0]).toMatchObject({ diff: [{ field: 'spec.tools' }], undoes: [{ revision }] })
+  expect(large).toEqual({ ...small, changes: names.map((name) => ({ ...small.changes[0], name })) })
+  expect(changed(await client.undo(revision))).toEqual(names.map((name) => `delete ToolGrant ${name}`).sort())
+})
+
 test('a report on a large team comes whole, in pages and as a stream', async () => {
   const members = Array.from({ length: 3000 }, (_, index) => `user:${index}`)
   await catalogued('large/docs')

@@ -7,7 +7,7 @@ import { type Held, termsIn } from './holdings.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
 import { changedClients, mayUseClient } from './token-gains.ts'
-import { waysOf } from './ways.ts'
+import { waysInSteps } from './ways.ts'
 
 export type Sides = [before: RouteAccess, after: RouteAccess]
 
@@ -129,7 +129,7 @@ export function mayGrant(world: World, key: string): boolean {
 export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> {
   const reach = reachOf(trial.after, trial.effect)
   const sides = sidesOf(trial)
-  const ways = waysOf(trial.effect.changes)
+  const ways = yield* waysInSteps(trial.effect.changes)
   const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
   const affected = { gained: new Set<string>(), lost: new Set<string>() }
   const cut = { gained: false, lost: false }

@@ -29,7 +29,7 @@ import { routeGains } from './route-gains.ts'
 import { subjectGains } from './subject-gains.ts'
 import { termsNotes } from './terms-notes.ts'
 import { unlistedGains } from './unlisted-gains.ts'
-import { waysOf } from './ways.ts'
+import { waysInSteps } from './ways.ts'
 
 function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   for (const subject of subjectsOf(object)) {
@@ -54,9 +54,10 @@ const createdExpired = ({ effect }: Trial): Note[] =>
       : [],
   )
 
-function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note> {
+function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note | undefined> {
   let left: number = limits.accessComparisons
   for (const object of written) {
+    yield
     const route = after.route(routeKeyOf(object) ?? '')?.served
     const tools = route && after.catalog(route)
     if (!tools) continue
@@ -153,7 +154,7 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
     .filter((route) => trial.visible(route) && (stated.has(route) || after.route(route)))
     .sort()
   yield
-  const mayGain = waysOf(effect.changes).gained
+  const { gained: mayGain } = yield* waysInSteps(effect.changes)
   // A team or a Block may reach every route, and only those that the answer lists need a note.
   const listed = new Set([...access.gained, ...access.lost].map(({ route }) => route))
   const needsNote = (route: string) =>
@@ -163,16 +164,20 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
   const moment = { world: after, now: trial.now }
   // Only the first few reach the reader.
   const notes = mayGain ? yield* unlisted(trial, routes, access, reach) : []
-  function add(found: Iterable<Note>): void {
-    for (const note of found) notes.push(note)
+  function* add(found: Iterable<Note | undefined>): Steps<void> {
+    for (const note of found) {
+      if (note) notes.push(note)
+      yield
+    }
+    yield
   }
-  yield add(requestLosses(trial, reach))
-  for (const object of written) yield add(unknownTeams(trial, object))
-  yield add(createdExpired(trial))
-  yield add(endedLinks(trial))
-  yield add(idleEntries(trial, written))
-  yield add(termsNotes(moment, written))
-  for (const route of routes.filter(needsNote)) yield add(notesOn(new RouteAccess(moment, route)))
+  yield* add(requestLosses(trial, reach))
+  for (const object of written) yield* add(unknownTeams(trial, object))
+  yield* add(createdExpired(trial))
+  yield* add(endedLinks(trial))
+  yield* add(idleEntries(trial, written))
+  yield* add(termsNotes(moment, written))
+  for (const route of routes.filter(needsNote)) yield* add(notesOn(new RouteAccess(moment, route)))
   return notes
 }
 

@@ -1,4 +1,4 @@
-import { type Change, type Stored, type StoredKind, traitsOf } from '@toolplane/model'
+import { atOnce, type Change, type Steps, type Stored, type StoredKind, traitsOf } from '@toolplane/model'
 import { isEqual, isSubset, union } from 'es-toolkit'
 import { isInert } from './inert.ts'
 
@@ -27,7 +27,14 @@ function givesNothing(kind: StoredKind, from?: Stored, to?: Stored): boolean {
 }
 
 /** Whether anyone may gain, and whether anyone may lose. False is certain, so a Block or a revocation looks for no gains. */
-export const waysOf = (changes: Change[]) => ({
-  gained: !changes.every(({ kind, before, after }) => givesNothing(kind, before, after)),
-  lost: !changes.every(({ kind, before, after }) => givesNothing(kind, after, before)),
-})
+export function* waysInSteps(changes: Change[]): Steps<{ gained: boolean; lost: boolean }> {
+  const ways = { gained: false, lost: false }
+  for (const { kind, before, after } of changes) {
+    ways.gained ||= !givesNothing(kind, before, after)
+    ways.lost ||= !givesNothing(kind, after, before)
+    yield
+  }
+  return ways
+}
+
+export const waysOf = (changes: Change[]) => atOnce(waysInSteps(changes))

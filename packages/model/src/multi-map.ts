@@ -13,7 +13,9 @@ export class MultiMap<Value> {
   }
 
   add(key: string, value: Value): void {
-    this.#sets.set(key, (this.#sets.get(key) ?? new Set<Value>()).add(value))
+    const values = this.#sets.get(key)
+    if (values) values.add(value)
+    else this.#sets.set(key, new Set<Value>().add(value))
   }
 
   delete(key: string, value: Value): void {

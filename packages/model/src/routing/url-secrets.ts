@@ -52,7 +52,8 @@ export const maskUrl = (url: string): string =>
 export const maskQueries = (text: string): string => text.replace(/\?[^\s"\\]+/g, maskUrl)
 
 /** For a field that may be a URL, or may quote one. */
-export const maskText = (text: string): string => (/^https?:\/\//.test(text) ? maskUrl : maskQueries)(text)
+export const maskText = (text: string): string =>
+  text.includes('?') ? (/^https?:\/\//.test(text) ? maskUrl : maskQueries)(text) : text
 
 /** Whether a text has been masked, and so has lost a value. */
 export const isMasked = (text: string): boolean => text.includes('?') && text.includes(`=${maskedValue}`)

@@ -52,12 +52,14 @@ export class ObjectIndex {
     const ofKind = this.#objects.get(ref.kind) ?? new LayeredMap<Stored>()
     this.#objects.set(ref.kind, ofKind)
     this.version++
-    const before = ofKind.get(keyOf(ref))
-    if (before) this.#link(before, 'delete')
+    const key = keyOf(ref)
+    const before = ofKind.get(key)
     if (object) {
-      ofKind.set(keyOf(ref), object)
+      ofKind.set(key, object)
       this.#link(object, 'add')
-    } else ofKind.delete(keyOf(ref))
+    } else ofKind.delete(key)
+    // Last, so that a subject whom both versions name keeps its set.
+    if (before && before !== object) this.#link(before, 'delete')
     return before
   }
 

@@ -7,7 +7,7 @@ import { type Resolution, type ResolvedGateway, resolveGateway } from '../routin
 import { type ResolvedRoute, resolveRoute } from '../routing/resolve-route.ts'
 import { type ResolvedToolset, resolveToolset } from '../routing/resolve-toolset.ts'
 import type { RouteTable } from '../routing/route-table.ts'
-import type { Steps } from '../steps.ts'
+import { atOnce, type Steps } from '../steps.ts'
 import { LayeredMap } from './layers.ts'
 import { ObjectIndex } from './object-index.ts'
 import { isClusterMatter } from './roles.ts'
@@ -138,16 +138,24 @@ export class World {
   }
 
   apply(revision: number, updates: Omit<Change, 'before'>[]): Effect {
+    return atOnce(this.applyInSteps(revision, updates))
+  }
+
+  /** Only for a world that no one else reads, such as a fork: in a pause it holds part of a revision. */
+  *applyInSteps(revision: number, updates: Omit<Change, 'before'>[]): Steps<Effect> {
     this.revision = revision
-    const changes = updates.map((update): Change => {
+    const changes: Change[] = []
+    for (const update of updates) {
       const { kind, namespace, name, after, actor } = update
-      return { kind, namespace, name, before: this.objects.set(update, after), after, actor }
-    })
+      changes.push({ kind, namespace, name, before: this.objects.set(update, after), after, actor })
+      yield
+    }
     const effect: Effect = { changes, routes: new Set(), serverIds: new Set(), gateways: new Set() }
     const stale = new Set<string>()
     for (const { before, after } of changes) {
       if (before) this.#collect(before, effect, stale)
       if (after) this.#collect(after, effect, stale)
+      yield
     }
     // One gateway's audience is refused to the routes of all.
     if (effect.gateways.size > 0)
@@ -158,7 +166,7 @@ export class World {
       else this.#gateways.delete(key)
       for (const route of this.objects.routesOfGateway(key)) stale.add(keyOf(route))
     }
-    for (const key of stale) this.#resolve(key, effect)
+    for (const key of stale) yield this.#resolve(key, effect)
     for (const key of effect.routes) {
       const served = this.route(key)?.served
       if (served) effect.serverIds.add(served.config.serverId)

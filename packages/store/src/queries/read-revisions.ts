@@ -1,8 +1,8 @@
 import type { Revision } from '@toolplane/model'
-import { asc, between, getTableColumns, gt, sql } from 'drizzle-orm'
-import type { Queries } from '../database.ts'
+import { asc, gt, sql } from 'drizzle-orm'
+import { type Queries, rowsOf } from '../database.ts'
 import { changes, revisions } from '../schema/history.ts'
-import { wholeChanges } from './whole-changes.ts'
+import { type StoredChange, wholeChanges } from './whole-changes.ts'
 
 /** The revisions that follow `after`, in order, with their changes. History never changes, so two reads agree. */
 export async function readRevisions(
@@ -25,11 +25,12 @@ export async function readRevisions(
       { ...row, reason: row.reason ?? undefined, traceparent: row.traceparent ?? undefined, changes: [] },
     ]),
   )
-  const parts = await db
-    .select({ ...getTableColumns(changes), before: withBefore ? changes.before : sql<null>`null` })
-    .from(changes)
-    .where(between(changes.revision, after + 1, last.number))
-    .orderBy(asc(changes.revision), asc(changes.position))
+  // drizzle would map every row at once, which for a large apply holds the process up for 100 ms.
+  const parts = await rowsOf<StoredChange & { actor: string | null }>(
+    db,
+    sql`select revision::float8, kind, namespace, name, actor, ${withBefore ? changes.before : sql`null`} as before, after, edits
+        from ${changes} where revision > ${after} and revision <= ${last.number} order by changes.revision, position`,
+  )
   for (const { revision, kind, namespace, name, actor, before, after } of await wholeChanges(db, parts)) {
     const change = {
       kind,

@@ -6,6 +6,7 @@ import { readObjectsAt } from '@toolplane/store/queries/read-past'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { write } from '../writes/pipeline.ts'
+import { sendPlan } from '../writes/send-plan.ts'
 import { approvalsAt } from './approvals-at.ts'
 import { allObjectsAt } from './objects-at.ts'
 import { pointInHistory } from './point-in-history.ts'
@@ -18,7 +19,7 @@ export function rollbackEndpoint(api: Api, context: Context): void {
     body: rollbackRequest,
     response: { 200: planResult, ...problems },
   }
-  api.post('/v1/rollback', { schema, config: forRoleHolders }, async (request) => {
+  api.post('/v1/rollback', { schema, config: forRoleHolders }, async (request, reply) => {
     const { body, query, principal, rights } = request
     const { route, toRevision } = body
     const namespace = route === undefined ? body.namespace : splitKey(route).namespace
@@ -51,6 +52,6 @@ export function rollbackEndpoint(api: Api, context: Context): void {
       return [...returning.edits, ...restoreApprovals(world, approvals)]
     }
     const result = await write(context, { principal, query: { ...query, reason } }, { edits, bulk: !route })
-    return { ...result, warnings: [...notes, ...result.warnings] }
+    return sendPlan(reply, { ...result, warnings: [...notes, ...result.warnings] })
   })
 }

@@ -7,6 +7,7 @@ import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { ApiProblem, notFound } from '../http/problems.ts'
 import { write } from '../writes/pipeline.ts'
+import { sendPlan } from '../writes/send-plan.ts'
 
 const bulkChanges = 5000
 
@@ -31,7 +32,7 @@ export function undoEndpoint(api: Api, context: Context): void {
     querystring: planQuery,
     response: { 200: planResult, ...problems },
   }
-  api.post('/v1/revisions/:number/undo', { schema, config: forRoleHolders }, async (request) => {
+  api.post('/v1/revisions/:number/undo', { schema, config: forRoleHolders }, async (request, reply) => {
     const { params, query, principal, rights } = request
     const { number } = params
     const [revision] = await readRevisions(context.database.db, number - 1, 1)
@@ -55,6 +56,6 @@ export function undoEndpoint(api: Api, context: Context): void {
     const reason = [`undo revision ${number}`, query.reason].filter(Boolean).join(': ')
     const bulk = revision.changes.length > bulkChanges
     const result = await write(context, { principal, query: { ...query, reason } }, { edits, bulk })
-    return { ...result, warnings: [...notes, ...result.warnings] }
+    return sendPlan(reply, { ...result, warnings: [...notes, ...result.warnings] })
   })
 }

@@ -6,17 +6,18 @@ import { maskedFor } from './mask-answers.ts'
 
 const itemsPerPiece = 50
 
-/** Sends `{ ...fields, items }` with pauses for other requests, since encoding a long list at once takes seconds. */
+/** Sends `fields` and then a list, with pauses for other requests, since encoding a long list at once takes seconds. */
 export function sendInPieces<Source>(
   reply: FastifyReply,
   fields: object,
   sources: Source[],
   itemsOf: (some: Source[]) => unknown[],
+  listName = 'items',
 ): FastifyReply {
   const encode = (value: unknown) => JSON.stringify(maskedFor(reply.request, value))
   async function* pieces() {
     const pace = pacer()
-    yield encode({ ...fields, items: [] }).slice(0, -']}'.length)
+    yield encode({ ...fields, [listName]: [] }).slice(0, -']}'.length)
     for (const [index, some] of chunk(sources, itemsPerPiece).entries()) {
       yield (index > 0 ? ',' : '') + encode(itemsOf(some)).slice(1, -1)
       await pace()

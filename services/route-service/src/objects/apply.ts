@@ -8,6 +8,7 @@ import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { allowanceOf, jsonLines } from '../http/json-lines-body.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from '../http/manifest-body.ts'
 import { write } from '../writes/pipeline.ts'
+import { sendPlan } from '../writes/send-plan.ts'
 import { requireRole } from '../writes/write-rights.ts'
 import { withoutEndedRequests } from './ended-requests.ts'
 import { expiringIn } from './expires-in.ts'
@@ -31,7 +32,7 @@ export function applyEndpoint(api: Api, context: Context): void {
   api.post(
     '/v1/apply',
     { schema, config: forRoleHolders, validatorCompiler: validateAllButBody },
-    async (request) => {
+    async (request, reply) => {
       const { query, principal, rights } = request
       const { prune = [], pruneCluster } = query
       const planning = !!query.dryRun
@@ -73,7 +74,7 @@ export function applyEndpoint(api: Api, context: Context): void {
       const warnings = [...passedOver, ...leftNotes(left ?? []), ...result.warnings]
       const notPruned = left?.map(({ kind, name }) => ({ kind: kind as Kind, name }))
       const changes = planning ? await withUndone(context, rights, result, made) : result.changes
-      return { ...result, changes, skipped, warnings, notPruned }
+      return sendPlan(reply, { ...result, changes, skipped, warnings, notPruned })
     },
   )
 }

@@ -1,5 +1,6 @@
 import type { Note } from '@toolplane/api'
 import {
+  atOnce,
   type Change,
   describeRef,
   isKind,
@@ -58,7 +59,8 @@ export function* leftNotes(left: Stored[]): Generator<Note> {
 
 /** Its sender could not undo such a write. */
 export function refuseOwnRolePruned(principal: Principal, world: World, changes: Change[]): void {
-  if (new Rights(principal, lookingAhead(world, changes).after).can('admin')) return
+  const ofCluster = changes.filter(({ namespace }) => namespace === '')
+  if (new Rights(principal, atOnce(lookingAhead(world, ofCluster)).after).can('admin')) return
   throw new ApiProblem(
     409,
     'own-role',

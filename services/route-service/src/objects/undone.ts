@@ -1,7 +1,7 @@
 import type { PlanResult } from '@toolplane/api'
 import { type Gain, gainsOf, revocationsOf, undoneBy } from '@toolplane/audit'
 import { type Change, describeRef, isDeclaredChange, limits, term } from '@toolplane/model'
-import { inSteps } from '@toolplane/service-kit/in-steps'
+import { inSteps, pacer } from '@toolplane/service-kit/in-steps'
 import { type LastChange, lastChanges } from '@toolplane/store/queries/last-changes'
 import { type ChangeQuery, listChanges } from '@toolplane/store/queries/list-changes'
 import { chunk, groupBy, orderBy, uniq, uniqBy } from 'es-toolkit'
@@ -21,7 +21,7 @@ async function historyOf(
 /** By object, the changes to it that the plan overwrites. To create an object undoes its deletion. */
 async function overwritten(context: Context, revision: number, changes: Change[]) {
   const found = new Map<string, LastChange[]>()
-  for (const refs of chunk(changes, 5000))
+  for (const refs of chunk(changes, 2000))
     for (const last of await lastChanges(context.database.db, refs, revision))
       found.set(describeRef(last), [last])
   for (const change of changes.filter((one) => found.has(describeRef(one))).slice(0, limits.tracedObjects)) {
@@ -57,12 +57,16 @@ export async function withUndone(
     if (!known.includes(revocation)) undone.set(describeRef(grant), [...known, revocation])
   }
 
-  return listed.map((change) => {
+  const pace = pacer()
+  const annotated: PlanResult['changes'] = []
+  for (const change of listed) {
+    await pace()
     const rows = undone.get(describeRef({ ...change, namespace: change.namespace ?? '' })) ?? []
     const distinct = uniqBy(rows, (row) => `${row.revision} ${row.actor}`)
     const undoes = orderBy(distinct, ['revision'], ['desc']).map((row) =>
       summaryFor(rights, { ...row, number: row.revision, time: new Date(row.time) }),
     )
-    return undoes.length > 0 ? { ...change, undoes } : change
-  })
+    annotated.push(undoes.length > 0 ? { ...change, undoes } : change)
+  }
+  return annotated
 }

@@ -16,6 +16,8 @@ import { chunk } from 'es-toolkit'
 import type { Context } from '../context.ts'
 
 const batchSize = 50
+// Each part of a large revision takes milliseconds to encode here, and to parse in every service.
+const partsPerBatch = 4
 const keysEveryMs = 24 * 3600 * 1000
 // JetStream's codes for a message that expected another before it.
 const outOfTurnCodes = [10071, 10164]
@@ -75,7 +77,8 @@ export function startRelay(context: Context): { stop(): Promise<void> } {
       if (!last) return
       const events: ChangeEvent[] = []
       for (const revision of revisions) events.push(...(await inSteps(changeEventsInSteps(revision))))
-      for (const batch of chunk(events.slice(from.parts), batchSize)) await publishBatch(from, batch)
+      const size = events.length > revisions.length ? partsPerBatch : batchSize
+      for (const batch of chunk(events.slice(from.parts), size)) await publishBatch(from, batch)
       Object.assign(from, { revision: last.number, parts: 0 })
     }
   }

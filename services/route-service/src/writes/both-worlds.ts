@@ -1,28 +1,19 @@
 import type { Trial } from '@toolplane/audit'
-import { type Change, type Effect, refOf, type Steps, World } from '@toolplane/model'
-import { chunk } from 'es-toolkit'
-
-const changesPerStep = 1000
+import { type Change, type Effect, type Steps, World } from '@toolplane/model'
 
 /** The world before and after a write. Forks copy nothing, and hold only until the real world moves on. */
 export type BothWorlds = Pick<Trial, 'before' | 'after' | 'effect'>
 
-export function lookingAhead(before: World, changes: Change[]): BothWorlds {
+export function* lookingAhead(before: World, changes: Change[]): Steps<BothWorlds> {
   const after = new World(before)
-  return { before, after, effect: after.apply(before.revision + 1, changes) }
+  return { before, after, effect: yield* after.applyInSteps(before.revision + 1, changes) }
 }
 
 /** The world as a revision found it. `since` is all that has moved it from there, and may go on past it. */
 export function* worldBefore(world: World, revision: number, since: Change[]): Steps<World> {
   const before = new World(world)
-  before.revision = revision - 1
-  for (const some of chunk(since.toReversed(), changesPerStep)) {
-    before.apply(
-      revision - 1,
-      some.map((change) => ({ ...refOf(change), after: change.before })),
-    )
-    yield
-  }
+  const undoing = since.map(({ kind, namespace, name, before }) => ({ kind, namespace, name, after: before }))
+  yield* before.applyInSteps(revision - 1, undoing.reverse())
   return before
 }
 
@@ -38,5 +29,5 @@ export function* lookingBack(
   const [effect] = since
   // Nearly always, and then no route is resolved a second time.
   const isAllThatHappened = effect && world.revision === revision && undoing.length === changes.length
-  return isAllThatHappened ? { before, after: world, effect } : lookingAhead(before, changes)
+  return isAllThatHappened ? { before, after: world, effect } : yield* lookingAhead(before, changes)
 }

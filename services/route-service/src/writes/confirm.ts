@@ -1,3 +1,4 @@
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import type { Context } from '../context.ts'
 import { ApiProblem } from '../http/problems.ts'
 import { Rights } from '../http/rights.ts'
@@ -14,10 +15,8 @@ export async function confirm(
 ): Promise<void> {
   const { rollout, follower } = context
   // A cluster restates everything whenever its operator starts, which says nothing about drift.
-  const { scopes, gateways } = restated(
-    follower.world,
-    principal.manager === 'kubernetes' ? [] : edits,
-    changes,
+  const { scopes, gateways } = await inSteps(
+    restated(follower.world, principal.manager === 'kubernetes' ? [] : edits, changes),
   )
   const timeoutMs = Math.ceil(query.timeout * 1000)
   const rechecked = recheck(context, scopes, timeoutMs)

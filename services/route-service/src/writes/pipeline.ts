@@ -106,7 +106,7 @@ export async function write(context: Context, request: WriteRequest, intent: Int
       intent.report?.(decided.changes)
       const seen = viewersWorld(rights, world, decided.changes, decided.now.getTime())
       decided.doubts.push(...seen.notes)
-      const worlds = lookingAhead(seen.world, decided.changes)
+      const worlds = yield* lookingAhead(seen.world, decided.changes)
       return {
         revision: world.revision,
         account: yield* accountOf(context, request, decided, worlds, rights),

@@ -7,6 +7,7 @@ import {
   keyOf,
   mcpObject,
   routeKeyOf,
+  type Steps,
   traitsOf,
   type World,
 } from '@toolplane/model'
@@ -17,15 +18,20 @@ import type { Context } from '../context.ts'
 const mostScopesRechecked = 200
 
 /** The tuple scopes and gateways behind the objects that a write states again without changing them. */
-export function restated(
+export function* restated(
   world: World,
   edits: Edit[],
   changes: Change[],
-): { scopes: string[]; gateways: string[] } {
-  const changed = new Set(changes.map(describeRef))
+): Steps<{ scopes: string[]; gateways: string[] }> {
+  const changed = new Set<string>()
+  for (const change of changes) {
+    changed.add(describeRef(change))
+    yield
+  }
   const scopes = new Set<string>()
   const gateways = new Set<string>()
   for (const { ref } of edits) {
+    yield
     const object = changed.has(describeRef(ref)) ? undefined : world.objects.find(ref)
     if (!object) continue
     const route = world.route(routeKeyOf(object) ?? '')?.served

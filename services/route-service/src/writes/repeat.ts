@@ -31,7 +31,7 @@ async function accountAgain(context: Context, request: WriteRequest, revision: n
     const account = await onStillWorld(world, function* (still) {
       const since = [decided.changes, ...later.map(({ changes }) => changes), ...meanwhile].flat()
       const before = yield* worldBefore(still, revision, since)
-      return yield* accountOf(context, request, decided, lookingAhead(before, decided.changes))
+      return yield* accountOf(context, request, decided, yield* lookingAhead(before, decided.changes))
     })
     return await account()
   } finally {

@@ -1,5 +1,5 @@
 import type { Note } from '@toolplane/api'
-import { inForce, noteOn, type Trial } from '@toolplane/audit'
+import { inForce, type Trial } from '@toolplane/audit'
 import {
   type Change,
   describeRef,
@@ -12,6 +12,7 @@ import {
   MultiMap,
   parseSubject,
   type Steps,
+  someOf,
   subjectsOf,
   traitsOf,
   type World,
@@ -49,16 +50,9 @@ export async function unseenSubjects(
     canWait ? 'plan' : 'write',
   )
   if (!seen) return [uncheckedNote]
-  return subjects
-    .filter((subject) => !seen.has(subject))
-    .map((subject) =>
-      noteOn(
-        subject,
-        'unseen-subject',
-        (names, several) =>
-          `no decision in the log names ${names}; check ${several ? 'their' : 'its'} spelling`,
-      ),
-    )
+  const unseen = subjects.filter((subject) => !seen.has(subject))
+  const message = `no decision in the log names ${someOf(unseen)}; check ${unseen.length > 1 ? 'their' : 'its'} spelling`
+  return unseen.length > 0 ? [{ code: 'unseen-subject', message }] : []
 }
 
 /** A subject of an issuer that nothing trusts matches no one, so a Block of it stops no one. */
