@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto'
 import { limits, shortHash } from '@toolplane/model'
-import { Agent, request } from 'undici'
+import { EnvHttpProxyAgent, request } from 'undici'
 import type { WebhookEvent } from './events.ts'
 import { formats } from './formats.ts'
 import type { Webhook } from './settings.ts'
@@ -32,7 +32,8 @@ function signatureHeaders(key: Buffer, id: string, body: string) {
 
 export function openEndpoint({ url, secret, headers: given, ...webhook }: Webhook, consoleUrl?: string) {
   const format = formats[webhook.format]
-  const dispatcher = new Agent({ headersTimeout: limits.webhookSeconds * 1000 })
+  // A proxy could read plain HTTP, credentials included, so only HTTPS goes through one.
+  const dispatcher = new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: limits.webhookSeconds * 1000 })
   const own = Object.fromEntries(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value]))
 
   return {
