@@ -326,7 +326,7 @@ describe.skipIf(noBrowser)(`giving, ending and finding access in the console${no
     await dialog().getByText('read_many').waitFor()
     await send('jo', toolCall('read_many'))
     expect(await reviewPlan(page)).toMatch(
-      /Loses access.*write_file.*takes from the grant all prompts, and all resources but docs:\/\/a/,
+      /Loses access.*write_file.*user:jo will lose all prompts, and all resources but docs:\/\/a/,
     )
     await send('jo', toolCall('write_file'))
     await button(page, 'Apply').click()

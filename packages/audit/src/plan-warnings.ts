@@ -16,8 +16,9 @@ import {
   unmatchedEntries,
 } from '@toolplane/model'
 import { union } from 'es-toolkit'
-import { accessChange, mayGrant, sidesOf, type Trial } from './access-change.ts'
+import { accessChange, mayGrant, type Sides, sidesOf, type Trial } from './access-change.ts'
 import { noteOn } from './alike-notes.ts'
+import { contentLosses } from './content-losses.ts'
 import { endedLinks } from './ended-links.ts'
 import { gatewayGains } from './gateway-gains.ts'
 import { notesOn } from './notes.ts'
@@ -91,6 +92,24 @@ function* idleEntries({ after }: Trial, written: Stored[]): Generator<Note | und
 
 type Access = PlanResult['access']
 
+/** The routes on which someone may gain, or lose. Where the list of tools breaks off, so does this. */
+function* comparedRoutes(
+  trial: Trial,
+  access: Access,
+  way: 'gained' | 'lost',
+  reach: Reach,
+  afford: Afford,
+): Generator<Sides> {
+  const sides = sidesOf(trial)
+  const isCut = access.truncated && access[way].length === limits.accessChangesPerAnswer
+  const last = isCut ? access[way].at(-1)?.route : undefined
+  for (const route of [...reach.callable].filter(trial.visible).sort()) {
+    if (!mayGrant(way === 'gained' ? trial.after : trial.before, route)) continue
+    if (!afford(last !== undefined && route > last ? Infinity : 0)) return
+    yield sides(route)
+  }
+}
+
 function* allUnlisted(
   trial: Trial,
   routes: string[],
@@ -113,34 +132,35 @@ function* allUnlisted(
   yield* subjectGains(trial, reach, afford)
   yield* gatewayGains(trial)
   for (const route of requestable) yield* requestGains(sides(route), reach, afford)
-  // Where the list of tools breaks off, so does this.
-  const isCut = access.truncated && access.gained.length === limits.accessChangesPerAnswer
-  const last = isCut ? access.gained.at(-1)?.route : undefined
-  for (const route of granted.filter((one) => reach.callable.has(one))) {
-    if (!afford(last !== undefined && route > last ? Infinity : 0)) return
-    yield* unlistedGains(sides(route), reach, afford)
-  }
+  for (const both of comparedRoutes(trial, access, 'gained', reach, afford))
+    yield* unlistedGains(both, reach, afford)
 }
 
-/** Half of an answer's notes at most, so that they leave room for likely mistakes. */
-function* unlisted(trial: Trial, routes: string[], access: Access, reach: Reach): Steps<Note[]> {
+/** Shares of an answer's notes, which leave room for likely mistakes. */
+const shares = {
+  gains: { code: 'unlisted-gain', most: limits.problemsPerAnswer / 2 },
+  losses: { code: 'unlisted-loss', most: limits.problemsPerAnswer / 10 },
+} as const
+
+function* unlisted(
+  what: keyof typeof shares,
+  find: (afford: Afford) => Iterable<string | undefined>,
+): Steps<Note[]> {
+  const { code, most } = shares[what]
   const notes: Note[] = []
-  let room = limits.problemsPerAnswer / 2
+  let room = most
   let left: number = limits.accessComparisons
   const afford = (comparisons: number) => {
     left -= comparisons
     return left >= 0
   }
-  for (const message of allUnlisted(trial, routes, access, reach, afford)) {
+  for (const message of find(afford)) {
     if (message === undefined) yield
     else if (room-- === 0) break
-    else notes.push({ code: 'unlisted-gain', message })
+    else notes.push({ code, message })
   }
   if (room < 0 || left < 0)
-    notes.push({
-      code: 'unlisted-gain',
-      message: 'there may be more gains than a plan lists; plan a smaller part',
-    })
+    notes.push({ code, message: `there may be more ${what} than a plan lists; plan a smaller part` })
   return notes
 }
 
@@ -154,7 +174,7 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
     .filter((route) => trial.visible(route) && (stated.has(route) || after.route(route)))
     .sort()
   yield
-  const { gained: mayGain } = yield* waysInSteps(effect.changes)
+  const { gained: mayGain, lost: mayLose } = yield* waysInSteps(effect.changes)
   // A team or a Block may reach every route, and only those that the answer lists need a note.
   const listed = new Set([...access.gained, ...access.lost].map(({ route }) => route))
   const needsNote = (route: string) =>
@@ -163,7 +183,9 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
       : reach.edited.has(route) || mayGain
   const moment = { world: after, now: trial.now }
   // Only the first few reach the reader.
-  const notes = mayGain ? yield* unlisted(trial, routes, access, reach) : []
+  const notes = mayGain
+    ? yield* unlisted('gains', (afford) => allUnlisted(trial, routes, access, reach, afford))
+    : []
   function* add(found: Iterable<Note | undefined>): Steps<void> {
     for (const note of found) {
       if (note) notes.push(note)
@@ -171,6 +193,9 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
     }
     yield
   }
+  const losses = (afford: Afford) =>
+    contentLosses(comparedRoutes(trial, access, 'lost', reach, afford), reach, afford)
+  if (mayLose) yield* add(yield* unlisted('losses', losses))
   yield* add(requestLosses(trial, reach))
   for (const object of written) yield* add(unknownTeams(trial, object))
   yield* add(createdExpired(trial))

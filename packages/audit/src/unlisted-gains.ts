@@ -1,7 +1,8 @@
 import type { ToolFilter } from '@toolplane/model'
-import { describeTools, isGlob, MultiMap, matchingCost, someOf, subjectsOf } from '@toolplane/model'
-import { difference, uniq } from 'es-toolkit'
+import { describeTools, isGlob, MultiMap, matchingCost, someOf } from '@toolplane/model'
+import { difference } from 'es-toolkit'
 import type { Sides } from './access-change.ts'
+import { askersOf, describeAsker } from './askers.ts'
 import { extensions } from './extensions.ts'
 import { coverTools, entriesOf, type Holding, isWhole, termsIn } from './holdings.ts'
 import type { Afford, Reach } from './reach.ts'
@@ -69,25 +70,6 @@ export function admitsMoreNames({ route: before }: RouteAccess, { route: after }
   return !!before.pinTools || allowsMore || difference(was.deny, is.deny).length > 0
 }
 
-function* askersOf(access: RouteAccess, reach: Reach): Generator<Asker> {
-  const holders = access.holders()
-  for (const subject of uniq([
-    ...(reach.edited.has(access.key) ? holders : []),
-    ...holders.flatMap((holder) => [...reach.moved.get(holder)]),
-  ]))
-    yield { subject }
-  for (const holder of holders) {
-    const agent = reach.agents.has(holder) ? idOf('agent', holder) : undefined
-    if (agent === undefined) continue
-    const grantees = [...access.moment.world.objects.grantsOfAgent(agent)].flatMap(subjectsOf)
-    const forAll = reach.regranted.has(holder) || reach.moved.get(holder).has(holder)
-    const users = forAll
-      ? access.candidates(agent)
-      : uniq(grantees.flatMap((one) => [...reach.moved.get(one)]))
-    for (const subject of users) yield { subject, agent }
-  }
-}
-
 /** A team's gains are listed by member, which leaves out a member who has the tool today, but only for a while. */
 function* keptThroughTeams(sides: Sides, afford: Afford): Generator<[gain: string, subject: string]> {
   const [before, after] = sides
@@ -113,8 +95,7 @@ export function* unlistedGains(sides: Sides, reach: Reach, afford: Afford): Gene
   const cost = 1 + after.granted().length + before.granted().length
   for (const asker of askersOf(after, reach)) {
     if (!afford(cost)) break
-    const who = asker.agent === undefined ? asker.subject : `${asker.subject} through agent:${asker.agent}`
-    for (const gain of gainsOf(sides, asker, afford)) gainers.add(gain, who)
+    for (const gain of gainsOf(sides, asker, afford)) gainers.add(gain, describeAsker(asker))
     yield
   }
   if (reach.edited.has(after.key))

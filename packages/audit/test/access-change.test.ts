@@ -139,6 +139,18 @@ const also = (who, what) => `on a/one, ${who} will also have ${what}`
 const exposes = 'a/one may expose more names than before, besides its known tools'
 const pins = (pinTools) => manifest('RoutePolicy', 'one', { pinTools })
 
+function trialOf(given, change) {
+  const world = worldWithDefaults()
+  const documents = (values) => values.map((value) => ({ value }))
+  write(world, documents([manifest('ToolGateway', 'default', {}, 'tool-gateway'), route('one')]))
+  const ref = { kind: 'ToolCatalog', namespace: 'a', name: 'one' }
+  const spec = { upstream: url, tools: tools.map((name) => ({ name })) }
+  world.apply(world.revision + 1, [{ ...ref, after: { ...ref, spec } }])
+  write(world, documents(given))
+  const after = new World(world)
+  return { before: world, after, effect: write(after, documents([change])), now: 0, visible: () => true }
+}
+
 test.each([
   ['every tool becomes the whole route', [granted(['*'])], granted(), [], [also('user:a', whole)]],
   [
@@ -176,22 +188,55 @@ test.each([
   ['a glob narrows', [granted(['get_*'])], granted(['get_?']), [], []],
   ['pins hide what is not known', [granted(['get_a']), pins(true)], granted(['get_*', 'hidden']), [], []],
 ])('a plan shows what is gained beyond the known tools when %s', (_, given, change, gained, warned) => {
-  const world = worldWithDefaults()
-  const documents = (values) => values.map((value) => ({ value }))
-  write(world, documents([manifest('ToolGateway', 'default', {}, 'tool-gateway'), route('one')]))
-  const ref = { kind: 'ToolCatalog', namespace: 'a', name: 'one' }
-  const spec = { upstream: url, tools: tools.map((name) => ({ name })) }
-  world.apply(world.revision + 1, [{ ...ref, after: { ...ref, spec } }])
-  write(world, documents(given))
-  const after = new World(world)
-  const trial = {
-    before: world,
-    after,
-    effect: write(after, documents([change])),
-    now: 0,
-    visible: () => true,
-  }
+  const trial = trialOf(given, change)
   expect(accessChange(trial).gained.map(({ subject, tool }) => `${subject} ${tool}`)).toEqual(gained)
   const notes = planWarnings(trial).filter(({ code }) => code === 'unlisted-gain')
   expect(notes.map(({ message }) => message)).toEqual(warned)
+})
+
+const all = 'all prompts, and all resources'
+const naming = (content) => manifest('ToolGrant', 'g', { route: 'one', subjects: ['user:a'], ...content })
+const crew = (...members) => manifest('Team', 't', { members })
+const bot = (...subjects) => manifest('AgentGrant', 'u', { agent: 'bot', subjects })
+const blocked = manifest('Block', 'b', { subjects: ['user:a'] })
+const lostByA = [`on a/one, user:a will lose ${all}`]
+
+test.each([
+  ['a subject is revoked', [granted(undefined, users)], granted(undefined, ['user:b']), lostByA],
+  ['the whole route becomes every tool', [granted()], granted(['*']), lostByA],
+  ['a member leaves', [crew(...users), granted(undefined, ['team:t'])], crew('user:b'), lostByA],
+  [
+    'a team is cut down, and one member has another grant',
+    [crew(...users), granted(undefined, ['team:t']), granted(undefined, ['user:b'], 'h')],
+    granted(['*'], ['team:t']),
+    lostByA,
+  ],
+  [
+    'some are kept',
+    [granted()],
+    naming({ prompts: ['*'], resources: ['docs://a'] }),
+    ['on a/one, user:a will lose all resources but docs://a'],
+  ],
+  [
+    'a Block reaches several routes',
+    [granted(), route('two'), manifest('ToolGrant', 'h', { route: 'two', subjects: ['user:*'] })],
+    blocked,
+    [`on a/one, a/two, user:a will lose ${all}`],
+  ],
+  [
+    'an agent is taken away',
+    [granted(undefined, [...users, 'agent:bot']), bot(...users)],
+    bot('user:b'),
+    [`on a/one, user:a through agent:bot will lose ${all}`],
+  ],
+  ['another grant still gives them', [granted(), granted(undefined, ['user:*'], 'h')], granted(['*']), []],
+  ['only tools were granted', [granted(['*'])], blocked, []],
+])('a plan says which prompts and resources go with the whole route when %s', (_, given, change, lost) => {
+  const notes = planWarnings(trialOf(given, change)).filter(({ code }) => code === 'unlisted-loss')
+  expect(notes.map(({ message }) => message)).toEqual(lost)
+})
+
+test('a plan lists the named prompts and resources that are lost', () => {
+  const trial = trialOf([naming({ prompts: ['p'], resources: ['docs://a'] })], granted(['*']))
+  expect(accessChange(trial).lost.map(({ tool }) => tool)).toEqual(['prompt:p', 'resource:docs://a'])
 })

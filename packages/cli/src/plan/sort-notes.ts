@@ -21,8 +21,8 @@ export const messagesOf = ({ warnings = [] }: Warned, ...places: Place[]): strin
     .filter(({ code = '' }) => places.includes(placeOfCode[code] ?? 'warnings'))
     .map(({ message }) => message)
 
-/** A write prints no gains and losses, so by default the messages about those count as warnings. */
-export function printWarnings(warned: Warned, places: Place[] = ['gains', 'losses', 'warnings']): void {
+/** A write lists no gains, so by default the messages about them count as warnings. Only a plan tells of losses. */
+export function printWarnings(warned: Warned, places: Place[] = ['gains', 'warnings']): void {
   warn(messagesOf(warned, ...places).map((message) => `warning: ${message}`))
   warn(messagesOf(warned, 'notes').map((message) => `note: ${message}`))
 }

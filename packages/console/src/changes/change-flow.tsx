@@ -132,7 +132,10 @@ export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced
       )}
       {writing.data && (
         <>
-          <Notes notes={writing.data.warnings.filter(({ code }) => code !== 'groups')} tone="warn" />
+          <Notes
+            notes={writing.data.warnings.filter(({ code }) => code !== 'groups' && code !== 'unlisted-loss')}
+            tone="warn"
+          />
           <RolloutProgress revision={writing.data.revision}>
             {onceEnforced?.(writing.data.revision)}
           </RolloutProgress>

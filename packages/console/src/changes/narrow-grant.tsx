@@ -1,5 +1,5 @@
-import { ApiError, type Client, type Note, type UnusedGrant, type UnusedQuery } from '@toolplane/client'
-import { contents, type GrantScope, isWholeRoute, keyOf, someOf } from '@toolplane/model/schemaless'
+import { ApiError, type Client, type UnusedGrant, type UnusedQuery } from '@toolplane/client'
+import { keyOf } from '@toolplane/model/schemaless'
 import { difference, isEqual } from 'es-toolkit'
 import { useState } from 'react'
 import type { PanelArguments } from '../data/address.ts'
@@ -31,21 +31,6 @@ async function isUnchanged(client: Client, { kind, namespace, name, narrower }: 
   return (await client.get(kind, name, { namespace })).metadata.revision === narrower?.metadata.revision
 }
 
-/** A plan lists prompts and resources by their entries, and a grant of the whole route has none. */
-async function wholeRouteLosses(
-  client: Client,
-  { kind, namespace, name, used, narrower }: UnusedGrant,
-): Promise<Note[]> {
-  if (kind !== 'ToolGrant') return []
-  const { spec } = await client.get(kind, name, { namespace })
-  const kept = (used ? narrower?.spec : { tools: [] }) as GrantScope
-  if (!spec || !isWholeRoute(spec) || isWholeRoute(kept)) return []
-  const lost = contents.map((content) =>
-    kept[content] ? `all ${content} but ${someOf(kept[content])}` : `all ${content}`,
-  )
-  return [{ code: 'unlisted-loss', message: `this also takes from the grant ${lost.join(', and ')}` }]
-}
-
 /** Calls make no revision, so the log is read again for the plan, and once more just before the write. */
 function narrowing(examine: Examine, onPlan: (grant: UnusedGrant) => void): Write {
   let planned: UnusedGrant | undefined
@@ -65,9 +50,7 @@ function narrowing(examine: Examine, onPlan: (grant: UnusedGrant) => void): Writ
         detail,
       })
     }
-    const plan = await client.apply(planned.narrower, options)
-    if (!options.dryRun) return plan
-    return { ...plan, warnings: [...plan.warnings, ...(await wholeRouteLosses(client, planned))] }
+    return client.apply(planned.narrower, options)
   }
 }
 
