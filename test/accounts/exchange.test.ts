@@ -109,8 +109,8 @@ test("a refused request gets the bridge's answer, and asks the issuer nothing", 
 })
 
 test.each([
-  [[orders, 'tool-gateway'], /would also work at a gateway or the API/],
-  ['toolplane-api', /would also work at a gateway or the API/],
+  [[orders, 'tool-gateway'], /would work at Toolplane itself/],
+  ['toolplane-api', /would work at Toolplane itself/],
   [undefined, /no audience/],
 ])('a token that comes back with audience %j reaches no upstream', async (aud, cause) => {
   const token = await stack.token('ann', { claims: { aud } })

@@ -1,10 +1,8 @@
 import { createPublicKey, type JsonWebKey } from 'node:crypto'
-import { limits } from '@toolplane/model'
-import getStream from 'get-stream'
+import { boundedFetch } from '@toolplane/service-kit'
 import { z } from 'zod'
 
 const timeoutMs = 5000
-const maxBytes = limits.issuerAnswerBytes
 const leastRsaBits = 2048
 
 const common = { kid: z.string().min(1), use: z.literal('sig').optional() }
@@ -55,18 +53,16 @@ function usable(candidate: unknown): (JsonWebKey & { kid: string })[] {
 export async function fetchKeys(
   url: string,
   signal: AbortSignal,
-  get: typeof fetch = fetch,
+  get?: typeof fetch,
 ): Promise<(JsonWebKey & { kid: string })[]> {
   // A timeout that only AbortSignal.any refers to can be collected before it fires.
   const deadline = new AbortController()
   const timer = setTimeout(() => deadline.abort(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs)
   try {
-    const response = await get(url, {
-      // With 'error', Node 20 forgets the signal once the headers have come.
-      redirect: 'manual',
-      signal: AbortSignal.any([signal, deadline.signal]),
-    })
-    const body = response.body ? await getStream(response.body, { maxBuffer: maxBytes }) : ''
+    // With 'error', Node 20 forgets the signal once the headers have come.
+    const init = { redirect: 'manual', signal: AbortSignal.any([signal, deadline.signal]) }
+    const response = await boundedFetch(url, init, get)
+    const body = await response.text()
     if (!response.ok) throw new Error(`the JWKS URL answered ${response.status}`)
     const keys: unknown = body.trimStart().startsWith('{') && JSON.parse(body).keys
     if (!Array.isArray(keys)) throw new Error('the answer is not a JWKS')

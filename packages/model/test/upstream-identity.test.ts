@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { manifest, route } from '../../../test/support/manifests.ts'
-import { hasOwnAudience, secretsOf, World } from '../src/index.ts'
+import { secretsOf, upstreamTokenFault, World } from '../src/index.ts'
 import { worldWithDefaults, write } from './write.ts'
 
 const gateway = 'tool-gateway/default'
@@ -90,8 +90,13 @@ test("another gateway's audience is refused from the revision that gives it one"
   expect(world.route('a/docs').refusal.reason).toBe('AudienceNotAllowed')
   const token = (aud) => `e30.${Buffer.from(JSON.stringify({ aud })).toString('base64url')}.x`
   const { ownAudiences } = world.routeTable(gateway).table
-  const tokens = [token(['billing', 'orders']), token('billing'), 'opaque']
-  expect(tokens.map((one) => hasOwnAudience(ownAudiences, one))).toEqual([true, false, false])
+  const tokens = [token(['billing', 'orders']), token('billing'), 'opaque', 'two words']
+  expect(tokens.map((one) => upstreamTokenFault(ownAudiences, one))).toEqual([
+    'would work at Toolplane itself',
+    undefined,
+    undefined,
+    'does not fit in a header',
+  ])
 })
 
 test("a gateway with an issuer of its own does not take the installation's client there", () => {

@@ -1,3 +1,4 @@
+export * from './bounded-fetch.ts'
 export * from './broker-secret.ts'
 export * from './jwks-url.ts'
 export * from './leadership.ts'

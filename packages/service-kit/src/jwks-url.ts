@@ -1,6 +1,5 @@
-import { limits } from '@toolplane/model'
-import getStream from 'get-stream'
 import { z } from 'zod'
+import { boundedFetch } from './bounded-fetch.ts'
 
 const discoveryDocument = z.object({
   issuer: z.string(),
@@ -9,15 +8,11 @@ const discoveryDocument = z.object({
 })
 
 /** An issuer's OpenID discovery document. */
-export async function discoverIssuer(issuer: string, get: typeof fetch = fetch) {
+export async function discoverIssuer(issuer: string, get?: typeof fetch) {
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`
-  const response = await get(url, { signal: AbortSignal.timeout(5000) })
+  const response = await boundedFetch(url, { signal: AbortSignal.timeout(5000) }, get)
   if (!response.ok) throw new Error(`${url} answered ${response.status}`)
-  const document = discoveryDocument.parse(
-    JSON.parse(
-      await getStream(response.body ?? new ReadableStream(), { maxBuffer: limits.issuerAnswerBytes }),
-    ),
-  )
+  const document = discoveryDocument.parse(await response.json())
   if (document.issuer !== issuer) throw new Error(`${url} names another issuer, ${document.issuer}`)
   return document
 }

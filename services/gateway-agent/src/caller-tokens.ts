@@ -1,12 +1,12 @@
 import { timingSafeEqual } from 'node:crypto'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import {
-  hasOwnAudience,
   keyOf,
   limits,
   type RouteConfig,
   type RouteTable,
   shortHash,
+  upstreamTokenFault,
   usesCallersAccount,
 } from '@toolplane/model'
 import { agentTokenEndpoint, pathsOf } from '@toolplane/proxy-config'
@@ -48,10 +48,8 @@ export class CallerTokens {
     if (!route || !access || access.auth.mode === 'none' || !ownAudiences) return void response.writeHead(503)
     try {
       const { token, seconds } = await this.source(route, access.auth.issuer, subjectToken)
-      if (token.length > limits.tokenBytes || !/^[!-~]+$/.test(token))
-        throw new NoToken('The token does not fit in a header.')
-      if (hasOwnAudience(ownAudiences, token))
-        throw new NoToken('The token would also work at a gateway or the API, so it was not passed on.')
+      const fault = upstreamTokenFault(ownAudiences, token)
+      if (fault) throw new NoToken(`The token ${fault}, so it was not passed on.`)
       const granted = {
         access_token: token,
         token_type: 'Bearer',

@@ -1,7 +1,6 @@
 import { keyOf, limits, type RouteConfig, statedClaims } from '@toolplane/model'
-import { discoverIssuer } from '@toolplane/service-kit'
+import { boundedFetch, discoverIssuer } from '@toolplane/service-kit'
 import { readToken, Unusable } from '@toolplane/service-kit/credential-files'
-import getStream from 'get-stream'
 import { LRUCache } from 'lru-cache'
 import * as oauth from 'openid-client'
 
@@ -29,12 +28,6 @@ const exchangeOf = (subjectToken: string) => ({
   subject_token_type: accessTokenType,
   requested_token_type: accessTokenType,
 })
-
-const boundedFetch: oauth.CustomFetch = async (url, options) => {
-  const answer = await fetch(url, options as RequestInit)
-  const body = answer.body && (await getStream(answer.body, { maxBuffer: limits.issuerAnswerBytes }))
-  return new Response(body, answer)
-}
 
 async function grant(
   [tokenUrl, clientId, authentication]: [string, string, oauth.ClientAuth],

@@ -1,7 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import { startAuthorization } from '@modelcontextprotocol/client'
 import { beginLinkChannel, finishLinkChannel, type LinkRefusal } from '@toolplane/events/links'
-import { callbackNameOf, consoleUrlOf, limits, linkBinding, linkRef, oauthClientOf } from '@toolplane/model'
+import {
+  callbackNameOf,
+  consoleUrlOf,
+  limits,
+  linkBinding,
+  linkRef,
+  oauthClientOf,
+  upstreamTokenFault,
+} from '@toolplane/model'
 import { beginAttempt, holdTokens, takeAttempt } from '@toolplane/store/queries/account-tokens'
 import { z } from 'zod'
 import { type Account, type Attempt, meaningOf } from './account.ts'
@@ -10,7 +18,6 @@ import { clientChooser } from './clients.ts'
 import type { Context } from './context.ts'
 import { findServer } from './find-server.ts'
 import { errorCodeIn, Problem } from './problem.ts'
-import { tokenFault } from './token-fault.ts'
 
 type Begin = z.infer<typeof beginLinkChannel.schema>
 type Finish = z.infer<typeof finishLinkChannel.schema>
@@ -82,7 +89,7 @@ async function finish(context: Context, { subject, callbackUrl }: Finish) {
   // The state has been in a browser's address bar, and this one goes into history.
   const id = randomUUID()
   try {
-    const fault = tokenFault(route, account.tokens.accessToken)
+    const fault = upstreamTokenFault(route.gateway.ownAudiences, account.tokens.accessToken)
     if (fault) throw new Problem('set-up', `${terms.server.issuer} gave a token that ${fault}`)
     await holdTokens(db, {
       id,

@@ -12,6 +12,7 @@ import {
   readToken,
   shortHash,
   splitKey,
+  upstreamTokenFault,
   type World,
 } from '@toolplane/model'
 import { gatewayBrokerSecret } from '@toolplane/service-kit'
@@ -23,7 +24,6 @@ import { z } from 'zod'
 import { meaningOf } from './account.ts'
 import type { Context } from './context.ts'
 import { Problem } from './problem.ts'
-import { tokenFault } from './token-fault.ts'
 import type { TokenKeeper } from './token-keeper.ts'
 
 const exchangeForm = z.object({
@@ -92,7 +92,7 @@ export function tokenEndpoint(context: Context, keeper: TokenKeeper) {
     const account = samePerson && (await keeper.fresh(held))
     if (!account) throw notLinked()
     const { accessToken, refreshAt = Infinity } = account.tokens
-    const fault = tokenFault(route, accessToken)
+    const fault = upstreamTokenFault(route.gateway.ownAudiences, accessToken)
     if (fault) throw new Problem('set-up', `${account.server.issuer} gave a token that ${fault}`)
     return {
       access_token: accessToken,

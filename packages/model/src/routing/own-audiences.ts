@@ -1,3 +1,4 @@
+import { limits } from '../limits.ts'
 import { clientOf } from '../program-tokens.ts'
 import { gatewayDefaultsRef } from '../resources/stored.ts'
 import type { ObjectIndex } from '../state/object-index.ts'
@@ -56,10 +57,16 @@ export function statedClaims(token: string): Record<string, unknown> | undefined
 }
 
 /** Only a JWT can have one, since nothing else works at Toolplane. */
-export function hasOwnAudience(own: OwnAudiences, token: string): boolean {
+function hasOwnAudience(own: OwnAudiences, token: string): boolean {
   const claims = statedClaims(token) ?? {}
   return (
     own.clients.includes(clientOf(claims) ?? '') ||
     [claims.aud].flat().some((one) => typeof one === 'string' && isOwnAudience(own, one))
   )
+}
+
+/** Why a token must not go to an upstream, if it must not. */
+export function upstreamTokenFault(own: OwnAudiences | undefined, token: string): string | undefined {
+  if (token.length > limits.tokenBytes || !/^[!-~]+$/.test(token)) return 'does not fit in a header'
+  return !own || hasOwnAudience(own, token) ? 'would work at Toolplane itself' : undefined
 }

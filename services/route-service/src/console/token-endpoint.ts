@@ -1,7 +1,6 @@
 import { limits } from '@toolplane/model'
-import { discoverIssuer } from '@toolplane/service-kit'
+import { boundedFetch, discoverIssuer } from '@toolplane/service-kit'
 import type { FastifyInstance } from 'fastify'
-import getStream from 'get-stream'
 import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
 import { ApiProblem } from '../http/problems.ts'
@@ -51,18 +50,15 @@ export function relayTokenRequests(
     done(null, Object.fromEntries(new URLSearchParams(String(body)))),
   )
   async function ask(form: Record<string, string>) {
-    const response = await fetch((await tokenEndpoint()) ?? '', {
+    const response = await boundedFetch((await tokenEndpoint()) ?? '', {
       method: 'POST',
       body: new URLSearchParams({ ...form, ...client }),
       // With 'error', Node 20 forgets the signal once the headers have come.
       redirect: 'manual',
       signal: AbortSignal.timeout(10_000),
     })
-    const text = await getStream(response.body ?? new ReadableStream(), {
-      maxBuffer: limits.issuerAnswerBytes,
-    })
     if (response.status >= 300 && response.status < 400) throw new Error('the token endpoint redirects')
-    return { status: response.status, body: JSON.parse(text) }
+    return { status: response.status, body: await response.json() }
   }
   const options = { schema: { hide: true }, bodyLimit: limits.tokenRequestBytes }
   app.post(tokenPath, options, async ({ body, ip }, reply) => {
