@@ -1,7 +1,16 @@
 // Follows access and not objects, so that a grant's new name does not hide the revocation that it reverses.
 import type { AccessItem } from '@toolplane/api'
-import { type Change, entriesBeyond, routeKeyOf, type Stored, subjectsOf, traitsOf } from '@toolplane/model'
-import { groupBy, isEqual, omit, uniqBy } from 'es-toolkit'
+import {
+  type Change,
+  entriesBeyond,
+  everyUser,
+  limits,
+  routeKeyOf,
+  type Stored,
+  subjectsOf,
+  traitsOf,
+} from '@toolplane/model'
+import { groupBy, isEqual, memoize, omit, uniqBy } from 'es-toolkit'
 
 type Versions = Pick<Change, 'before' | 'after'>
 type Item = Pick<AccessItem, 'tool' | 'kind'>
@@ -84,7 +93,7 @@ export function* gainsOf(changes: Change[], gained: AccessItem[], most: number):
 const termsOf = (grant?: Stored) => grant?.spec && omit(grant.spec as { subjects: string[] }, ['subjects'])
 
 /** For each gain that a change bears on, how much of it the grant gave before and after. */
-function* stepsOf({ before, after }: Versions, open: Map<string, Set<Gain>>) {
+function* stepsOf({ before, after }: Versions, open: (key: string) => Set<Gain>) {
   const keysOf = (grant?: Stored) => new Set(grant?.expired ? [] : holdingsOf(grant))
   // Toolplane only recorded that it had expired.
   if (after?.expired && isEqual(before?.spec, after.spec)) return
@@ -92,7 +101,7 @@ function* stepsOf({ before, after }: Versions, open: Map<string, Set<Gain>>) {
   const sameTerms = isEqual(termsOf(before), termsOf(after))
   for (const key of new Set([...was, ...is])) {
     if (sameTerms && was.has(key) && is.has(key)) continue
-    for (const gain of open.get(key) ?? []) {
+    for (const gain of open(key)) {
       const from = before && was.has(key) ? extentOf(before, gain.item) : extents.none
       const to = after && is.has(key) ? extentOf(after, gain.item) : extents.none
       yield { key, gain, from, to }
@@ -106,7 +115,13 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
   history: Earlier[],
 ): Generator<void, [Gain, Earlier][]> {
   const keyed = groupBy(gains, keyOfGain)
-  const open = new Map(Object.entries(keyed).map(([key, alike]) => [key, new Set(alike)]))
+  let copies: number = limits.tracedGains
+  const open = memoize((key: string) => {
+    // What everyone gains, each person gains. Each has a copy, since one may have had it back and another not.
+    const shared = copies > 0 ? (keyed[key.replace(/ user:.+/, ` ${everyUser}`)] ?? []) : []
+    copies -= shared.length
+    return new Set(keyed[key] ?? shared.map((gain) => ({ ...gain })))
+  })
   const found: [Gain, Earlier][] = []
   for (const changes of Object.values(groupBy(history, ({ revision }) => `#${revision}`))) {
     const steps = []
@@ -118,7 +133,7 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
     for (const { key, gain, from, to } of steps.filter(({ from, to }) => to > from)) {
       given.set(gain, Math.max(to, given.get(gain) ?? from))
       // What was taken before this has been given back already.
-      if (to === extents.whole) open.get(key)?.delete(gain)
+      if (to === extents.whole) open(key).delete(gain)
     }
     for (const { gain, from, to, change } of steps)
       if (from > Math.max(to, given.get(gain) ?? to)) found.push([gain, change])

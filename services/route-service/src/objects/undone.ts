@@ -1,6 +1,14 @@
 import type { PlanResult } from '@toolplane/api'
 import { type Gain, gainsOf, revocationsOf, undoneBy } from '@toolplane/audit'
-import { type Change, describeRef, isDeclaredChange, limits, term } from '@toolplane/model'
+import {
+  type Change,
+  describeRef,
+  everyUser,
+  isDeclaredChange,
+  limits,
+  routeKeyOf,
+  term,
+} from '@toolplane/model'
 import { inSteps, pacer } from '@toolplane/service-kit/in-steps'
 import { type LastChange, lastChanges } from '@toolplane/store/queries/last-changes'
 import { type ChangeQuery, listChanges } from '@toolplane/store/queries/list-changes'
@@ -32,12 +40,27 @@ async function overwritten(context: Context, revision: number, changes: Change[]
   return found
 }
 
+/** Finds the grants that may once have given a gain. What everyone gains, anyone may have had. */
+function termOf({ grant, subject }: Gain): string {
+  if (subject !== everyUser) return term(grant.kind, subject)
+  const route = routeKeyOf(grant)
+  return route ? term('route', route) : grant.kind
+}
+
 /** Each gain with the changes that took it away, under whatever name its grant had then. */
 async function* regained(context: Context, revision: number, gains: Gain[]) {
-  const byNamespace = Object.entries(groupBy(gains, ({ grant }) => grant.namespace))
-  for (const [namespace, own] of byNamespace.slice(0, limits.tracedObjects)) {
-    const terms = uniq(own.map(({ grant, subject }) => term(grant.kind, subject)))
-    const query = { namespaces: [namespace], terms, limit: limits.tracedGrantChanges }
+  // Everyone's gains are read apart, by kind, so that their many changes do not crowd out those of a named subject.
+  const scopeOf = ({ grant, subject }: Gain) => ({
+    namespaces: [grant.namespace],
+    kind: subject === everyUser ? grant.kind : undefined,
+  })
+  const groups = Object.values(groupBy(gains, (gain) => JSON.stringify(scopeOf(gain))))
+  for (const own of groups.slice(0, limits.tracedObjects)) {
+    const query = {
+      ...scopeOf(own[0] as Gain),
+      terms: uniq(own.map(termOf)),
+      limit: limits.tracedGrantChanges,
+    }
     yield* await inSteps(revocationsOf(own, await historyOf(context, revision, query)))
   }
 }
