@@ -13,8 +13,8 @@ describe.skipIf(noBrowser)(`the console's layout${noBrowser}`, () => {
   afterAll(() => Promise.all([browser?.stop(), stack?.stop()]))
 
   async function expectWhole(page, view) {
-    // A phone, a window too narrow for every column, and a laptop.
-    for (const width of [390, 900, 1280]) {
+    // A phone, two windows too narrow for every column, and a laptop.
+    for (const width of [390, 900, 1100, 1280]) {
       await page.setViewportSize({ width, height: 900 })
       expect.soft(await layoutFaults(page), `${view} at ${width} px`).toEqual([])
     }

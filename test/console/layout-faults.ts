@@ -8,7 +8,7 @@ export const layoutFaults = (page: Page) =>
     const faults = new Set<string>()
     const checks: Record<string, [string, (element: Element) => boolean]> = {
       'too wide': [
-        'html, main, .panel, th, td, .notice, .card:not(.grid, .table)',
+        'html, main, .panel, th, td, .notice, .card:not(.grid)',
         (box) => box.scrollWidth > box.clientWidth + 1,
       ],
       cut: ['.side code', (name) => name.scrollHeight > name.clientHeight + 1],
