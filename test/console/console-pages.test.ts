@@ -132,6 +132,20 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     await page.close()
   })
 
+  test('History holds still under the pointer', async () => {
+    const page = await open('/history?kind=Team')
+    const top = page.getByRole('article').first()
+    await top.hover()
+    const before = await top.getAttribute('aria-label')
+    const { revision } = await stack.apply(team('latecomers', []))
+    const arrived = page.getByRole('article', { name: `Revision ${revision}`, exact: true })
+    await page.getByText('Newer rows appear').or(arrived).waitFor()
+    expect(await top.getAttribute('aria-label')).toBe(before)
+    await page.mouse.move(0, 0)
+    await arrived.waitFor()
+    await page.close()
+  })
+
   test('what is wrong with a manifest, a request or a token is said in plain words', async () => {
     const detail = async (path, token = stack.endpoints.token) => {
       const headers = { authorization: `Bearer ${token}` }

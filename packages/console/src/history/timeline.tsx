@@ -4,6 +4,7 @@ import { groupBy } from 'es-toolkit'
 import { useAsOf } from '../data/address.ts'
 import { present } from '../data/query-client.ts'
 import { useSession } from '../session/session.ts'
+import { HeldStill } from '../ui/held-still.tsx'
 import { PageLink } from '../ui/links.tsx'
 import { Empty, Loaded } from '../ui/states.tsx'
 import { Name, Time } from '../ui/text.tsx'
@@ -50,6 +51,8 @@ export function Timeline({ filter }: { filter: HistoryQuery }) {
     queryFn: ({ pageParam: cursor, signal }) => client.history({ ...filter, cursor, signal }),
     initialPageParam: undefined as string | undefined,
     getNextPageParam: ({ next }) => next,
+    // Or the pointer could come to hold an answer from an earlier visit.
+    gcTime: 0,
   })
   return (
     <Loaded query={query}>
@@ -63,23 +66,28 @@ export function Timeline({ filter }: { filter: HistoryQuery }) {
             </Empty>
           )
         return (
-          <>
-            <ol className="timeline">
-              {revisions.map(([key, changes]) => (
-                <Revision key={key} changes={changes} route={filter.route} />
-              ))}
-            </ol>
-            {query.hasNextPage && (
-              <button
-                type="button"
-                className="more"
-                disabled={query.isFetchingNextPage}
-                onClick={() => query.fetchNextPage()}
-              >
-                Show older
-              </button>
+          <HeldStill rows={revisions} keyOf={([key]) => key}>
+            {(shown, pointing) => (
+              <>
+                <ol className="timeline" {...pointing}>
+                  {shown.map(([key, changes]) => (
+                    <Revision key={key} changes={changes} route={filter.route} />
+                  ))}
+                </ol>
+                {query.hasNextPage && (
+                  <button
+                    type="button"
+                    className="more"
+                    disabled={query.isFetchingNextPage}
+                    // A key may press it while the pointer rests on the list.
+                    onClick={() => query.fetchNextPage().then(pointing.onPointerLeave)}
+                  >
+                    Show older
+                  </button>
+                )}
+              </>
             )}
-          </>
+          </HeldStill>
         )
       }}
     </Loaded>

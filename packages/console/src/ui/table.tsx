@@ -1,5 +1,6 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { type ReactNode, useRef, useState } from 'react'
+import { type ReactNode, useRef } from 'react'
+import { HeldStill, type Pointing } from './held-still.tsx'
 
 export interface Column<Row> {
   title: string
@@ -15,15 +16,14 @@ interface Props<Row> {
   columns: Column<Row>[]
   keyOf(row: Row): string
   empty: ReactNode
-  /** Hears when the pointer comes over the table, and when it leaves. */
-  onPointing?(pointing: boolean): void
+  pointing?: Pointing
 }
 
 // Of a row with one line. Each is measured once it is drawn.
 const rowHeight = 38
 
 /** Only the rows near the view are in the document, so a table costs the same at any length. */
-export function Table<Row>({ label, rows, columns, keyOf, empty, onPointing }: Props<Row>) {
+export function Table<Row>({ label, rows, columns, keyOf, empty, pointing }: Props<Row>) {
   const scroller = useRef<HTMLElement>(null)
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -43,8 +43,7 @@ export function Table<Row>({ label, rows, columns, keyOf, empty, onPointing }: P
       aria-label={label}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
       tabIndex={0}
-      onPointerEnter={() => onPointing?.(true)}
-      onPointerLeave={() => onPointing?.(false)}
+      {...pointing}
     >
       <table aria-rowcount={rows.length + 1}>
         <thead>
@@ -82,18 +81,8 @@ export function Table<Row>({ label, rows, columns, keyOf, empty, onPointing }: P
   )
 }
 
-/** For rows that keep arriving. They hold still under the pointer, so that a click meets the one it was aimed at. */
-export function LiveTable<Row>({ rows, ...rest }: Omit<Props<Row>, 'onPointing'>) {
-  const [held, setHeld] = useState<Row[]>()
-  const [shownFirst, newest] = [held ?? rows, rows].map(([first]) => first && rest.keyOf(first))
-  return (
-    <>
-      <Table {...rest} rows={held ?? rows} onPointing={(pointing) => setHeld(pointing ? rows : undefined)} />
-      {shownFirst !== newest && (
-        <p className="notice floating" role="status">
-          Newer rows appear when the pointer leaves the table.
-        </p>
-      )}
-    </>
-  )
-}
+export const LiveTable = <Row,>({ rows, ...rest }: Omit<Props<Row>, 'pointing'>) => (
+  <HeldStill rows={rows} keyOf={rest.keyOf}>
+    {(shown, pointing) => <Table {...rest} rows={shown} pointing={pointing} />}
+  </HeldStill>
+)
