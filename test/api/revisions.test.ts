@@ -93,9 +93,11 @@ test('a large revision is split into CloudEvents that hold every object', async 
   expect(parts.flatMap(({ data }) => data.changes)).toHaveLength(1500)
 })
 
-test('a wiped stream is filled again from Postgres', async () => {
+test('a wiped stream is filled again from Postgres, with the events that the writers sent', async () => {
+  const sent = await streamed()
   await (await bus.manager()).streams.delete(changeStream.name)
   await streamHoldsEveryRevisionInOrder()
+  expect(await streamed()).toEqual(sent)
 })
 
 test('Postgres itself refuses to rewrite history', async () => {

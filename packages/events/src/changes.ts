@@ -42,12 +42,14 @@ function masked(data: ChangeEvent['data']): ChangeEvent['data'] {
   return shown === data ? data : { ...shown, masked: true }
 }
 
+/** A revision is cut alike as it was written and as it is read back, so one replica can send what another began. */
 export function* changeEventsInSteps(revision: Revision): Steps<ChangeEvent[]> {
   const parts: ChangedObject[][] = []
   let room = 0
   for (const change of revision.changes) {
-    const { before: _, ...rest } = change
-    const changed = { ...rest, action: actionOf(change) }
+    const { kind, namespace, name, after } = change
+    const actor = change.actor === revision.actor ? undefined : change.actor
+    const changed = { kind, namespace, name, actor, after, action: actionOf(change) }
     const bytes = Buffer.byteLength(JSON.stringify(changed))
     if (bytes > room) {
       parts.push([])

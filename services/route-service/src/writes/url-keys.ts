@@ -7,9 +7,11 @@ import {
   maskedValue,
   maskText,
   refOf,
+  type Steps,
   secretParameters,
   type World,
 } from '@toolplane/model'
+import { inSteps } from '@toolplane/service-kit/in-steps'
 import { everHeld, type HeldText } from '@toolplane/store/queries/ever-held'
 import { fitted } from '../cluster/declare.ts'
 import type { Context } from '../context.ts'
@@ -70,6 +72,15 @@ function unmask(world: World, edit: RequestedEdit, suspects: Suspect[], mayWrite
   return object === edit.object ? edit : { ...edit, object }
 }
 
+function* withQueries(edits: RequestedEdit[]): Steps<Set<RequestedEdit>> {
+  const queried = new Set<RequestedEdit>()
+  for (const edit of edits) {
+    if (edit.object && JSON.stringify(edit.object).includes('?')) queried.add(edit)
+    yield
+  }
+  return queried
+}
+
 /**
  * The edits as they are to be stored. A URL that would bring a key into history is refused, or in a cluster withdrawn.
  * One that the object has ever had brings nothing new, so it survives a rollback of a release, and a time in which
@@ -82,7 +93,7 @@ export async function withoutNewKeys(
   mayWrite = (_namespace: string) => true,
 ): Promise<RequestedEdit[]> {
   // Most writes have no query anywhere, and need no look at the world.
-  const queried = new Set(edits.filter(({ object }) => object && JSON.stringify(object).includes('?')))
+  const queried = await inSteps(withQueries(edits))
   if (queried.size === 0) return edits
   const world = await follower.catchUp()
   const suspects: Suspect[] = []

@@ -45,10 +45,7 @@ export interface Writer {
    * Gives the new revision, or the current one when there were no changes.
    */
   commit(author: Author, decide: Decide, options?: CommitOptions): Promise<number>
-  /**
-   * Gives this replica's newest revision once, which saves the relay reading it back. Not one of several changes:
-   * every replica must cut those into the same events, so all go by the stored form.
-   */
+  /** Gives this replica's newest revision once, which saves the relay reading it back. */
   takeLast(): Revision | undefined
   /** Whether a bulk write is under way, behind which an urgent write passes all that wait. */
   isInBulk(): boolean
@@ -109,7 +106,7 @@ export function createWriter(database: Database, follower: WorldFollower): Write
       return revision
     })
     if (typeof made === 'number') return made
-    last = made.changes.length === 1 ? made : undefined
+    last = made
     follower.advance(made)
     return made.number
   }
