@@ -17,6 +17,8 @@ export interface Context extends Runtime {
   /** Calls back after each revision, whichever replica wrote it. Returns the way to stop. */
   onRevision(listener: (effect: Effect) => void): () => void
   writer: Writer
+  /** The answers to large writes that are being worked out. Each revision meanwhile makes them start again. */
+  largeAnswers: Set<Promise<unknown>>
   rollout: Rollout
   close(): Promise<void>
 }
@@ -41,6 +43,7 @@ export async function openContext(settings: RouteServiceSettings, runtime: Runti
     follower,
     rollout,
     writer: createWriter(database, follower),
+    largeAnswers: new Set(),
     onRevision(listener) {
       revisions.on('revision', listener)
       return () => revisions.off('revision', listener)

@@ -56,6 +56,7 @@ export async function recordProbes(context: Context, batch: Probed[]): Promise<v
     tellsOfRoute(probed) ? Array.from(routes, (key) => ({ key, ...probed })) : [],
   )
   for (const some of shortRuns(listings)) {
+    await Promise.allSettled(context.largeAnswers)
     await follower.catchUp()
     const changesOf = (world: World, now: Date) =>
       some.flatMap(({ key, target, ...probed }) => {

@@ -22,7 +22,7 @@ import { isUrgent, refuseGivingBack } from './urgent.ts'
 import { withoutNewKeys } from './url-keys.ts'
 import { viewersWorld } from './viewers-world.ts'
 import { requireChanges, requireReach, requireRole } from './write-rights.ts'
-import type { Author } from './writer.ts'
+import { type Author, manyChanges } from './writer.ts'
 
 /** What an endpoint wants written. Its functions see the newest world while other writers wait, and may throw. */
 export interface Intent {
@@ -153,12 +153,14 @@ export async function write(context: Context, request: WriteRequest, intent: Int
     )
     intent.report?.(decided.changes)
     const unread = async () => ({ changes: [], skipped: [], access: { gained: [], lost: [] }, warnings: [] })
-    const [answer] = await Promise.all([
-      // 7. What it gained and lost, now that no writer waits for this.
-      (intent.unread ? unread() : account()).finally(stopNoting),
-      // 8. The wait until it is enforced, if one was asked for.
-      confirm(context, request, revision, decided),
-    ])
+    // 7. What it gained and lost, now that no writer waits for this.
+    const answering: ReturnType<typeof account> = (intent.unread ? unread() : account()).finally(() => {
+      stopNoting()
+      context.largeAnswers.delete(answering)
+    })
+    if (decided.changes.length > manyChanges) context.largeAnswers.add(answering)
+    // 8. The wait until it is enforced, if one was asked for.
+    const [answer] = await Promise.all([answering, confirm(context, request, revision, decided)])
     return { revision, ...answer }
   } catch (error) {
     stopNoting()

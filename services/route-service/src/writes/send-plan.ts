@@ -1,9 +1,7 @@
 import { type PlanResult, planResult } from '@toolplane/api'
 import type { FastifyReply } from 'fastify'
 import { sendInPieces } from '../http/send-in-pieces.ts'
-
-// Fewer take only milliseconds to check and encode at once.
-const manyChanges = 1000
+import { manyChanges } from './writer.ts'
 
 const withoutChanges = planResult.omit({ changes: true })
 

@@ -51,8 +51,8 @@ export interface Writer {
   isInBulk(): boolean
 }
 
-// Past this, each step of a write is long enough to be worth a round trip between them.
-const manyChanges = 1000
+// Past this, each step of a write is long enough to be worth a pause or a round trip between them.
+export const manyChanges = 1000
 // Deciding the largest apply takes longer than a transaction may otherwise idle.
 const bulkDecisionSeconds = 120
 // After this long a bulk write no longer gives way, or a stream of revocations could hold it off for ever.
