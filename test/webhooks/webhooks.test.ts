@@ -374,6 +374,7 @@ test.each([
   [{ headers: { authorization: 'canary\n' } }, '0.headers.authorization: must be printable'],
   [{ format: 'slack', events: ['decisions'] }, "0.events: Slack's format is only for requests"],
   [{ namespaces: ['a'] }, '0.namespaces: is only for'],
+  [{ proxy: 'canary:3128' }, '0.proxy: must be a URL'],
 ])('a webhook with %j is refused, and no value is quoted', async (wrong, message) => {
   const TOOLPLANE_WEBHOOKS = JSON.stringify([
     { name: 'a', url: 'https://siem.invalid/canary', secret, ...wrong },

@@ -99,8 +99,11 @@ export function deliverToWebhooks(
   ]
   return {
     async stop() {
-      await Promise.all(workers.map((worker) => worker.stop()))
-      await Promise.all(opened.map(({ endpoint }) => endpoint.close()))
+      // Together, since only closing ends a request that has not connected yet.
+      await Promise.all([
+        ...workers.map((one) => one.stop()),
+        ...opened.map(({ endpoint }) => endpoint.close()),
+      ])
     },
   }
 }

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto'
 import { limits, shortHash } from '@toolplane/model'
-import { EnvHttpProxyAgent, request } from 'undici'
+import { Agent, type Dispatcher, Pool, ProxyAgent, request } from 'undici'
 import type { WebhookEvent } from './events.ts'
 import { formats } from './formats.ts'
 import type { Webhook } from './settings.ts'
@@ -30,10 +30,17 @@ function signatureHeaders(key: Buffer, id: string, body: string) {
   return { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': `v1,${signature}` }
 }
 
+function dispatcherFor(proxy?: string): Dispatcher {
+  const headersTimeout = limits.webhookSeconds * 1000
+  if (!proxy) return new Agent({ headersTimeout })
+  // Or the proxy would have five minutes to answer CONNECT.
+  const clientFactory = (origin: URL, options: object) => new Pool(origin, { ...options, headersTimeout })
+  return new ProxyAgent({ uri: proxy, headersTimeout, clientFactory })
+}
+
 export function openEndpoint({ url, secret, headers: given, ...webhook }: Webhook, consoleUrl?: string) {
   const format = formats[webhook.format]
-  // A proxy could read plain HTTP, credentials included, so only HTTPS goes through one.
-  const dispatcher = new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: limits.webhookSeconds * 1000 })
+  const dispatcher = dispatcherFor(webhook.proxy)
   const own = Object.fromEntries(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value]))
 
   return {

@@ -18,6 +18,7 @@ const webhook = z
     headers: z
       .record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]+$/, 'must be printable ASCII'))
       .default({}),
+    proxy: z.url({ protocol: /^https?$/, error: 'must be a URL such as http://proxy:3128' }).optional(),
     events: z.array(z.enum(webhookTopics)).min(1).optional(),
     namespaces: z.array(fields.namespaceName).min(1).optional(),
     backfill: z.boolean().default(false),
