@@ -4,6 +4,7 @@ import type {
   Content,
   ContentAction,
   ResolvedRoute,
+  Terms,
   ToolAction,
   ToolFacts,
   World,
@@ -16,6 +17,7 @@ import {
   compileExposure,
   compileRouteExposure,
   conditionsFor,
+  contentMatcher,
   coversTool,
   describeRef,
   type Exposure,
@@ -27,13 +29,14 @@ import {
   type MethodClass,
   originOf,
   parseSubject,
+  perObject,
   pinsOf,
   plainToolsOf,
   promptsOf,
   requestPoliciesOf,
   wholeRouteEntry,
 } from '@toolplane/model'
-import { memoize, once, partition, sortBy, uniq } from 'es-toolkit'
+import { memoize, once, partition, sortBy, uniq, without } from 'es-toolkit'
 import { contentRows, kindOf } from './content-rows.ts'
 import { describeBounds, entriesOf, type Held, type Holding, isWhole, termsIn } from './holdings.ts'
 import { factsAt, inForce, type Moment } from './moment.ts'
@@ -53,6 +56,9 @@ const isContent = (target?: Target): target is ContentAction =>
   typeof target === 'object' && 'content' in target
 
 const nameIn = (target: string | ToolAction): string => (typeof target === 'string' ? target : target.tool)
+
+/** The same bounds each time, so that their matchers are compiled once. */
+const boundsOf = perObject((terms: Terms): Bounds => ({ own: [terms] }))
 
 export function coversEntry(access: RouteAccess, holdings: Holding[]): (entry: string) => boolean {
   const held = new Set(entriesOf(holdings))
@@ -376,11 +382,15 @@ export class RouteAccess {
   /** A row for each of these prompts or resources that the subject may get. */
   namedContentRows(asker: Asker, content: Content, names: string[]): AccessRow[] {
     const held = this.standing(asker)
+    if (!held) return []
     const kind = kindOf[content]
-    return names.flatMap((name) => {
+    // One matcher stands for `contentNamed`, which would compile the grants and word a refusal for each name.
+    const isNamed = contentMatcher(this.bounds(held, { content }) ?? {}, content)
+    const conditions = without(conditionsFor('other', !!held.agents), 'contentNamed')
+    return names.filter(isNamed).flatMap((name) => {
       const about = { content, names: [name] }
-      if (!held || !this.passes('other', asker, held, about)) return []
-      const fits = ({ terms }: Holding) => !terms || !boundsFault({ own: [terms] }, about)
+      if (!conditions.every((condition) => this.meets(condition, asker, held, about))) return []
+      const fits = ({ terms }: Holding) => !terms || contentMatcher(boundsOf(terms), content)(name)
       const giving = (holdings: Holding[] = []) => this.covering(holdings.filter(fits), about)
       const via = [...giving(held.own), ...held.use, ...giving(held.agents)]
       return {
