@@ -19,6 +19,7 @@ export interface Running {
 }
 
 const takeOverMs = 2000
+const heartbeatsPerWait = 4
 const [taken, ended] = ['taken', 'ended']
 
 export class ParkedCalls {
@@ -84,7 +85,12 @@ export class ParkedCalls {
     const stopListening = this.mailbox.listen(address, (text) =>
       hold(text.length) ? inbox.emit('mail', text) : close(true),
     )
+    const heartbeat = setInterval(
+      () => this.mailbox.send(`${address} alive`, ''),
+      (limits.inputSeconds * 1000) / heartbeatsPerWait,
+    ).unref()
     const close = (cancel: boolean) => {
+      clearInterval(heartbeat)
       if (cancel) this.mailbox.send(`${address} cancel`, '', owner)
       stopListening()
       ending.abort()
@@ -111,11 +117,18 @@ export class ParkedCalls {
   }
 
   async #handOver(owner: string, running: Running, to: string): Promise<void> {
-    const stopListening = this.mailbox.listen(`${to} cancel`, () => running.stop(true))
+    const cancel = () => running.stop(true)
+    // The other replica may die, or its cancellation be lost. The server's silence would not tell: it may be at work.
+    const silence = setTimeout(cancel, limits.inputSeconds * 1000).unref()
+    const listening = [
+      this.mailbox.listen(`${to} cancel`, cancel),
+      this.mailbox.listen(`${to} alive`, () => silence.refresh()),
+    ]
     this.mailbox.send(to, taken)
     for await (const message of running.messages) this.mailbox.send(to, messageText(message), owner)
     this.mailbox.send(to, ended)
-    stopListening()
+    clearTimeout(silence)
+    for (const stopListening of listening) stopListening()
     running.stop(false)
   }
 }
