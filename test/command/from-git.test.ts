@@ -315,18 +315,19 @@ test('a plan names who made each change that it undoes, and no one whose change 
 describe('a plan names the revocations that it reverses', () => {
   let count = 0
   /** Stores each state of a namespace's grants under its reason, and gives the reasons that the last would undo. */
-  async function undone(states, planned) {
+  async function undone(states, planned, besides = []) {
     const namespace = `undo${++count}`
-    const files = (grants) => [
+    const files = (grants, more = []) => [
       route(`${namespace}/docs`, upstream.url),
       ...Object.entries(grants).map(([name, { kind = 'ToolGrant', ...spec }]) =>
         manifest(kind, `${namespace}/${name}`, kind === 'ToolGrant' ? { route: 'docs', ...spec } : spec),
       ),
+      ...more,
     ]
     const prune = [namespace]
     for (const [reason, grants] of Object.entries(states))
       await stack.client.apply(files(grants), { prune, reason })
-    const { changes } = await stack.client.apply(files(planned), { prune, dryRun: true })
+    const { changes } = await stack.client.apply(files(planned, besides), { prune, dryRun: true })
     return changes.flatMap(({ action, undoes = [] }) =>
       action === 'delete' ? [] : undoes.map(({ reason }) => reason),
     )
@@ -337,6 +338,8 @@ describe('a plan names the revocations that it reverses', () => {
   })
   const [both, bob, eve] = [of('bob', 'eve'), of('bob'), of('eve')]
   const crew = { ...both, subjects: ['team:crew'] }
+  const lister = { ...eve, tools: ['list_docs'] }
+  const brief = { ...eve, expiresAt: new Date(Date.now() + 86_400_000).toISOString() }
   const viewers = ({ subjects }) => ({ kind: 'RoleGrant', role: 'viewer', subjects })
   beforeAll(() => stack.apply(team('crew', ['user:eve'])))
 
@@ -365,8 +368,41 @@ describe('a plan names the revocations that it reverses', () => {
     ['but none that it keeps', { git: { a: both }, out: { a: bob } }, { b: of('bob', 'new') }, []],
     ['nor of other tools', { git: { a: eve }, out: {} }, { b: { ...eve, tools: ['get_secret'] } }, []],
     ['nor one reversed before', { git: { a: eve }, old: {}, back: { b: eve }, out: {} }, { c: eve }, ['out']],
+    [
+      'nor of what a team still gives',
+      { git: { a: eve, b: crew }, out: { b: crew } },
+      { b: crew, c: of('*') },
+      [],
+    ],
+    [
+      'nor of a role that another grant still gives',
+      { git: { a: viewers(eve), b: viewers(both) }, out: { b: viewers(both) } },
+      { b: viewers(both), c: viewers(eve) },
+      [],
+    ],
+    [
+      'though another grant gives a part',
+      { git: { a: eve, b: lister }, out: { b: lister } },
+      { b: lister, c: of('*') },
+      ['out'],
+    ],
+    [
+      'though another grant gives it for a while',
+      { git: { a: eve, b: brief }, out: { b: brief } },
+      { b: brief, c: of('*') },
+      ['out'],
+    ],
   ])('%s', async ([, states, planned, reasons]) => {
     expect(await undone(states, planned)).toEqual(reasons)
+  })
+
+  test('but none of someone who would be blocked', async () => {
+    const block = manifest('Block', 'leaver', { subjects: ['user:leaver'] })
+    const withEveryone = (besides) => undone({ git: { a: of('leaver') }, out: {} }, { b: of('*') }, besides)
+    expect(await withEveryone([block])).toEqual([])
+    await stack.apply(block)
+    expect(await withEveryone([])).toEqual([])
+    expect(await withEveryone([{ delete: { kind: 'Block', name: 'leaver' } }])).toEqual(['out'])
   })
 })
 

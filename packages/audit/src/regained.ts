@@ -2,13 +2,16 @@
 import type { AccessItem } from '@toolplane/api'
 import {
   type Change,
+  describeRef,
   entriesBeyond,
   everyUser,
+  identitiesOf,
   limits,
   routeKeyOf,
   type Stored,
   subjectsOf,
   traitsOf,
+  type World,
 } from '@toolplane/model'
 import { groupBy, isEqual, memoize, omit, uniqBy } from 'es-toolkit'
 
@@ -23,6 +26,8 @@ export interface Gain {
   /** Of a ToolGrant. */
   item?: Item
 }
+
+export type Benefits = (subject: string, gain: Gain) => boolean
 
 /** The route, agent or role that a grant gives. A request's grant is meant to end, so its end is no revocation. */
 function targetOf(object?: Stored): string | undefined {
@@ -90,6 +95,26 @@ export function* gainsOf(changes: Change[], gained: AccessItem[], most: number):
   return gains
 }
 
+/** Whether a subject would be better off for a gain. Not if it is blocked after the changes, or has all of it before. */
+export function benefitsIn({ objects }: World, changes: Change[]): Benefits {
+  const blocks = changes.filter(({ kind }) => kind === 'Block')
+  const changed = new Set(blocks.map(describeRef))
+  const toBlock = new Set(blocks.flatMap(({ after }) => subjectsOf(after)))
+  const blocked = (subject: string) =>
+    toBlock.has(subject) ||
+    [...objects.naming('Block', subject)].some((one) => !changed.has(describeRef(one)))
+  const grantsBy = memoize((kind: Stored['kind']) =>
+    memoize((holder: string) => groupBy([...objects.naming(kind, holder)], (one) => targetOf(one) ?? '')),
+  )
+  return (subject, { grant, item }) =>
+    !blocked(subject) &&
+    ![...identitiesOf(objects, subject)].some((holder) =>
+      grantsBy(grant.kind)(holder)[targetOf(grant) ?? '']?.some(
+        (held) => extentOf(held, item) === extents.whole,
+      ),
+    )
+}
+
 const termsOf = (grant?: Stored) => grant?.spec && omit(grant.spec as { subjects: string[] }, ['subjects'])
 
 /** For each gain that a change bears on, how much of it the grant gave before and after. */
@@ -113,6 +138,7 @@ function* stepsOf({ before, after }: Versions, open: (key: string) => Set<Gain>)
 export function* revocationsOf<Earlier extends Versions & { revision: number }>(
   gains: Gain[],
   history: Earlier[],
+  benefits: Benefits,
 ): Generator<void, [Gain, Earlier][]> {
   const keyed = groupBy(gains, keyOfGain)
   let copies: number = limits.tracedGains
@@ -120,7 +146,8 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
     // What everyone gains, each person gains. Each has a copy, since one may have had it back and another not.
     const shared = copies > 0 ? (keyed[key.replace(/ user:.+/, ` ${everyUser}`)] ?? []) : []
     copies -= shared.length
-    return new Set(keyed[key] ?? shared.map((gain) => ({ ...gain })))
+    const own = keyed[key] ?? shared.map((gain) => ({ ...gain }))
+    return new Set(own.filter((gain) => benefits(key.slice(`${targetOf(gain.grant)} `.length), gain)))
   })
   const found: [Gain, Earlier][] = []
   for (const changes of Object.values(groupBy(history, ({ revision }) => `#${revision}`))) {

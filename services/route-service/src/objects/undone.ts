@@ -1,5 +1,5 @@
 import type { PlanResult } from '@toolplane/api'
-import { type Gain, gainsOf, revocationsOf, undoneBy } from '@toolplane/audit'
+import { type Benefits, benefitsIn, type Gain, gainsOf, revocationsOf, undoneBy } from '@toolplane/audit'
 import {
   type Change,
   describeRef,
@@ -48,7 +48,7 @@ function termOf({ grant, subject }: Gain): string {
 }
 
 /** Each gain with the changes that took it away, under whatever name its grant had then. */
-async function* regained(context: Context, revision: number, gains: Gain[]) {
+async function* regained(context: Context, revision: number, gains: Gain[], benefits: Benefits) {
   // Everyone's gains are read apart, by kind, so that their many changes do not crowd out those of a named subject.
   const scopeOf = ({ grant, subject }: Gain) => ({
     namespaces: [grant.namespace],
@@ -61,7 +61,7 @@ async function* regained(context: Context, revision: number, gains: Gain[]) {
       terms: uniq(own.map(termOf)),
       limit: limits.tracedGrantChanges,
     }
-    yield* await inSteps(revocationsOf(own, await historyOf(context, revision, query)))
+    yield* await inSteps(revocationsOf(own, await historyOf(context, revision, query), benefits))
   }
 }
 
@@ -75,7 +75,8 @@ export async function withUndone(
   const declared = changes.filter(isDeclaredChange)
   const undone = await overwritten(context, revision, declared)
   const gains = await inSteps(gainsOf(declared, access.gained, limits.tracedGains))
-  for await (const [{ grant }, revocation] of regained(context, revision, gains)) {
+  const benefits = benefitsIn(context.follower.world, declared)
+  for await (const [{ grant }, revocation] of regained(context, revision, gains, benefits)) {
     const known = undone.get(describeRef(grant)) ?? []
     if (!known.includes(revocation)) undone.set(describeRef(grant), [...known, revocation])
   }
