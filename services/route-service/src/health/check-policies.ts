@@ -33,11 +33,13 @@ function* requestFaults({ settings }: Context, access: RouteAccess, spec: Reques
   if (unserved) return yield [unserved.message, 'Correct its route, or delete it.']
   if (servesNone(access, tools))
     yield [`${access.key} serves no tool that matches ${someOf(tools)}`, toolsRemedy(access)]
-  const among = (holders: string[]) =>
-    holders.flatMap((holder) => expand(access.moment.world, holder)).filter((one) => !access.blocked(one))
+  const anyone = (holders: string[], fits: (subject: string) => boolean = () => true) =>
+    holders.some((holder) =>
+      expand(access.moment.world, holder).some((one) => fits(one) && !access.blocked(one)),
+    )
   const teamRemedy = 'Create the team or add people to it, or name others.'
-  if (among(requesters).length === 0) yield [`no one in ${someOf(requesters)} can ask`, teamRemedy]
-  if (!selfApprove && !among(approvers).some(access.admits))
+  if (!anyone(requesters)) yield [`no one in ${someOf(requesters)} can ask`, teamRemedy]
+  if (!selfApprove && !anyone(approvers, access.admits))
     yield [`no one in ${someOf(approvers)} can approve`, teamRemedy]
   if (selfApprove && !consoleSignsIn(settings))
     yield [
