@@ -45,8 +45,8 @@ const scripts = {
   'bridge too slow': () => ({ onCheck: () => new Promise(() => {}) }),
 }
 
-// Builds after 1.4 read these in another way. A bridge refuses all three before any proxy reads them.
-const statusAfter14 = { 'tools/call with null id': 400, 'tools/call with id 1.0': 200, batch: 400 }
+// Builds after 1.4 refuse it with another status. A bridge refuses it before any proxy reads it.
+const statusAfter14 = { batch: 400 }
 
 // The end of these two messages is the wording of a Rust library.
 const withoutCause = (body) =>
