@@ -145,7 +145,7 @@ test("callers' own tokens are asked for by objects that the CRDs take, and statu
 
   const clientAuth = { clientId: 'gateway', secretRef: { name: 'idp', key: 'clientSecret' } }
   const grants = {
-    'token-exchange': { audiences: ['orders'], clientAuth },
+    'token-exchange': { audiences: ['orders'], requestedTokenType: 'AccessToken', clientAuth },
     'on-behalf-of': {
       grantType: 'JwtBearer',
       scopes: ['orders/.default'],

@@ -87,6 +87,7 @@ const oauthTokenExchange = object({
   host: z.string(),
   path: z.string(),
   audiences: one(z.string()),
+  requestedTokenType: literal('urn:ietf:params:oauth:token-type:access_token'),
   subjectToken: object({ source: object({ expression: literal(expressions.callersToken) }) }),
   additionalParams: object({ links: literal(expressions.links) }),
   clientAuth: object({ clientId: z.string(), clientSecret: z.string() }),

@@ -23,6 +23,7 @@ export const renderTokenExchange = (
   host: relay.address,
   path: agentTokenEndpoint.path,
   audiences: [fingerprint],
+  requestedTokenType: 'urn:ietf:params:oauth:token-type:access_token',
   subjectToken,
   additionalParams: cacheParams,
   clientAuth: { clientId: agentTokenEndpoint.clientId, clientSecret: relay.token },

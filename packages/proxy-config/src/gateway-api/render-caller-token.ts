@@ -20,7 +20,8 @@ function askIssuer(name: string, exchange: NonNullable<RouteConfig['exchange']>)
           additionalParams: { requested_token_use: toLiteral('on_behalf_of') },
           clientAuth: { ...clientAuth, method: 'ClientSecretPost' },
         }
-      : { audiences: [audience], clientAuth }
+      : // After 1.4 the proxy would otherwise leave the type to the issuer, and pass on any.
+        { audiences: [audience], requestedTokenType: 'AccessToken', clientAuth }
   return {
     oauthTokenExchange: {
       backendRef: backendRef(name),
