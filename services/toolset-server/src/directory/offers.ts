@@ -7,6 +7,7 @@ import {
   isBlocked,
   limits,
   linkOf,
+  MultiMap,
   type ResolvedToolset,
   shortHash,
   type World,
@@ -32,9 +33,11 @@ export interface Offer {
 /** Works out offers from one world, by the access rule. The cost follows a visitor's grants, not the number of routes. */
 export class Offers {
   readonly #read: DefinitionReader
-  readonly #shares = new LRUCache<string, Share>({ max: limits.cachedShares })
-  /** The version at which each route last changed, so that its earlier shares are never found again. */
-  readonly #versions = new Map<string, number>()
+  readonly #idsByRoute = new MultiMap<string>()
+  readonly #shares = new LRUCache<string, Share>({
+    max: limits.cachedShares,
+    dispose: ({ member }, id) => this.#idsByRoute.delete(member.key, id),
+  })
   readonly #offers = new LRUCache<string, Offer>({ max: limits.cachedOffers })
   readonly #accesses = new Map<string, RouteAccess>()
   #moment: Moment
@@ -48,7 +51,7 @@ export class Offers {
   }
 
   note({ routes }: Pick<Effect, 'routes'>): void {
-    for (const key of routes) this.#versions.set(key, this.world.objects.version)
+    for (const key of routes) for (const id of [...this.#idsByRoute.get(key)]) this.#shares.delete(id)
     this.#offers.clear()
     this.#renewMoment()
   }
@@ -92,11 +95,12 @@ export class Offers {
       if (!held || (unlinked && caller.type !== 'user')) continue
       for (const { expiresAt } of [...held.own, ...held.use, ...(held.agents ?? [])])
         if (expiresAt) until = Math.min(until, Date.parse(expiresAt))
-      const id = `${key} ${this.#versions.get(key)} ${unlinked ? 'unlinked' : grantsKey(held, visitor)}`
+      const id = `${key} ${unlinked ? 'unlinked' : grantsKey(held, visitor)}`
       const share =
         this.#shares.get(id) ??
         (unlinked ? unlinkedShare(route) : shareOf(route, access, held, visitor, this.#read))
       this.#shares.set(id, share)
+      this.#idsByRoute.add(key, id)
       shares.push(share)
     }
     return {
