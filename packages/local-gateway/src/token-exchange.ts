@@ -1,9 +1,7 @@
 import { shortHash, statedClaims } from '@toolplane/model'
-import type { ProxyTokenExchange } from '@toolplane/proxy-config'
+import { accessTokenType, type ProxyTokenExchange } from '@toolplane/proxy-config'
 import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
-
-const accessToken = 'urn:ietf:params:oauth:token-type:access_token'
 
 // agentgateway's own figures.
 const [cacheSize, defaultSeconds, marginSeconds, timeoutSeconds] = [8192, 300, 15, 10]
@@ -11,7 +9,7 @@ const [cacheSize, defaultSeconds, marginSeconds, timeoutSeconds] = [8192, 300, 1
 const granted = z.object({
   access_token: z.string().min(1),
   token_type: z.string().regex(/^bearer$/i),
-  issued_token_type: z.literal(accessToken).nullish(),
+  issued_token_type: z.literal(accessTokenType).nullish(),
   expires_in: z.int().min(0).nullish(),
 })
 
@@ -29,8 +27,8 @@ export function tokenExchanger({ host, path, audiences, clientAuth }: ProxyToken
       body: new URLSearchParams({
         grant_type: 'urn:ietf:params:oauth:grant-type:token-exchange',
         subject_token: subjectToken,
-        subject_token_type: accessToken,
-        requested_token_type: accessToken,
+        subject_token_type: accessTokenType,
+        requested_token_type: accessTokenType,
         audience: audiences[0],
         links,
       }),

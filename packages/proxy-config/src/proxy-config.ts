@@ -83,11 +83,13 @@ const key = object({
   ]),
 })
 
+export const accessTokenType = 'urn:ietf:params:oauth:token-type:access_token'
+
 const oauthTokenExchange = object({
   host: z.string(),
   path: z.string(),
   audiences: one(z.string()),
-  requestedTokenType: literal('urn:ietf:params:oauth:token-type:access_token'),
+  requestedTokenType: literal(accessTokenType),
   subjectToken: object({ source: object({ expression: literal(expressions.callersToken) }) }),
   additionalParams: object({ links: literal(expressions.links) }),
   clientAuth: object({ clientId: z.string(), clientSecret: z.string() }),

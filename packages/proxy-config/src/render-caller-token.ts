@@ -1,6 +1,6 @@
 import type { RouteConfig } from '@toolplane/model'
 import { expressions } from './expressions.ts'
-import type { ProxyTokenExchange } from './proxy-config.ts'
+import { accessTokenType, type ProxyTokenExchange } from './proxy-config.ts'
 import type { ProxySite } from './proxy-site.ts'
 
 /** Where the gateway agent gives the proxy a caller's token for an upstream. The proxy shows the relay's token there. */
@@ -23,7 +23,7 @@ export const renderTokenExchange = (
   host: relay.address,
   path: agentTokenEndpoint.path,
   audiences: [fingerprint],
-  requestedTokenType: 'urn:ietf:params:oauth:token-type:access_token',
+  requestedTokenType: accessTokenType,
   subjectToken,
   additionalParams: cacheParams,
   clientAuth: { clientId: agentTokenEndpoint.clientId, clientSecret: relay.token },

@@ -9,12 +9,12 @@ import {
   upstreamTokenFault,
   usesCallersAccount,
 } from '@toolplane/model'
-import { agentTokenEndpoint, pathsOf } from '@toolplane/proxy-config'
+import { accessTokenType, agentTokenEndpoint, pathsOf } from '@toolplane/proxy-config'
 import type { Logger } from '@toolplane/service-kit'
 import { maxHeaderSize } from '@toolplane/service-kit/forward'
 import getStream from 'get-stream'
 import { LRUCache } from 'lru-cache'
-import { accessTokenType, NoToken, type TokenSource } from './token-sources.ts'
+import { NoToken, type TokenSource } from './token-sources.ts'
 
 const tryAgain = 'Try again later, and tell an administrator if it lasts.'
 

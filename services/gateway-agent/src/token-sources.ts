@@ -1,4 +1,5 @@
 import { keyOf, limits, type RouteConfig, statedClaims } from '@toolplane/model'
+import { accessTokenType } from '@toolplane/proxy-config'
 import { boundedFetch, discoverIssuer } from '@toolplane/service-kit'
 import { readToken, Unusable } from '@toolplane/service-kit/credential-files'
 import { LRUCache } from 'lru-cache'
@@ -17,8 +18,6 @@ export interface Broker {
   gateway: string
   secret: string
 }
-
-export const accessTokenType = 'urn:ietf:params:oauth:token-type:access_token'
 
 const tokenExchange = 'urn:ietf:params:oauth:grant-type:token-exchange'
 const jwtBearer = 'urn:ietf:params:oauth:grant-type:jwt-bearer'
