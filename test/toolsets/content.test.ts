@@ -1,7 +1,8 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { decodeJwt } from 'jose'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, route } from '../support/manifests.ts'
-import { rpc, toolCall } from '../support/mcp-client.ts'
+import { openRawSession, rpc, toolCall } from '../support/mcp-client.ts'
 import { startServerEverything } from '../support/server-everything.ts'
 import { type Stack, startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
@@ -9,6 +10,8 @@ import {
   addReplica,
   addRoute,
   connect,
+  defaultUrl,
+  lower,
   modernOnly,
   openStream,
   postAt,
@@ -19,13 +22,9 @@ import {
 } from './support.ts'
 
 let stack: Stack
-let hasty
 const hello =
   '{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"prompts":{},"resources":{}},"serverInfo":{"name":"a","version":"1"}}'
-const oneTool =
-  (more = {}) =>
-  () =>
-    JSON.stringify({ tools: [{ name: 'show', inputSchema: { type: 'object' }, ...more }] })
+const callerOf = ({ authorization }) => decodeJwt(authorization.split(' ')[1]).sub
 const names = (items) => items.map(({ name }) => name).sort()
 
 beforeAll(async () => {
@@ -33,7 +32,6 @@ beforeAll(async () => {
   const { url } = stack.keep(await startServerEverything())
   for (const name of ['one', 'two']) await addRoute(stack, name, url, ['user:alice'])
   await stack.apply(grant('echo', 'one', ['user:bob'], { tools: ['echo'] }))
-  hasty = await addReplica(stack, { TOOLPLANE_TOOLSET_LIST_DEADLINE_SECONDS: '0.05' })
 })
 afterAll(() => stack.stop())
 
@@ -97,9 +95,10 @@ test('a client of 2024-11-05 is given a link as text', async () => {
 })
 
 test("a caller with one tool can read that tool's MCP App", async () => {
+  const _meta = { ui: { resourceUri: 'ui://chart/app.html' } }
   const url = await startPlainServer(stack, {
     initialize: () => hello,
-    'tools/list': oneTool({ _meta: { ui: { resourceUri: 'ui://chart/app.html' } } }),
+    'tools/list': () => JSON.stringify({ tools: [{ name: 'show', inputSchema: { type: 'object' }, _meta }] }),
     'resources/read': (body) =>
       JSON.stringify({ contents: [{ uri: JSON.parse(body).params.uri, text: body }] }),
   })
@@ -112,45 +111,118 @@ test("a caller with one tool can read that tool's MCP App", async () => {
   ])
 })
 
-test('a slow or dead server holds up no list, and the client is told when the slow one has answered', async () => {
-  let release: () => void
-  const held = new Promise<void>((resolve) => {
-    release = resolve
+describe('a first list', () => {
+  const waitSeconds = 29
+  let replica
+  beforeAll(async () => {
+    replica = await addReplica(stack, { TOOLPLANE_TOOLSET_LIST_DEADLINE_SECONDS: String(waitSeconds) })
   })
-  const prompts = () => '{"prompts":[{"name":"hi"}]}'
-  const common = { initialize: () => hello, 'tools/list': oneTool() }
-  const dead = await startUpstream()
-  await addRoute(stack, 'dead', dead.url, ['user:dave'])
-  await dead.stop()
-  await addRoute(stack, 'quick', await startPlainServer(stack, { ...common, 'prompts/list': prompts }), [
-    'user:dave',
-  ])
-  await addRoute(
-    stack,
-    'slow',
-    await startPlainServer(stack, { ...common, 'prompts/list': () => held.then(prompts) }),
-    ['user:dave'],
-  )
 
-  const dave = await rawSession(stack, 'user:dave')
-  const listed = async (kind: string) =>
-    names((await postAt(hasty, dave, rpc(`${kind}/list`))).message.result[kind])
-  expect(await listed('tools')).toEqual(expect.arrayContaining(['dead__get_doc', 'slow__show']))
-  await eventually(async () => expect(await listed('prompts')).toEqual(['quick__hi']))
-  const stream = stack.keep(
-    await openStream(hasty.url, { headers: { ...hasty.headers, ...dave.credentials.headers } }),
-  )
-  release()
-  await eventually(() =>
-    stream.messages.some(({ method }) => method === 'notifications/prompts/list_changed'),
-  )
-  expect(await listed('prompts')).toEqual(['quick__hi', 'slow__hi'])
-  expect((await dave.post(toolCall('dead__get_doc'))).message.result).toMatchObject({ isError: true })
+  const listed = async (session, kind = 'prompts') =>
+    names((await postAt(replica, session, rpc(`${kind}/list`))).message.result[kind])
+  const firstList = async (subject: string) => listed(await rawSession(stack, subject))
+
+  /** The waits that `work` begins run out at once. */
+  async function inHaste<Result>(work: () => Promise<Result>) {
+    const { setTimeout } = globalThis
+    const spy = vi
+      .spyOn(globalThis, 'setTimeout')
+      .mockImplementation((act, ms, ...more) => setTimeout(act, ms === waitSeconds * 1000 ? 0 : ms, ...more))
+    return work().finally(() => spy.mockRestore())
+  }
+
+  /** A route with one prompt, whose server keeps the lists of `slowFor` back until it is released. */
+  async function addPrompting(name: string, subjects: string[], slowFor: string[] = []) {
+    let release: () => void
+    const released = new Promise<void>((resolve) => {
+      release = resolve
+    })
+    const upstream = stack.keep(await startUpstream({ prompts: [{ name: 'hi' }] }))
+    upstream.intercept = ({ headers, message }) =>
+      message?.method === 'prompts/list' &&
+      headers.authorization &&
+      slowFor.includes(`user:${callerOf(headers)}`) &&
+      released
+    onTestFinished(() => release())
+    await addRoute(stack, name, upstream.url, subjects)
+    return { upstream, release }
+  }
+
+  async function followPrompts({ credentials }) {
+    const { messages } = stack.keep(
+      await openStream(replica.url, { headers: { ...replica.headers, ...credentials.headers } }),
+    )
+    return () => messages.some(({ method }) => method === 'notifications/prompts/list_changed')
+  }
+
+  test('goes out without a slow or dead server, and the client is told when the slow one has answered', async () => {
+    const people = ['user:dave']
+    await (await addPrompting('dead', people)).upstream.stop()
+    await addPrompting('quick', people)
+    const { release } = await addPrompting('slow', people, people)
+
+    const dave = await rawSession(stack, 'user:dave')
+    expect(await listed(dave, 'tools')).toEqual(expect.arrayContaining(['dead__get_doc', 'slow__get_doc']))
+    await inHaste(() => eventually(async () => expect(await listed(dave)).toEqual(['quick__hi'])))
+    const isTold = await followPrompts(dave)
+    release()
+    await eventually(isTold)
+    await eventually(async () => expect(await listed(dave)).toEqual(['quick__hi', 'slow__hi']))
+    expect((await dave.post(toolCall('dead__get_doc'))).message.result).toMatchObject({ isError: true })
+  })
+
+  test('does not wait for a server that was late for two callers, until it answers in time', async () => {
+    const [late, later] = [
+      ['user:gus', 'user:hal'],
+      ['user:ida', 'user:jo', 'user:kim'],
+    ]
+    const { release } = await addPrompting('late', [...late, ...later], [...late, 'user:ida'])
+    await addPrompting('prompt', later)
+    for (const subject of late) await inHaste(() => firstList(subject))
+
+    const ida = await rawSession(stack, 'user:ida')
+    const isTold = await followPrompts(ida)
+    expect(await listed(ida)).toEqual(['prompt__hi'])
+    // The server would have answered jo. That answer is in time, so kim waits for it again.
+    const jo = await rawSession(stack, 'user:jo')
+    expect(await listed(jo)).toEqual(['prompt__hi'])
+    await eventually(async () => (await listed(jo)).includes('late__hi'))
+    expect(await firstList('user:kim')).toEqual(['late__hi', 'prompt__hi'])
+    release()
+    await eventually(isTold)
+    await eventually(async () => expect(await listed(ida)).toEqual(['late__hi', 'prompt__hi']))
+  })
+
+  test('waits for a server that is late for one caller, with however many tokens', async () => {
+    await addPrompting('partial', ['user:lee', 'user:max'], ['user:lee'])
+    for (const group of ['a', 'b', 'c']) {
+      const token = await stack.token('user:lee', { claims: { groups: [group] } })
+      const { id } = await openRawSession(defaultUrl(stack), { token })
+      const headers = { authorization: `Bearer ${token}`, 'mcp-session-id': id }
+      expect(await inHaste(() => listed({ credentials: { headers } }))).toEqual([])
+    }
+    expect(await firstList('user:max')).toEqual(['partial__hi'])
+  })
+
+  test("waits for a server that was late only in other callers' own queues", async () => {
+    const stuck = ['user:ned', 'user:olga']
+    await addPrompting('ahead', stuck, stuck)
+    await addPrompting('behind', [...stuck, 'user:pat'])
+    lower({ memberListsAtOnce: 1 })
+    for (const subject of stuck) expect(await inHaste(() => firstList(subject))).toEqual([])
+    expect(await firstList('user:pat')).toEqual(['behind__hi'])
+  })
+
+  test('waits for a slow route again once it leads to another server', async () => {
+    const late = ['user:quin', 'user:ray']
+    await addPrompting('moved', late, late)
+    for (const subject of late) await inHaste(() => firstList(subject))
+    await addPrompting('moved', ['user:sam'])
+    expect(await firstList('user:sam')).toEqual(['moved__hi'])
+  })
 })
 
 test('a server that lists only to people is listed as each caller, to that caller, within their grants', async () => {
-  const callerOf = ({ authorization }) =>
-    JSON.parse(Buffer.from(authorization.split('.')[1], 'base64url').toString()).sub
   const personal = stack.keep(await startUpstream({ onCall: ({ name }) => text(name) }))
   personal.intercept = ({ headers, message }, response) => {
     if (!headers.authorization) return response.writeHead(401, { 'www-authenticate': 'Bearer' }).end()

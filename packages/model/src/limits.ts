@@ -241,6 +241,8 @@ export const limits = {
   unleasedListSeconds: 3,
   /** How long it waits for the tools of a route with mode exchange or oauth, which are always listed as the caller. */
   ownToolsListSeconds: 3,
+  /** If a route's list has been late for two callers within this time, a Toolset does not wait for it. */
+  slowRouteSeconds: 300,
   /** Of one route's list, where a Toolset lists it as the caller. Later pages are left out. */
   memberListBytes: 8 * MiB,
   /** Such lists for one caller: being fetched, and waiting their turn. */

@@ -11,9 +11,10 @@ import {
   toolsetToolName,
   usesCallersAccount,
 } from '@toolplane/model'
-import { once } from 'es-toolkit'
+import { memoize, once } from 'es-toolkit'
 import type { Visitor } from '../identity/visitor.ts'
 import { linkTool, linkToolDefinition } from '../members/link-tool.ts'
+import { Pace } from '../members/pace.ts'
 
 /** A route of a Toolset. */
 export interface Member {
@@ -21,6 +22,8 @@ export interface Member {
   serverId: string
   /** Changes with its upstream and credentials, and then its open sessions are gone. */
   fingerprint: string
+  /** Shared by all callers, for as long as the route stays as it is. */
+  paces: Record<'tools' | 'content', Pace>
 }
 
 export interface OfferedTool {
@@ -50,11 +53,15 @@ export interface Share {
   tools(): Promise<OfferedTool[] | undefined>
 }
 
-export const memberOf = ({ key, config: { serverId, fingerprint } }: ResolvedRoute): Member => ({
-  key,
-  serverId,
-  fingerprint,
-})
+export const memberOf = memoize(
+  ({ key, config: { serverId, fingerprint } }: ResolvedRoute): Member => ({
+    key,
+    serverId,
+    fingerprint,
+    paces: { tools: new Pace(), content: new Pace() },
+  }),
+  { cache: new WeakMap() as never },
+)
 
 /** All that a share depends on, besides the route. */
 export const grantsKey = ({ own, agents }: Held, { problem }: Visitor): string =>

@@ -9,6 +9,7 @@ import { Failure, MemberError, noAnswer } from './failure.ts'
 import { linkToolDefinition } from './link-tool.ts'
 import type { Link, Member } from './member.ts'
 import type { Negotiator } from './negotiate.ts'
+import type { Pace } from './pace.ts'
 
 /** Each list by the field of its result, with its method and the capability that announces it. */
 export const lists = {
@@ -22,6 +23,8 @@ export type ListName = keyof typeof lists
 
 /** Each item as JSON text. */
 type Listed = Partial<Record<ListName, string[]>>
+
+type Fetch = () => Promise<Listed>
 
 interface Entry {
   stamp: string
@@ -40,6 +43,9 @@ interface Wanted {
   stamp: string
   spreading?: symbol
   leastWaitMs: number
+  pace: Pace
+  /** Whose miss it is to the pace, if the list is late. */
+  subject?: string
 }
 
 const freshMs = 60_000
@@ -86,16 +92,17 @@ export class Listings {
     private readonly deadlineMs: number,
   ) {}
 
-  async cached(member: Member, name: ListName, { stamp, spreading, leastWaitMs }: Wanted): Promise<string[]> {
+  async cached(member: Member, name: ListName, wanted: Wanted): Promise<string[]> {
+    const { stamp, spreading, pace } = wanted
     const key = keyOf(member, name)
     const known = this.#entries.get(key)
     const holds = known?.stamp === stamp && (!known.during || known.during === spreading)
     const entry: Entry = holds ? known : { stamp, freshUntil: 0, behind: new Set() }
     if (!entry.waiting && Date.now() >= entry.freshUntil) {
       entry.during = spreading
-      this.#refresh(member, name, key, entry, Math.max(this.deadlineMs, leastWaitMs))
+      this.#refresh(member, name, key, entry, wanted)
     }
-    if (!entry.listed) await entry.waiting
+    if (!entry.listed && !pace.isSlow) await entry.waiting
     if (entry.waiting) entry.behind.add(member.client.key)
     return entry.listed?.[name] ?? []
   }
@@ -112,7 +119,8 @@ export class Listings {
     return this.#entries.delete(keyOf(member, name))
   }
 
-  #refresh(member: Member, name: ListName, key: string, entry: Entry, waitMs: number): void {
+  #refresh(member: Member, name: ListName, key: string, entry: Entry, wanted: Wanted): void {
+    const waitMs = Math.max(this.deadlineMs, wanted.leastWaitMs)
     const settle = (listed: Listed, forMs: number) => {
       const changed = groupOf(name).filter(
         (each) => String(listed[each] ?? []) !== String(entry.listed?.[each] ?? []),
@@ -124,7 +132,9 @@ export class Listings {
       for (const capability of new Set(changed.map((each) => lists[each].capability)))
         for (const client of behind) this.mailbox.announce(streamAddress(client), listChanged(capability))
     }
-    const fetching = this.#queue(member, groupOf(name)).then(
+    // Time in the caller's own queue is not the route's fault.
+    const timed = (fetch: Fetch) => wanted.pace.time(wanted.subject, waitMs, fetch)
+    const fetching = this.#queue(member, groupOf(name), timed).then(
       (listed) => settle(listed, freshMs),
       (error) => settle(error instanceof Failure && error.reason ? {} : (entry.listed ?? {}), retryMs),
     )
@@ -133,13 +143,13 @@ export class Listings {
   }
 
   /** A caller with thousands of routes does not open them all at once. What waits too long is given up. */
-  async #queue(member: Member, names: ListName[]): Promise<Listed> {
+  async #queue(member: Member, names: ListName[], run = (fetch: Fetch) => fetch()): Promise<Listed> {
     const { owner } = member.caller
     const limit = this.#queues.get(owner) ?? pLimit(limits.memberListsAtOnce)
     this.#queues.set(owner, limit)
     if (limit.pendingCount >= limits.memberListsWaiting) throw noAnswer(member.serverId)
     const signal = AbortSignal.timeout(limits.memberSetUpSeconds * 1000)
-    return limit(() => this.#fetch(member, names, signal)).catch((error) => {
+    return limit(run, () => this.#fetch(member, names, signal)).catch((error) => {
       if (!(error instanceof Failure && error.reason === 'account_not_linked')) throw error
       return names.includes('tools') ? { tools: [linkToolDefinition(member.serverId)] } : {}
     })

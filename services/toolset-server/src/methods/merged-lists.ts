@@ -106,17 +106,23 @@ function listedPart(name: ListName, serverId: string, listed: string[]): Part {
 }
 
 /** Without a lease the offer may be stale, so only the gateway can say what the caller is to see. */
-export async function partOfShare({ context, member }: Visit, name: ListName, share: Share): Promise<Part> {
-  const { serverId, fingerprint } = share.member
+export async function partOfShare(visit: Visit, name: ListName, share: Share): Promise<Part> {
+  const { context, member, visitor } = visit
+  const { serverId, fingerprint, paces } = share.member
   if (!context.directory.leased())
     return listedPart(name, serverId, await context.listings.uncached(member(serverId), name))
   const spreading = context.directory.spreading()
   const tools = name === 'tools' && (await share.tools())
   if (tools) return cataloguedPart(serverId, tools)
-  const stamp = share.digest + fingerprint
-  // Getting a token and opening a session at a distant server take longer than the usual deadline.
-  const leastWaitMs = name === 'tools' && share.listsOwnTools ? limits.ownToolsListSeconds * 1000 : 0
-  const listed = await context.listings.cached(member(serverId), name, { stamp, spreading, leastWaitMs })
+  const listed = await context.listings.cached(member(serverId), name, {
+    stamp: share.digest + fingerprint,
+    spreading,
+    // Getting a token and opening a session at a distant server take longer than the usual deadline.
+    leastWaitMs: name === 'tools' && share.listsOwnTools ? limits.ownToolsListSeconds * 1000 : 0,
+    pace: paces[name === 'tools' ? name : 'content'],
+    // Anyone could be a second caller by sending no token.
+    subject: visitor.caller.type === 'anonymous' ? undefined : visitor.subject,
+  })
   return listedPart(name, serverId, listed)
 }
 
