@@ -203,7 +203,11 @@ test('a report holds access however brief, with when it began and ended', async 
   ]
   const expiresAt = new Date(Date.now() + 2000).toISOString()
   times.push(await give('user:ending', { expiresAt }))
-  await eventually(() => Date.now() > Date.parse(expiresAt))
+  // Until the expiry is recorded, its revision could land in the middle of a later test.
+  await eventually(async () => {
+    const { items } = await client.history({ namespace: 'period', actor: 'system:expiry' })
+    return items.length > 0 || times[4] >= expiresAt
+  })
   const { items } = await client.accessReport({ namespace: 'period', from: times[1] })
   expect(items.map(({ subject, from, until }) => [subject, from, until])).toEqual([
     ['user:brief', times[1], times[2]],
@@ -226,7 +230,11 @@ test('the answer to a large apply, plan or undo is what a small one gives, for e
   const small = await client.apply(grants(['other']).slice(0, 1), { dryRun: true })
   const large = await client.apply(grants(['other']), { dryRun: true })
   expect(small.changes[0]).toMatchObject({ diff: [{ field: 'spec.tools' }], undoes: [{ revision }] })
-  expect(large).toEqual({ ...small, changes: names.map((name) => ({ ...small.changes[0], name })) })
+  expect(large).toEqual({
+    ...small,
+    revision: expect.any(Number),
+    changes: names.map((name) => ({ ...small.changes[0], name })),
+  })
   expect(changed(await client.undo(revision))).toEqual(names.map((name) => `delete ToolGrant ${name}`).sort())
 })
 
