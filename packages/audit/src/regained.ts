@@ -13,7 +13,8 @@ import {
   traitsOf,
   type World,
 } from '@toolplane/model'
-import { groupBy, isEqual, memoize, omit, uniqBy } from 'es-toolkit'
+import { compact, groupBy, isEqual, memoize, omit, uniq, uniqBy } from 'es-toolkit'
+import { idOf } from './route-access.ts'
 
 type Versions = Pick<Change, 'before' | 'after'>
 type Item = Pick<AccessItem, 'tool' | 'kind'>
@@ -52,13 +53,15 @@ function extentOf(grant: Stored, item?: Item): number {
   return readOnly || rules || expiresAt ? extents.limited : extents.whole
 }
 
+const holdingKey = (target: string | undefined, subject: string) => `${target} ${subject}`
+
 /** Each subject of a grant with what it gives, as a key. */
 export function holdingsOf(grant?: Stored): string[] {
   const target = targetOf(grant)
-  return target ? subjectsOf(grant).map((subject) => `${target} ${subject}`) : []
+  return target ? subjectsOf(grant).map((subject) => holdingKey(target, subject)) : []
 }
 
-const keyOfGain = ({ grant, subject }: Gain) => `${targetOf(grant)} ${subject}`
+const keyOfGain = ({ grant, subject }: Gain) => holdingKey(targetOf(grant), subject)
 
 function* toolGains(grant: Stored, onRoute: AccessItem[]): Generator<Gain> {
   const subjects = new Set(subjectsOf(grant))
@@ -118,18 +121,22 @@ export function benefitsIn({ objects }: World, changes: Change[]): Benefits {
 const termsOf = (grant?: Stored) => grant?.spec && omit(grant.spec as { subjects: string[] }, ['subjects'])
 
 /** For each gain that a change bears on, how much of it the grant gave before and after. */
-function* stepsOf({ before, after }: Versions, open: (key: string) => Set<Gain>) {
-  const keysOf = (grant?: Stored) => new Set(grant?.expired ? [] : holdingsOf(grant))
+function* stepsOf({ before, after }: Versions, open: (target: string, subject: string) => Set<Gain>) {
+  const holdersOf = (target: string, grant?: Stored) =>
+    new Set(grant?.expired || targetOf(grant) !== target ? [] : subjectsOf(grant))
   // Toolplane only recorded that it had expired.
   if (after?.expired && isEqual(before?.spec, after.spec)) return
-  const [was, is] = [keysOf(before), keysOf(after)]
   const sameTerms = isEqual(termsOf(before), termsOf(after))
-  for (const key of new Set([...was, ...is])) {
-    if (sameTerms && was.has(key) && is.has(key)) continue
-    for (const gain of open(key)) {
-      const from = before && was.has(key) ? extentOf(before, gain.item) : extents.none
-      const to = after && is.has(key) ? extentOf(after, gain.item) : extents.none
-      yield { key, gain, from, to }
+  for (const target of uniq(compact([targetOf(before), targetOf(after)]))) {
+    const [was, is] = [holdersOf(target, before), holdersOf(target, after)]
+    for (const subject of new Set([...was, ...is])) {
+      if (sameTerms && was.has(subject) && is.has(subject)) continue
+      const gains = open(target, subject)
+      for (const gain of gains) {
+        const from = before && was.has(subject) ? extentOf(before, gain.item) : extents.none
+        const to = after && is.has(subject) ? extentOf(after, gain.item) : extents.none
+        yield { gains, gain, from, to }
+      }
     }
   }
 }
@@ -142,13 +149,17 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
 ): Generator<void, [Gain, Earlier][]> {
   const keyed = groupBy(gains, keyOfGain)
   let copies: number = limits.tracedGains
-  const open = memoize((key: string) => {
-    // What everyone gains, each person gains. Each has a copy, since one may have had it back and another not.
-    const shared = copies > 0 ? (keyed[key.replace(/ user:.+/, ` ${everyUser}`)] ?? []) : []
-    copies -= shared.length
-    const own = keyed[key] ?? shared.map((gain) => ({ ...gain }))
-    return new Set(own.filter((gain) => benefits(key.slice(`${targetOf(gain.grant)} `.length), gain)))
-  })
+  const openOn = memoize((target: string) =>
+    memoize((subject: string) => {
+      // What everyone gains, each person gains. Each has a copy, since one may have had it back and another not.
+      const sharedBy = idOf('user', subject) === undefined ? subject : everyUser
+      const shared = copies > 0 ? (keyed[holdingKey(target, sharedBy)] ?? []) : []
+      copies -= shared.length
+      const own = keyed[holdingKey(target, subject)] ?? shared.map((gain) => ({ ...gain }))
+      return new Set(own.filter((gain) => benefits(subject, gain)))
+    }),
+  )
+  const open = (target: string, subject: string) => openOn(target)(subject)
   const found: [Gain, Earlier][] = []
   for (const changes of Object.values(groupBy(history, ({ revision }) => `#${revision}`))) {
     const steps = []
@@ -157,10 +168,10 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
       yield
     }
     const given = new Map<Gain, number>()
-    for (const { key, gain, from, to } of steps.filter(({ from, to }) => to > from)) {
+    for (const { gains, gain, from, to } of steps.filter(({ from, to }) => to > from)) {
       given.set(gain, Math.max(to, given.get(gain) ?? from))
       // What was taken before this has been given back already.
-      if (to === extents.whole) open(key).delete(gain)
+      if (to === extents.whole) gains.delete(gain)
     }
     for (const { gain, from, to, change } of steps)
       if (from > Math.max(to, given.get(gain) ?? to)) found.push([gain, change])
