@@ -7,7 +7,7 @@ import { type Held, termsIn } from './holdings.ts'
 import { type Reach, reachOf } from './reach.ts'
 import { type Asker, expand, idOf, RouteAccess } from './route-access.ts'
 import { changedClients, mayUseClient } from './token-gains.ts'
-import { waysInSteps } from './ways.ts'
+import { type Ways, waysInSteps } from './ways.ts'
 
 export type Sides = [before: RouteAccess, after: RouteAccess]
 
@@ -110,6 +110,16 @@ export interface Trial {
   visible(route: string): boolean
 }
 
+/** Where and which way a trial may change access. Its list of tools and its warnings both start from this. */
+export interface Bounds {
+  reach: Reach
+  ways: Ways
+}
+
+export function* boundsInSteps({ after, effect }: Trial): Steps<Bounds> {
+  return { reach: reachOf(after, effect), ways: yield* waysInSteps(effect.changes) }
+}
+
 /** Gives a route before and after. All routes share the two moments, and so what is worked out for each. */
 export function sidesOf({ before, after, now }: Trial): (route: string) => Sides {
   const [was, is] = [
@@ -126,10 +136,8 @@ export function mayGrant(world: World, key: string): boolean {
 }
 
 /** Who gains and loses which tools. It costs what the revision touches, up to a limit. */
-export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> {
-  const reach = reachOf(trial.after, trial.effect)
+export function* accessChangeInSteps(trial: Trial, { reach, ways }: Bounds): Steps<PlanResult['access']> {
   const sides = sidesOf(trial)
-  const ways = yield* waysInSteps(trial.effect.changes)
   const found = { gained: [] as AccessItem[], lost: [] as AccessItem[] }
   const affected = { gained: new Set<string>(), lost: new Set<string>() }
   const cut = { gained: false, lost: false }
@@ -164,4 +172,5 @@ export function* accessChangeInSteps(trial: Trial): Steps<PlanResult['access']> 
   return { ...found, truncated: true, subjects: { gained: affected.gained.size, lost: affected.lost.size } }
 }
 
-export const accessChange = (trial: Trial): PlanResult['access'] => atOnce(accessChangeInSteps(trial))
+export const accessChange = (trial: Trial): PlanResult['access'] =>
+  atOnce(accessChangeInSteps(trial, atOnce(boundsInSteps(trial))))

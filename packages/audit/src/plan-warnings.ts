@@ -16,13 +16,21 @@ import {
   unmatchedEntries,
 } from '@toolplane/model'
 import { union } from 'es-toolkit'
-import { accessChange, mayGrant, type Sides, sidesOf, type Trial } from './access-change.ts'
+import {
+  accessChange,
+  type Bounds,
+  boundsInSteps,
+  mayGrant,
+  type Sides,
+  sidesOf,
+  type Trial,
+} from './access-change.ts'
 import { noteOn } from './alike-notes.ts'
 import { contentLosses } from './content-losses.ts'
 import { endedLinks } from './ended-links.ts'
 import { gatewayGains } from './gateway-gains.ts'
 import { notesOn } from './notes.ts'
-import { type Afford, type Reach, reachOf } from './reach.ts'
+import type { Afford, Reach } from './reach.ts'
 import { requestGains } from './request-gains.ts'
 import { requestLosses } from './request-losses.ts'
 import { idOf, RouteAccess } from './route-access.ts'
@@ -30,7 +38,6 @@ import { routeGains } from './route-gains.ts'
 import { subjectGains } from './subject-gains.ts'
 import { termsNotes } from './terms-notes.ts'
 import { unlistedGains } from './unlisted-gains.ts'
-import { waysInSteps } from './ways.ts'
 
 function* unknownTeams(trial: Trial, object: Stored): Generator<Note> {
   for (const subject of subjectsOf(object)) {
@@ -165,25 +172,23 @@ function* unlisted(
 }
 
 /** What a reader of the plan should look at twice, beside its list of tools. */
-export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]> {
+export function* planWarningsInSteps(trial: Trial, { reach, ways }: Bounds, access: Access): Steps<Note[]> {
   const { after, effect } = trial
   const written = effect.changes.flatMap((change) => change.after ?? [])
   const stated = new Set(written.map(routeKeyOf))
-  const reach = reachOf(after, effect)
   const routes = [...reach.routes]
     .filter((route) => trial.visible(route) && (stated.has(route) || after.route(route)))
     .sort()
   yield
-  const { gained: mayGain, lost: mayLose } = yield* waysInSteps(effect.changes)
   // A team or a Block may reach every route, and only those that the answer lists need a note.
   const listed = new Set([...access.gained, ...access.lost].map(({ route }) => route))
   const needsNote = (route: string) =>
     after.route(route)?.served
       ? (reach.edited.has(route) || listed.has(route)) && mayGrant(after, route)
-      : reach.edited.has(route) || mayGain
+      : reach.edited.has(route) || ways.gained
   const moment = { world: after, now: trial.now }
   // Only the first few reach the reader.
-  const notes = mayGain
+  const notes = ways.gained
     ? yield* unlisted('gains', (afford) => allUnlisted(trial, routes, access, reach, afford))
     : []
   function* add(found: Iterable<Note | undefined>): Steps<void> {
@@ -195,7 +200,7 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
   }
   const losses = (afford: Afford) =>
     contentLosses(comparedRoutes(trial, access, 'lost', reach, afford), reach, afford)
-  if (mayLose) yield* add(yield* unlisted('losses', losses))
+  if (ways.lost) yield* add(yield* unlisted('losses', losses))
   yield* add(requestLosses(trial, reach))
   for (const object of written) yield* add(unknownTeams(trial, object))
   yield* add(createdExpired(trial))
@@ -207,4 +212,4 @@ export function* planWarningsInSteps(trial: Trial, access: Access): Steps<Note[]
 }
 
 export const planWarnings = (trial: Trial, access: Access = accessChange(trial)): Note[] =>
-  atOnce(planWarningsInSteps(trial, access))
+  atOnce(planWarningsInSteps(trial, atOnce(boundsInSteps(trial)), access))

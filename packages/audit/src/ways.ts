@@ -27,7 +27,12 @@ function givesNothing(kind: StoredKind, from?: Stored, to?: Stored): boolean {
 }
 
 /** Whether anyone may gain, and whether anyone may lose. False is certain, so a Block or a revocation looks for no gains. */
-export function* waysInSteps(changes: Change[]): Steps<{ gained: boolean; lost: boolean }> {
+export interface Ways {
+  gained: boolean
+  lost: boolean
+}
+
+export function* waysInSteps(changes: Change[]): Steps<Ways> {
   const ways = { gained: false, lost: false }
   for (const { kind, before, after } of changes) {
     ways.gained ||= !givesNothing(kind, before, after)

@@ -4,6 +4,7 @@ import {
   accessChangeInSteps,
   approvalChanges,
   approvalNotes,
+  boundsInSteps,
   diffOf,
   fewNotes,
   groupAlike,
@@ -73,7 +74,8 @@ export function* accountOf(
   const { before, after } = worlds
   const visible = (route: string) => rights.can('viewer', splitKey(route).namespace)
   const trial = { ...worlds, now: now.getTime(), visible }
-  const access = yield* accessChangeInSteps(trial)
+  const bounds = yield* boundsInSteps(trial)
+  const access = yield* accessChangeInSteps(trial, bounds)
   yield
   const approvals = approvalChanges(before, after, changes)
   // The roles are those that the write found, but its routes may be the writer's first on a gateway.
@@ -87,7 +89,7 @@ export function* accountOf(
     ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
   ]
   yield
-  const aboutPlan = yield* planWarningsInSteps(trial, access)
+  const aboutPlan = yield* planWarningsInSteps(trial, bounds, access)
   const foremost = [...ownBlock(principal, worlds), ...doubts]
   // The log spans every namespace, so only those who may read all of it learn whom it has seen.
   const added = rights.can('viewer') ? addedSubjects(before, changes) : []
