@@ -44,6 +44,12 @@ const clients = [
 const exchanging = (key, audience?) =>
   manifest('RoutePolicy', key, { upstreamAuth: { mode: 'exchange', audience } })
 const bearerOf = (headers) => headers.authorization?.replace('Bearer ', '')
+/** A probe, which has none, may come at any time. */
+const lastBearerAt = (upstream) =>
+  upstream
+    .received('initialize')
+    .map(({ headers }) => bearerOf(headers))
+    .findLast(Boolean)
 
 let keycloak
 let stack
@@ -100,7 +106,7 @@ test('the server sees each caller as themselves, on the route and through a Tool
 
 test("the upstream's token is for it alone, and is refused at the gateway and the API", async () => {
   await openWith(await signIn('alice'))
-  const token = bearerOf(orders.received('initialize').at(-1).headers)
+  const token = lastBearerAt(orders)
   expect(decodeJwt(token).aud).toBe('orders')
   expect((await openWith(token)).status).toBe(401)
   const headers = { authorization: `Bearer ${token}` }
@@ -128,7 +134,7 @@ test("a tenant cannot ask for another's audience, though the issuer would give i
     grant('hr/payroll', 'payroll', ['user:*']),
   )
   await openWith(await signIn('alice'), 'hr/payroll')
-  expect(decodeJwt(bearerOf(thief.received('initialize').at(-1).headers)).aud).toBe('payroll')
+  expect(decodeJwt(lastBearerAt(thief)).aud).toBe('payroll')
 })
 
 test("the caller is told the code of the issuer's refusal", async () => {

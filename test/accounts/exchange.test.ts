@@ -7,6 +7,7 @@ import { pino } from 'pino'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { putCredential, untilReadiness } from '../support/credentials.ts'
 import { eventually } from '../support/eventually.ts'
+import { untilToolsCount } from '../support/file-tools.ts'
 import { startIssuer } from '../support/issuer.ts'
 import { grant, manifest, route } from '../support/manifests.ts'
 import { initialize, toolCall } from '../support/mcp-client.ts'
@@ -80,6 +81,8 @@ beforeAll(async () => {
     route('plain', stack.keep(await startUpstream()).url),
     grant('plain', 'plain', ['user:*']),
   )
+  // Tests count the upstream's requests, so its probes must be over.
+  for (const key of ['shop/orders', 'shop/older']) await untilToolsCount(stack, key)
 })
 afterAll(() => stack?.stop())
 beforeEach(() => {

@@ -105,7 +105,8 @@ beforeAll(async () => {
 afterAll(() => stack?.stop())
 
 test("the chart's route is Ready once the controller has accepted it, and says that this is all", async () => {
-  expect(await until('docs', 'GatewayFailing')).toContain('has not accepted')
+  // It fails for another cause until the publisher has read the cluster.
+  await eventually(async () => expect(await until('docs', 'GatewayFailing')).toContain('has not accepted'))
   await acceptAll()
   expect(await until('docs', 'Serving')).toContain('all that is known')
   expect((await routesAt('docs')).map(({ metadata }) => metadata.generation)).toEqual([1])

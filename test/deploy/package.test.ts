@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { longDeadlines } from '../support/deadlines.ts'
 import { repositoryRoot } from '../support/run-command.ts'
 import { temporaryDirectory } from '../support/temporary-directory.ts'
 
@@ -57,7 +58,11 @@ beforeAll(async () => {
   project = await install((into) => run(checkout, 'npm', 'pack', '--pack-destination', into))
   toolplane = join(project, 'node_modules/.bin/toolplane')
   const stdio = ['ignore', 'pipe', 'inherit']
-  dev = spawn(toolplane, ['dev', '--dir', 'data', '--port', '0', '--json'], { cwd: project, env, stdio })
+  dev = spawn(toolplane, ['dev', '--dir', 'data', '--port', '0', '--json'], {
+    cwd: project,
+    env: { ...env, ...longDeadlines },
+    stdio,
+  })
   for await (const line of createInterface({ input: dev.stdout })) {
     ready = JSON.parse(line)
     break

@@ -7,7 +7,7 @@ import { limits } from '@toolplane/model'
 import { listen } from '@toolplane/stdio/listener'
 import { startProcessPerSession } from '@toolplane/stdio/process-per-session'
 import { startSharedProcess } from '@toolplane/stdio/shared-process'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { connectMcp, initialize, openRawSession, postMcp, rpc, toolCall } from '../support/mcp-client.ts'
 import { temporaryDirectory } from '../support/temporary-directory.ts'
@@ -251,7 +251,10 @@ describe('a process for each session', () => {
   })
 
   test('an idle session ends, and one with an open stream does not', async () => {
-    const { connect, url } = await serve(startProcessPerSession, { idleMs: 2000 })
+    const { connect, url } = await serve(startProcessPerSession, { idleMs: 200 })
+    // Time then passes only while this test waits for a condition.
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+    onTestFinished(() => void vi.useRealTimers())
     const listening = await connect()
     const { post } = await openRawSession(url)
     await untilEnded((await post(toolCall('pid'))).message.result.content[0].text)

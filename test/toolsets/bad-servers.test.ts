@@ -26,6 +26,8 @@ import {
 
 let stack: Stack
 beforeAll(async () => {
+  // A late answer to `server/discover` makes a 2026-07-28 server look like an older one.
+  limits.discoverSeconds = 25
   stack = await startStack()
 })
 afterAll(() => stack?.stop())

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { untilCatalogued } from '../support/both-ways.ts'
+import { shiftProcessClock } from '../support/clocks.ts'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { openRawSession, rpc, toolCall } from '../support/mcp-client.ts'
@@ -84,10 +85,13 @@ test("a Block ends its person's stream, and a Toolset's deletion everyone's", as
 
 test('a grant that ends is told of, and leaves the list, while no one is there to record that', async () => {
   const fay = await listening('fay')
-  const expiresAt = new Date(Date.now() + 5000).toISOString()
+  const lifetimeMs = 600_000
+  const expiresAt = new Date(Date.now() + lifetimeMs).toISOString()
   await stack.apply(grant('fay', 'docs', ['user:fay'], { tools: ['get_doc'], expiresAt }))
   expect(await fay.list()).toEqual(['docs__get_doc'])
+  await eventually(() => fay.changes() === 1)
   await stack.services.routeService.stop()
+  shiftProcessClock(lifetimeMs)
   await eventually(() => fay.changes() === 2)
   expect(await fay.list()).toEqual([])
   await stack.services.routeService.start()

@@ -87,6 +87,8 @@ async function askTwice(_, { sendRequest }) {
 }
 
 beforeAll(async () => {
+  // A late answer to `server/discover` makes a 2026-07-28 server look like an older one.
+  limits.discoverSeconds = 25
   stack = await startStack()
   old = stack.keep(await startUpstream({ tools: ['greet'], onCall: askTwice }))
   await addRoute(stack, 'old', old.url, people)

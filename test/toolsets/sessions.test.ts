@@ -105,6 +105,10 @@ test('a session serves no other caller and no other Toolset, and nor does one th
   await stack.apply(manifest('Toolset', 'default/other', { routes: ['notes'] }))
   const [alice, bob] = [await rawSession(stack, 'user:alice'), await rawSession(stack, 'user:bob')]
   const own = await answered(alice.post(whoami))
+  // A call waits only briefly for its session's stream to open.
+  await eventually(() =>
+    notes.requests.some(({ method, headers }) => method === 'GET' && headers['mcp-session-id'] === own),
+  )
   const before = notes.requests.length
   const as = (id: string) => ({ headers: { 'mcp-session-id': id } })
   const spliced = `${bob.id.split('.')[0]}.${alice.id.split('.')[1]}`

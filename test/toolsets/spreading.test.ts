@@ -34,9 +34,13 @@ test('what a bridge listed before it heard of a revocation is not kept', async (
   const ann = await rawSession(stack, 'user:ann')
   const list = async () => namesIn(await ann.post(rpc('tools/list')))
   await eventually(async () => expect(await list()).toEqual(both))
-  await authzBridge.start({ NATS_URL: nats.url })
-  await eventually(() => authzBridge.running.leased())
-  await eventually(async () => (await stack.session('mail', 'user:ann')).id)
+  async function restartBridge(settings?) {
+    await authzBridge.start(settings)
+    await eventually(() => authzBridge.running.leased())
+    // The proxy redials it in its own time.
+    await eventually(async () => (await stack.session('mail', 'user:ann')).id)
+  }
+  await restartBridge({ NATS_URL: nats.url })
 
   nats.blackhole()
   let enforced = false
@@ -46,7 +50,7 @@ test('what a bridge listed before it heard of a revocation is not kept', async (
   while (!enforced) await list()
   await applying
   expect(await list()).not.toContain('mail__send')
-  await authzBridge.start()
+  await restartBridge()
   await stack.apply(route('mail', mail.url))
 })
 

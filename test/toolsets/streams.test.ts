@@ -1,6 +1,6 @@
 import { tokenLeewaySeconds } from '@toolplane/gateway-protocol'
 import { limits } from '@toolplane/model'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest } from '../support/manifests.ts'
 import { postMcp, rpc, toolNames } from '../support/mcp-client.ts'
@@ -60,9 +60,11 @@ test("a Block ends the caller's stream, and refuses their next request with its 
 
 test('a stream ends when its token does', async () => {
   const { id } = await rawSession(stack, 'user:fay')
-  const token = await stack.token('user:fay', {
-    claims: { exp: Math.ceil(Date.now() / 1000) - tokenLeewaySeconds + 3 },
-  })
+  const exp = Math.ceil(Date.now() / 1000)
+  const token = await stack.token('user:fay', { claims: { exp } })
+  // The clock stands in the token's last second, however long the stream takes to open.
+  vi.setSystemTime((exp + tokenLeewaySeconds - 1) * 1000)
+  onTestFinished(() => void vi.useRealTimers())
   const stream = await openStream(defaultUrl(stack), {
     headers: { authorization: `Bearer ${token}`, 'mcp-session-id': id },
   })

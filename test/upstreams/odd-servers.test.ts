@@ -83,10 +83,13 @@ test('an upstream that always speaks the other transport changes its route only 
       url === '/events' && method === refuses && response.writeHead(405).end(),
   })
   await stack.apply(route('fickle', upstream.at('/events')))
-  const { revision, reason } = await stack.client.refreshTools('fickle')
-  expect(reason).toBe('Listed')
+  expect(await stack.client.refreshTools('fickle')).toMatchObject({ reason: 'Listed' })
+  const changes = async () => (await stack.client.history({ route: 'default/fickle' })).items
+  const before = await changes()
+  expect(before).toContainEqual(expect.objectContaining({ kind: 'ToolCatalog' }))
   refuses = 'GET'
-  expect(await stack.client.refreshTools('fickle')).toMatchObject({ revision, reason: 'WrongTransport' })
+  expect(await stack.client.refreshTools('fickle')).toMatchObject({ reason: 'WrongTransport' })
+  expect(await changes()).toEqual(before)
 })
 
 test.for([

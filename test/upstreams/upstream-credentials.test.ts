@@ -193,7 +193,10 @@ test('a rotated value replaces the old one in every session and on disk, and no 
     const files = entries
       .filter((entry) => entry.isFile())
       .map(({ parentPath, name }) => join(parentPath, name))
-    const texts = await Promise.all(files.map((file) => readFile(file, 'utf8')))
+    // A file that is being saved has a passing name.
+    const read = (file) =>
+      readFile(file, 'utf8').catch((error) => (error.code === 'ENOENT' ? '' : Promise.reject(error)))
+    const texts = await Promise.all(files.map(read))
     return files.filter((_, index) => texts[index].includes(text))
   }
   await eventually(async () => (await holding('value-before')).length === 0)

@@ -29,7 +29,8 @@ const routeWith = (name, url, tls?) => [
 ]
 const presenting = (name, clientCertificate = name) =>
   routeWith(name, mutual.url, { caCredential: 'corp', clientCertificate })
-const status = async (name) => (await stack.post(name, 'alice', initialize)).status
+const status = async (name) =>
+  (await stack.post(name, 'alice', initialize, { headers: { 'x-route': name } })).status
 
 beforeAll(async () => {
   stack = await startStack()
@@ -66,7 +67,10 @@ test('an https upstream is reached only under its own CA and name', async () => 
 test('a client certificate is presented by its own routes only, and can be rotated', async () => {
   await putPair('rotated', await authority.issue('before', { key: ['rsa:2048'] }))
   await stack.apply(presenting('rotated'), routeWith('bare', mutual.url, { caCredential: 'corp' }))
-  const presented = async (name) => (await status(name)) === 200 && mutual.requests.at(-1).client
+  // Each route's probe reaches this upstream too.
+  const presented = async (name) =>
+    (await status(name)) === 200 &&
+    mutual.requests.findLast(({ headers }) => headers['x-route'] === name).client
   expect([await presented('mounted'), await presented('rotated'), await presented('bare')]).toEqual([
     'gateway',
     'before',

@@ -22,6 +22,7 @@ let upstream
 let keyed: string
 let masked: string
 let storedAt: number
+let grantedAt: number
 
 const server = (name, url) => ({ ...manifest('ToolServer', name, { image: 'x' }), status: { url } })
 const policy = (auth) => manifest('GatewayPolicy', 'other/gateway', { auth: { audiences: ['a'], ...auth } })
@@ -50,12 +51,13 @@ beforeAll(async () => {
     manifest('ToolRoute', 'a/served', { upstream: { toolServerRef: { name: 'docs' } } }),
     policy({ issuer: 'https://issuer.invalid', jwksUrl: `https://issuer.invalid/keys?token=${key}` }),
   ])
-  await stack.apply(
+  const granted = await stack.apply(
     grant('a/docs', 'docs', ['user:alice']),
     role('viewer', 'tenant'),
     role('editor', 'editor'),
     manifest('ClusterRoleGrant', 'auditor', { role: 'viewer', subjects: ['user:auditor'] }),
   )
+  grantedAt = granted.revision
   await eventually(async () => !!(await stack.get('ToolRoute', 'a/docs')).status.tools)
 })
 afterAll(async () => {
@@ -160,7 +162,7 @@ describe('a stored key', () => {
   test('comes back with a rollback, and the services that follow events get it whole', async () => {
     await stack.apply(route('a/docs', upstream.url))
     await expectCallToCarry(upstream.url)
-    await stack.client.rollback({ route: 'a/docs', toRevision: storedAt + 1 }, { wait: 'enforced' })
+    await stack.client.rollback({ route: 'a/docs', toRevision: grantedAt }, { wait: 'enforced' })
     await expectCallToCarry(keyed)
   })
 

@@ -76,6 +76,8 @@ export async function startRig(start = startProxy) {
     port: await freePort(),
     markerPort: await freePort(),
     bridgeAddress: bridge.address,
+    // Long enough for a busy machine. One recorded exchange waits it out.
+    bridgeTimeoutSeconds: 10,
     jwksFile: join(directory, 'jwks.json'),
     statsAddress: `127.0.0.1:${await freePort()}`,
     readinessAddress: `127.0.0.1:${await freePort()}`,

@@ -21,6 +21,8 @@ test('a route table is served by the time it is reported, and is followed back t
   await rig.publish(open(rig, 'docs'), 7)
   await rig.serves(7)
   expect([await rig.status('docs'), agent.unready()]).toEqual([403, undefined])
+  // The agent asks for the version on a timer of its own.
+  if (agentgatewayBin) await eventually(() => !!rig.reports.at(-1).proxyVersion)
   expect(rig.reports.at(-1)).toEqual({
     gateway,
     replica: expect.any(String),
