@@ -114,7 +114,7 @@ const direct = (labels) => labels.filter((one) => one.includes(' - '))
 
 async function checkHistory(seed) {
   const { client } = stack
-  await client.rollback({ toRevision: start })
+  await client.rollback({ toRevision: start }, { wait: 'enforced' })
   await stack.apply(manifest('Block', 'b', { subjects: ['user:z'] }))
   const past = []
   let before = await answers()

@@ -24,8 +24,11 @@ const tools = [{ name: 'get_secret', inputSchema: { type: 'object' } }]
 test.for([301, 302, 303, 307, 308])(
   "a client cannot follow an upstream's %i to the whole list",
   async (status) => {
-    upstream.intercept = ({ url }, response) =>
-      url === '/mcp' && response.writeHead(status, { location: `${upstream.url}/` }).end()
+    // Only the client is redirected, since the prober would follow.
+    upstream.intercept = ({ url, headers }, response) =>
+      headers['x-test'] &&
+      url === '/mcp' &&
+      response.writeHead(status, { location: `${upstream.url}/` }).end()
     const answer = await session.post(rpc('tools/list'))
     expect([answer.status, answer.headers.get('location')]).toEqual([502, null])
     expect(upstream.requests.filter(({ url }) => url !== '/mcp')).toEqual([])

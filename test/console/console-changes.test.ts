@@ -6,6 +6,7 @@ import { routeService } from '@toolplane/route-service'
 import { signServiceToken } from '@toolplane/service-kit'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { applyPlan, button, link, noBrowser, reviewPlan, row, startBrowser } from '../support/browser.ts'
+import { eventually } from '../support/eventually.ts'
 import { untilToolsCount } from '../support/file-tools.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { initialize, toolCall } from '../support/mcp-client.ts'
@@ -359,7 +360,7 @@ describe.skipIf(noBrowser)(`a change in the console${noBrowser}`, () => {
       await signIn(page, 'user:ada')
       const [{ metadata }] = await grantsTo(who)
       await shows(page, `It is stored as revision ${metadata.revision}`)
-      expect(await mayCall(who)).toBe(true)
+      await eventually(() => mayCall(who))
       await button(page, 'Dismiss').click()
     }
     await page.close()

@@ -228,7 +228,9 @@ describe.skipIf(noBrowser)(`the console's pages${noBrowser}`, () => {
     await routeService.stop()
     await routeService.start({ NATS_URL: nats.url })
     const page = await open('/gateways')
-    await row(page, 'tool-gateway/').getByText('Up to date').waitFor()
+    // Only one that this route service has heard from can fall silent.
+    for (const part of ['tool-gateway/', 'Tuple syncer'])
+      await row(page, part).getByText('Up to date').waitFor()
     await tupleSyncer.stop()
     nats.blackhole()
     await page.getByText('The route service cannot reach NATS', { exact: true }).waitFor()

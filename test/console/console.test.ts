@@ -16,7 +16,7 @@ import { gatewayConfig } from '../support/caipe.ts'
 import { startSample } from '../support/console-sample.ts'
 import { eventually } from '../support/eventually.ts'
 import { fileTools, untilToolsCount } from '../support/file-tools.ts'
-import { grant, manifest, route } from '../support/manifests.ts'
+import { grant, manifest, named, route } from '../support/manifests.ts'
 import { initialize, toolCall } from '../support/mcp-client.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -30,6 +30,11 @@ describe.skipIf(noBrowser)(`the console${noBrowser}`, () => {
   let browser
   beforeAll(async () => {
     ;[{ stack, upstream, other, apply, views }, browser] = await Promise.all([startSample(), startBrowser()])
+    // The timed probe would tell these of the changed tool at any moment, and so put a plan out of date.
+    for (const key of ['platform/grafana', 'platform/pager', 'data/warehouse', 'support/tickets']) {
+      const { name, namespace } = named(key)
+      await stack.client.refreshTools(name, { namespace })
+    }
   })
   afterAll(() => Promise.all([browser?.stop(), stack?.stop()]))
 

@@ -54,6 +54,9 @@ test('deletions while the operator is down are found, but never from a list that
   const setRules = (rules) =>
     kube.kubectl(['patch', 'clusterrole', 'toolplane-operator', '--type=merge', '-p', `{"rules":${rules}}`])
   await setRules(role.replace('"teams",', ''))
+  // The apiserver takes a moment to act on a changed role.
+  const mayList = ['auth', 'can-i', 'list', 'teams', '--as=system:serviceaccount:toolplane:operator']
+  await eventually(() => expect(kube.kubectl(mayList)).rejects.toMatchObject({ stdout: 'no\n' }))
   await kube.operator.start()
   await eventually(
     async () =>
@@ -155,6 +158,13 @@ test('a settled cluster sees no writes for a minute while others stand by, and `
   // The leaders may still be listing again after the apiserver's restart.
   const replicas = [...standing, kube.operator, kube.statusWriter]
   await eventually(() => replicas.every(({ running }) => !running.unready()))
+  // After the restarts, a catalog or a status may still be on its way.
+  for (const key of ['default/first', 'default/witness', 'default/afterwards']) {
+    await eventually(async () => !!(await kube.stack.get('ToolRoute', key)).status.tools)
+    await kube.until('ToolRoute', key)
+  }
+  await kube.until('ToolGateway', 'tool-gateway/gw')
+  await kube.until('GatewayPolicy', 'tool-gateway/gw')
   const before = (await kube.calls()).length
   const { revision } = await kube.stack.apply(team('marker', []))
   // The minute is spent on what need not wait for it.

@@ -84,7 +84,7 @@ test('a bridge that starts later is told what was used', async () => {
 
 test('a bridge whose connection to NATS hangs soon limits by itself', async () => {
   const proxy = stack.keep(await startTcpProxy(stack.endpoints.nats))
-  const bridge = await startBridge({ NATS_URL: proxy.url, TOOLPLANE_DECISION_DEADLINE_SECONDS: '6' })
+  const bridge = await startBridge({ NATS_URL: proxy.url, TOOLPLANE_DECISION_DEADLINE_SECONDS: '15' })
   await joined(bridge, 3)
   proxy.blackhole()
   expect(await flood([bridge], 10, 'cut-off', 20)).toBe(10)

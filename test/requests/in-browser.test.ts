@@ -126,7 +126,8 @@ describe.skipIf(noBrowser)(`requests in the console, behind Keycloak${noBrowser}
 
     await eventually(() => changes > 0)
     expect(await toolNames(mcp)).toEqual(['a_docs__delete_doc'])
-    expect((await stack.client.apply(manifests, { prune: ['a'] })).changes).toEqual([])
+    // The Toolset may have heard of the grant before the bridge has.
+    expect((await stack.client.apply(manifests, { prune: ['a'], wait: 'enforced' })).changes).toEqual([])
     expect(textOf(await call())).toBe('called delete_doc')
     const [{ spec }] = (await stack.client.list('ToolGrant')).items
     await eventually(() => Date.now() >= Date.parse(spec.expiresAt))

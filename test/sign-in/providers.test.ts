@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { parse } from 'yaml'
 import { button, link, noBrowser, startBrowser } from '../support/browser.ts'
 import { eventually } from '../support/eventually.ts'
+import { untilToolsCount } from '../support/file-tools.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { oauthClient } from '../support/oauth-client.ts'
 import { standIns } from '../support/providers/stand-ins.ts'
@@ -28,6 +29,7 @@ beforeAll(async () => {
     grant('docs', 'docs', ['team:developers']),
     manifest('ClusterRoleGrant', 'developers', { role: 'editor', subjects: ['team:developers'] }),
   )
+  await untilToolsCount(stack, 'docs')
 })
 afterAll(() => Promise.all([browser?.stop(), stack?.stop()]))
 
@@ -100,8 +102,8 @@ describe.each([
       'https://mcp.example.com': gateway,
       'https://toolplane.example.com': api,
     })
-    service = await stack.addService(routeService, { TOOLPLANE_API_ADDRESS: address, ...settingsOf(values) })
     await configure(values.gateway?.policy)
+    service = await stack.addService(routeService, { TOOLPLANE_API_ADDRESS: address, ...settingsOf(values) })
     await eventually(() => !service.running.unready())
   })
   afterAll(async () => {

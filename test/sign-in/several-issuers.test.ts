@@ -174,11 +174,10 @@ test("one issuer cannot sign in another's name", async () => {
 })
 
 test('the log, explanations and plans name the qualified subject', async () => {
-  const { items } = await eventually(async () => {
-    const page = await stack.client.decisions({ caller: 'user@partner:erin', tool: 'list_docs' })
-    return page.items.length > 0 && page
+  await eventually(async () => {
+    const { items } = await stack.client.decisions({ caller: 'user@partner:erin', tool: 'list_docs' })
+    expect(items.flatMap(({ groups }) => groups)).toContain('qa')
   })
-  expect(items.flatMap(({ groups }) => groups)).toContain('qa')
   const explain = (subject, group) =>
     stack.client.explain({ subject, group, route: 'default/docs', tool: 'list_docs' })
   expect(await explain('user@partner:erin', ['qa'])).toMatchObject({

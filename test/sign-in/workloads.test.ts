@@ -225,7 +225,10 @@ test("another cluster's keys are fetched with its CA, once it publishes them, an
   const role = '--clusterrole=system:service-account-issuer-discovery'
   await cluster.kubectl(['create', 'clusterrolebinding', 'keys', role, '--group=system:unauthenticated'])
   await eventually(async () => (await problem()) === '')
-  expect(await as(await podToken('nightly')).call('delete_doc')).toBe('allowed')
+  // Each of the two replicas fetches the keys in its own time.
+  const pod = as(await podToken('nightly'))
+  await eventually(async () => (await pod.post(undefined)).status === 200)
+  expect(await pod.call('delete_doc')).toBe('allowed')
 })
 
 describe('at the API', () => {
