@@ -1,10 +1,14 @@
 import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
+import { patienceMs } from '@toolplane/route-service/writes/ask-log'
 import pg from 'pg'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, route, team } from '../support/manifests.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
+
+// A write goes on without a log that is slow, as a busy machine's may be.
+patienceMs.write = patienceMs.plan
 
 let stack
 beforeAll(async () => {

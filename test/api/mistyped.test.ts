@@ -1,4 +1,5 @@
 import { changesOfWrite, World } from '@toolplane/model'
+import { patienceMs } from '@toolplane/route-service/writes/ask-log'
 import { createWriter } from '@toolplane/route-service/writes/writer'
 import { openDatabase } from '@toolplane/store'
 import pg from 'pg'
@@ -9,6 +10,10 @@ import { toolCall } from '../support/mcp-client.ts'
 import { runCommand } from '../support/run-command.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
+
+// A write goes on without a log that is slow, as a busy machine's may be.
+const realPatienceMs = patienceMs.write
+patienceMs.write = patienceMs.plan
 
 let stack
 let url
@@ -176,6 +181,7 @@ test.each([
   ['fails', 'alter table decision_subjects rename to away', 'alter table away rename to decision_subjects'],
   ['hangs', 'begin; lock table decision_subjects', 'rollback'],
 ])('a Block is stored, with warnings, when the log %s', async (name, spoil, mend) => {
+  patienceMs.write = realPatienceMs
   await stack.apply(team(name, [`user:${name.toUpperCase()}`]))
   const postgres = new pg.Client(stack.environment.DATABASE_URL)
   await postgres.connect()

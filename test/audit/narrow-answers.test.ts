@@ -116,16 +116,20 @@ test('the command writes a narrow grant, and no answer shows it as more', async 
 
 test('a report gives each set of rules its own stretch of time, across pages', async () => {
   const from = new Date().toISOString()
-  const expiresAt = new Date(Date.now() + 5000).toISOString()
-  await stack.apply(to('di', reading('/a')), to('di', { tools: ['read_file'], expiresAt }, '-briefly'))
-  await eventually(() => Date.now() > Date.parse(expiresAt) + 5)
+  const wider = (expiresAt?) => to('di', { tools: ['read_file'], expiresAt }, '-briefly')
+  await stack.apply(to('di', reading('/a')), wider())
+  const expiresAt = new Date(Date.now() + 1000).toISOString()
+  const { revision } = await stack.apply(wider(expiresAt))
+  // An expiry that has passed by the time it is stored ends the grant then.
+  const end = [expiresAt, (await stack.client.revision(revision)).time].sort()[1]
+  await eventually(() => Date.now() > Date.parse(end) + 5)
   const spans = []
   for (let page = { next: undefined }; page; page = page.next && page) {
     page = await stack.client.accessReport({ from, limit: 1, cursor: page.next })
     spans.push(...page.items.filter(({ subject }) => subject === 'user:di'))
   }
-  expect(spans.map(({ only, until }) => [only, until > expiresAt])).toEqual([
-    [undefined, false],
+  expect(spans.map(({ only, until }) => [only, until > end || until])).toEqual([
+    [undefined, end],
     ['path under /a', true],
   ])
 })

@@ -136,8 +136,12 @@ test("in a cluster the client stays, the rest takes effect, and no status names 
     expect(status.conditions).toContainEqual(expect.objectContaining({ type: 'Accepted', status: 'True' }))
     expect(JSON.stringify([stored, status])).not.toContain('private-name')
   }
-  const { revision } = await fromCluster([], [listing])
-  expect(await fromCluster([], [listing])).toMatchObject({ revision, held })
+  const changes = async () =>
+    (await stack.client.history({ limit: 1000 })).items.filter(({ actor }) => actor !== 'system:catalog')
+  await fromCluster([], [listing])
+  const before = await changes()
+  expect((await fromCluster([], [listing])).held).toEqual(held)
+  expect(await changes()).toEqual(before)
   expect((await fromCluster([], [listing, granted])).held).toEqual([])
   await expect(stack.get('GatewayPolicy', key)).rejects.toMatchObject({ status: 404 })
 })

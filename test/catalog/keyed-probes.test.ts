@@ -46,8 +46,7 @@ beforeAll(async () => {
 afterAll(() => stack?.stop())
 
 const using = (credential) => ({ upstreamAuth: { mode: 'credential', credential } })
-const add = (name, url, policy) =>
-  stack.client.apply([route(name, url), manifest('RoutePolicy', name, policy)])
+const add = (name, url, policy) => stack.apply(route(name, url), manifest('RoutePolicy', name, policy))
 const states = async (name) =>
   (await stack.client.tools(name)).items.map((tool) => `${tool.name} ${tool.state}`)
 const catalogued = (name) => eventually(async () => expect(await states(name)).toEqual(['a exposed']))

@@ -146,7 +146,8 @@ test('a later tool that cannot be read is left out and named', async () => {
 test('later pages of 6 MB arrive', async () => {
   const tools = range(40).map((n) => ({ name: `t${n}`, description: 'x'.repeat(150_000) }))
   await serve('large', startUpstream({ tools, pageSize: 4 }))
-  expect((await listed('large')).length).toBe(40)
+  // A bridge gives the first page alone when it has not fetched the rest within seconds.
+  await eventually(async () => expect((await listed('large')).length).toBe(40))
 })
 
 test('with the route service down, a bridge gives the pages that it holds, and otherwise the first', async () => {

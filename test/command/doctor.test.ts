@@ -2,7 +2,7 @@ import { freePort } from '@toolplane/dev-env/ports'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { addCatalogued, policy } from '../requests/support.ts'
 import { eventually } from '../support/eventually.ts'
-import { grant, manifest, route, team } from '../support/manifests.ts'
+import { grant, manifest, team } from '../support/manifests.ts'
 import { runCommand } from '../support/run-command.ts'
 import { createDatabase, openFgaUrl } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
@@ -23,7 +23,8 @@ beforeAll(async () => {
   }
   stack = await startStack({ environment })
   upstream = stack.keep(await startUpstream())
-  await stack.apply(route('docs', upstream.url), grant('docs', 'docs', ['user:alice']))
+  await addCatalogued(stack, 'docs', upstream.url)
+  await stack.apply(grant('docs', 'docs', ['user:alice']))
 })
 afterAll(async () => {
   await stack?.stop()

@@ -41,7 +41,12 @@ async function run(words: unknown[], input?: string) {
   return result
 }
 
-const rollBack = (...words: unknown[]) => run(['rollback', ...words, '--yes'])
+async function rollBack(...words: unknown[]) {
+  // A catalog that came between the command's plan and its write would put the plan out of date.
+  for (const { metadata } of (await api.list('ToolRoute')).items)
+    await eventually(async () => (await api.refreshTools(metadata.name)).listed)
+  return run(['rollback', ...words, '--yes'])
+}
 
 async function toolsOf(name: string) {
   const client = await connectMcp(`${dev.ready.gateway}/mcp/${name}`, {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { configPublisher } from '@toolplane/config-publisher'
 import { Bus, recheckChannel } from '@toolplane/events'
 import { createLogger } from '@toolplane/service-kit'
@@ -113,14 +114,16 @@ test('a publisher that cannot push shows its lag', async () => {
 test('a new leader answers a recheck that came before it had read the store', async () => {
   const bus = new Bus({ NATS_URL: [stack.endpoints.nats], NATS_REPLICAS: 1 }, testLog)
   stack.keep({ stop: () => bus.close() })
-  const recheck = (timeoutMs: number) => bus.request(recheckChannel, { scopes: 'all' }, timeoutMs)
+  await eventually(() => !bus.unready())
   const link = await linkTo('OPENFGA_URL')
   link.cut()
   await stack.services.tupleSyncer.start({ OPENFGA_URL: link.url })
-  // Until it leads, the failure is that no one listens.
-  await eventually(() => expect(recheck(300)).rejects.toThrow('timeout'))
-  const answer = recheck(30_000)
-  await bus.connection.flush()
+  let answer
+  // Until it leads, NATS says that no one listens, and says so before it answers the flush.
+  await eventually(() => {
+    answer = bus.request(recheckChannel, { scopes: 'all' }, 30_000)
+    return Promise.race([answer.then(() => false), bus.connection.flush().then(() => nextTurn())])
+  })
   link.restore()
   expect(await answer).toBe(true)
 })

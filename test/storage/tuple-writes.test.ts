@@ -83,7 +83,14 @@ test('a revocation is enforced while a bulk load is still being written', async 
   await stack.apply(grant('leaver', 'docs', ['user:leaver']))
   // Each bulk Write is held back until a Write that revokes has been seen, or for a moment.
   let revoked = false
+  // The last one is held until the end, so that the load cannot be over before the test has looked.
+  let release
+  const looked = new Promise((resolve) => {
+    release = resolve
+  })
+  onTestFinished(() => release())
   onWrite = async (body) => {
+    if (body.includes('user:u7-999')) await looked
     revoked ||= body.includes('user:leaver')
     await eventually(() => revoked, 300).catch(() => {})
     return body
@@ -100,6 +107,7 @@ test('a revocation is enforced while a bulk load is still being written', async 
   const { replicas } = await stack.client.revision(revision)
   expect(replicas[0]).toEqual({ name: 'tuple-syncer', confirmed: false })
   expect(await canCall('leaver')).toBe(false)
+  release()
   await eventually(() => canCall('u7-999', 'bulk'))
 })
 

@@ -132,7 +132,9 @@ test.for(releases.flatMap((release) => ['PGlite', 'Postgres'].map((database) => 
     const callers = uniq(calls.map(([caller]) => caller))
     const tokens = zipObject(callers, await Promise.all(callers.map(old.tokenOf)))
     await expectEnforced(old, tokens)
-    await eventually(async () => (await old.api('decisions?tool=get-env')).items.length > 0)
+    // A command ends its session after its call, so that call is not the last decision to be logged.
+    await old.call(tokens['user:alice'], 'docs', 'get_mark')
+    await eventually(async () => (await old.api('decisions?tool=get_mark')).items.length > 0)
     const objects = await eventually(() => objectsOf(old))
     const asked = questions((await old.api('export')).revision, beforeRollback, new Date().toISOString())
     const answers = await Promise.all(asked.map((path) => old.api(path)))

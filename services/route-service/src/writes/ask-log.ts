@@ -1,7 +1,7 @@
 import { withTimeout } from 'es-toolkit'
 import type { Context } from '../context.ts'
 
-const patienceMs = { write: 2000, plan: 60_000 }
+export const patienceMs = { write: 2000, plan: 60_000 }
 
 export const uncheckedNote = {
   code: 'more',
