@@ -32,12 +32,12 @@ const gone = (kind, name) =>
 const routeTo = (name, url = `http://${name}.example.com/mcp`) =>
   route(name, url, { toolGatewayRef: { name: 'rel-agentgateway', namespace: 'tool-gateway' } })
 
-const until = (name, reason) =>
-  eventually(async () => {
-    const ready = (await stack.get('ToolRoute', name)).status.conditions.find(({ type }) => type === 'Ready')
-    expect(ready).toMatchObject({ reason })
-    return ready.message
-  })
+async function expectReady(name, reason) {
+  const ready = (await stack.get('ToolRoute', name)).status.conditions.find(({ type }) => type === 'Ready')
+  expect(ready).toMatchObject({ reason })
+  return ready.message
+}
+const until = (name, reason) => eventually(() => expectReady(name, reason))
 
 /** Writes the status that agentgateway's controller would. */
 async function answer(kind, name, accepted = {}) {
@@ -63,16 +63,18 @@ async function answer(kind, name, accepted = {}) {
   await kube('PATCH', kind, name, { status: status ?? { conditions } }, '/status')
 }
 
-async function acceptAll() {
-  for (const kind of Object.keys(gatewayApiTypes))
-    for (const { metadata } of await list(kind)) await answer(kind, metadata.name)
-}
+/** The publisher writes its objects one by one, so this goes on answering, as a controller does. */
+const acceptUntilServing = (name) =>
+  eventually(async () => {
+    for (const kind of Object.keys(gatewayApiTypes))
+      for (const { metadata } of await list(kind)) await answer(kind, metadata.name)
+    return expectReady(name, 'Serving')
+  })
 
 async function serve(name, url?) {
   await stack.client.apply([routeTo(name, url)])
   const objectName = await nameOf(name)
-  await acceptAll()
-  await until(name, 'Serving')
+  await acceptUntilServing(name)
   return objectName
 }
 
@@ -107,8 +109,7 @@ afterAll(() => stack?.stop())
 test("the chart's route is Ready once the controller has accepted it, and says that this is all", async () => {
   // It fails for another cause until the publisher has read the cluster.
   await eventually(async () => expect(await until('docs', 'GatewayFailing')).toContain('has not accepted'))
-  await acceptAll()
-  expect(await until('docs', 'Serving')).toContain('all that is known')
+  expect(await acceptUntilServing('docs')).toContain('all that is known')
   expect((await routesAt('docs')).map(({ metadata }) => metadata.generation)).toEqual([1])
   expect((await stack.get('ToolRoute', 'docs')).status.url).toBe(
     `http://${gateway}.tools.svc.cluster.local:8080/default/docs/mcp`,
@@ -164,11 +165,10 @@ test("callers' own tokens are asked for by objects that the CRDs take, and statu
     audiences: ['default/oauth'],
     clientAuth: { clientId: toolGateway },
   })
-  await acceptAll()
-  expect(await until('exchange', 'Serving')).toMatch(
+  expect(await acceptUntilServing('exchange')).toMatch(
     /error page reaches the caller.*audiences .* are not checked/,
   )
-  expect(await until('oauth', 'Serving')).toContain('error page reaches the caller')
+  expect(await acceptUntilServing('oauth')).toContain('error page reaches the caller')
   for (const { metadata } of await list('AgentgatewayBackend'))
     if (/-issuer$/.test(metadata.name)) expect(metadata.generation).toBe(1)
 
@@ -206,8 +206,7 @@ test('a later route gets its policy before its HTTPRoute, and is enforced only w
   expect(versions).toEqual(versions.toSorted((a, b) => a - b))
   await until('wiki', 'GatewayPending')
   await until('docs', 'Serving')
-  await acceptAll()
-  await until('wiki', 'Serving')
+  await acceptUntilServing('wiki')
 })
 
 test('a partly valid policy makes its own route not Ready, and no other', async () => {
@@ -230,8 +229,7 @@ test('what is edited or deleted by hand is put back, the Gateway-wide policy too
     await restored()
   }
   await until('wiki', 'GatewayFailing')
-  await acceptAll()
-  await until('wiki', 'Serving')
+  await acceptUntilServing('wiki')
 })
 
 test('a new upstream gets new objects, and a deleted route leaves none', async () => {
