@@ -11,7 +11,7 @@ import {
   toolsetChangesOf,
   undoneOf,
 } from './plan-parts.ts'
-import { printWarnings } from './sort-notes.ts'
+import { printNotes } from './sort-notes.ts'
 
 const section = (heading: string, lines: string[]): string[] =>
   lines.length === 0 ? [] : ['', heading, ...lines.map((line) => `  ${line}`)]
@@ -29,5 +29,5 @@ export function printPlan(plan: PlanResult): void {
   print(changes.length === 0 ? 'Nothing would change.' : effectLines(plan))
   print(section('Undoes changes of:', undoneOf(plan)))
   print(section('Toolsets:', toolsetChangesOf(plan)))
-  printWarnings(plan, ['warnings'])
+  printNotes(plan, 'warnings')
 }

@@ -1,3 +1,4 @@
+import { warningsOfWrite } from '@toolplane/client/caveats'
 import { warn } from '../terminal/output.ts'
 
 type Place = 'gains' | 'losses' | 'warnings' | 'notes'
@@ -21,8 +22,11 @@ export const messagesOf = ({ warnings = [] }: Warned, ...places: Place[]): strin
     .filter(({ code = '' }) => places.includes(placeOfCode[code] ?? 'warnings'))
     .map(({ message }) => message)
 
-/** A write lists no gains, so by default the messages about them count as warnings. Only a plan tells of losses. */
-export function printWarnings(warned: Warned, places: Place[] = ['gains', 'warnings']): void {
+export function printNotes(warned: Warned, ...places: Place[]): void {
   warn(messagesOf(warned, ...places).map((message) => `warning: ${message}`))
   warn(messagesOf(warned, 'notes').map((message) => `note: ${message}`))
 }
+
+/** A write has no lists of gains and losses, so what belongs in them counts as a warning. */
+export const printWarnings = (written: Warned): void =>
+  printNotes({ warnings: warningsOfWrite(written) }, 'gains', 'losses', 'warnings')

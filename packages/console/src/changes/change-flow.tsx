@@ -1,6 +1,7 @@
 import { Close } from '@radix-ui/react-dialog'
 import { useMutation } from '@tanstack/react-query'
 import { randomKey } from '@toolplane/client'
+import { warningsOfWrite } from '@toolplane/client/caveats'
 import type { ReactNode, SubmitEvent } from 'react'
 import { useDraft } from '../data/drafts.ts'
 import { useSession } from '../session/session.ts'
@@ -132,10 +133,7 @@ export function ChangeFlow({ prepare, remains, leaves = accessLeft, onceEnforced
       )}
       {writing.data && (
         <>
-          <Notes
-            notes={writing.data.warnings.filter(({ code }) => code !== 'groups' && code !== 'unlisted-loss')}
-            tone="warn"
-          />
+          <Notes notes={warningsOfWrite(writing.data).filter(({ code }) => code !== 'groups')} tone="warn" />
           <RolloutProgress revision={writing.data.revision}>
             {onceEnforced?.(writing.data.revision)}
           </RolloutProgress>
