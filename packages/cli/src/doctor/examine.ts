@@ -96,11 +96,9 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
     named && checkNamed(connection, named, flags),
     !named && url ? checkHops(wayTo(url), connection, url, flags) : [],
   ])
-  // A webhook or an idle policy has no part in a call, and must not be blamed for one. A route's own are named last.
-  const isIdle = ({ name }: HealthCheck) => /^(Request|Route)Policy /.test(name)
-  const isAside = (check: HealthCheck) =>
-    check.name.startsWith('webhook ') || (isIdle(check) && named?.kind !== 'ToolRoute')
-  const onTheWay = shared.filter((check) => !((named || url || token) && isAside(check)))
+  // What has no part in a call must not be blamed for one. For a route the API gives only its own, which are named last.
+  const listsAsides = named ? named.kind === 'ToolRoute' : !url && !token
+  const onTheWay = shared.filter(({ aside }) => listsAsides || !aside)
   const dependencies = [...onTheWay, ...(checked?.own ?? [])]
   const readsWell = token?.subject && !token.problem
   const hops = (checked?.hops ?? atUrl).map((hop) =>
@@ -114,6 +112,6 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
     dependencies,
     token,
     hops,
-    firstBroken: broken.find((check) => !isIdle(check)) ?? broken[0],
+    firstBroken: broken.find(({ aside }) => !aside) ?? broken[0],
   }
 }

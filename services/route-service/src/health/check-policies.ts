@@ -70,7 +70,8 @@ export function* checkPolicies(context: Context, wanted: (route: string) => bool
       policy.kind === 'RequestPolicy'
         ? requestFaults(context, access, policy.spec)
         : limitFaults(access, policy)
-    for (const [detail, remedy] of faults) checks.push(failed(describeRef(policy), detail, remedy))
+    for (const [detail, remedy] of faults)
+      checks.push({ ...failed(describeRef(policy), detail, remedy), aside: true })
     if (checks.length >= limits.problemsPerAnswer) break
     yield
   }

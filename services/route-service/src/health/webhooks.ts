@@ -32,7 +32,7 @@ function checkWebhook({ webhook, topic, problem, lagSeconds, missed }: WebhookSt
 }
 
 export const checkWebhooks = async ({ database }: Context): Promise<HealthCheck[]> =>
-  (await readWebhookStates(database.db)).map(checkWebhook)
+  (await readWebhookStates(database.db)).map((state) => ({ ...checkWebhook(state), aside: true }))
 
 /** The decision logger sends, but one that does not run exports nothing. */
 export function watchWebhooks({ database, metrics, log }: Context): Worker {
