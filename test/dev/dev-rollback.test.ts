@@ -148,7 +148,11 @@ test('dev forget deletes only what no route uses, and a later plan says what is 
     stdout: expect.stringContaining(credential),
   })
   expect(await stored()).toContain(join('credentials', credential))
+  const { revision } = await api.exportState({})
   await run(['dev', 'forget', '--yes'])
+  expect(
+    (await api.history({ kind: 'GatewayPolicy' })).items.filter((one) => one.revision > revision),
+  ).toHaveLength(1)
   expect(await stored()).toEqual([])
   expect((await api.list('GatewayPolicy')).items[0].spec.credentials).toEqual([])
   expect((await tryRun(['rollback', added])).stderr).toContain('default/keyed was deleted')

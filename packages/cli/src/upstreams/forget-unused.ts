@@ -4,6 +4,8 @@ import type { Client } from '@toolplane/client'
 import { credentialsDirectory } from '@toolplane/dev-env/dev-directory'
 import { readState } from '@toolplane/dev-env/state-file'
 import { commandFile, commandIdOf, forgetCommand, type StdioCommand } from '@toolplane/dev-env/stdio/registry'
+import { keyOf, splitKey } from '@toolplane/model/schemaless'
+import { groupBy } from 'es-toolkit'
 import { addedCredentials } from './added-credentials.ts'
 import { editCredentials, isGenerated } from './dev-credential.ts'
 
@@ -35,10 +37,12 @@ export async function findUnused(client: Client, dir: string): Promise<Unused[]>
 }
 
 export async function forget(client: Client, dir: string, names: string[]): Promise<void> {
-  const entries = (await addedCredentials(client)).filter(({ entry }) => names.includes(entry.name))
-  for (const { gateway, entry } of entries) {
-    await editCredentials(client, gateway, (all) => all.filter(({ name }) => name !== entry.name), {
-      reason: `forget ${entry.name}`,
+  const chosen = new Set(names)
+  const entries = (await addedCredentials(client)).filter(({ entry }) => chosen.has(entry.name))
+  for (const [key, own] of Object.entries(groupBy(entries, ({ gateway }) => keyOf(gateway)))) {
+    const gone = new Set(own.map(({ entry }) => entry.name))
+    await editCredentials(client, splitKey(key), (all) => all.filter(({ name }) => !gone.has(name)), {
+      reason: 'forget unused keys and commands',
     })
   }
   for (const name of names) {
