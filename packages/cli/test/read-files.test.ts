@@ -5,21 +5,50 @@ import { range } from 'es-toolkit'
 import { expect, test } from 'vitest'
 import { team } from '../../../test/support/manifests.ts'
 import { temporaryDirectory } from '../../../test/support/temporary-directory.ts'
+import { exportTexts } from '../src/manifests/export-texts.ts'
 import { readManifestFiles } from '../src/manifests/read-files.ts'
 
 async function read(text: string) {
   const file = join(await temporaryDirectory(), 'export.json')
   await writeFile(file, text)
-  return (await readManifestFiles([file])).map(({ value }) => value)
+  return readManifestFiles([file])
 }
 
 test('an export as JSON is read whole, past the limits on a request', async () => {
   const items = range(limits.documentsPerApply + 1).map((n) => team(`t${n}`, ['user:'.padEnd(500, 'x')]))
-  const text = `${JSON.stringify({ items }, null, 2)}\n`
+  const text = exportTexts(items, 'json').join('')
   expect(text.length).toBeGreaterThan(limits.requestBytes)
-  const values = await read(text)
-  expect([values.length, values.at(-1)]).toEqual([items.length, items.at(-1)])
+  const documents = await read(text)
+  expect([documents.length, documents.at(-1).value]).toEqual([items.length, items.at(-1)])
 })
+
+const long = {
+  ...team('long', []),
+  metadata: { name: 'long', annotations: { note: 'é\u200e\u{e0041}'.padEnd(limits.yamlDocumentBytes, 'x') } },
+}
+
+test.each([
+  ['with escapes', exportTexts([long], 'json').join('')],
+  ['with CRLF', exportTexts([long], 'json').join('').replaceAll('\n', '\r\n')],
+  ['as the API sends it', `{"revision":1,"items":[\n${JSON.stringify(long)}\n]}`],
+])('long JSON %s is read with no syntax tree, and so has no lines', async (_, text) => {
+  const [{ value, lineOf }] = await read(text)
+  expect([value, lineOf([])]).toEqual([long, undefined])
+})
+
+test.each(['\n', '\r\n'])(
+  'YAML that is read in pieces keeps its documents and their lines: %j',
+  async (end) => {
+    const items = range(2000).map((n) => team(`t${n}`, [`user:é${n}`]))
+    const documents = exportTexts(items).join('')
+    const text = `#${'x'.repeat(limits.requestBytes)}\n${documents}`.replaceAll('\n', end)
+    const lines = text.split('\n').length
+    const found = await read(text)
+    expect(found.map(({ value }) => value)).toEqual(items)
+    expect(found.at(-1).lineOf(['spec', 'members', 0])).toBe(lines - 1)
+    await expect(read(`${text}spec: {}`)).rejects.toThrow(`export.json:${lines}: invalid YAML`)
+  },
+)
 
 test('a key that is given twice is refused in long JSON too', async () => {
   const text = `{"kind":"Team","kind":"Block","note":"${'x'.repeat(limits.yamlDocumentBytes)}"}`

@@ -25,7 +25,7 @@ import type {
 } from '@toolplane/api'
 import type { PageOptions } from './pages.ts'
 import { type ApiRequest, asWrite, type CallOptions, type RequestOptions } from './request.ts'
-import { type ExportFormat, streamText } from './stream.ts'
+import { type ExportFormat, parseInPieces, streamText } from './stream.ts'
 import type { WriteOnceOptions } from './write-once.ts'
 
 export type * from '@toolplane/api'
@@ -88,9 +88,10 @@ export function audit(request: ApiRequest) {
       request<OffboardResult>('POST', ['offboard'], { ...asWrite(options), body: { subject } }),
 
     /** Manifests that apply with no change. */
-    exportState: ask<{ namespace?: string } & AsOf, { revision: number; items: Manifest[]; notes: Note[] }>(
-      'export',
-    ),
+    exportState: (query: { namespace?: string } & AsOf & CallOptions = {}) =>
+      parseInPieces<{ revision: number; items: Manifest[]; notes: Note[] }>(
+        streamText(request, ['export'], optionsOf(query)),
+      ),
     exportHistory: stream<Past<HistoryQuery>>('history'),
     exportWhoCan: stream<Past<WhoCanQuery>>('access', 'who-can'),
     exportWhatCan: stream<Past<WhatCanQuery>>('access', 'what-can'),

@@ -58,9 +58,17 @@ const longBody = 1024 * 1024
 function applyBody(manifests: string | object): Pick<RequestOptions, 'body' | 'headers'> {
   if (typeof manifests === 'string')
     return { body: manifests, headers: { 'content-type': 'application/yaml' } }
-  const lines = Array.isArray(manifests) ? manifests.map((one) => JSON.stringify(one)).join('\n') : ''
-  return lines.length > longBody
-    ? { body: lines, headers: { 'content-type': 'application/jsonl' } }
+  // All of it may be more than one string holds.
+  const pieces: string[] = []
+  let piece = ''
+  for (const one of Array.isArray(manifests) ? manifests : []) {
+    piece += `${JSON.stringify(one) ?? ''}\n`
+    if (piece.length <= longBody) continue
+    pieces.push(piece)
+    piece = ''
+  }
+  return pieces.length > 0
+    ? { body: new Blob([...pieces, piece]), headers: { 'content-type': 'application/jsonl' } }
     : { body: manifests }
 }
 

@@ -17,7 +17,7 @@ export interface CallOptions {
 export interface RequestOptions extends CallOptions {
   query?: Record<string, string | number | boolean | string[] | undefined>
   headers?: Record<string, string>
-  /** A string goes as it is, under the caller's content type. Anything else goes as JSON. */
+  /** A string or a Blob goes as it is, under the caller's content type. Anything else goes as JSON. */
   body?: unknown
   /** The answer is the `Response` itself, with its body unread. */
   raw?: boolean
@@ -57,7 +57,7 @@ export function createRequest({ url, token, fetch: send = fetch }: ClientOptions
     // The error that fetch has for a bad header quotes it.
     if (!/^[\x21-\x7e]*$/.test(bearer))
       throw new TypeError('the token holds a space or an unprintable character')
-    const isJson = body !== undefined && typeof body !== 'string'
+    const isJson = body !== undefined && typeof body !== 'string' && !(body instanceof Blob)
     function unreachable(error: Error): never {
       if (signal?.aborted) throw error
       const cause = (error.cause instanceof Error && error.cause.message) || error.message

@@ -18,6 +18,23 @@ export async function* textOf({ body }: Response, signal?: AbortSignal): AsyncGe
   }
 }
 
+/**
+ * Parses an answer that may be longer than any string. The lines between its first and its last are pieces of `items`.
+ * Those two hold the rest, so an answer that is cut short is no JSON.
+ */
+export async function parseInPieces<Answer extends { items: unknown[] }>(
+  chunks: AsyncIterable<string>,
+): Promise<Answer> {
+  const lines = ['']
+  for await (const chunk of chunks) {
+    const [rest, ...begun] = chunk.split('\n')
+    lines.push(`${lines.pop()}${rest}`, ...begun)
+  }
+  const answer: Answer = JSON.parse(`${lines.shift()}${lines.pop() ?? ''}`)
+  for (const line of lines) answer.items.push(...JSON.parse(`[${line.replace(/^,/, '')}]`))
+  return answer
+}
+
 /** The text of a long answer, such as an export. */
 export async function* streamText(
   request: ApiRequest,

@@ -64,3 +64,14 @@ test('the client bundles for a browser, with nothing of the model but the descri
     'stored',
   ])
 })
+
+test('an export is read piece by piece, and never passes for whole when it is cut short', async () => {
+  const text = '{"revision":1,"items":[\n{"a":"é"},{"b":[]}\n,{"c":3}\n]}'
+  const exported = (body) => {
+    const bytes = [...Buffer.from(body)].map((byte) => Uint8Array.of(byte))
+    return clientAnswering(() => new Response(ReadableStream.from(bytes))).client.exportState()
+  }
+  expect(await exported(text)).toEqual(JSON.parse(text))
+  for (let end = 0; end < text.length; end++)
+    await expect(exported(text.slice(0, end))).rejects.toThrow('JSON')
+})

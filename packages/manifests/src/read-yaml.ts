@@ -50,10 +50,10 @@ const withPlainLines = (text: string): string =>
 const lineStart = (text: string, offset: number) => (offset > 0 ? text.lastIndexOf('\n', offset - 1) + 1 : 0)
 
 /** Lines are wanted only for faults, so a document is parsed again then, and no syntax tree is kept for it. */
-function lineFinder(text: string) {
+function lineFinder(text: string, firstLine: number) {
   let parsed: { start: number; document: Document } | undefined
   let counted = 0
-  let line = 1
+  let line = firstLine
   function lineAt(offset: number): number {
     for (; counted < offset; counted++) if (text[counted] === '\n') line++
     while (counted > offset) if (text[--counted] === '\n') line--
@@ -111,9 +111,13 @@ function* valuesIn(text: string, bounded: boolean, used: YamlUse): Generator<Yam
 }
 
 /** As `readYaml`, in steps. `undefined` marks where a server may pause, and `bounded` applies its limits. */
-export function* readYamlInSteps(saved: string, bounded: boolean): Generator<SourceDocument | undefined> {
+export function* readYamlInSteps(
+  saved: string,
+  bounded: boolean,
+  firstLine = 1,
+): Generator<SourceDocument | undefined> {
   const text = withPlainLines(saved)
-  const { lineAt, within } = lineFinder(text)
+  const { lineAt, within } = lineFinder(text, firstLine)
   const undecoded = text.search(/[\0\uFFFD]/)
   if (undecoded >= 0) {
     const message = 'holds bytes that are not UTF-8 text; save it as UTF-8'
@@ -150,8 +154,8 @@ export function* readYamlInSteps(saved: string, bounded: boolean): Generator<Sou
 }
 
 /** Reads YAML documents, and so JSON too. Empty documents are dropped and lists are opened. */
-export function readYaml(saved: string): SourceDocument[] {
+export function readYaml(saved: string, firstLine?: number): SourceDocument[] {
   const documents: SourceDocument[] = []
-  for (const document of readYamlInSteps(saved, false)) if (document) documents.push(document)
+  for (const document of readYamlInSteps(saved, false, firstLine)) if (document) documents.push(document)
   return documents
 }

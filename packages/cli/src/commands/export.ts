@@ -4,7 +4,7 @@ import { type AsOfFlag, asOfOption } from '../audit/flags.ts'
 import { warnOf } from '../audit/show.ts'
 import { type ClientFlags, connect, withClientFlags } from '../connection.ts'
 import { examples } from '../terminal/help.ts'
-import { print, printData } from '../terminal/output.ts'
+import { written } from '../terminal/pipe-export.ts'
 
 export const exportState = (program: Command) =>
   withClientFlags(
@@ -22,7 +22,6 @@ export const exportState = (program: Command) =>
       const { client } = await connect(flags)
       const { items, notes } = await client.exportState({ namespace: flags.namespace, asOf: flags.asOf })
       warnOf(notes, 'warning')
-      if (flags.output === 'json') return printData({ items }, 'json')
-      const { toYaml } = await import('../terminal/to-yaml.ts')
-      print(items.flatMap((item) => ['---', ...toYaml(item).split('\n')]))
+      const { exportTexts } = await import('../manifests/export-texts.ts')
+      for (const text of exportTexts(items, flags.output)) if (!(await written(text))) return
     })

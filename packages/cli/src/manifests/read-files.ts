@@ -1,5 +1,6 @@
 import { constants } from 'node:buffer'
-import { readFile, stat } from 'node:fs/promises'
+import { createReadStream } from 'node:fs'
+import { stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
@@ -7,6 +8,7 @@ import { ManifestError, readYaml, type SourceDocument, unwrapList } from '@toolp
 import { isKind, isRecord, kinds, limits } from '@toolplane/model/schemaless'
 import { attempt, once } from 'es-toolkit'
 import { Failure } from '../failure.ts'
+import { oneLine } from '../terminal/escape.ts'
 import { describeAt, type FileDocument, problemsIn, refusal } from './file-problems.ts'
 
 const standardInput = '-'
@@ -14,12 +16,43 @@ const standardInput = '-'
 export const fileName = (path: string): string => (path === standardInput ? '<stdin>' : path)
 
 /** Standard input can be read only once. */
-const piped = once(() => buffer(process.stdin))
+const piped = once(() => process.stdin.toArray())
 
-export async function readText(path: string, mostBytes: number = limits.requestBytes): Promise<string> {
-  const bytes = await (path === standardInput ? piped() : readFile(path))
-  if (bytes.length > mostBytes) throw new Failure(`${fileName(path)} is over ${mostBytes} bytes`)
+async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  yield* path === standardInput ? await piped() : createReadStream(path)
+}
+
+export async function readText(path: string): Promise<string> {
+  const bytes = await buffer(chunksOf(path))
+  if (bytes.length > limits.requestBytes)
+    throw new Failure(`${fileName(path)} is over ${limits.requestBytes} bytes`)
   return legacyHookDecode(bytes)
+}
+
+/** A file may hold more than a string can, so a long one is cut between two documents. */
+async function* piecesOf(path: string): AsyncGenerator<{ text: string; firstLine: number }> {
+  const most = constants.MAX_STRING_LENGTH
+  let held: Buffer[] = []
+  let size = 0
+  let firstLine = 1
+  for await (const chunk of chunksOf(path)) {
+    const cut = size > limits.requestBytes ? chunk.toString('latin1').search(/(?<=\n)---\r?\n/) : -1
+    if (size + (cut < 0 ? chunk.length : cut) > most)
+      throw new Failure(
+        `${fileName(path)} holds a document of over ${most} bytes; save it in UTF-8, with a line of --- between its objects`,
+      )
+    if (cut >= 0) {
+      const text = legacyHookDecode(Buffer.concat([...held, chunk.subarray(0, cut)]))
+      yield { text, firstLine }
+      firstLine += text.split('\n').length - 1
+      held = []
+      size = 0
+    }
+    const rest = chunk.subarray(Math.max(cut, 0))
+    held.push(rest)
+    size += rest.length
+  }
+  yield { text: legacyHookDecode(Buffer.concat(held)), firstLine }
 }
 
 export async function filesAt(path: string): Promise<string[]> {
@@ -53,14 +86,18 @@ function placeIn(namespace: string, documents: FileDocument[]): void {
   if (problems.length > 0) throw problemsIn(documents, problems)
 }
 
+const inOneLine = (json: string) => oneLine(json.replace(/\r?\n/g, ''))
+
 /**
  * A large `export -o json` is one document, whose syntax tree as YAML would take gigabytes. Text that prints back as
- * it came has no key twice, which is all that JSON.parse would hide.
+ * it came, but for its line ends and our escapes, has no key twice, which is all that JSON.parse would hide.
  */
 function readExportedJson(text: string): SourceDocument[] | undefined {
   if (text.length <= limits.yamlDocumentBytes) return undefined
   const [, value] = attempt(() => JSON.parse(text))
-  const isFaithful = value && [2, 0].some((indent) => JSON.stringify(value, null, indent) === text.trimEnd())
+  if (!value) return undefined
+  const given = inOneLine(text.trimEnd())
+  const isFaithful = [0, 2].some((indent) => inOneLine(JSON.stringify(value, null, indent)) === given)
   return isFaithful ? unwrapList({ value }, Infinity) : undefined
 }
 
@@ -70,9 +107,10 @@ export async function readManifestFiles(paths: string[], namespace?: string): Pr
   const problems: string[] = []
   for (const path of new Set((await Promise.all(paths.map(filesAt))).flat())) {
     const file = fileName(path)
-    const text = await readText(path, constants.MAX_STRING_LENGTH)
     try {
-      for (const document of readExportedJson(text) ?? readYaml(text)) documents.push({ ...document, file })
+      for await (const { text, firstLine } of piecesOf(path))
+        for (const document of readExportedJson(text) ?? readYaml(text, firstLine))
+          documents.push({ ...document, file })
     } catch (error) {
       if (!(error instanceof ManifestError)) throw error
       problems.push(...error.problems.map((problem) => describeAt(file, problem)))

@@ -9,6 +9,8 @@ const escaped = (character: string) =>
 
 export const oneLine = (text: string): string => text.replace(unprintable, escaped)
 
+export const lineByLine = (text: string): string => text.replace(/[^\n -~]+/g, oneLine)
+
 export const asProse = (text: string): string =>
   text
     .replaceAll('\r\n', '\n')
