@@ -36,10 +36,14 @@ const usual: Size = {
 }
 
 const measures = Object.keys(usual) as (keyof Size)[]
-const allowances = new WeakMap<FastifyRequest, Size>()
+const bodies = new WeakMap<FastifyRequest, { allowance: Size; used: Size }>()
 
 /** How much an apply may hold. */
-export const allowanceOf = (request: FastifyRequest): Size => allowances.get(request) ?? usual
+export const allowanceOf = (request: FastifyRequest): Size => bodies.get(request)?.allowance ?? usual
+
+/** Whether it holds more bytes than any other form of request may. */
+export const isOversize = (request: FastifyRequest): boolean =>
+  (bodies.get(request)?.used.bytes ?? 0) > usual.bytes
 
 /** A cluster admin may be filling an empty installation, so only the heap limits them. */
 function startingAllowance(rights: Rights): Size {
@@ -148,7 +152,7 @@ export function acceptJsonLines(api: Api, world: World): void {
         if (used[measure] > allowance[measure]) throw tooLarge(rights, measure)
       }
     }
-    allowances.set(request, allowance)
+    bodies.set(request, { allowance, used })
     return documents
   })
 }

@@ -5,7 +5,7 @@ import { inSteps } from '@toolplane/service-kit/in-steps'
 import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
-import { allowanceOf, jsonLines } from '../http/json-lines-body.ts'
+import { allowanceOf, isOversize, jsonLines } from '../http/json-lines-body.ts'
 import { documentsOf, manifestTypes, validateAllButBody } from '../http/manifest-body.ts'
 import { write } from '../writes/pipeline.ts'
 import { sendPlan } from '../writes/send-plan.ts'
@@ -69,7 +69,7 @@ export function applyEndpoint(api: Api, context: Context): void {
           made = changes
           if (pruneCluster && rights.can('admin')) refuseOwnRolePruned(principal, world, changes)
         },
-        bulk: pruning || manifests.length + subjects > bulkSize,
+        bulk: pruning || manifests.length + subjects > bulkSize || isOversize(request),
       })
       const warnings = [...passedOver, ...leftNotes(left ?? []), ...result.warnings]
       const notPruned = left?.map(({ kind, name }) => ({ kind: kind as Kind, name }))
