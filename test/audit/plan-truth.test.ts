@@ -99,7 +99,7 @@ function changesOf(world, edits) {
 
 const commit = (world, changes) => world.apply(world.revision + 1, changes)
 
-/** As the prober does: the first two tools of a pinned route are approved. */
+/** As the prober does: the first two tools and the first prompt of a pinned route are approved. */
 function catalogue(world, key) {
   const route = world.route(key)?.served
   if (!route || world.catalog(route)) return
@@ -109,8 +109,9 @@ function catalogue(world, key) {
     readOnly: name.startsWith('get') || undefined,
     arguments: name.endsWith('a') ? ['path', 'limit'] : ['path'],
   }))
-  const approved = route.pinTools ? tools.slice(0, 2) : undefined
-  const spec = { upstream: route.config.upstream.url, tools, approved }
+  const content = ['p1', 'p2'].map((name) => ({ kind: 'prompt', name, digest: name }))
+  const approved = route.pinTools ? [...tools.slice(0, 2), content[0]] : undefined
+  const spec = { upstream: route.config.upstream.url, tools, content, approved }
   const after = storedCatalog(world, splitKey(key), spec, new Date(now))
   commit(world, [{ kind: after.kind, ...splitKey(key), after }])
 }
@@ -194,7 +195,11 @@ function howTold(plan, gain) {
     client === clientKeyOf(is.caller) &&
     isNamed({ tool, kind })
   const item = plan.gained.find(isListed)
+  if (item && refusal === 'prompt_not_approved') return 'unpinned prompt'
   if (item) return item.kind ?? (item.except ? 'looser rule' : 'listed')
+  // With no catalog there is no prompt to name.
+  if (refusal === 'prompt_not_approved' && !after.catalog(route) && says(plan, key, 'pass without approval'))
+    return 'unpinned prompt'
   for (const [cause, words] of Object.entries(readingChanges(gain)))
     if (words && says(plan, key, words)) return cause
 
@@ -503,14 +508,19 @@ test('whatever a write lets anyone do, its plan says so, and no write frees an a
     { kind: 'ToolGrant', key: 'a/people', path: 'subjects', value: ['user:*'] },
     ofDefaults('auth.mode', 'none'),
   ]
-  const examples = [rare, readings].map((edits) => [
+  const pins = [
+    { kind: 'RoutePolicy', key: routes[0], path: 'pinTools', value: true },
+    { kind: 'ToolGrant', key: 'a/people', path: 'prompts', value: ['p*'] },
+    { kind: 'RoutePolicy', key: routes[0], path: 'pinTools', value: false },
+  ]
+  const examples = [rare, readings, pins].map((edits) => [
     edits.map((edit) => ({ edits: [edit], probed: routes })),
     fc.sample(randomCaller, { seed: 20, numRuns: 400 }),
   ])
   await fc.assert(property, { seed: 20, numRuns: 80, endOnFailure: true, examples })
   // The writes did give every sort of gain.
   expect([...told].sort().join(', ')).toBe(
-    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, claims, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, whole route, will reach, will reach this route",
+    "accounts linked, agent for longer, agent with groups, approve, ask for, audience, bearers, claims, client, client certificate, connect, context, credential key, editors, exposed, for longer, glob, groups, header, identity, in callers' names, issuer, keys, listed, looser rule, mode, origin, other certificates, prompt, rate, resource, role, take, terms for longer, through gateway, unblocked, unpinned prompt, whole route, will reach, will reach this route",
   )
 }, 300_000)
 

@@ -139,6 +139,13 @@ test('reviews of access list the prompts that the bridge gives, and none that aw
   ]
   await refresh('seen')
   await expectEverywhere('summarise')
+  const digests = (await awaiting('seen')).map(({ after }) => after.digest)
+  const { gained } = (await client.approveTools('seen', digests, { dryRun: true })).access
+  expect(ofPat({ items: gained }).map(({ tool }) => tool)).toEqual([
+    'prompt:added',
+    'prompt:send',
+    'prompt:triage',
+  ])
   await approveAll('seen')
   await expectEverywhere('added', 'send', 'summarise', 'triage')
   const spans = ofPat(await client.accessReport({ from }))

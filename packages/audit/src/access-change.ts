@@ -1,6 +1,14 @@
 import type { AccessItem, PlanResult } from '@toolplane/api'
 import type { Effect, World } from '@toolplane/model'
-import { atOnce, limits, matchingCost, type Steps, subjectsOf, unmatchedEntries } from '@toolplane/model'
+import {
+  atOnce,
+  entriesIn,
+  limits,
+  matchingCost,
+  type Steps,
+  subjectsOf,
+  unmatchedEntries,
+} from '@toolplane/model'
 import { differenceBy, memoize, sumBy, union, uniq } from 'es-toolkit'
 import { beyond, type Possession, type Standing } from './differences.ts'
 import { type Held, termsIn } from './holdings.ts'
@@ -22,6 +30,10 @@ interface Comparison extends Asker {
 const comparedTools = ([before, after]: Sides): string[] =>
   uniq(after.catalog() ?? before.catalog() ?? [...before.patterns(), ...after.patterns()]).sort()
 
+/** Pins decide prompt by prompt. Without them, the granted names and globs say it all. */
+const comparedPrompts = (sides: Sides): string[] =>
+  sides.some(({ route }) => route?.pinTools) ? uniq(sides.flatMap((side) => side.prompts())).sort() : []
+
 /** Each of an asker's terms may be compared with each, for every tool, and each name of a prompt or a resource is a row. */
 function termsCost({ own, agents = [] }: Held, tools: string[]): number {
   const held = termsIn([...own, ...agents])
@@ -29,11 +41,16 @@ function termsCost({ own, agents = [] }: Held, tools: string[]): number {
   return held.length * (held.length + tools.length + named)
 }
 
+function promptsCost({ own, agents = [] }: Held, prompts: string[]): number {
+  const held = [...own, ...agents]
+  return held.length * prompts.length + matchingCost(entriesIn(termsIn(held), 'prompts'), prompts)
+}
+
 class OutOfComparisons extends Error {}
 
 function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => void): Generator<Comparison> {
   const [before, after] = sides
-  const tools = comparedTools(sides)
+  const [tools, prompts] = [comparedTools(sides), comparedPrompts(sides)]
   for (const side of sides) spend(matchingCost(side.patterns(), tools))
   // An entry that matches no known tool opens names all the same, so it stands for them.
   const others = uniq(sides.flatMap((side) => unmatchedEntries(side.granted(), tools, side.matching))).sort()
@@ -46,7 +63,10 @@ function* compare(sides: Sides, reach: Reach, spend: (comparisons: number) => vo
       spend(1 + names.length * Math.max(access.holdings(who).length, 1))
       const held = access.standing(who)
       if (held && access.hasTerms) spend(termsCost(held, names))
-      return { access, held, tools: access.allowed(who, names) }
+      const standing = { access, held, tools: access.allowed(who, names), prompts: [] }
+      if (!held || prompts.length === 0) return standing
+      spend(promptsCost(held, prompts))
+      return { ...standing, prompts: access.namedContentRows(who, 'prompts', prompts) }
     }
     const [had, has] = [standingOf(before, earlier), standingOf(after, asker)]
     return { gained: beyond(has, had), lost: beyond(had, has) }

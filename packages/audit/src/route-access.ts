@@ -21,12 +21,15 @@ import {
   coversTool,
   describeRef,
   type Exposure,
+  entriesIn,
   everyUser,
   globCovers,
   grantTermsOf,
   groupsBehind,
+  isGlob,
   limits,
   type MethodClass,
+  ofKind,
   originOf,
   parseSubject,
   perObject,
@@ -167,6 +170,15 @@ export class RouteAccess {
   })
 
   readonly #exposesPrompt = (name: string): boolean => this.#promptPins()?.has(name) ?? true
+
+  /** The prompts that it may serve, as far as they have names: the approved ones, or else those catalogued or granted. */
+  readonly prompts = once((): string[] => {
+    const pins = this.#promptPins()
+    if (pins || !this.route) return [...(pins?.keys() ?? [])]
+    const granted = entriesIn(termsIn([...this.#holdings.values()].flat()), 'prompts')
+    const catalogued = ofKind(this.moment.world.content(this.route), 'prompt').map(({ name }) => name)
+    return [...catalogued, ...granted.filter((entry) => !isGlob(entry))]
+  })
 
   factsOf = (tool: string): ToolFacts | undefined => this.#catalogued().get(tool)
 
@@ -375,8 +387,8 @@ export class RouteAccess {
       via,
     }))
     const [prompts, others] = partition(rows, ({ kind }) => kind === 'prompt')
-    const pins = prompts.length > 0 && this.#promptPins()
-    return pins ? [...this.namedContentRows(asker, 'prompts', [...pins.keys()]), ...others] : rows
+    if (prompts.length === 0 || !this.route?.pinTools) return rows
+    return [...this.namedContentRows(asker, 'prompts', this.prompts()), ...others]
   }
 
   /** A row for each of these prompts or resources that the subject may get. */

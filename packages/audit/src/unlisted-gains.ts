@@ -1,10 +1,21 @@
 import type { ToolFilter } from '@toolplane/model'
-import { describeTools, isGlob, MultiMap, matchingCost, someOf } from '@toolplane/model'
+import {
+  approvalsOf,
+  approvedOf,
+  contentMatcher,
+  describeScope,
+  describeTools,
+  entriesIn,
+  isGlob,
+  MultiMap,
+  matchingCost,
+  someOf,
+} from '@toolplane/model'
 import { difference } from 'es-toolkit'
 import type { Sides } from './access-change.ts'
 import { askersOf, describeAsker } from './askers.ts'
 import { extensions } from './extensions.ts'
-import { coverTools, entriesOf, type Holding, isWhole, termsIn } from './holdings.ts'
+import { contentCover, coverTools, entriesOf, type Holding, isWhole, termsIn } from './holdings.ts'
 import type { Afford, Reach } from './reach.ts'
 import { type Asker, coversEntry, expand, idOf, type RouteAccess } from './route-access.ts'
 
@@ -31,6 +42,27 @@ function* unlistedTerms(
   }
 }
 
+/** Pins hide these today, but no later plan will show them: they have an approval, or the first catalog gets one unseen. */
+function* unlistedPrompts(
+  after: RouteAccess,
+  had: Holding[],
+  has: Holding[],
+  afford: Afford,
+): Generator<string> {
+  const { route, moment } = after
+  const entries = route?.pinTools ? entriesIn(termsIn(has), 'prompts') : []
+  if (!route || entries.length === 0) return
+  const approvals = approvalsOf(moment.world, route.key)
+  const names = approvals
+    ? difference([...approvedOf(moment.world, route, 'prompt').keys()], after.prompts())
+    : entries
+  const cost = matchingCost([...entries, ...entriesIn(termsIn(had), 'prompts')], names)
+  if (!afford(cost + (approvals?.length ?? 0))) return
+  const [was, is] = [contentCover(had, 'prompts'), contentMatcher({ own: termsIn(has) }, 'prompts')]
+  const prompts = names.filter((name) => (!approvals || is(name)) && !was(name))
+  if (prompts.length > 0) yield `${describeScope({ prompts })}, if the server comes to list them as approved`
+}
+
 function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string> {
   const [before, after] = sides
   const [had, has] = [before.standing(asker), after.standing(asker)]
@@ -45,18 +77,18 @@ function* gainsOf(sides: Sides, asker: Asker, afford: Afford): Generator<string>
   const narrowest = has.agents && !isWhole(has.agents) ? has.agents : has.own
   const globs = unlistedGlobs(sides, asker, had?.own ?? [], narrowest)
   yield* unlistedTerms(after, had?.own ?? [], narrowest, afford)
+  yield* unlistedPrompts(after, had?.own ?? [], narrowest, afford)
   if (globs.length > 0) yield `any other tool that matches ${someOf(globs.map((glob) => `"${glob}"`))}`
   else if (
     !had &&
     !has.agents &&
     idOf('agent', asker.subject) === undefined &&
-    afford(after.tools().length)
+    afford(after.tools().length + (after.route?.pinTools ? after.prompts().length : 0))
   ) {
     const hasTool = [entriesOf(has.own), after.tools()].some(
       (names) => after.allowed(asker, names).length > 0,
     )
-    if (!hasTool && termsIn(has.own).every(({ prompts, resources }) => !prompts && !resources))
-      yield 'the right to connect'
+    if (!hasTool && after.contentRows(asker).length === 0) yield 'the right to connect'
   }
 }
 

@@ -240,3 +240,84 @@ test('a plan lists the named prompts and resources that are lost', () => {
   const trial = trialOf([naming({ prompts: ['p'], resources: ['docs://a'] })], granted(['*']))
   expect(accessChange(trial).lost.map(({ tool }) => tool)).toEqual(['prompt:p', 'resource:docs://a'])
 })
+
+const [p1, p2, p3] = ['p1', 'p2', 'p3'].map((name) => ({ kind: 'prompt', name, digest: name }))
+const pinned = (...approved) => ({ pinTools: true, approved })
+const prompting = (...prompts) => naming({ prompts })
+
+/** Each side is a route's pins, and other manifests. Its upstream lists p1 and p2, unless `listed` is false. */
+function promptPlan(...sides) {
+  const before = worldWithDefaults()
+  const documents = (values) => values.map((value) => ({ value }))
+  write(before, documents([manifest('ToolGateway', 'default', {}, 'tool-gateway'), route('one')]))
+  function enter(world, [{ pinTools = false, approved, listed = true }, ...values]) {
+    const ref = { kind: 'ToolCatalog', namespace: 'a', name: 'one' }
+    const spec = { upstream: listed ? url : '', tools: [], content: [p1, p2], approved }
+    const edits = checkDocuments(documents([pins(pinTools), ...values])).manifests.map(({ object }) => ({
+      ref: object,
+      object,
+    }))
+    const changes = changesOfWrite(world, { edits, manager: 'api' }, new Date(0))
+    const others = changes.filter(({ kind }) => kind !== ref.kind)
+    return world.apply(world.revision + 1, [...others, { ...ref, after: { ...ref, spec } }])
+  }
+  enter(before, sides[0])
+  const after = new World(before)
+  const trial = { before, after, effect: enter(after, sides[1]), now: 0, visible: () => true }
+  const { gained, lost } = accessChange(trial)
+  const line = (sign) => (item) => `${sign}${label(item).replace(' a/one', '')}`
+  const notes = planWarnings(trial).filter(({ code }) => code === 'unlisted-gain')
+  return [...gained.map(line('+')), ...lost.map(line('-')), ...notes.map(({ message }) => message)]
+}
+
+const unpinned = ["on a/one, prompts and the server's instructions will pass without approval", exposes]
+const connects = also('user:a', 'the right to connect')
+const unasked = (name) =>
+  also('user:a', `the prompts "${name}", if the server comes to list them as approved`)
+const botGrant = manifest('ToolGrant', 'h', { route: 'one', subjects: ['agent:bot'], prompts: ['p*'] })
+
+test.each([
+  ['a glob is granted', [pinned(p1)], [pinned(p1), prompting('p*')], ['+user:a prompt:p1']],
+  ['one that awaits approval is granted', [pinned(p1)], [pinned(p1), prompting('p2')], [connects]],
+  ['one that awaits approval is revoked', [pinned(p1), prompting('p*')], [pinned(p1), prompting('p1')], []],
+  ['a granted one is approved', [pinned(p1), prompting('p*')], [pinned(p1, p2)], ['+user:a prompt:p2']],
+  ['one of a whole route is approved', [pinned(p1), granted()], [pinned(p1, p2)], ['+user:a prompt:p2']],
+  ['one is approved that no one has', [pinned(p1), granted(['*'])], [pinned(p1, p2)], []],
+  ['an approval is withdrawn', [pinned(p1, p2), prompting('p*')], [pinned(p1)], ['-user:a prompt:p2']],
+  ['pinning starts on a whole route', [{}, granted()], [pinned(p1)], ['-user:a prompt:p2']],
+  ['pinning starts with all approved', [{}, prompting('p*')], [pinned(p1, p2)], []],
+  [
+    'pinning starts',
+    [{}, prompting('p*', 'unlisted')],
+    [pinned(p1)],
+    ['-user:a prompt:p2', '-user:a prompt:unlisted'],
+  ],
+  [
+    'pinning ends',
+    [pinned(p1), prompting('p*', 'unlisted')],
+    [{}],
+    ['+user:a prompt:p2', '+user:a prompt:unlisted', ...unpinned],
+  ],
+  ['pinning ends as one is granted', [pinned(p1)], [{}, prompting('p2')], ['+user:a prompt:p2', ...unpinned]],
+  ['the whole route is granted', [pinned(p1)], [pinned(p1), granted()], [also('user:a', whole)]],
+  [
+    'a user gets an agent',
+    [pinned(p1), granted(), botGrant],
+    [pinned(p1), bot('user:a')],
+    ['+user:a prompt:p1 bot'],
+  ],
+  [
+    'a granted one has an approval, and is not listed now',
+    [pinned(p1, p3), prompting('p1')],
+    [pinned(p1, p3), prompting('p*')],
+    [unasked('p3')],
+  ],
+  [
+    'the first catalog will be approved unseen',
+    [{ pinTools: true, listed: false }, prompting('p1')],
+    [{ pinTools: true, listed: false }, prompting('p1', 'q*')],
+    [unasked('q*')],
+  ],
+])('a plan holds prompts to their pins when %s', (_, before, after, told) => {
+  expect(promptPlan(before, after)).toEqual(told)
+})
