@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Informer, KubeClient, resourceTypes, writeStatus } from '@toolplane/kube'
+import { Informer, KubeClient, pathOf, resourceTypes, writeStatus } from '@toolplane/kube'
 import { kubeLeaseStore } from '@toolplane/kube/lease-store'
 import { operator } from '@toolplane/operator'
 import { whileLeading } from '@toolplane/service-kit'
@@ -89,6 +89,16 @@ test('a re-created route gets nothing of the status of the old one', async () =>
 
   await kube.operator.start()
   expect(await toolsAt((await kube.until('ToolRoute', 'default/twice')).status.url)).toEqual(['get_doc'])
+})
+
+test('a deletion meant for an earlier object of the same name is refused', async () => {
+  await kube.apply([team('successor', [])])
+  const { metadata } = await kube.read('Team', 'successor')
+  const remove = (uid) =>
+    kube.admin.request('DELETE', pathOf(resourceTypes.Team, metadata), { body: { preconditions: { uid } } })
+  await expect(remove('earlier')).rejects.toMatchObject({ status: 409 })
+  await remove(metadata.uid)
+  await gone('Team', 'successor')
 })
 
 test('a watch that has expired is followed by a new list', async () => {

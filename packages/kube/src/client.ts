@@ -71,6 +71,7 @@ export class KubeClient {
     // Tokens and client certificates are replaced on disk while a process runs.
     const credentials: RequestOptions = {}
     await this.#config.applyToHTTPSOptions(credentials)
+    const payload = JSON.stringify(body) ?? ''
     const request = this.#transport.request(`${this.#server}${path}?${new URLSearchParams(query)}`, {
       ...credentials,
       agent: this.#config.getCurrentCluster()?.proxyUrl ? credentials.agent : this.#agent,
@@ -81,12 +82,14 @@ export class KubeClient {
         ...credentials.headers,
         'user-agent': this.#userAgent,
         'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+        // Node states no length for a DELETE, and the apiserver would then miss its preconditions.
+        'content-length': Buffer.byteLength(payload),
       },
     })
     request.on('timeout', () => request.destroy(new Error('the apiserver has gone silent')))
     // Once the answer has begun, its reader gets the error.
     request.on('error', () => {})
-    const [response] = (await once(request.end(JSON.stringify(body)), 'response')) as [IncomingMessage]
+    const [response] = (await once(request.end(payload), 'response')) as [IncomingMessage]
     const status = response.statusCode ?? 0
     if (status < 300) return response
     const isStatus = response.headers['content-type'] === 'application/json'

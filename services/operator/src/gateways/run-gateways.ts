@@ -26,7 +26,7 @@ export function runGateways(term: ClusterTerm, settings: OperatorSettings, clust
       .request('DELETE', pathOf(resourceTypes[kind], metadata), {
         body: { preconditions: { uid: metadata.uid } },
       })
-      .catch((error) => hasStatus(error, 404) || Promise.reject(error))
+      .catch((error) => hasStatus(error, 404, 409) || Promise.reject(error))
   }
 
   async function ensure(kind: WorkloadKind, gateway: Watched): Promise<void> {
