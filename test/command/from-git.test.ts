@@ -369,6 +369,12 @@ describe('a plan names the revocations that it reverses', () => {
     ['nor of other tools', { git: { a: eve }, out: {} }, { b: { ...eve, tools: ['get_secret'] } }, []],
     ['nor one reversed before', { git: { a: eve }, old: {}, back: { b: eve }, out: {} }, { c: eve }, ['out']],
     [
+      "nor of a further issuer's person, whom user:* leaves out",
+      { git: { a: { ...eve, subjects: ['user@partner:eve'] } }, out: {} },
+      { b: of('*') },
+      [],
+    ],
+    [
       'nor of what a team still gives',
       { git: { a: eve, b: crew }, out: { b: crew } },
       { b: crew, c: of('*') },

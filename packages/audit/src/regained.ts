@@ -6,6 +6,7 @@ import {
   entriesBeyond,
   everyUser,
   identitiesOf,
+  isAmongEveryUser,
   limits,
   routeKeyOf,
   type Stored,
@@ -14,7 +15,6 @@ import {
   type World,
 } from '@toolplane/model'
 import { compact, groupBy, isEqual, memoize, omit, uniq, uniqBy } from 'es-toolkit'
-import { idOf } from './route-access.ts'
 
 type Versions = Pick<Change, 'before' | 'after'>
 type Item = Pick<AccessItem, 'tool' | 'kind'>
@@ -152,7 +152,7 @@ export function* revocationsOf<Earlier extends Versions & { revision: number }>(
   const openOn = memoize((target: string) =>
     memoize((subject: string) => {
       // What everyone gains, each person gains. Each has a copy, since one may have had it back and another not.
-      const sharedBy = idOf('user', subject) === undefined ? subject : everyUser
+      const sharedBy = isAmongEveryUser(subject) ? everyUser : subject
       const shared = copies > 0 ? (keyed[holdingKey(target, sharedBy)] ?? []) : []
       copies -= shared.length
       const own = keyed[holdingKey(target, subject)] ?? shared.map((gain) => ({ ...gain }))

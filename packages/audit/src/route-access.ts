@@ -69,7 +69,7 @@ export function coversEntry(access: RouteAccess, holdings: Holding[]): (entry: s
     held.has(entry) || access.matching(entry).some((wider) => held.has(wider) && globCovers(wider, entry))
 }
 
-export function idOf(type: 'user' | 'agent' | 'team', subject: string): string | undefined {
+export function idOf(type: 'agent' | 'team', subject: string): string | undefined {
   const parsed = parseSubject(subject)
   return parsed?.type === type ? parsed.id : undefined
 }

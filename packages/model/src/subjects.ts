@@ -38,6 +38,9 @@ export function isCaller(subject: string): boolean {
   return (type === 'user' || type === 'service_account') && subject !== everyUser
 }
 
+/** Whether `user:*` stands for it, which it does not for a further issuer's people. */
+export const isAmongEveryUser = (subject: string): boolean => subject.startsWith('user:')
+
 export const isGroup = (subject: string): boolean => /^group[:@]/.test(subject)
 
 /** A token's groups, as subjects. They are of the same issuer as the subject that holds them. */

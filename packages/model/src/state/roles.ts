@@ -2,7 +2,7 @@ import type { Caller } from '../caller.ts'
 import { type Role, roles } from '../resources/names.ts'
 import type { ObjectRef } from '../resources/stored.ts'
 import { roleKinds, traitsOf } from '../resources/traits.ts'
-import { everyUser, formatSubject, groupSubjects } from '../subjects.ts'
+import { everyUser, formatSubject, groupSubjects, isAmongEveryUser } from '../subjects.ts'
 import type { ObjectIndex } from './object-index.ts'
 
 /** A grant to any of these subjects is a grant to this one. Groups come from a token, so the asker supplies them. */
@@ -11,7 +11,7 @@ export function identitiesOf(objects: ObjectIndex, subject: string, groups: stri
   const teams = [subject, ...inToken].flatMap((member) =>
     Array.from(objects.naming('Team', member), ({ name }) => `team:${name}`),
   )
-  const everyone = subject.startsWith('user:') ? [everyUser] : []
+  const everyone = isAmongEveryUser(subject) ? [everyUser] : []
   return new Set([subject, ...teams, ...inToken, ...everyone])
 }
 

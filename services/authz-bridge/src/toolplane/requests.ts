@@ -6,6 +6,7 @@ import {
   formatSubject,
   groupSubjects,
   type IndexedRequests,
+  isAmongEveryUser,
   isCuredByRequest,
   isGlob,
   limits,
@@ -55,7 +56,7 @@ export const requestHints = (lease: Pick<Lease, 'current' | 'lastIndex'>) => ({
       .map(requestersOf)
     const subject = formatSubject(caller)
     const own = [subject, ...groupSubjects(subject, caller.groups)]
-    if (subject.startsWith('user:')) own.push(everyUser)
+    if (isAmongEveryUser(subject)) own.push(everyUser)
     if (!listed.some(({ named }) => own.some((one) => named.has(one)))) {
       const check = checksOf(subjectObject(caller))
       const checks = [...new Set(listed.flatMap(({ teams }) => teams))].map((team) => check('member', team))

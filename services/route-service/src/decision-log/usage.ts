@@ -1,4 +1,4 @@
-import { everyUser, groupSubjects, isGroup, MultiMap } from '@toolplane/model'
+import { everyUser, groupSubjects, isAmongEveryUser, isGroup, MultiMap } from '@toolplane/model'
 import type { Use } from '@toolplane/store/queries/decisions-uses'
 import { unknownGroups } from '@toolplane/store/queries/rollup-sql'
 
@@ -10,7 +10,7 @@ export function indexUses<One extends Use>(
   const bySubject = new MultiMap<One>()
   for (const use of uses) {
     bySubject.add(use.caller, use)
-    if (use.caller.startsWith('user:')) bySubject.add(everyUser, use)
+    if (isAmongEveryUser(use.caller)) bySubject.add(everyUser, use)
     if (use.agent !== null) bySubject.add(`agent:${use.agent}`, use)
     for (const group of groupSubjects(use.caller, use.groups)) bySubject.add(group, use)
   }
