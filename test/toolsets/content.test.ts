@@ -1,3 +1,4 @@
+import { toolsetToolName } from '@toolplane/model'
 import { decodeJwt } from 'jose'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../support/eventually.ts'
@@ -132,12 +133,12 @@ describe('a first list', () => {
   }
 
   /** A route with one prompt, whose server keeps the lists of `slowFor` back until it is released. */
-  async function addPrompting(name: string, subjects: string[], slowFor: string[] = []) {
+  async function addPrompting(name: string, subjects: string[], slowFor: string[] = [], prompt = 'hi') {
     let release: () => void
     const released = new Promise<void>((resolve) => {
       release = resolve
     })
-    const upstream = stack.keep(await startUpstream({ prompts: [{ name: 'hi' }] }))
+    const upstream = stack.keep(await startUpstream({ prompts: [{ name: prompt }] }))
     upstream.intercept = ({ headers, message }) =>
       message?.method === 'prompts/list' &&
       headers.authorization &&
@@ -191,6 +192,16 @@ describe('a first list', () => {
     release()
     await eventually(isTold)
     await eventually(async () => expect(await listed(ida)).toEqual(['late__hi', 'prompt__hi']))
+  })
+
+  test('is waited for by a request that needs it, though the server was late for two callers', async () => {
+    const late = ['user:tia', 'user:uma']
+    await addPrompting('odd', [...late, 'user:vic'], late, 'say hi')
+    for (const subject of late) await inHaste(() => firstList(subject))
+    // Only the list says what a short form stands for.
+    const get = rpc('prompts/get', { name: toolsetToolName('odd', 'say hi') })
+    const { message } = await postAt(replica, await rawSession(stack, 'user:vic'), get)
+    expect(message).toMatchObject({ result: { messages: expect.any(Array) } })
   })
 
   test('waits for a server that is late for one caller, with however many tokens', async () => {

@@ -44,6 +44,8 @@ interface Wanted {
   spreading?: symbol
   leastWaitMs: number
   pace: Pace
+  /** The client is told of what comes later, so a slow route is not waited for. */
+  mayLag: boolean
   /** Whose miss it is to the pace, if the list is late. */
   subject?: string
 }
@@ -93,7 +95,7 @@ export class Listings {
   ) {}
 
   async cached(member: Member, name: ListName, wanted: Wanted): Promise<string[]> {
-    const { stamp, spreading, pace } = wanted
+    const { stamp, spreading, pace, mayLag } = wanted
     const key = keyOf(member, name)
     const known = this.#entries.get(key)
     const holds = known?.stamp === stamp && (!known.during || known.during === spreading)
@@ -102,7 +104,7 @@ export class Listings {
       entry.during = spreading
       this.#refresh(member, name, key, entry, wanted)
     }
-    if (!entry.listed && !pace.isSlow) await entry.waiting
+    if (!entry.listed && !(mayLag && pace.isSlow)) await entry.waiting
     if (entry.waiting) entry.behind.add(member.client.key)
     return entry.listed?.[name] ?? []
   }

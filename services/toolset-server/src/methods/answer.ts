@@ -34,7 +34,8 @@ const list =
     if (name === 'tools' && !client.fleeting) context.listed.set(client.key, offer.digest)
     if (name === 'tools' && toolset.search)
       return { tools: json(searchDefinitions(visit, context.directory.leased())) }
-    return [name, (await mergedList(visit, name)).map((part) => part.bytes(client.modern))]
+    const parts = await mergedList(visit, name, { mayLag: true })
+    return [name, parts.map((part) => part.bytes(client.modern))]
   }
 
 function setLevel({ context, visitor, client }: Visit, params: Fields): Fields {

@@ -106,7 +106,7 @@ function listedPart(name: ListName, serverId: string, listed: string[]): Part {
 }
 
 /** Without a lease the offer may be stale, so only the gateway can say what the caller is to see. */
-export async function partOfShare(visit: Visit, name: ListName, share: Share): Promise<Part> {
+export async function partOfShare(visit: Visit, name: ListName, share: Share, mayLag = false): Promise<Part> {
   const { context, member, visitor } = visit
   const { serverId, fingerprint, paces } = share.member
   if (!context.directory.leased())
@@ -120,18 +120,19 @@ export async function partOfShare(visit: Visit, name: ListName, share: Share): P
     // Getting a token and opening a session at a distant server take longer than the usual deadline.
     leastWaitMs: name === 'tools' && share.listsOwnTools ? limits.ownToolsListSeconds * 1000 : 0,
     pace: paces[name === 'tools' ? name : 'content'],
+    mayLag,
     // Anyone could be a second caller by sending no token.
     subject: visitor.caller.type === 'anonymous' ? undefined : visitor.subject,
   })
   return listedPart(name, serverId, listed)
 }
 
-export async function mergedList(visit: Visit, name: ListName): Promise<Part[]> {
+export async function mergedList(visit: Visit, name: ListName, { mayLag = false } = {}): Promise<Part[]> {
   // The visit's own offer is from before its body came, and perhaps from before the lease.
   const offer = visit.context.directory.offer(visit.toolset, visit.visitor)
   const { capability } = lists[name]
   const shares = offer?.shares.filter(({ content }) => capability === 'tools' || content[capability]) ?? []
-  const all = await Promise.all(shares.map((share) => partOfShare(visit, name, share)))
+  const all = await Promise.all(shares.map((share) => partOfShare(visit, name, share, mayLag)))
   return all.filter(({ items }) => items.size > 0)
 }
 
