@@ -50,6 +50,11 @@ test.each(['\n', '\r\n'])(
   },
 )
 
+test('an export keeps a space that ends its last value', async () => {
+  const items = ['\u00a0', '\u3000'].map((space) => ({ kind: 'ToolGrant', spec: { reason: `why${space}` } }))
+  expect((await read(exportTexts(items).join(''))).map(({ value }) => value)).toEqual(items)
+})
+
 test('a key that is given twice is refused in long JSON too', async () => {
   const text = `{"kind":"Team","kind":"Block","note":"${'x'.repeat(limits.yamlDocumentBytes)}"}`
   await expect(read(text)).rejects.toThrow('kind is given twice')

@@ -10,5 +10,6 @@ export function toYaml(data: unknown): string {
       if (oneLine(String(scalar.value)) !== String(scalar.value)) scalar.type = 'QUOTE_DOUBLE'
     },
   })
-  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd()
+  // Only the line's end goes, since the last value may end in a no-break space.
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).slice(0, -1)
 }
