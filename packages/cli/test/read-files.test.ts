@@ -8,7 +8,7 @@ import { temporaryDirectory } from '../../../test/support/temporary-directory.ts
 import { exportTexts } from '../src/manifests/export-texts.ts'
 import { readManifestFiles } from '../src/manifests/read-files.ts'
 
-async function read(text: string) {
+async function read(text: string | Buffer) {
   const file = join(await temporaryDirectory(), 'export.json')
   await writeFile(file, text)
   return readManifestFiles([file])
@@ -53,6 +53,10 @@ test.each(['\n', '\r\n'])(
 test('an export keeps a space that ends its last value', async () => {
   const items = ['\u00a0', '\u3000'].map((space) => ({ kind: 'ToolGrant', spec: { reason: `why${space}` } }))
   expect((await read(exportTexts(items).join(''))).map(({ value }) => value)).toEqual(items)
+})
+
+test('long JSON that is not UTF-8 is refused', async () => {
+  await expect(read(Buffer.from(exportTexts([long], 'json').join(''), 'latin1'))).rejects.toThrow('not UTF-8')
 })
 
 test('a key that is given twice is refused in long JSON too', async () => {

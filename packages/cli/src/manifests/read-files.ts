@@ -93,7 +93,8 @@ const inOneLine = (json: string) => oneLine(json.replace(/\r?\n/g, ''))
  * it came, but for its line ends and our escapes, has no key twice, which is all that JSON.parse would hide.
  */
 function readExportedJson(text: string): SourceDocument[] | undefined {
-  if (text.length <= limits.yamlDocumentBytes) return undefined
+  // The YAML reader refuses bytes that could not be decoded.
+  if (text.length <= limits.yamlDocumentBytes || text.includes('\uFFFD')) return undefined
   const [, value] = attempt(() => JSON.parse(text))
   if (!value) return undefined
   const given = inOneLine(text.trimEnd())
