@@ -71,7 +71,7 @@ test('an export approves on an empty installation what was approved, and its pla
   const text = items.map((item) => stringify(item)).join('---\n')
   const plan = await empty.client.apply(text, { dryRun: true })
   expect(approvalsIn(plan)).toEqual([{ field: 'status.approved', added: ['changed', 'same'], removed: [] }])
-  expect(said(await empty.apply(text))).toContain('approves tools on moved/docs (changed, same)')
+  expect(said(await empty.apply(text))).toContain('approves definitions on moved/docs (changed, same)')
   expect(await running('moved', empty)).toEqual(['same'])
 })
 
@@ -113,9 +113,10 @@ test.each([
     const namespace = `${what}-${when}`
     const revision = (await holding(namespace))[when]
     await change(namespace)
+    const changed = expect.stringMatching(/^changed version \w{12}$/)
     expect(approvalsIn(await rollBack(namespace, revision, { dryRun: true }))).toEqual([
       what === 'approved'
-        ? { field: 'status.approved', added: ['changed'], removed: ['added', 'changed'] }
+        ? { field: 'status.approved', added: [changed], removed: ['added', changed] }
         : { field: 'status.approved', added: ['changed', 'same'], removed: [] },
     ])
     await stack.client.rollback({ toRevision: revision, route: `${namespace}/docs` }, { wait: 'enforced' })
@@ -141,7 +142,9 @@ test.each([
 ])('what is deleted and applied again holds its tools again (%s)', async (namespace, remove) => {
   const { manifests } = await holding(namespace)
   await remove()
-  expect(said(await stack.apply(manifests))).toContain(`approves tools on ${namespace}/docs (changed, same)`)
+  expect(said(await stack.apply(manifests))).toContain(
+    `approves definitions on ${namespace}/docs (changed, same)`,
+  )
   expect(await running(namespace)).toEqual(['same'])
 })
 
@@ -180,7 +183,7 @@ test('pinning a catalogued route lists what it approves, unless the manifest sta
   const items = await exported('loose')
   await stack.apply(policy('loose', false))
   const plan = await stack.client.apply(policy('loose'), { dryRun: true })
-  expect(said(plan)).toContain('approves tools on loose/docs (added, changed, same)')
+  expect(said(plan)).toContain('approves definitions on loose/docs (added, changed, same)')
   await stack.apply(items, manifest('RoleGrant', 'loose/look', { subjects: ['user:vera'], role: 'viewer' }))
   expect(await running('loose')).toEqual(['same'])
   await expect((await stack.clientAs('vera')).apply(items)).rejects.toMatchObject({ status: 403 })

@@ -26,8 +26,8 @@ const approveAll = async (name) =>
     (await awaiting(name)).map(({ after }) => after.digest),
     { wait: 'enforced' },
   )
-const command = (...args) =>
-  runCommand(args, { env: { TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token } })
+const env = () => ({ TOOLPLANE_API: stack.endpoints.api, TOOLPLANE_TOKEN: stack.endpoints.token })
+const command = (...args) => runCommand(args, { env: env() })
 
 async function serve(name, pinned = true) {
   const upstream = stack.keep(
@@ -178,6 +178,38 @@ test('changed instructions are left out until they are approved, and an export k
 
   const { warnings } = await stack.client.apply([policy('told', false)], { dryRun: true })
   expect(JSON.stringify(warnings)).toContain('instructions will pass without approval')
+})
+
+test('an undo withdraws an approval, and its plan tells the two versions apart', async () => {
+  const { upstream, prompts } = await serve('undone')
+  upstream.prompts = [prompt('summarise'), prompt('triage', 'Changed.')]
+  await refresh('undone')
+  const [{ before, after }] = await awaiting('undone')
+  const [first, second] = [before, after].map(({ digest }) => `prompt triage version ${digest.slice(0, 12)}`)
+  const { revision } = await approveAll('undone')
+  const { stdout } = await command('undo', `${revision}`, '--yes')
+  expect(stdout).toContain(`~ status.approved: +"${first}" -"${second}"`)
+  expect(stdout).toContain(`this approves definitions on default/undone (${first})`)
+  expect(await prompts()).toEqual(['summarise'])
+})
+
+test('a refresh and a plan that starts pinning warn of prompts that could not be listed', async () => {
+  const upstream = stack.keep(await startUpstream({ tools: [], prompts: [prompt('triage')] }))
+  upstream.intercept = ({ message }, response) =>
+    message?.method === 'prompts/list' && response.writeHead(500).end()
+  await stack.apply(route('mute', upstream.url), grant('mute', 'mute', ['user:alice']))
+  async function told() {
+    const { stderr } = await command('tools', 'mute', '--refresh')
+    const { warnings } = await stack.client.apply(policy('mute', true), { dryRun: true })
+    return [stderr, ...warnings.map(({ message }) => message)].join('\n')
+  }
+  expect(await told()).toMatch(/did not list its prompts.*default\/mute, the catalog holds no prompts/s)
+  const input = JSON.stringify(policy('mute', true))
+  expect((await runCommand(['plan', '-f', '-'], { env: env(), input })).stdout).toMatch(
+    /~ status\.approved: \[\]\n.*Loses:\n.*hidden until approved/s,
+  )
+  upstream.intercept = undefined
+  expect(await told()).not.toContain('prompts')
 })
 
 test("a Toolset's cached list loses a prompt once its approval has ended", async () => {

@@ -69,6 +69,10 @@ export const approvalResult = z.object({
 export const refreshResult = z.object({
   revision: z.int(),
   listed: z.boolean().describe("Whether the upstream listed its tools to Toolplane's probe."),
+  promptsUnlisted: z
+    .literal(true)
+    .optional()
+    .describe('It listed its tools, but its list of prompts failed.'),
   reason: z.string(),
   message: z.string(),
   path: z

@@ -1,18 +1,25 @@
 import type { Note } from '@toolplane/api'
 import type { Approval, Edit, World } from '@toolplane/model'
-import { approvalsOf, type Change, entryKey, entryLabel, keyOf, someOf } from '@toolplane/model'
+import { approvalsOf, type Change, entryKey, entryLabel, keyOf, ofKind, someOf } from '@toolplane/model'
 import { uniq } from 'es-toolkit'
+import { mayGrant } from './access-change.ts'
 
-/** The names of the tools that a write approves on one pinned route, and of those whose approval it ends. */
+/** The names of the definitions that a write approves on one pinned route, and of those whose approval it ends. */
 export interface ApprovalChange {
   route: string
   added: string[]
   removed: string[]
 }
 
+const digitsShown = 12
+
 function lacking(approvals: Approval[] = [], others: Approval[] = []): string[] {
   const digests = new Map(others.map((other) => [entryKey(other), other.digest]))
-  return approvals.flatMap((one) => (digests.get(entryKey(one)) === one.digest ? [] : entryLabel(one)))
+  return approvals.flatMap((one) => {
+    const other = digests.get(entryKey(one))
+    if (other === one.digest) return []
+    return other ? `${entryLabel(one)} version ${one.digest.slice(0, digitsShown)}` : entryLabel(one)
+  })
 }
 
 export const approvalChanges = (before: World, after: World, changes: Change[]): ApprovalChange[] =>
@@ -33,15 +40,23 @@ function approvingLater(after: World, changes: Change[]): string[] {
   )
 }
 
+/** A catalog looks the same whether the server has no prompts or failed to list them. */
+const pinnedWithoutPrompts = (before: World, after: World, approvals: ApprovalChange[]): string[] =>
+  approvals.flatMap(({ route }) => {
+    const [was, is] = [before, after].map((world) => world.route(route)?.served)
+    const starts = is?.pinTools && !was?.pinTools && mayGrant(before, route)
+    return starts && ofKind(after.content(is), 'prompt').length === 0 ? route : []
+  })
+
 const statingOthers = (after: World, edits: Edit[]): string[] =>
   edits.flatMap(({ ref, statedApprovals: stated }) => {
     const held = stated && approvalsOf(after, keyOf(ref))
     return held && lacking(held, stated).length + lacking(stated, held).length > 0 ? keyOf(ref) : []
   })
 
-/** What a write approves, now or later, and the approvals that it states to no effect. */
+/** What a write approves, now or later, what it may hide, and the approvals that it states to no effect. */
 export function* approvalNotes(
-  after: World,
+  { before, after }: { before: World; after: World },
   edits: Edit[],
   changes: Change[],
   approvals: ApprovalChange[],
@@ -50,12 +65,18 @@ export function* approvalNotes(
     added.length > 0 ? `${route} (${someOf(added)})` : [],
   )
   if (approved.length > 0)
-    yield { code: 'unlisted-gain', message: `this approves tools on ${someOf(approved)}` }
+    yield { code: 'unlisted-gain', message: `this approves definitions on ${someOf(approved)}` }
   const later = approvingLater(after, changes)
   if (later.length > 0)
     yield {
       code: 'unlisted-gain',
       message: `this approves, unseen, every tool in the first catalog of ${someOf(later)}; to review them first, give the RoutePolicy status: {approved: []}`,
+    }
+  const promptless = pinnedWithoutPrompts(before, after, approvals)
+  if (promptless.length > 0)
+    yield {
+      code: 'unlisted-loss',
+      message: `on ${someOf(promptless)}, the catalog holds no prompts, so any that the server has will be hidden until approved`,
     }
   const others = statingOthers(after, edits)
   if (others.length > 0)

@@ -11,7 +11,7 @@ export const warnOf = (notes: Note[] = [], label = 'note'): void =>
 function describeField({ field, before, after, added, removed }: FieldChange): string {
   const show = (value: unknown) => JSON.stringify(value)
   if (added && removed)
-    return `~ ${field}: ${[...added.map((one) => `+${show(one)}`), ...removed.map((one) => `-${show(one)}`)].join(' ')}`
+    return `~ ${field}: ${[...added.map((one) => `+${show(one)}`), ...removed.map((one) => `-${show(one)}`)].join(' ') || '[]'}`
   if (before === undefined) return `+ ${field}: ${show(after)}`
   return after === undefined ? `- ${field}: ${show(before)}` : `~ ${field}: ${show(before)} -> ${show(after)}`
 }

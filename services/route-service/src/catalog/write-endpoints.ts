@@ -130,7 +130,7 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
         : result
     }
     probing.add(params.namespace)
-    const { tools, reason, message, path, authorizationServer } = await probe().finally(() =>
+    const { tools, content, reason, message, path, authorizationServer } = await probe().finally(() =>
       probing.delete(params.namespace),
     )
     const { revision } = await revise((world, now) => {
@@ -141,6 +141,8 @@ export function catalogWriteEndpoints(api: Api, context: Context): void {
           })
         : []
     }, query.wait)
-    return { revision, listed: tools !== undefined, reason, message, path, authorizationServer }
+    const listed = tools !== undefined
+    const promptsUnlisted = (listed && !content?.prompt) || undefined
+    return { revision, listed, promptsUnlisted, reason, message, path, authorizationServer }
   })
 }

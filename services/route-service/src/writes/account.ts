@@ -84,7 +84,7 @@ export function* accountOf(
   const { toolsets, warnings: aboutToolsets } = toolsetChanges(worlds, { route: visible, toolset: knows })
   const warnings = [
     ...aboutToolsets,
-    ...approvalNotes(after, edits, changes, approvals),
+    ...approvalNotes(worlds, edits, changes, approvals),
     ...(yield* unrecognisedAgents(context, trial)),
     ...(rights.can('viewer') ? unknownIssuers(context, after, changes) : []),
   ]
