@@ -1,9 +1,10 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { limits } from '@toolplane/model'
-import { range } from 'es-toolkit'
+import { checkDocuments, readYaml } from '@toolplane/manifests'
+import { kindNames, limits } from '@toolplane/model'
+import { attempt, range } from 'es-toolkit'
 import { expect, test } from 'vitest'
-import { team } from '../../../test/support/manifests.ts'
+import { grant, manifest, route, team } from '../../../test/support/manifests.ts'
 import { temporaryDirectory } from '../../../test/support/temporary-directory.ts'
 import { exportTexts } from '../src/manifests/export-texts.ts'
 import { readManifestFiles } from '../src/manifests/read-files.ts'
@@ -53,6 +54,63 @@ test.each(['\n', '\r\n'])(
 test('an export keeps a space that ends its last value', async () => {
   const items = ['\u00a0', '\u3000'].map((space) => ({ kind: 'ToolGrant', spec: { reason: `why${space}` } }))
   expect((await read(exportTexts(items).join(''))).map(({ value }) => value)).toEqual(items)
+})
+
+test('an export that is cut at any line gives no more than the whole', () => {
+  const subjects = ['user:a', 'user:b']
+  const expiresAt = '2100-01-01T00:00:00Z'
+  const items = [
+    route('z/docs', 'https://docs.example.com', { toolFilter: { deny: ['a', 'b'] } }),
+    {
+      ...manifest('ToolRoute', 'z/far', { upstream: { toolServerRef: { name: 's', namespace: 'y' } } }),
+      status: { claim: { defaultGateway: 'g' } },
+    },
+    { ...manifest('ToolServer', 'y/s', { image: 'i', port: 1 }), status: { url: 'https://s.example.com' } },
+    manifest('ToolGateway', 'z/g', { toolGatewayClassName: 'c', guardrails: [{ name: 'g' }] }),
+    manifest('RoutePolicy', 'z/docs', { serverId: 'docs', pinTools: true }),
+    manifest('GatewayPolicy', 'z/g', { refusalStatus: 200, allowedNamespaces: ['z'] }),
+    manifest('Toolset', 'z/all', { routes: ['docs'], toolGatewayRef: { name: 'g' } }),
+    grant('z/docs', 'docs', subjects, { expiresAt, resources: ['x://*'], tools: ['a'], readOnly: true }),
+    manifest('RequestPolicy', 'z/ask', {
+      requesters: subjects,
+      route: 'docs',
+      tools: ['a'],
+      maxDuration: '1h',
+      approvers: ['user:c', 'user:d'],
+    }),
+    manifest('AgentGrant', 'bot', { agent: 'bot', subjects, expiresAt }),
+    team('all', subjects),
+    manifest('Block', 'out', { subjects }),
+    manifest('RoleGrant', 'z/see', { subjects, role: 'viewer' }),
+    manifest('ClusterRoleGrant', 'see', { subjects, role: 'viewer' }),
+  ]
+  const lines = exportTexts(items).join('').split('\n')
+  const upTo = (end: number) => {
+    const documents = readYaml(lines.slice(0, end).join('\n'))
+    checkDocuments(documents)
+    return documents.map(({ value }) => value)
+  }
+  const whole = upTo(lines.length)
+  expect(whole).toEqual(expect.arrayContaining(items))
+  // Only whom something is given to may be missing.
+  const rest = (object) =>
+    object.kind === 'Block'
+      ? object
+      : { ...object, spec: { ...object.spec, subjects: [], requesters: [], members: [] } }
+  for (const end of range(lines.length)) {
+    const part = attempt(() => upTo(end))[1] ?? []
+    expect(part.map(rest), `${end} lines`).toEqual(whole.slice(0, part.length).map(rest))
+  }
+  const order = [...new Set(whole.map(({ kind }) => kind))]
+  expect(order).toHaveLength(kindNames.length)
+  expect(order.join(' ')).toMatch(
+    /^Block RoutePolicy GatewayPolicy .* ToolGrant RequestPolicy AgentGrant RoleGrant ClusterRoleGrant$/,
+  )
+})
+
+test('JSON that is cut short is called so', async () => {
+  const text = exportTexts([team('t', ['user:a'])], 'json').join('')
+  await expect(read(text.slice(0, text.indexOf('user:a')))).rejects.toThrow(/JSON seems to be cut short$/)
 })
 
 test('long JSON that is not UTF-8 is refused', async () => {

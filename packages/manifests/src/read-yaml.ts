@@ -147,7 +147,9 @@ export function* readYamlInSteps(
     const { offset = 0 } = error
     const [written = ''] = text.slice(lineStart(text, offset)).split('\n', 1)
     const hints = pastingFaults.flatMap(([pattern, hint]) => (pattern.test(written) ? hint : []))
-    if (error.message.startsWith('Missing closing')) hints.push('close it, or indent its next line')
+    if (/^\s*\{\s*"/.test(text) && !text.trimEnd().endsWith('}'))
+      hints.push('this JSON seems to be cut short')
+    else if (error.message.startsWith('Missing closing')) hints.push('close it, or indent its next line')
     const message = [`invalid YAML: ${error.message.slice(0, 400)}`, ...hints].join('; ')
     throw new ManifestError([{ document: count + 1, line: lineAt(offset), message }])
   }

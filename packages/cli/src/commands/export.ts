@@ -12,7 +12,7 @@ export const exportState = (program: Command) =>
       .command('export')
       .summary('print every object as manifests')
       .description(
-        'Print every object that you may read, as YAML that applies with no change, here or on an empty installation. For history, access and decisions, see the --export of those commands.',
+        "Print every object that you may read, as YAML that applies with no change, here or on an empty installation. Keys and dev's commands are not in it. For history, access and decisions, see the --export of those commands.",
       )
       .addOption(namespaceOption('only this namespace (default: all that you see)'))
       .addOption(asOfOption()),

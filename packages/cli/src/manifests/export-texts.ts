@@ -4,10 +4,11 @@ import { Failure } from '../failure.ts'
 import { lineByLine } from '../terminal/escape.ts'
 import type { Format } from '../terminal/output.ts'
 import { toYaml } from '../terminal/to-yaml.ts'
+import { inSafeOrder } from './export-order.ts'
 
 /** What an export prints. It is made whole first, since half of it would apply, and prune the rest. */
-export function exportTexts(items: unknown[], format: Format = 'yaml'): string[] {
-  if (format === 'yaml') return items.map((item) => lineByLine(`---\n${toYaml(item)}\n`))
+export function exportTexts(items: { kind: string }[], format: Format = 'yaml'): string[] {
+  if (format === 'yaml') return inSafeOrder(items).map((item) => lineByLine(`---\n${toYaml(item)}\n`))
   const [, json] = attempt(() => lineByLine(`${JSON.stringify({ items }, null, 2)}\n`))
   // Node's limit on a string counts the bytes when `apply` decodes it.
   if (json && Buffer.byteLength(json) <= constants.MAX_STRING_LENGTH) return [json]
