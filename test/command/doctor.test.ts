@@ -1,8 +1,10 @@
+import { defaultGatewayKey } from '@toolplane/dev-env/boot/boot'
 import { freePort } from '@toolplane/dev-env/ports'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { addCatalogued, policy } from '../requests/support.ts'
+import { untilReadiness } from '../support/credentials.ts'
 import { eventually } from '../support/eventually.ts'
-import { grant, manifest, team } from '../support/manifests.ts'
+import { grant, manifest, route, team } from '../support/manifests.ts'
 import { runCommand } from '../support/run-command.ts'
 import { createDatabase, openFgaUrl } from '../support/servers.ts'
 import { startStack } from '../support/stack.ts'
@@ -123,6 +125,32 @@ test('a RequestPolicy or a rate limit that can have no effect is named, and is n
   expect(await broken(['a/wiki'], { TOOLPLANE_GATEWAY_TOKEN: 'nonsense' })).toEqual(['token', 'token'])
   expect(await broken(['--url', stack.routeUrl('docs')])).toEqual([undefined, undefined])
   await stack.client.undo(revision, { wait: 'enforced' })
+})
+
+test('a route without its credential is counted, and its cause is named first', async () => {
+  const plain = () => run([], { TOOLPLANE_GATEWAY_TOKEN: '' })
+  await eventually(async () => expect((await plain()).stdout).toContain('Nothing is broken.'))
+  const { revision } = await stack.apply(
+    route('keyed', upstream.url),
+    manifest('RoutePolicy', 'keyed', { upstreamAuth: { mode: 'credential', credential: 'lost' } }),
+    manifest('GatewayPolicy', defaultGatewayKey, {
+      credentials: [{ name: 'lost', file: 'lost', namespaces: ['default'], hosts: ['127.0.0.1'] }],
+    }),
+  )
+  await untilReadiness(stack, 'keyed', /^CredentialUnusable/)
+  await untilReadiness(stack, 'docs', /^Serving/)
+  expect(await plain()).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('but 1 route is not Ready. `toolplane get routes -A`'),
+  })
+  expect(await run(['keyed'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(
+      /First broken: route: .*does not exist \(CredentialUnusable\)\n.*credential/,
+    ),
+  })
+  await stack.client.undo(revision, { wait: 'enforced' })
+  await untilReadiness(stack, 'docs', /^Serving/)
 })
 
 test("an upstream that is down, or whose 401 looks like the gateway's", async () => {

@@ -45,6 +45,11 @@ function tokenLines(token: TokenFindings, tried: boolean): string[] {
   return [...columns([['TOKEN', 'READING'], ...rows.filter((row): row is [string, string] => !!row[1])]), '']
 }
 
+const allClear = (notReady = 0): string =>
+  notReady === 0
+    ? 'Nothing is broken.'
+    : `The installation works, but ${notReady} ${notReady === 1 ? 'route is' : 'routes are'} not Ready. \`toolplane get routes -A\` shows why.`
+
 export const doctor = (program: Command) =>
   withCallerFlags(
     program
@@ -68,7 +73,7 @@ export const doctor = (program: Command) =>
     .action(async (route: string | undefined, flags: DoctorFlags) => {
       const { examine } = await import('../doctor/examine.ts')
       const findings = await withProgress('Checking', () => examine(route, flags))
-      const { dependencies, token, hops, firstBroken } = findings
+      const { dependencies, token, hops, firstBroken, routesNotReady } = findings
       if (firstBroken) process.exitCode = exitCodes.failed.code
       if (flags.output) return printData(findings, flags.output)
       print([
@@ -79,6 +84,6 @@ export const doctor = (program: Command) =>
       print(
         firstBroken
           ? [`First broken: ${firstBroken.name}: ${firstBroken.detail}`, firstBroken.remedy ?? '']
-          : 'Nothing is broken.',
+          : allClear(routesNotReady),
       )
     })

@@ -1,7 +1,7 @@
 import type { HealthCheck } from '@toolplane/api'
-import { failed } from '@toolplane/api/health-checks'
+import { failed, unchecked } from '@toolplane/api/health-checks'
 import type { Resource } from '@toolplane/client'
-import { keyOf, routePath, toolsetAt, toolsetPath } from '@toolplane/model/schemaless'
+import { keyOf, limits, routePath, toolsetAt, toolsetPath } from '@toolplane/model/schemaless'
 import { type Connection, connect, devDirectoryOf, findDev, sameOrigin } from '../connection.ts'
 import { type CallerFlags, callerUrl, gatewayToken } from '../gateway/caller.ts'
 import { locateEndpoint } from '../gateway/endpoint.ts'
@@ -21,6 +21,8 @@ export interface Findings {
   token?: TokenFindings
   hops: HealthCheck[]
   firstBroken?: HealthCheck
+  /** Counted for an installation that works. One tenant's route does not make it broken. */
+  routesNotReady?: number
 }
 
 type Named = ReturnType<typeof locateEndpoint>
@@ -78,6 +80,13 @@ async function defaultUrl(
   return token.audiences?.find(isEndpoint)?.replace(/\/$/, '') ?? publicUrl
 }
 
+async function countNotReady({ client }: Connection): Promise<number> {
+  const options = { limit: limits.pageSize, signal: AbortSignal.timeout(20_000) }
+  let count = 0
+  for await (const route of client.listAll('ToolRoute', options)) if (whyNotReady(route)) count++
+  return count
+}
+
 const signatureRemedy =
   "Its claims are in order, so look to its signature: it must be whole, and made with a key that the gateway has fetched from the issuer's jwksUrl."
 
@@ -108,10 +117,18 @@ export async function examine(name: string | undefined, flags: DoctorFlags): Pro
   const accepted = hops.some(({ name, state }) => name === 'token' && state === 'ok')
   const verdict = token?.problem && !accepted ? [failed('token', token.problem, token.remedy ?? '')] : []
   const broken = [...dependencies, ...verdict, ...hops].filter(({ state }) => state === 'broken')
+  const routesNotReady =
+    connection && !named && !url && broken.length === 0
+      ? await countNotReady(connection).catch((error: Error) => {
+          dependencies.push(unchecked('routes', error.message))
+          return undefined
+        })
+      : undefined
   return {
     dependencies,
     token,
     hops,
     firstBroken: broken.find(({ aside }) => !aside) ?? broken[0],
+    routesNotReady,
   }
 }

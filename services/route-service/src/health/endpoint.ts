@@ -6,6 +6,7 @@ import { z } from 'zod'
 import type { Context } from '../context.ts'
 import { type Api, forRoleHolders, problems } from '../http/api.ts'
 import { proxyShortfalls } from '../rollout/proxy-shortfalls.ts'
+import { credentialProblem } from '../rollout/route-status.ts'
 import { checkBroker } from './check-broker.ts'
 import { checkCatalog } from './check-catalog.ts'
 import { checkPolicies } from './check-policies.ts'
@@ -33,10 +34,17 @@ function checkGateway({ follower, rollout }: Context, key: string): HealthCheck 
   )
 }
 
-function checkRoute({ follower }: Context, key: string): HealthCheck {
+function checkRoute({ follower, rollout }: Context, key: string): HealthCheck {
   const state = follower.world.route(key)
   if (!state)
     return failed('route', `ToolRoute ${key} does not exist`, '`toolplane get routes` lists those that do.')
+  const unusable = state.served && credentialProblem(rollout, state.served, state.since)
+  if (unusable)
+    return failed(
+      'route',
+      `${unusable.message} (${unusable.reason})`,
+      "Give the gateway that credential, or replace it. In dev, repeat the route's whole `toolplane add` command, with --replace.",
+    )
   if (!state.refusal) return passed('route', `${key} is accepted`)
   return failed(
     'route',

@@ -80,7 +80,7 @@ export function tuplesProblem(rollout: Rollout, scope: string, revision: number)
 }
 
 /** One replica that lacks a credential fails its share of the calls, so the route is not Ready. */
-function credentialProblem(
+export function credentialProblem(
   rollout: Rollout,
   { config, gateway }: ResolvedRoute,
   since: number,
