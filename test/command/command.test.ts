@@ -171,7 +171,12 @@ describe('routes and calls', () => {
   })
 
   test('block cuts a subject off, and unblock lets it back', async () => {
-    await ok('block user:alice -m lost')
+    await declare(manifest('ToolGrant', 'everyone', { route: 'open', subjects: ['user:*'] }))
+    expect(await run('block user:alice -m lost')).toMatchObject({
+      code: 0,
+      stderr: expect.not.stringContaining('note:'),
+    })
+    await ok('delete grant everyone')
     await declare(manifest('Block', 'by-hand', { subjects: ['user:alice', 'user:eve'] }))
     expect((await run('call open get_doc --as user:alice')).stderr).toContain('reason: blocked')
     await ok('unblock user:alice')

@@ -54,7 +54,7 @@ export function answerWith(listing: Listing, others: OtherLists, token: Token | 
     }
   return {
     reason: 'Listed',
-    message: `the upstream lists ${tools.length} tools`,
+    message: `the upstream lists ${tools.length} ${tools.length === 1 ? 'tool' : 'tools'}`,
     ...shortfallOf(listing, others.paged),
     tools: tools.map(toSent),
     content: mapValues(others.content, (items = []) =>

@@ -38,7 +38,11 @@ test('a server that speaks only MCP 2026-07-28 is listed', async () => {
       },
     }),
   )
-  expect(await probeAt(upstream.url)).toMatchObject({ reason: 'Listed', names: ['a'] })
+  expect(await probeAt(upstream.url)).toMatchObject({
+    reason: 'Listed',
+    message: 'the upstream lists 1 tool',
+    names: ['a'],
+  })
   expect(methods(upstream)).toEqual(['initialize', 'server/discover', 'tools/list'])
 })
 

@@ -3,7 +3,7 @@ import { checkSubject } from '../arguments.ts'
 import { carryOutPlan } from '../carry-out-plan.ts'
 import { connect } from '../connection.ts'
 import { buildManifest, generatedName } from '../manifests/build-manifest.ts'
-import { printWarnings } from '../plan/sort-notes.ts'
+import { printWarnings, withoutNotes } from '../plan/sort-notes.ts'
 import { examples } from '../terminal/help.ts'
 import { printWrite, type WriteFlags, withWriteFlags, write } from '../writing.ts'
 
@@ -30,5 +30,7 @@ export const block = (program: Command) =>
         const question = 'Block yourself?'
         return carryOutPlan(plan, flags, { question }, (options) => client.apply(manifest, options))
       }
-      await printWrite(await write(flags, (options) => client.apply(manifest, options)), flags)
+      const result = await write(flags, (options) => client.apply(manifest, options))
+      // Notes say whom grants reach, and a Block holds whatever is granted.
+      await printWrite(flags.output ? result : withoutNotes(result), flags)
     })

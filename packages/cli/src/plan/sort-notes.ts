@@ -22,6 +22,11 @@ export const messagesOf = ({ warnings = [] }: Warned, ...places: Place[]): strin
     .filter(({ code = '' }) => places.includes(placeOfCode[code] ?? 'warnings'))
     .map(({ message }) => message)
 
+export const withoutNotes = <Result extends Warned>(result: Result): Result => ({
+  ...result,
+  warnings: result.warnings?.filter(({ code = '' }) => placeOfCode[code] !== 'notes'),
+})
+
 export function printNotes(warned: Warned, ...places: Place[]): void {
   warn(messagesOf(warned, ...places).map((message) => `warning: ${message}`))
   warn(messagesOf(warned, 'notes').map((message) => `note: ${message}`))
