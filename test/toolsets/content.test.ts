@@ -172,6 +172,26 @@ describe('a first list', () => {
     expect((await dave.post(toolCall('dead__get_doc'))).message.result).toMatchObject({ isError: true })
   })
 
+  test("has a server's resources while its prompts hang, or when they fail", async () => {
+    const { upstream, release } = await addPrompting('half', ['user:wes', 'user:xia'], ['user:wes'])
+    upstream.resourceTemplates = [{ name: 'page', uriTemplate: 'page:{id}' }]
+    const templates = async (session) =>
+      names(
+        (await postAt(replica, session, rpc('resources/templates/list'))).message.result.resourceTemplates,
+      )
+    const wes = await rawSession(stack, 'user:wes')
+    const isTold = await followPrompts(wes)
+    expect(await inHaste(() => listed(wes))).toEqual([])
+    await eventually(async () => expect(await templates(wes)).toEqual(['page']))
+    release()
+    await eventually(isTold)
+    expect(await listed(wes)).toEqual(['half__hi'])
+
+    upstream.intercept = ({ message }, response) =>
+      message?.method === 'prompts/list' && !!response.writeHead(500).end()
+    expect(await templates(await rawSession(stack, 'user:xia'))).toEqual(['page'])
+  })
+
   test('does not wait for a server that was late for two callers, until it answers in time', async () => {
     const [late, later] = [
       ['user:gus', 'user:hal'],

@@ -26,6 +26,9 @@ type Listed = Partial<Record<ListName, string[]>>
 
 type Fetch = () => Promise<Listed>
 
+/** Hears of each list of a group as it arrives. */
+type OnList = (name: ListName, items: string[]) => void
+
 interface Entry {
   stamp: string
   /** It was fetched while a change was spreading, and holds only until that moves on. */
@@ -123,42 +126,62 @@ export class Listings {
 
   #refresh(member: Member, name: ListName, key: string, entry: Entry, wanted: Wanted): void {
     const waitMs = Math.max(this.deadlineMs, wanted.leastWaitMs)
-    const settle = (listed: Listed, forMs: number) => {
+    const show = (listed: Listed) => {
       const changed = groupOf(name).filter(
         (each) => String(listed[each] ?? []) !== String(entry.listed?.[each] ?? []),
       )
-      const behind = [...entry.behind]
-      Object.assign(entry, { listed, freshUntil: Date.now() + forMs, waiting: undefined, behind: new Set() })
+      entry.listed = listed
+      for (const capability of new Set(changed.map((each) => lists[each].capability)))
+        for (const client of entry.behind)
+          this.mailbox.announce(streamAddress(client), listChanged(capability))
+    }
+    const settle = (listed: Listed, forMs: number) => {
+      show(listed)
+      Object.assign(entry, { freshUntil: Date.now() + forMs, waiting: undefined, behind: new Set() })
       // A copy, so that the cache weighs it anew.
       if (this.#entries.peek(key) === entry) this.#entries.set(key, { ...entry })
-      for (const capability of new Set(changed.map((each) => lists[each].capability)))
-        for (const client of behind) this.mailbox.announce(streamAddress(client), listChanged(capability))
+    }
+    // Past the deadline each list counts by itself, so that one that hangs does not hide the others.
+    let late = false
+    const arrived: Listed = {}
+    const soFar = () => ({ ...entry.listed, ...arrived })
+    const onList: OnList = (each, items) => {
+      arrived[each] = items
+      if (late) show(soFar())
     }
     // Time in the caller's own queue is not the route's fault.
     const timed = (fetch: Fetch) => wanted.pace.time(wanted.subject, waitMs, fetch)
-    const fetching = this.#queue(member, groupOf(name), timed).then(
+    const fetching = this.#queue(member, groupOf(name), timed, onList).then(
       (listed) => settle(listed, freshMs),
-      (error) => settle(error instanceof Failure && error.reason ? {} : (entry.listed ?? {}), retryMs),
+      (error) => settle(error instanceof Failure && error.reason ? {} : soFar(), retryMs),
     )
-    entry.waiting = withTimeout(() => fetching, waitMs).catch(() => {})
+    entry.waiting = withTimeout(() => fetching, waitMs).catch(() => {
+      late = true
+      show(soFar())
+    })
     this.#entries.set(key, entry)
   }
 
   /** A caller with thousands of routes does not open them all at once. What waits too long is given up. */
-  async #queue(member: Member, names: ListName[], run = (fetch: Fetch) => fetch()): Promise<Listed> {
+  async #queue(
+    member: Member,
+    names: ListName[],
+    run = (fetch: Fetch) => fetch(),
+    onList?: OnList,
+  ): Promise<Listed> {
     const { owner } = member.caller
     const limit = this.#queues.get(owner) ?? pLimit(limits.memberListsAtOnce)
     this.#queues.set(owner, limit)
     if (limit.pendingCount >= limits.memberListsWaiting) throw noAnswer(member.serverId)
     const signal = AbortSignal.timeout(limits.memberSetUpSeconds * 1000)
-    return limit(run, () => this.#fetch(member, names, signal)).catch((error) => {
+    return limit(run, () => this.#fetch(member, names, signal, onList)).catch((error) => {
       if (!(error instanceof Failure && error.reason === 'account_not_linked')) throw error
       return names.includes('tools') ? { tools: [linkToolDefinition(member.serverId)] } : {}
     })
   }
 
   /** In a session of its own, since a client's opens only with its first call. */
-  async #fetch(member: Member, names: ListName[], signal: AbortSignal): Promise<Listed> {
+  async #fetch(member: Member, names: ListName[], signal: AbortSignal, onList?: OnList): Promise<Listed> {
     signal.throwIfAborted()
     const { link, capabilities } = await this.negotiator.open(member, false)
     const offered = names.filter((name) => !capabilities || capabilities[lists[name].capability])
@@ -168,10 +191,13 @@ export class Listings {
         if (error instanceof MemberError || (error instanceof Failure && error.isRejection)) return []
         throw error
       })
-    try {
-      return Object.fromEntries(await Promise.all(offered.map(async (name) => [name, await list(name)])))
-    } finally {
-      void member.close(link)
-    }
+    const asked = offered.map(async (name) => {
+      const items = await list(name)
+      onList?.(name, items)
+      return [name, items]
+    })
+    await Promise.allSettled(asked)
+    void member.close(link)
+    return Object.fromEntries(await Promise.all(asked))
   }
 }
