@@ -6,7 +6,7 @@ import { toolsetHeader, toolsetPath } from '@toolplane/model'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { eventually } from '../support/eventually.ts'
 import { grant, manifest, named, route } from '../support/manifests.ts'
-import { initialize, openRawSession, postMcp, toolCall } from '../support/mcp-client.ts'
+import { initialize, openRawSession, postMcp, rpc, toolCall } from '../support/mcp-client.ts'
 import { startStack } from '../support/stack.ts'
 import { startUpstream } from '../support/upstream.ts'
 
@@ -100,14 +100,36 @@ test("a blocked caller's attempts are in the log, and reach no upstream", async 
   const subjects = ['user:lost']
   await stack.apply(grant('team-a/lost', 'docs', subjects), manifest('Block', 'lost', { subjects }))
   const [token, calls] = [await stack.token('lost'), upstream.calls()]
-  for (const message of [initialize, toolCall('team-a_docs__shared')])
-    expect((await postMcp(`${stack.endpoints.gateway}/mcp`, message, { token })).status).toBe(403)
   const refused = { route: 'team-a/docs', reason: 'blocked', toolset: everyones }
+  const expected = []
+  for (const [request, logged] of [
+    [initialize, { method: 'ping' }],
+    [toolCall('team-a_docs__shared'), { method: 'tools/call', tool: 'shared' }],
+    [rpc('prompts/get', { name: 'team-a_docs__hi' }), { method: 'prompts/get', prompt: 'hi' }],
+    [rpc('prompts/get', { name: 'absent__hi' }), { method: 'ping' }],
+    [
+      rpc('resources/read', { uri: 'toolset://team-a.docs/a:b' }),
+      { method: 'resources/read', resource: 'a:b' },
+    ],
+    [rpc('tools/list'), { method: 'tools/list' }],
+    [rpc('resources/list'), { method: 'resources/list' }],
+  ]) {
+    const { status, message } = await postMcp(`${stack.endpoints.gateway}/mcp`, request, { token })
+    const { reason, decisionId: id } = message.error.data
+    expect([status, reason, id]).toEqual([403, 'blocked', expect.any(String)])
+    expect(message.error.message).toContain(id)
+    expected.unshift({ ...refused, ...logged, id })
+  }
   await eventually(async () =>
-    expect((await stack.client.decisions({ caller: 'user:lost' })).items).toMatchObject([
-      { ...refused, tool: 'shared' },
-      { ...refused, method: 'ping' },
-    ]),
+    expect((await stack.client.decisions({ caller: 'user:lost' })).items).toMatchObject(expected),
   )
   expect(upstream.calls()).toEqual(calls)
+})
+
+test('a blocked caller with no grant cannot tell which routes a Toolset holds', async () => {
+  await stack.apply(manifest('Block', 'stranger', { subjects: ['user:stranger'] }))
+  const token = await stack.token('stranger')
+  const refusalOf = async (name) =>
+    (await postMcp(`${stack.endpoints.gateway}/mcp`, toolCall(name), { token })).message.error
+  expect(await refusalOf('team-a_docs__shared')).toEqual(await refusalOf('absent__shared'))
 })

@@ -33,7 +33,14 @@ export async function startListener(
         () => undefined,
       )
       reply.id = posted?.message.id
-      if (blocked) await logBlocked(context, blocked, request.headers, reply, posted?.message)
+      const decisionId =
+        blocked && (await logBlocked(context, blocked, request.headers, reply, posted?.message))
+      // Most clients show the message alone.
+      if (decisionId)
+        throw new RpcError(refusalCode, `${message} (${reason}, decision ${decisionId})`, status, {
+          reason,
+          decisionId,
+        })
     }
     throw new RpcError(refusalCode, message, status, reason && { reason })
   }
