@@ -111,7 +111,9 @@ describe.skipIf(whyNot)(`published clients and servers${whyNot}`, () => {
         'lists, calls, is told why not, and calls again: $route',
         async (server) => {
           expect(await running.list(server)).toEqual([server.tool])
-          expect(await running.call(server)).toEqual(answered(server))
+          // A client that listed while the tool was revoked would lose it, and only a live target gives it back.
+          if (target.live || !server.announcesAtFirstCall)
+            expect(await running.call(server)).toEqual(answered(server))
           await withoutTool(client, server, async () => {
             await hearsOf(server, server.otherTool)
             expect(await running.call(server)).toEqual(refused(client, target))

@@ -23,6 +23,8 @@ export interface Server {
   answer: string
   /** What the caller has instead while `tool` is refused. */
   otherTool: string
+  /** It says that its tools have changed, so some clients list again, at a time of their own. */
+  announcesAtFirstCall?: true
   start(sandbox: Sandbox): Promise<{ url: string; stop(): Promise<void> }>
 }
 
@@ -65,6 +67,7 @@ const playwright = (route: string, transport: Server['transport'], path: string)
   args: { function: '() => 1234 * 5678' },
   answer: '7006652',
   otherTool: 'browser_snapshot',
+  announcesAtFirstCall: true,
   start: serving(path, async (listen, dir) => {
     const launchOptions = { executablePath, args: browserArguments, chromiumSandbox: false }
     const browser = { browserName: 'chromium', launchOptions }
