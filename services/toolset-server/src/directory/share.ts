@@ -4,6 +4,7 @@ import {
   type CatalogTool,
   type Content,
   contents,
+  perObject,
   pinsOf,
   type ResolvedRoute,
   shortHash,
@@ -11,7 +12,7 @@ import {
   toolsetToolName,
   usesCallersAccount,
 } from '@toolplane/model'
-import { memoize, once } from 'es-toolkit'
+import { once } from 'es-toolkit'
 import type { Visitor } from '../identity/visitor.ts'
 import { linkTool, linkToolDefinition } from '../members/link-tool.ts'
 import { Pace } from '../members/pace.ts'
@@ -53,14 +54,13 @@ export interface Share {
   tools(): Promise<OfferedTool[] | undefined>
 }
 
-export const memberOf = memoize(
+export const memberOf = perObject(
   ({ key, config: { serverId, fingerprint } }: ResolvedRoute): Member => ({
     key,
     serverId,
     fingerprint,
     paces: { tools: new Pace(), content: new Pace() },
   }),
-  { cache: new WeakMap() as never },
 )
 
 /** All that a share depends on, besides the route. */

@@ -13,13 +13,14 @@ import {
   gatewayHeader,
   issuersOf,
   pathOfAudience,
+  perObject,
   type ResolvedGateway,
   type ResolvedToolset,
   readToken,
   toolsetAt,
 } from '@toolplane/model'
 import type { Logger } from '@toolplane/service-kit'
-import { attempt, attemptAsync, memoize } from 'es-toolkit'
+import { attempt, attemptAsync } from 'es-toolkit'
 import type { Directory } from '../directory/directory.ts'
 import type { Offer } from '../directory/offers.ts'
 import { savedFile } from '../saved-file.ts'
@@ -51,14 +52,11 @@ const forbidden = (reason: DecisionReason, message: string = decisionReasons[rea
   message,
 })
 
-const agentRulesOf = memoize(
-  ({ auth, agentContext, agentClients }: GatewayAccess) => ({
-    auth: auth.mode,
-    agentContext,
-    agentClients: new Map(Object.entries(agentClients)),
-  }),
-  { cache: new WeakMap() as never },
-)
+const agentRulesOf = perObject(({ auth, agentContext, agentClients }: GatewayAccess) => ({
+  auth: auth.mode,
+  agentContext,
+  agentClients: new Map(Object.entries(agentClients)),
+}))
 
 /** The gateway has checked the token already, but anyone who reaches this service could claim to be the gateway. */
 export async function openAdmission(
